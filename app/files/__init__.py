@@ -1,0 +1,1 @@
+"""Bytes to rows and back: tables, run files and other tools' exports."""
