@@ -1,0 +1,56 @@
+"""The tables, one module a subject."""
+
+from app.models.accounts import Account, AccountLink, ApiToken, Role
+from app.models.base import Base
+from app.models.jobs import Job, StoredStatistic
+from app.models.labels import Key, Label, Resolution, Retraction
+from app.models.projects import PolicyVersion, Project, WorkspaceSetting
+from app.models.queues import (
+    AWAITS_RESOLVER,
+    IS_FREE,
+    CaseState,
+    Event,
+    Item,
+    Queue,
+    QueueKind,
+    QueueStatus,
+    Reviewer,
+    Source,
+)
+from app.models.runs import Case, Criterion, Diagnosis, Run, RunState, Score
+from app.models.uploads import Upload, UploadChunk
+
+__all__ = [
+    "AWAITS_RESOLVER",
+    "IS_FREE",
+    "Account",
+    "AccountLink",
+    "ApiToken",
+    "Base",
+    "Case",
+    "CaseState",
+    "Criterion",
+    "Diagnosis",
+    "Event",
+    "Item",
+    "Job",
+    "Key",
+    "Label",
+    "PolicyVersion",
+    "Project",
+    "Queue",
+    "QueueKind",
+    "QueueStatus",
+    "Resolution",
+    "Retraction",
+    "Reviewer",
+    "Role",
+    "Run",
+    "RunState",
+    "Score",
+    "Source",
+    "StoredStatistic",
+    "Upload",
+    "UploadChunk",
+    "WorkspaceSetting",
+]

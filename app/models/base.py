@@ -1,0 +1,43 @@
+from datetime import datetime
+from typing import Annotated, Any, ClassVar
+
+import orjson
+from sqlalchemy import Dialect, Double, Index, MetaData, Text, TypeDecorator, text
+from sqlalchemy.orm import DeclarativeBase, mapped_column
+
+from app import clock
+
+
+class Json(TypeDecorator[Any]):
+    """JSON kept as text, so that it is stored and searched alike on both databases."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        return None if value is None else orjson.dumps(value).decode()
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else orjson.loads(value)
+
+
+Id = Annotated[int, mapped_column(primary_key=True)]
+Created = Annotated[datetime, mapped_column(default=clock.now)]
+
+
+class Base(DeclarativeBase):
+    # Named constraints let a migration alter them on SQLite too.
+    metadata = MetaData(
+        naming_convention={
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "pk": "pk_%(table_name)s",
+        }
+    )
+    type_annotation_map: ClassVar[dict[Any, Any]] = {str: Text, float: Double}
+
+
+def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    condition = text(where)
+    return Index(name, *columns, unique=unique, sqlite_where=condition, postgresql_where=condition)

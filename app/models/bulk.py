@@ -1,0 +1,19 @@
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from app.models.base import Base
+
+
+def insert_rows(
+    session: Session, model: type[Base], columns: Sequence[str], rows: Sequence[tuple[Any, ...]]
+) -> None:
+    """Insert plain tuples, with no defaults or type conversion: several times faster than `insert`."""
+    if not rows:
+        return
+    connection = session.connection()
+    names = ", ".join(map(connection.dialect.identifier_preparer.quote, columns))
+    marks = ", ".join(["?" if connection.dialect.name == "sqlite" else "%s"] * len(columns))
+    statement = f"INSERT INTO {model.__tablename__} ({names}) VALUES ({marks})"
+    connection.exec_driver_sql(statement, list(rows))

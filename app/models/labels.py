@@ -1,0 +1,81 @@
+"""What people said. These rows are only ever added."""
+
+from typing import Any
+
+from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from app.models.accounts import Account
+from app.models.base import Base, Created, Id, Json
+from app.models.queues import Item, Reviewer
+
+
+class Label(Base):
+    __tablename__ = "labels"
+    __table_args__ = (
+        # Nulls are distinct, so this allows one standing label per reviewer and case.
+        UniqueConstraint("item_id", "reviewer_id", "standing"),
+        Index("ix_labels_queue", "queue_id", "id"),
+        Index("ix_labels_reviewer", "reviewer_id", "id"),
+    )
+
+    id: Mapped[Id]
+    queue_id: Mapped[int] = mapped_column(ForeignKey("queues.id"))
+    item_id: Mapped[int] = mapped_column(ForeignKey("items.id"))
+    reviewer_id: Mapped[int] = mapped_column(ForeignKey("reviewers.id"))
+    # By question name, against the runs and not the sides shown. Null is can't tell.
+    answers: Mapped[dict[str, Any]] = mapped_column(Json)
+    note: Mapped[str] = mapped_column(default="")
+    # Where two answers were shown: whether the candidate was A.
+    candidate_first: Mapped[bool | None]
+    # Added because of a disagreement, and so left out of agreement figures.
+    from_boost: Mapped[bool] = mapped_column(default=False)
+    # True, or null once revised or taken back. The only column that ever changes.
+    standing: Mapped[bool | None] = mapped_column(default=True)
+    replaces_id: Mapped[int | None] = mapped_column(ForeignKey("labels.id"))
+    seconds: Mapped[float | None]
+    recorded_by_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
+    upload_id: Mapped[int | None] = mapped_column(ForeignKey("uploads.id"))
+    created_at: Mapped[Created]
+
+    item: Mapped[Item] = relationship()
+    reviewer: Mapped[Reviewer] = relationship()
+
+
+class Retraction(Base):
+    """A label taken back. It counts nowhere, unlike a revised one, which was once meant."""
+
+    __tablename__ = "retractions"
+
+    label_id: Mapped[int] = mapped_column(ForeignKey("labels.id"), primary_key=True)
+    created_at: Mapped[Created]
+
+
+class Resolution(Base):
+    __tablename__ = "resolutions"
+
+    id: Mapped[Id]
+    item_id: Mapped[int] = mapped_column(ForeignKey("items.id"), index=True)
+    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"))
+    answers: Mapped[dict[str, Any]] = mapped_column(Json)
+    note: Mapped[str] = mapped_column(default="")
+    created_at: Mapped[Created]
+
+    account: Mapped[Account] = relationship()
+
+
+class Key(Base):
+    """The right verdict on one answer and criterion. The latest stands, and null removes it."""
+
+    __tablename__ = "keys"
+
+    id: Mapped[Id]
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
+    queue_id: Mapped[int] = mapped_column(ForeignKey("queues.id"))
+    fingerprint: Mapped[int] = mapped_column(BigInteger, index=True)
+    criterion: Mapped[str]
+    verdict: Mapped[str | None]
+    author_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"))
+    created_at: Mapped[Created]
+
+    author: Mapped[Account] = relationship()

@@ -1,0 +1,38 @@
+from typing import Any
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from app.models.accounts import Account
+from app.models.base import Base, Created, Id, Json
+
+
+class WorkspaceSetting(Base):
+    __tablename__ = "workspace_settings"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[Any] = mapped_column(Json, nullable=True)
+
+
+class Project(Base):
+    __tablename__ = "projects"
+
+    id: Mapped[Id]
+    name: Mapped[str] = mapped_column(unique=True)
+    reviewers_per_case: Mapped[int] = mapped_column(default=1)
+    created_at: Mapped[Created]
+
+
+class PolicyVersion(Base):
+    """One saved text of a project's `release` or `compare` policy. The latest stands."""
+
+    __tablename__ = "policy_versions"
+
+    id: Mapped[Id]
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
+    purpose: Mapped[str]
+    text: Mapped[str]
+    author_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
+    created_at: Mapped[Created]
+
+    author: Mapped[Account | None] = relationship()

@@ -1,0 +1,138 @@
+from datetime import datetime, timedelta
+from enum import StrEnum
+from secrets import token_hex
+from typing import Any
+
+from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from app import clock
+from app.models.base import Base, Created, Id, Json
+from app.models.projects import Project
+
+HARNESS_SILENCE = timedelta(seconds=30)
+
+
+class RunState(StrEnum):
+    RUNNING = "RUNNING"
+    COMPLETE = "COMPLETE"
+    PARTIAL = "PARTIAL"
+    CANCELLED = "CANCELLED"
+    RUN_ERROR = "RUN_ERROR"
+
+
+class Run(Base):
+    __tablename__ = "runs"
+    __table_args__ = (UniqueConstraint("project_id", "name"),)
+
+    id: Mapped[Id]
+    # Unlike the id, never shared with another workspace or a discarded run: safe as a cache key.
+    uid: Mapped[str] = mapped_column(default=lambda: token_hex(16))
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    name: Mapped[str]
+    status: Mapped[str]
+    # An import commits in batches, and stays out of sight until the last one.
+    staged: Mapped[bool] = mapped_column(default=False)
+    source: Mapped[str] = mapped_column(default="")
+    # Of the cases and answers, whatever their order, their scores or the run's name.
+    digest: Mapped[str | None] = mapped_column(index=True)
+    case_count: Mapped[int] = mapped_column(default=0)
+    answered_count: Mapped[int] = mapped_column(default=0)
+    error_count: Mapped[int] = mapped_column(default=0)
+    planned_cases: Mapped[int | None]
+    config: Mapped[Any] = mapped_column(Json, nullable=True)
+    created_by_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
+    created_at: Mapped[Created]
+    heartbeat_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+
+    project: Mapped[Project] = relationship()
+    criteria: Mapped[list["Criterion"]] = relationship(
+        back_populates="run", order_by="Criterion.id"
+    )
+
+    @property
+    def state(self) -> RunState:
+        """A harness that was killed cannot record its own end, so its silence does."""
+        silent = self.heartbeat_at and clock.now() - self.heartbeat_at > HARNESS_SILENCE
+        if self.status == RunState.RUNNING and silent:
+            return RunState.RUN_ERROR
+        return RunState(self.status)
+
+    def criterion(self, name: str | None) -> "Criterion | None":
+        return next((criterion for criterion in self.criteria if criterion.name == name), None)
+
+
+class Case(Base):
+    __tablename__ = "cases"
+    __table_args__ = (UniqueConstraint("run_id", "key"),)
+
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    # The id that the user gave the case.
+    key: Mapped[str]
+    # Of the id, input and answer: it finds the same answer in a run imported again.
+    fingerprint: Mapped[int] = mapped_column(BigInteger)
+    input_fingerprint: Mapped[int] = mapped_column(BigInteger)
+    answered: Mapped[bool]
+    error: Mapped[str | None]
+    fields: Mapped[dict[str, Any]] = mapped_column(Json)
+    input: Mapped[Any] = mapped_column(Json, nullable=True)
+    output: Mapped[Any] = mapped_column(Json, nullable=True)
+    expected: Mapped[Any] = mapped_column(Json, nullable=True)
+
+
+class Criterion(Base):
+    """What a run was scored on, and by what."""
+
+    __tablename__ = "criteria"
+    __table_args__ = (UniqueConstraint("run_id", "name"),)
+
+    id: Mapped[Id]
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"))
+    name: Mapped[str]
+    numeric: Mapped[bool] = mapped_column(default=False)
+    scale: Mapped[list[float] | None] = mapped_column(Json)
+    deterministic: Mapped[bool] = mapped_column(default=False)
+    judge: Mapped[str | None]
+    judge_version: Mapped[str | None]
+    scored_count: Mapped[int] = mapped_column(default=0)
+    mean: Mapped[float | None]
+    # [value, count] pairs, so that a gate reads no cases.
+    histogram: Mapped[list[list[float]]] = mapped_column(Json, default=list, deferred=True)
+
+    run: Mapped[Run] = relationship(back_populates="criteria")
+
+    @property
+    def bounds(self) -> tuple[float, float] | None:
+        if not self.numeric:
+            return (0.0, 1.0)
+        return (self.scale[0], self.scale[1]) if self.scale else None
+
+    @property
+    def judge_label(self) -> str:
+        if self.deterministic:
+            return "a deterministic check"
+        return " ".join(filter(None, [self.judge, self.judge_version])) or "an unnamed judge"
+
+
+class Score(Base):
+    """A pass is 1 and a fail 0. A null value keeps the reason why a judge could not score."""
+
+    __tablename__ = "scores"
+
+    criterion_id: Mapped[int] = mapped_column(ForeignKey("criteria.id"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    value: Mapped[float | None]
+    reason: Mapped[str | None]
+
+
+class Diagnosis(Base):
+    __tablename__ = "diagnoses"
+
+    id: Mapped[Id]
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), index=True)
+    criterion: Mapped[str]
+    intervention: Mapped[str]
+    report: Mapped[dict[str, Any]] = mapped_column(Json)
+    created_at: Mapped[Created]
