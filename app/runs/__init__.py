@@ -1,0 +1,1 @@
+"""Runs: storing them, finding them, and pairing two."""

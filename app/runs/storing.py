@@ -1,0 +1,244 @@
+"""Writing a run. It commits as it goes, so that reviewers never wait long for the write lock."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import timedelta
+from hashlib import blake2b, sha256
+from itertools import islice
+from secrets import token_hex
+from typing import Any
+
+import orjson
+from sqlalchemy import delete, func, select
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from app import clock
+from app.errors import Refusal
+from app.files.records import CaseRecord, RunRecord, ScoreRecord
+from app.models import Account, Case, Criterion, Project, Run, RunState, Score
+from app.models.bulk import insert_rows
+from app.names import clean_name
+
+BATCH = 2_000
+ABANDONED_AFTER = timedelta(hours=1)
+
+_CASE_COLUMNS = (
+    *("run_id", "position", "key", "fingerprint", "input_fingerprint", "answered", "error"),
+    *("fields", "input", "output", "expected"),
+)
+_SCORE_COLUMNS = ("criterion_id", "position", "value", "reason")
+
+
+def store_runs(
+    session: Session,
+    project: Project,
+    runs: Sequence[tuple[str, RunRecord]],
+    *,
+    source: str = "",
+    by: Account | None = None,
+) -> list[Run]:
+    """Store every named run, or none: they stay out of sight until the last case is in."""
+    names = [unused_name(session, project, name) for name, _ in runs]
+    _discard_abandoned(session)
+    staged: list[Run] = []
+    try:
+        for _, record in runs:
+            run = start_run(session, project, token_hex(16), source=source, by=by, staged=True)
+            staged.append(run)
+            writer = CaseWriter(session, run)
+            cases = iter(record.cases)
+            while batch := list(islice(cases, BATCH)):
+                writer.add(batch)
+            finish_run(session, run, RunState(record.status))
+        with _refusing_a_taken_name(names[0]):
+            for run, name in zip(staged, names, strict=True):
+                run.name, run.staged = name, False
+            session.commit()
+    except BaseException:
+        session.rollback()
+        for run in staged:
+            _discard(session, run)
+        raise
+    return staged
+
+
+def store_run(
+    session: Session, project: Project, name: str, record: RunRecord, **origin: Any
+) -> Run:
+    return store_runs(session, project, [(name, record)], **origin)[0]
+
+
+def unused_name(session: Session, project: Project, name: str) -> str:
+    name = clean_name(name, "run", in_address=True)
+    if session.scalar(select(Run.id).where(Run.project_id == project.id, Run.name == name)):
+        raise _name_taken(name)
+    return name
+
+
+def start_run(
+    session: Session, project: Project, name: str, *, by: Account | None = None, **columns: Any
+) -> Run:
+    run = Run(
+        project=project,
+        name=unused_name(session, project, name),
+        status=RunState.RUNNING,
+        created_by_id=by.id if by else None,
+        heartbeat_at=clock.now(),
+        **columns,
+    )
+    with _refusing_a_taken_name(name):
+        session.add(run)
+        session.commit()
+    return run
+
+
+def finish_run(session: Session, run: Run, state: RunState) -> None:
+    """Work out what a gate reads. A run that is not COMPLETE may be written to and finished again."""
+    summaries = [(criterion, _histogram(session, criterion)) for criterion in run.criteria]
+    run.digest = _digest(session, run)
+    for criterion, histogram in summaries:
+        criterion.histogram = histogram
+        criterion.scored_count = int(sum(count for _, count in histogram))
+        total = sum(value * count for value, count in histogram)
+        criterion.mean = total / criterion.scored_count if histogram else None
+    run.status, run.finished_at, run.heartbeat_at = state, clock.now(), None
+    session.commit()
+
+
+@dataclass
+class _Scorers:
+    """Who scored one criterion, over all the cases seen so far."""
+
+    criterion: Criterion
+    judges: set[tuple[str | None, str | None, bool]] = field(default_factory=set)
+
+    def see(self, score: ScoreRecord) -> None:
+        criterion = self.criterion
+        if score.scale and not criterion.scale:
+            criterion.scale = list(score.scale)
+        if score.value is None:
+            return
+        # Bare 0s and 1s with no scale are how many files write fail and pass.
+        is_number = not isinstance(score.value, bool) and (score.scale or score.value not in (0, 1))
+        if is_number and not criterion.numeric:
+            criterion.numeric = True
+        judge = (score.judge, score.judge_version, score.deterministic)
+        if judge not in self.judges:
+            self.judges.add(judge)
+            self._name_the_judge()
+
+    def _name_the_judge(self) -> None:
+        criterion = self.criterion
+        criterion.deterministic = all(deterministic for _, _, deterministic in self.judges)
+        names = sorted({name for name, _, _ in self.judges if name})
+        criterion.judge = " + ".join(names[:5]) or None
+        # A mix of judges has no version, so a check of it carries to no other run.
+        criterion.judge_version = next(iter(self.judges))[1] if len(self.judges) == 1 else None
+
+
+class CaseWriter:
+    """Appends cases to a run. Each call to `add` is one commit."""
+
+    def __init__(self, session: Session, run: Run) -> None:
+        self.session, self.run = session, run
+        self.scorers = {criterion.name: _Scorers(criterion) for criterion in run.criteria}
+
+    def add(self, records: Iterable[CaseRecord]) -> None:
+        run, cases, scores = self.run, [], []
+        answered_count = error_count = 0
+        for position, record in enumerate(records, run.case_count):
+            answered = record.error is None and record.output is not None
+            answered_count += answered
+            error_count += record.error is not None
+            cases.append(_case_row(run.id, position, record, answered))
+            for name, score in record.scores.items():
+                scorers = self.scorers.get(name) or self._add_criterion(name)
+                # An error is never scored, whatever the file says.
+                if record.error is None:
+                    scorers.see(score)
+                    value = None if score.value is None else float(score.value)
+                    scores.append((scorers.criterion.id, position, value, score.reason))
+        insert_rows(self.session, Case, _CASE_COLUMNS, cases)
+        insert_rows(self.session, Score, _SCORE_COLUMNS, scores)
+        run.case_count += len(cases)
+        run.answered_count += answered_count
+        run.error_count += error_count
+        run.heartbeat_at = clock.now()
+        self.session.commit()
+
+    def _add_criterion(self, name: str) -> _Scorers:
+        criterion = Criterion(name=name)
+        self.run.criteria.append(criterion)
+        self.session.flush()
+        self.scorers[name] = _Scorers(criterion)
+        return self.scorers[name]
+
+
+def _case_row(run_id: int, position: int, record: CaseRecord, answered: bool) -> tuple[Any, ...]:
+    whole = [record.id, record.input, record.output if answered else None]
+    content = (record.metadata, record.input, record.output, record.expected)
+    return (
+        *(run_id, position, record.id, _fingerprint(whole), _fingerprint(record.input)),
+        *(answered, record.error),
+        *(None if part is None else orjson.dumps(part).decode() for part in content),
+    )
+
+
+def _fingerprint(content: Any) -> int:
+    canonical = orjson.dumps(content, option=orjson.OPT_SORT_KEYS)
+    # Saving a file on Windows changes its line ends, and not its answers.
+    canonical = canonical.replace(rb"\r\n", rb"\n")
+    return int.from_bytes(blake2b(canonical, digest_size=8).digest(), signed=True)
+
+
+def _digest(session: Session, run: Run) -> str:
+    fingerprints = session.connection().scalars(
+        select(Case.fingerprint).where(Case.run_id == run.id)
+    )
+    return sha256(orjson.dumps(sorted(fingerprints))).hexdigest()
+
+
+def _histogram(session: Session, criterion: Criterion) -> list[list[float]]:
+    counts = (
+        select(Score.value, func.count())
+        .where(Score.criterion_id == criterion.id, Score.value.is_not(None))
+        .group_by(Score.value)
+        .order_by(Score.value)
+    )
+    return [list(row) for row in session.execute(counts)]
+
+
+def _name_taken(name: str) -> Refusal:
+    return Refusal(f"There is already a run named '{name}'. A run cannot change: pick a new name.")
+
+
+@contextmanager
+def _refusing_a_taken_name(name: str) -> Iterator[None]:
+    try:
+        yield
+    except IntegrityError as error:
+        raise _name_taken(name) from error
+
+
+def _discard_abandoned(session: Session) -> None:
+    """Clear what an import that was killed left behind."""
+    last_sign = func.coalesce(Run.heartbeat_at, Run.finished_at)
+    stale = select(Run).where(Run.staged, last_sign < clock.now() - ABANDONED_AFTER)
+    for run in session.scalars(stale).all():
+        _discard(session, run)
+
+
+def _discard(session: Session, run: Run) -> None:
+    criteria = select(Criterion.id).where(Criterion.run_id == run.id)
+    plainly = {"synchronize_session": False}
+    for start in range(0, run.case_count, BATCH):
+        scores = delete(Score).where(Score.criterion_id.in_(criteria))
+        cases = delete(Case).where(Case.run_id == run.id)
+        session.execute(scores.where(Score.position < start + BATCH), execution_options=plainly)
+        session.execute(cases.where(Case.position < start + BATCH), execution_options=plainly)
+        session.commit()
+    session.execute(delete(Criterion).where(Criterion.run_id == run.id))
+    session.execute(delete(Run).where(Run.id == run.id))
+    session.commit()

@@ -1,0 +1,26 @@
+"""Numbers and names as pages, emails and commands all word them."""
+
+from collections.abc import Sequence
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.1%}"
+
+
+def level(confidence: float) -> str:
+    """A confidence with as many digits as it needs: 95%, 98.75%."""
+    return f"{confidence * 100:.7g}%" if confidence > 0.9999 else f"{confidence * 100:.4g}%"
+
+
+def examples(names: Sequence[str], most: int = 5) -> str:
+    shown = ", ".join(names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def duration(seconds: float) -> str:
+    minutes = max(1, round(seconds / 60))
+    return counted(minutes, "minute") if minutes < 90 else f"{minutes / 60:.1f} hours"
