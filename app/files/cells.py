@@ -1,0 +1,111 @@
+"""What people type into a cell, and the list of what was wrong with a file."""
+
+import math
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Literal
+
+from app.errors import Refusal
+
+Verdict = Literal["pass", "fail", "cant_tell"]
+
+MAX_PROBLEMS = 10_000
+
+_SPELLINGS: dict[Verdict, str] = {
+    "pass": "pass passed p yes y true 1 1.0 1,0 1.00 1,00",
+    "fail": "fail failed f no n false 0 0.0 0,0 0.00 0,00",
+    "cant_tell": "canttell cannottell c unsure ?",
+}
+_VERDICTS = {word: verdict for verdict, words in _SPELLINGS.items() for word in words.split()}
+_SEPARATORS = re.compile(r"[\s_\-\u200b\ufeff]+")
+_PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
+_COMMA_OR_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([,.' \xa0\u202f])[0-9]{3}(\1[0-9]{3})*([.,][0-9]+)?")
+
+
+class Problems:
+    """Gathers every problem of a file, so that one refusal can list them all."""
+
+    def __init__(self, filename: str, unit: str = "row") -> None:
+        self.filename = filename
+        self.unit = unit
+        self._found: dict[tuple[int, str], None] = {}
+
+    def __len__(self) -> int:
+        return len(self._found)
+
+    def add(self, row: int | None, cause: str) -> None:
+        """`row` is None for a problem of the whole file."""
+        self._found[row or 0, cause] = None
+        if len(self._found) >= MAX_PROBLEMS:
+            raise self._refusal(f"at least {MAX_PROBLEMS:,} problems")
+
+    def raise_if_any(self) -> None:
+        if self._found:
+            raise self._refusal("1 problem" if len(self) == 1 else f"{len(self):,} problems")
+
+    def _refusal(self, count: str) -> Refusal:
+        by_row = sorted(self._found, key=lambda problem: problem[0])
+        listed = (f"{self.unit} {row}: {cause}" if row else cause for row, cause in by_row)
+        return Refusal(f"{self.filename} has {count}, so none of it was used.", listed)
+
+
+def quoted(value: object) -> str:
+    """A user's value for a message: short, and with its control characters spelled out."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:59] + "…")
+
+
+def name_key(name: str) -> str:
+    """What 'Case ID', 'case_id' and 'caseId' have in common."""
+    return _SEPARATORS.sub("", name).casefold()
+
+
+def parse_verdict(text: str) -> Verdict:
+    verdict = _VERDICTS.get(text) or _VERDICTS.get(
+        re.sub(r"['’`\s]|(?<=[a-z])[_-]|(?<=[a-z])\.$", "", text.strip().casefold())
+    )
+    if verdict is None:
+        raise ValueError(f"{quoted(text)} is not pass, fail or can't tell")
+    return verdict
+
+
+def parse_number(text: str) -> float:
+    digits = text.strip().replace("−", "-")
+    if _COMMA_OR_THOUSANDS.fullmatch(digits):
+        whole, decimal = digits.replace(",", ""), digits.replace(",", ".")
+        raise ValueError(f"{quoted(text)} could be {whole} or {decimal}: write one of those")
+    if not _PLAIN_NUMBER.fullmatch(digits):
+        grouped = _GROUPED.fullmatch(digits)
+        if grouped and not (grouped[3] or "").startswith(grouped[1]):
+            digits = digits.replace(grouped[1], "")
+        digits = digits.replace(",", ".")
+    if not _PLAIN_NUMBER.fullmatch(digits) or not math.isfinite(float(digits)):
+        raise ValueError(f"{quoted(text)} is not a number")
+    return float(digits)
+
+
+class KnownIds:
+    """Finds the id or name that a cell stands for, after a spreadsheet made 007 into 7."""
+
+    def __init__(self, ids: Iterable[str]) -> None:
+        self._exact = set(ids)
+        self._alike: dict[str | Decimal, list[str]] = {}
+        for known in self._exact:
+            self._alike.setdefault(self._likeness(known), []).append(known)
+
+    def find(self, text: str) -> str | None:
+        """None if there is no such id. Raises ValueError if it could be several."""
+        if text in self._exact:
+            return text
+        alike = self._alike.get(self._likeness(text), [])
+        if len(alike) > 1:
+            raise ValueError(f"{quoted(text)} could be {' or '.join(map(quoted, sorted(alike)))}")
+        return alike[0] if alike else None
+
+    @staticmethod
+    def _likeness(text: str) -> str | Decimal:
+        text = text.strip().lstrip("'")
+        # 1.23457E+17 has lost digits, and so matches only the id that it equals exactly.
+        return Decimal(text) if _PLAIN_NUMBER.fullmatch(text) else text.casefold()

@@ -1,0 +1,181 @@
+"""The one reader of CSV, TSV and XLSX: it finds the separator or worksheet, and the header."""
+
+import csv
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, dropwhile, islice, pairwise
+from pathlib import PurePath
+from typing import BinaryIO
+
+from app.errors import Refusal
+from app.files import sources
+from app.files.cells import name_key
+from app.files.rows import MAX_COLUMNS, NumberedCells, Row, Table, listing
+from app.files.writing import unguarded
+
+__all__ = ["Row", "Table", "read_table"]
+
+SEPARATORS = ",;\t|"
+ROWS_SEARCHED = 50
+
+_OTHER_FORMATS = {
+    ".xlsb": "a binary Excel workbook",
+    ".ods": "an OpenDocument spreadsheet",
+    ".numbers": "a Numbers document",
+    ".parquet": "a Parquet file",
+    ".pdf": "a PDF",
+    ".gz": "compressed",
+}
+
+csv.field_size_limit(sources.MAX_RECORD_CHARACTERS)
+
+
+@dataclass
+class _Reading:
+    """One way to read a file (a worksheet, or a separator), and how like a table it looks."""
+
+    name: str
+    rows: Callable[[], Iterator[NumberedCells]]
+    header: NumberedCells
+    matches: int
+    rows_that_fit: int
+
+    @property
+    def rank(self) -> tuple[int, int, int]:
+        return self.matches, self.rows_that_fit, _filled(self.header[1])
+
+
+def read_table(
+    stream: BinaryIO, filename: str, *, expect: Collection[str] = (), encoding: str | None = None
+) -> Table:
+    """`expect` names columns that mark the header. None is required: see `Table.require`.
+
+    The stream must be seekable, and stay open while the rows are read.
+    """
+    sources.checked_size(stream, filename)
+    _refuse_other_formats(stream, filename)
+    keys = {name_key(name) for name in expect}
+    is_text = not sources.is_archive(stream)
+    if is_text:
+        readings = _text_readings(stream, filename, encoding, keys)
+    else:
+        readings = _sheet_readings(stream, filename, keys)
+    if not readings:
+        raise Refusal(f"{filename} has no rows.")
+    best = max(readings, key=lambda reading: reading.rank)
+    if len(best.header[1]) > MAX_COLUMNS:
+        raise Refusal(f"{filename} has more than the limit of {MAX_COLUMNS:,} columns.")
+    body = dropwhile(lambda row: row[0] <= best.header[0], best.rows())
+    return Table(filename, best.header, body, is_text)
+
+
+def _refuse_other_formats(stream: BinaryIO, filename: str) -> None:
+    kind = _OTHER_FORMATS.get(PurePath(filename).suffix.lower())
+    if sources.starts_with(stream, b"\xd0\xcf\x11\xe0"):
+        kind = "an old Excel workbook (.xls), or is locked with a password"
+    if kind:
+        raise Refusal(f"{filename} is {kind}. Save it as a plain .xlsx or .csv file.")
+
+
+def _sheet_readings(stream: BinaryIO, filename: str, keys: set[str]) -> list[_Reading]:
+    from app.files.workbooks import Workbook
+
+    book = Workbook(stream, filename)
+    readings = []
+    for name, part in book.sheets.items():
+        rows = partial(book.rows, part)
+        readings += _assess(name, rows, rows(), keys, is_text=False)
+    if readings:
+        best = max(readings, key=lambda reading: reading.rank)
+        twins = [
+            reading.name
+            for reading in readings
+            if reading.rows_that_fit > 1
+            and (reading.header[1] == best.header[1] or reading.matches == best.matches > 0)
+        ]
+        if len(twins) > 1:
+            raise Refusal(
+                f"{filename} has the same kind of table on the worksheets {listing(twins)}. "
+                "Put all the rows on one, or save each as a file of its own."
+            )
+    return readings
+
+
+def _text_readings(
+    stream: BinaryIO, filename: str, encoding: str | None, keys: set[str]
+) -> list[_Reading]:
+    lines = partial(sources.text_lines, stream, filename, encoding)
+    readings = []
+    for separator in SEPARATORS:
+        rows = partial(_text_rows, lines, filename, separator)
+        # Broken quotes are reported later, once the separator is known.
+        readings += _assess(separator, rows, rows(strict=False), keys, is_text=True)
+    return readings
+
+
+def _text_rows(
+    open_lines: Callable[[], Iterator[str]], filename: str, separator: str, strict: bool = True
+) -> Iterator[NumberedCells]:
+    lines = open_lines()
+    first = next(lines, "")
+    # Excel takes such a line as a hint, and does not show it as a row.
+    if not re.fullmatch(r'"?sep=."?\s*', first, re.IGNORECASE):
+        lines = chain([first], lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    number = 0
+    try:
+        for number, cells in enumerate(reader, 1):
+            yield number, [unguarded(cell) if cell[:1] == "'" else cell for cell in cells]
+    except csv.Error as error:
+        if strict:
+            raise Refusal(
+                f"{filename}, row {number + 1}: a quote is not closed where its cell ends. "
+                'Put quotes around the whole cell, and write a quote inside it as "".'
+            ) from error
+
+
+def _assess(
+    name: str,
+    rows: Callable[[], Iterator[NumberedCells]],
+    sample: Iterator[NumberedCells],
+    keys: set[str],
+    is_text: bool,
+) -> list[_Reading]:
+    filled = (row for row in islice(sample, 100 * ROWS_SEARCHED) if _filled(row[1]))
+    head = list(islice(filled, ROWS_SEARCHED))
+    if not head:
+        return []
+
+    def matches(row: NumberedCells) -> int:
+        found = len(keys.intersection(name_key(cell[:200]) for cell in row[1]))
+        # One word alone, such as "error", may as well be a value as a column's name.
+        return found if found >= min(2, len(keys)) else 0
+
+    header = max(head, key=matches)
+    if not matches(header):
+        header = _header_by_shape(head)
+    width = len(header[1])
+    fitting = (
+        len(cells) == width if is_text else _filled(cells) > 1
+        for number, cells in head
+        if number >= header[0] and width > 1
+    )
+    return [_Reading(name, rows, header, matches(header), sum(fitting))]
+
+
+def _header_by_shape(head: list[NumberedCells]) -> NumberedCells:
+    """The first row that is not a title. A title is narrower than the table under it."""
+    widths = sorted(_filled(cells) for _, cells in head)
+    usual = widths[len(widths) // 2]
+    for (number, cells), (next_number, _) in pairwise(head):
+        width = _filled(cells)
+        stands_apart = next_number > number + 1 and width < widths[-1]
+        if not stands_apart and (width > 1 or widths[-1] == 1) and width * 2 > usual:
+            return number, cells
+    return head[0] if _filled(head[0][1]) >= _filled(head[-1][1]) else head[-1]
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
