@@ -19,6 +19,8 @@ class QueueKind(StrEnum):
 
 
 class QueueStatus(StrEnum):
+    # A large queue is written in batches, and stays out of sight until the last one.
+    OPENING = "opening"
     OPEN = "open"
     CLOSED = "closed"
     VOID = "void"
@@ -119,7 +121,7 @@ class Reviewer(Base):
     quota: Mapped[int | None]
     labelled: Mapped[int] = mapped_column(default=0)
     last_label_at: Mapped[datetime | None]
-    undoable_label_id: Mapped[int | None]
+    undoable_item_id: Mapped[int | None]
     # The lease: a reviewer holds one case at a time.
     held_item_id: Mapped[int | None]
     held_since: Mapped[datetime | None]

@@ -338,7 +338,7 @@ def upgrade() -> None:
         sa.Column("quota", sa.Integer(), nullable=True),
         sa.Column("labelled", sa.Integer(), nullable=False),
         sa.Column("last_label_at", sa.DateTime(), nullable=True),
-        sa.Column("undoable_label_id", sa.Integer(), nullable=True),
+        sa.Column("undoable_item_id", sa.Integer(), nullable=True),
         sa.Column("held_item_id", sa.Integer(), nullable=True),
         sa.Column("held_since", sa.DateTime(), nullable=True),
         sa.Column("cursors", sa.Text(), nullable=False),
