@@ -17,7 +17,7 @@ from app.models.queues import (
     Reviewer,
     Source,
 )
-from app.models.runs import Case, Criterion, Diagnosis, Run, RunState, Score
+from app.models.runs import Case, Criterion, Diagnosis, Execution, Run, RunState, Score
 from app.models.uploads import Upload, UploadChunk
 
 __all__ = [
@@ -32,6 +32,7 @@ __all__ = [
     "Criterion",
     "Diagnosis",
     "Event",
+    "Execution",
     "Item",
     "Job",
     "Key",

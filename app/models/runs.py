@@ -8,6 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app import clock
 from app.models.base import Base, Created, Id, Json
+from app.models.processes import has_gone
 from app.models.projects import Project
 
 HARNESS_SILENCE = timedelta(seconds=30)
@@ -44,18 +45,20 @@ class Run(Base):
     created_by_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
     created_at: Mapped[Created]
     heartbeat_at: Mapped[datetime | None]
+    harness_process: Mapped[str | None]
     finished_at: Mapped[datetime | None]
 
     project: Mapped[Project] = relationship()
     criteria: Mapped[list["Criterion"]] = relationship(
         back_populates="run", order_by="Criterion.id"
     )
+    executions: Mapped[list["Execution"]] = relationship(back_populates="run")
 
     @property
     def state(self) -> RunState:
-        """A harness that was killed cannot record its own end, so its silence does."""
+        """A harness that was killed cannot record its own end, so its absence or silence does."""
         silent = self.heartbeat_at and clock.now() - self.heartbeat_at > HARNESS_SILENCE
-        if self.status == RunState.RUNNING and silent:
+        if self.status == RunState.RUNNING and (silent or has_gone(self.harness_process)):
             return RunState.RUN_ERROR
         return RunState(self.status)
 
@@ -125,6 +128,21 @@ class Score(Base):
     position: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     value: Mapped[float | None]
     reason: Mapped[str | None]
+
+
+class Execution(Base):
+    """One go at a run, a resume or a diagnosis: who may write now, and what the quota counts."""
+
+    __tablename__ = "executions"
+
+    id: Mapped[Id]
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), index=True)
+    reserved: Mapped[int]
+    done: Mapped[int] = mapped_column(default=0)
+    started_at: Mapped[Created] = mapped_column(index=True)
+    ended_at: Mapped[datetime | None]
+
+    run: Mapped[Run] = relationship(back_populates="executions")
 
 
 class Diagnosis(Base):
