@@ -1,21 +1,39 @@
 """Secondread's statistics: arrays in, frozen results out. docs/statistics.md has the methods."""
 
+from stats.agreement import (
+    Confusion,
+    category_agreement,
+    confusion,
+    pair_agreement,
+    score_agreement,
+    set_agreement,
+)
+from stats.alpha import Level, krippendorff_alpha
 from stats.gates import Bar, Decision, decide, look_confidence
 from stats.intervals import Interval, Stratum, mean_interval, rate_interval, stratified_interval
 from stats.judges import corrected_by_bias, kappa_from_table, separation_interval
 from stats.planning import Plan, PlannedStratum, judge_check_size, labels_to_decide
+from stats.raters import Agreement, Measure, RaterPair
 from stats.sampling import allocate, draw, rank, round_allocation, serving_order
 from stats.similarity import Span, exact_f1, jaccard, partial_f1
+from stats.spans import span_agreement
 
 __all__ = [
+    "Agreement",
     "Bar",
+    "Confusion",
     "Decision",
     "Interval",
+    "Level",
+    "Measure",
     "Plan",
     "PlannedStratum",
+    "RaterPair",
     "Span",
     "Stratum",
     "allocate",
+    "category_agreement",
+    "confusion",
     "corrected_by_bias",
     "decide",
     "draw",
@@ -23,14 +41,19 @@ __all__ = [
     "jaccard",
     "judge_check_size",
     "kappa_from_table",
+    "krippendorff_alpha",
     "labels_to_decide",
     "look_confidence",
     "mean_interval",
+    "pair_agreement",
     "partial_f1",
     "rank",
     "rate_interval",
     "round_allocation",
+    "score_agreement",
     "separation_interval",
     "serving_order",
+    "set_agreement",
+    "span_agreement",
     "stratified_interval",
 ]

@@ -43,7 +43,7 @@ class Stratum:
 
 @dataclass(frozen=True)
 class Sample:
-    """A checked stratum: its cases as the lower bound, the estimate and the upper bound read them."""
+    """A checked stratum: its cases as the lower bound, estimate and upper bound read them."""
 
     size: int
     bounds: Bounds
@@ -93,7 +93,7 @@ def rate_interval(
 def mean_interval(
     values: Sequence[float] | Floats, *, bounds: Bounds, missing: int = 0, confidence: float = 0.95
 ) -> Interval:
-    """Gaffke's interval. Missing cases take the range's bottom for one bound, its top for the other."""
+    """Gaffke's interval. Missing cases take each end of the range in turn."""
     return stratified_interval([Stratum(1, values, bounds, missing)], confidence=confidence)
 
 

@@ -86,7 +86,7 @@ def kappa_from_table(
 def _disagreement_costs(size: int, weights: ArrayLike | None) -> Floats:
     steps = np.abs(np.subtract.outer(np.arange(size), np.arange(size))).astype(float)
     if weights is None:
-        return np.sign(steps)
+        return np.asarray(np.sign(steps))
     if isinstance(weights, str):
         if weights not in ("linear", "quadratic"):
             raise ValueError(f"weights must be linear, quadratic or a matrix, not {weights!r}")

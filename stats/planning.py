@@ -68,7 +68,7 @@ def labels_to_decide(
 
     def limit(end: int) -> float:
         means = [
-            values @ chances if count else sample.bounds[end]
+            float(values @ chances) if count else sample.bounds[end]
             for sample, count, (values, chances) in zip(samples, drawable, assumed, strict=True)
         ]
         return float(np.average(means, weights=sizes))

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Hashable
 
-# Start, end (exclusive) and label, in code points.
+# Start, end (exclusive) and label, in code points. An empty span marks a place, such as a gap.
 Span = tuple[int, int, str]
 
 
@@ -25,8 +25,8 @@ def partial_f1(a: Collection[Span], b: Collection[Span]) -> float:
 
 
 def _distinct(spans: Collection[Span]) -> list[Span]:
-    if any(not 0 <= start < end for start, end, _ in spans):
-        raise ValueError("a span must start at 0 or later, and end after its start")
+    if any(not 0 <= start <= end for start, end, _ in spans):
+        raise ValueError("a span must start at 0 or later, and cannot end before its start")
     return list({(start, end, label) for start, end, label in spans})
 
 
