@@ -15,9 +15,21 @@ Floats = NDArray[np.float64]
 
 # Values are rounded down to this many steps, which holds the usual scales exactly.
 STEPS = 3600
-# The inversion integral's step, in widths of its peak, and the nodes that cover a normal peak.
-NODE_STEP = 0.4
-PEAK_NODES = 24
+
+
+@dataclass(frozen=True)
+class Quadrature:
+    """How the inversion integral is summed. `step` is in widths of its peak."""
+
+    step: float
+    peak_nodes: int
+    nodes: int
+    negligible: float
+    precision: type[np.floating]
+
+
+FOR_QUANTILE = Quadrature(0.4, 24, 512, 1e-11, np.float64)
+FOR_TABLE = Quadrature(0.55, 14, 48, 1e-6, np.float32)
 
 
 @dataclass(frozen=True)
@@ -47,11 +59,11 @@ class WeightedMean:
     def variance(self) -> float:
         return float(self.counts @ (self.values - self.mean) ** 2) / self.total / (self.total + 1)
 
-    def cdf(self, points: Floats, nodes: int = 64) -> Floats:
+    def cdf(self, points: Floats, rule: Quadrature = FOR_TABLE) -> Floats:
         """P(mean <= point), for points strictly between 0 and the largest value."""
         if len(self.values) == 2:
             return np.asarray(special.betainc(*self.counts[::-1], points / self.values[1]))
-        return _negative_sum_probability(self.values - points[:, None], self.counts, nodes)
+        return _negative_sum_probability(self.values - points[:, None], self.counts, rule)
 
     def quantile(self, tail: float) -> float:
         top = float(self.values[-1])
@@ -72,7 +84,7 @@ class WeightedMean:
         below, above = -60.0, 30.0
         previous: tuple[float, float] | None = None
         for _ in range(100):
-            reached = self.cdf(np.array([top * special.expit(at)]), nodes=512)[0]
+            reached = self.cdf(np.array([top * special.expit(at)]), FOR_QUANTILE)[0]
             gap = float(special.ndtri(min(max(reached, 1e-300), 1 - 1e-12)) - special.ndtri(tail))
             if abs(gap) < 1e-7:
                 return float(special.expit(at - gap / slope))
@@ -86,7 +98,7 @@ class WeightedMean:
         return float(special.expit(below))
 
 
-def _negative_sum_probability(offsets: Floats, counts: Floats, nodes: int) -> Floats:
+def _negative_sum_probability(offsets: Floats, counts: Floats, rule: Quadrature) -> Floats:
     """P(sum of Gamma(count) * offset <= 0) for each row of offsets.
 
     This is Imhof's inversion, moved to the line through the saddle point, where the integrand
@@ -97,20 +109,23 @@ def _negative_sum_probability(offsets: Floats, counts: Floats, nodes: int) -> Fl
     rates = scaled / (1 + scaled)
     width = 1 / np.sqrt(1 + rates**2 @ counts)
 
+    # The pole at the origin acts as one more value, of rate 1 and count 1.
+    turn_rates = (width * np.vstack([rates.T, np.ones_like(width)])).astype(rule.precision)
+    powers = np.append(counts, 1).astype(rule.precision)
+
     def terms(first: int, last: int) -> tuple[Floats, Floats]:
         index = np.arange(first, last) + 0.5
-        heights = width[:, None] * (NODE_STEP * index)
-        turns = heights[:, :, None] * rates[:, None, :]
-        sizes = np.exp(-0.5 * (np.log1p(turns * turns) @ counts + np.log1p(heights * heights)))
+        turns = (rule.step * index).astype(rule.precision)[:, None, None] * turn_rates
+        sizes = np.exp(-0.5 * (powers @ np.log1p(turns * turns)))
         # Fading out the last nodes sums a slowly dying oscillation far better than a cut does.
-        fade = np.exp(-30 * (index / nodes) ** 8)
-        return sizes[:, -1], (sizes * np.cos(np.arctan(turns) @ counts + np.arctan(heights))) @ fade
+        fade = np.exp(-30 * (index / rule.nodes) ** 8)
+        return sizes[-1], fade @ (sizes * np.cos(powers @ np.arctan(turns)))
 
-    left, integral = terms(0, PEAK_NODES)
-    if left.max() > 1e-11:
-        integral = integral + terms(PEAK_NODES, nodes)[1]
+    left, integral = terms(0, rule.peak_nodes)
+    if left.max() > rule.negligible:
+        integral = integral + terms(rule.peak_nodes, rule.nodes)[1]
     peak = np.exp(-(np.log1p(scaled) @ counts))
-    return np.asarray(np.clip(peak * integral * width * NODE_STEP / np.pi, 0, 1))
+    return np.asarray(np.clip(peak * integral * width * rule.step / np.pi, 0, 1))
 
 
 def _saddle_point(offsets: Floats, counts: Floats) -> Floats:

@@ -73,9 +73,10 @@ class Labels:
         """Each case's ordered pairs of equal labels."""
         width = len(self.distinct)
         if len(self.sizes) * width <= 4 * len(self.cases):
-            keys = self.cases * width + self.values
-            table = np.bincount(keys, minlength=len(self.sizes) * width).reshape(-1, width)
-            return np.asarray(np.einsum("ij,ij->i", table, table) - self.sizes, dtype=float)
+            keys = self.values * len(self.sizes)
+            keys += self.cases
+            table = np.bincount(keys, minlength=len(self.sizes) * width).reshape(width, -1)
+            return np.asarray(np.einsum("ij,ij->j", table, table) - self.sizes, dtype=float)
         cases, _, counts = self.cells()
         return total(cases, counts * (counts - 1.0))
 
@@ -105,12 +106,12 @@ def encode(column: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
         distinct = np.fromiter(places, dtype=object, count=len(places))
         return distinct, np.fromiter(map(places.__getitem__, items), np.intp, len(items))
     if column.dtype.kind == "i" and len(column):
-        least = int(column.min())
+        least, most = int(column.min()), int(column.max())
         # Counting is many times faster than sorting.
-        if int(column.max()) - least <= 4 * len(column):
+        if most - least <= 4 * len(column):
             offsets = column.astype(np.intp, copy=False)
             offsets = offsets - least if least else offsets
-            used = np.zeros(int(offsets.max()) + 1, dtype=bool)
+            used = np.zeros(most - least + 1, dtype=bool)
             used[offsets] = True
             codes = offsets if used.all() else (np.cumsum(used) - 1)[offsets]
             return np.flatnonzero(used) + least, codes

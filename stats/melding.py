@@ -2,7 +2,7 @@
 
 After Fay, Proschan and Brittain (2015). Dirichlet weights are independent Beta splits, so the
 strata are blended two at a time, each blend a mixture of convolutions on a grid. Nothing is
-simulated. The grid only adds spread, and mass cut from the low end is charged to the tail, so the
+simulated. The grid adds spread, and mass cut from the low end is charged to the tail, so the
 bound errs outward.
 """
 
@@ -21,6 +21,8 @@ SUM_CELLS = 384
 # What may be cut from a distribution: below, as a share of the tail; above, outright.
 CUT_BELOW = 1e-4
 CUT_ABOVE = 1e-4
+# The share of the tail given up to outweigh the grid's error where a tail is concave.
+MARGIN = 0.005
 # A point mass is a cell of this width, just below the point.
 POINT = 1e-9
 
@@ -42,7 +44,7 @@ class Distribution:
         return float(np.diff(self.cdf) @ (self.edges[1:] + self.edges[:-1])) / 2
 
     def quantile(self, tail: float) -> float:
-        return float(np.interp(tail - self.lost, self.cdf, self.edges))
+        return float(np.interp(tail * (1 - MARGIN) - self.lost, self.cdf, self.edges))
 
     def masses(self, edges: Floats) -> Floats:
         return np.diff(np.interp(edges, self.edges, self.cdf))
@@ -102,8 +104,9 @@ def _blend(
     of_first = first.masses(first.edges[0] + cells / share)
     of_second = second.masses((low - share * first.edges[0] + cells) / (1 - share))
     of_smear = np.diff(np.clip(cells / smear, 0, 1))
-    spectrum = chances @ (np.fft.rfft(of_first) * np.fft.rfft(of_second)) * np.fft.rfft(of_smear)
-    masses = np.maximum(np.fft.irfft(spectrum), 0)
+    # A matrix product here would wake BLAS's threads, which then spin on the server's other cores.
+    spectrum = (chances[:, None] * np.fft.rfft(of_first) * np.fft.rfft(of_second)).sum(axis=0)
+    masses = np.maximum(np.fft.irfft(spectrum * np.fft.rfft(of_smear)), 0)
     # A part narrower than a cell is moved to the cell's middle: put the mean back where it is.
     share_mean = float(chances @ shares)
     mean = share_mean * first.mean + (1 - share_mean) * second.mean

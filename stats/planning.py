@@ -16,7 +16,7 @@ from stats.gates import Bar, Decision, passes_and_fails
 from stats.intervals import Bounds, Sample, Stratum, span_of, tail_of
 from stats.sampling import allocate
 
-TRIALS = 1000
+TRIALS = 1200
 MOST_VALUES = 16
 TOO_CLOSE = "the result is too close to the bar for even the whole suite to be likely to decide it"
 
