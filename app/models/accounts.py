@@ -24,7 +24,7 @@ class Account(Base):
     role: Mapped[str] = mapped_column(Text)
     password_hash: Mapped[str | None]
     # Part of every session cookie: changing it signs the account out everywhere.
-    session_token: Mapped[str] = mapped_column(default=token_urlsafe)
+    session_token: Mapped[str] = mapped_column(default=token_urlsafe, unique=True)
     active: Mapped[bool] = mapped_column(default=True)
     review_emails: Mapped[bool] = mapped_column(default=True)
     created_at: Mapped[Created]

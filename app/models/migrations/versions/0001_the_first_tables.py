@@ -23,6 +23,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_accounts")),
         sa.UniqueConstraint("email", name=op.f("uq_accounts_email")),
         sa.UniqueConstraint("folded_name", name=op.f("uq_accounts_folded_name")),
+        sa.UniqueConstraint("session_token", name=op.f("uq_accounts_session_token")),
     )
     op.create_table(
         "jobs",
@@ -140,6 +141,7 @@ def upgrade() -> None:
         sa.Column("created_by_id", sa.Integer(), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("heartbeat_at", sa.DateTime(), nullable=True),
+        sa.Column("harness_process", sa.Text(), nullable=True),
         sa.Column("finished_at", sa.DateTime(), nullable=True),
         sa.ForeignKeyConstraint(
             ["created_by_id"], ["accounts.id"], name=op.f("fk_runs_created_by_id")
@@ -198,6 +200,21 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("diagnoses", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_diagnoses_run_id"), ["run_id"], unique=False)
+
+    op.create_table(
+        "executions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("reserved", sa.Integer(), nullable=False),
+        sa.Column("done", sa.Integer(), nullable=False),
+        sa.Column("started_at", sa.DateTime(), nullable=False),
+        sa.Column("ended_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_executions_run_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_executions")),
+    )
+    with op.batch_alter_table("executions", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_executions_run_id"), ["run_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_executions_started_at"), ["started_at"], unique=False)
 
     op.create_table(
         "queues",
