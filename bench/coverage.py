@@ -1,0 +1,96 @@
+"""Whether the guarantees hold: one-sided miss rates at 95%, and wrong decisions."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from bench import misses, scenarios
+from bench.report import Row
+from bench.suites import Suite, verdicts
+
+TRIALS = 1000
+SKEWED = [0.01, 0.01, 0.03, 0.15, 0.8]
+
+
+def percent(name: str, share: float, at_most: float | None = None) -> Row:
+    return Row(name, 100 * share, "%", at_most=at_most and 100 * at_most)
+
+
+def enumerated() -> Iterator[Row]:
+    worst = max(map(misses.of_a_rate, (5, 10, 20, 50, 200, 1000)))
+    yield percent("Enumerated miss: rate, 5 to 1,000 labels", worst, 0.025)
+    for points in ((0, 0.5, 1), (0, 0.9, 1), (0, 0.02, 1)):
+        worst = max(misses.of_three_points(points, n) for n in (5, 12, 30))
+        yield percent(f"Enumerated miss: mean of {points}, 5 to 30 labels", worst, 0.025)
+    for sizes in ((1000, 1000), (1560, 440), (1900, 100), (99_000, 1000), (240, 60)):
+        worst = max(misses.of_two_strata(sizes, n) for n in (5, 20, 50, 80))
+        yield percent(f"Enumerated miss: strata of {sizes}, 5 to 80 labels", worst, 0.025)
+    worst = max(map(misses.of_separation, (5, 20, 50, 80)))
+    yield percent("Enumerated miss: a judge's separation, 5 to 80 labels", worst, 0.025)
+
+
+def skewed_scores(random: np.random.Generator) -> Suite:
+    people = random.choice([1.0, 2, 3, 4, 5], 2000, p=SKEWED)
+    bands = np.digitize(people + random.normal(size=2000), [3, 4.5]).astype(float)
+    return Suite("", people, bands, (1, 5))
+
+
+def skewed_fine_scores(random: np.random.Generator) -> Suite:
+    return Suite("", random.beta(0.2, 1.8, 2000), np.zeros(2000))
+
+
+def simulated() -> Iterator[Row]:
+    def judged(rate: float, passes_right: float, fails_right: float):
+        return lambda random: verdicts(rate, passes_right, fails_right, random=random), rate
+
+    populations = {
+        "good judge, rate 0.75": (*judged(0.75, 0.9, 0.9), (30, 1000), 0),
+        "good judge, rate 0.01": (*judged(0.01, 0.9, 0.9), (1000,), 0),
+        "good judge, rate 0.99": (*judged(0.99, 0.9, 0.9), (1000,), 0),
+        "perfect judge": (*judged(0.75, 1, 1), (1000,), 0),
+        "useless judge": (*judged(0.75, 0.8, 0.2), (200, 1000), 0),
+        "inverted judge": (*judged(0.75, 0.1, 0.1), (200,), 0),
+        "reviewers skip 80% of fails": (*judged(0.75, 0.9, 0.9), (200,), 0.8),
+        "skewed 1 to 5 scores, three bands": (skewed_scores, SKEWED @ np.arange(1, 6), (200,), 0),
+        "skewed continuous scores": (skewed_fine_scores, 0.1, (5, 100, 1000), 0),
+    }
+    for name, (new_suite, truth, sizes, skips) in populations.items():
+        for n in sizes:
+            missed = misses.simulated(new_suite, truth, n, TRIALS, skips)
+            limit = misses.allowed(0.025, TRIALS)
+            yield percent(f"Simulated miss: {name}, {n:,} labels", missed, limit)
+
+
+def wrong_decisions() -> Iterator[Row]:
+    just_below = verdicts(0.7495, 0.9, 0.9, size=20_000)
+    team = "A team that extends and restarts passes a system just below the floor"
+    uniform = just_below.unjudged()
+    yield percent(f"{team}: uniform", scenarios.persistent_team(uniform, 5000), 0.05)
+    yield percent(f"{team}: guided", scenarios.persistent_team(just_below, 800), 0.05)
+    unadjusted = scenarios.persistent_team(uniform, 2000, lambda confidence, *_: confidence)
+    yield percent(f"{team}: if every look were read at 95%", unadjusted)
+    raw, corrected = scenarios.lenient_judge(TRIALS)
+    yield percent("A lenient judge passes a 70% system at a 75% floor", corrected, 0.025)
+    yield percent("The same, if its bias were not corrected", raw)
+    agrees, validates = scenarios.judge_check(verdicts(0.85, 0.95, 0.05), 100, TRIALS)
+    yield percent("A judge that passes 95% at random passes its check", validates, 0.025)
+    yield percent("The same, if agreement were enough", agrees)
+
+
+def alpha_intervals() -> Iterator[Row]:
+    scales = [
+        ("two even labels", [0.5, 0.5], "nominal"),
+        ("a label on 5% of cases", [0.95, 0.05], "nominal"),
+        ("five even points", [0.2] * 5, "ordinal"),
+        ("five skewed points", SKEWED, "ordinal"),
+        ("five skewed points", SKEWED, "interval"),
+    ]
+    for name, shares, level in scales:
+        for cases in (300, 1000):
+            covered = scenarios.alpha_coverage(shares, level, cases, TRIALS)
+            yield percent(f"Alpha's 95% interval covers: {name}, {level}, {cases:,} cases", covered)
+
+
+def run() -> Iterable[Row]:
+    for rows in (enumerated, simulated, wrong_decisions, alpha_intervals):
+        yield from rows()
