@@ -1,0 +1,96 @@
+"""The one place that says what a viewer may not see.
+
+While someone could still be given a case of a blind queue, all of that queue's cases are hidden
+from them, in every run that holds the same answers, and so are figures read from those runs.
+"""
+
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, SQLColumnExpression, and_, select, true, update
+from sqlalchemy.orm import Session, aliased, contains_eager
+
+from app.errors import Forbidden
+from app.labelling.availability import can_undo, has_work
+from app.models import Account, Case, Item, Queue, QueueKind, QueueStatus, Reviewer, Run
+
+
+@dataclass(frozen=True)
+class Blindfold:
+    """False when it hides nothing."""
+
+    queues: tuple[Queue, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.queues)
+
+    def shows(self, fingerprint: SQLColumnExpression[int | None] | int) -> ColumnElement[bool]:
+        """A condition that holds for an answer that the viewer may know about."""
+        if not self.queues:
+            return true()
+        blind = aliased(Item)
+        # Adding zero keeps the planner on the fingerprint's index, not on a million-row queue's.
+        drawn = select(blind.id).where((blind.queue_id + 0).in_(queue.id for queue in self.queues))
+        as_candidate = drawn.where(blind.fingerprint == fingerprint).exists()
+        as_baseline = drawn.where(blind.baseline_fingerprint == fingerprint).exists()
+        return and_(~as_candidate, ~as_baseline)
+
+    def shows_item(self) -> ColumnElement[bool]:
+        return and_(self.shows(Item.fingerprint), self.shows(Item.baseline_fingerprint))
+
+    def shows_case(self) -> ColumnElement[bool]:
+        # Gaps in the list would give away a draw that can still be voided and drawn again.
+        unseen = [queue for queue in self.queues if queue.shown_at is None]
+        if not unseen:
+            return self.shows(Case.fingerprint)
+        veiled = select(Run.id).where(Run.digest.in_(_digests(unseen)))
+        return and_(self.shows(Case.fingerprint), Case.run_id.not_in(veiled))
+
+    def hides_item(self, session: Session, item: Item) -> bool:
+        shown = select(Item.id).where(Item.id == item.id, self.shows_item())
+        return bool(self) and session.scalar(shown) is None
+
+    def hides_case(self, session: Session, case: Case) -> bool:
+        this = select(Case.key).where(Case.run_id == case.run_id, Case.position == case.position)
+        return bool(self) and session.scalar(this.where(self.shows_case())) is None
+
+    def hides_figures(self, *runs: Run | None) -> bool:
+        """Figures move with each label, so whoever watches them learns what others said."""
+        return bool(_digests(list(self.queues)) & {run.digest for run in runs if run})
+
+    def hides_queue(self, queue: Queue) -> bool:
+        return self.hides_figures(queue.run, queue.baseline)
+
+    @property
+    def reason(self) -> str:
+        names = ", ".join(f"“{queue.name}”" for queue in self.queues)
+        return f"Hidden while you still have cases to label in {names}, which is blind."
+
+    def refusal(self) -> Forbidden:
+        return Forbidden(self.reason)
+
+
+def _digests(queues: list[Queue]) -> set[str | None]:
+    return {run.digest for queue in queues for run in (queue.run, queue.baseline) if run}
+
+
+def blindfold_of(session: Session, viewer: Account) -> Blindfold:
+    """Ask before showing anything but a blind case, and commit afterwards.
+
+    A reviewer who has finished, and now looks, gives up the undo of their last label.
+    """
+    assignments = session.scalars(
+        select(Reviewer)
+        .join(Queue)
+        .options(contains_eager(Reviewer.queue))
+        .where(Reviewer.account_id == viewer.id, Reviewer.active)
+        .where(Queue.status == QueueStatus.OPEN, Queue.kind != QueueKind.FLAGGED)
+    ).all()
+    blind = []
+    for reviewer in assignments:
+        if has_work(session, reviewer):
+            blind.append(reviewer.queue)
+        elif can_undo(reviewer):
+            session.execute(
+                update(Reviewer).filter_by(id=reviewer.id).values(undoable_item_id=None)
+            )
+    return Blindfold(tuple(blind))

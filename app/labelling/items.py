@@ -1,0 +1,95 @@
+"""Keeping each item in step with its standing labels."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import TypeVar
+
+from sqlalchemy import bindparam, select
+from sqlalchemy.orm import Session
+
+from app.labelling.lanes import set_places
+from app.labelling.reading import Reading, fills_a_place, read_case
+from app.models import Item, Label, Queue, Resolution, Reviewer, Source
+from app.queues.rules import rules_of
+
+T = TypeVar("T")
+
+_WITH_LABELS = (
+    select(Item, Label)
+    .outerjoin(Label, (Label.item_id == Item.id) & Label.standing)
+    .where(Item.id.in_(bindparam("ids", expanding=True)))
+    .order_by(Label.id)
+)
+_ACTIVE = select(Reviewer.id).where(Reviewer.queue_id == bindparam("queue_id"), Reviewer.active)
+
+
+def in_chunks(things: Iterable[T], size: int = 2_000) -> Iterator[list[T]]:
+    remaining = iter(things)
+    while chunk := list(islice(remaining, size)):
+        yield chunk
+
+
+def load_items(session: Session, ids: Iterable[int]) -> dict[int, tuple[Item, list[Label]]]:
+    """Items by id, each with its standing labels, oldest first."""
+    loaded: dict[int, tuple[Item, list[Label]]] = {}
+    for chunk in in_chunks(ids):
+        for item, label in session.execute(_WITH_LABELS, {"ids": chunk}):
+            _, labels = loaded.setdefault(item.id, (item, []))
+            if label is not None:
+                labels.append(label)
+    return loaded
+
+
+def standing_labels(session: Session, item: Item) -> list[Label]:
+    return load_items(session, [item.id])[item.id][1]
+
+
+class ItemReader:
+    """Reads the items of one queue, within one transaction."""
+
+    def __init__(self, session: Session, queue: Queue) -> None:
+        self.session, self.queue, self.rules = session, queue, rules_of(queue)
+
+    def read(self, item: Item, labels: Sequence[Label], leases: int | None = None) -> Reading:
+        rules = self.rules
+        filled = sum(fills_a_place(rules, label.answers) for label in labels)
+        taken = filled + (item.leases if leases is None else leases)
+        most = rules.due_count(item.required_annotations, boosted=True)
+        resolution = (
+            self.session.get(Resolution, item.resolution_id) if item.resolution_id else None
+        )
+        return read_case(
+            rules,
+            [label.answers for label in labels],
+            required=item.required_annotations,
+            reviewers_left=self._reviewers_left(item, labels) if filled < most else 0,
+            keep_boost=item.boosted and taken > item.required_annotations,
+            resolution=resolution.answers if resolution else None,
+        )
+
+    def update(self, item: Item, labels: Sequence[Label], leases: int | None = None) -> None:
+        leases = item.leases if leases is None else leases
+        reading = self.read(item, labels, leases)
+        item.state, item.value = reading.state.value, reading.value
+        item.filled, item.agreement = reading.filled, reading.agreement
+        item.boosted = reading.boosted
+        set_places(self.queue, item, wanted=reading.wanted, leases=leases)
+
+    def _reviewers_left(self, item: Item, labels: Sequence[Label]) -> int:
+        if not labels:
+            return item.required_annotations
+        if self.queue.source == Source.LOCAL:
+            return 0
+        return len(self._active.difference(label.reviewer_id for label in labels))
+
+    @cached_property
+    def _active(self) -> set[int]:
+        return set(self.session.connection().scalars(_ACTIVE, {"queue_id": self.queue.id}))
+
+
+def reread_items(session: Session, queue: Queue, items: Sequence[Item]) -> None:
+    reader = ItemReader(session, queue)
+    for item, labels in load_items(session, [item.id for item in items]).values():
+        reader.update(item, labels)
+    queue.version += 1

@@ -1,0 +1,41 @@
+"""A lease keeps a place on one case for one reviewer. The caller holds the queue's lock."""
+
+from datetime import timedelta
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app import clock
+from app.labelling.lanes import set_places
+from app.models import Item, Queue, Reviewer
+
+LEASE = timedelta(minutes=10)
+
+
+def hold(reviewer: Reviewer, item: Item) -> None:
+    queue = reviewer.queue
+    reviewer.held_item_id, reviewer.held_since = item.id, clock.now()
+    set_places(queue, item, wanted=item.wanted, leases=item.leases + 1)
+    mark_shown(queue)
+
+
+def release(session: Session, reviewer: Reviewer) -> None:
+    if reviewer.held_item_id is not None:
+        item = session.get_one(Item, reviewer.held_item_id)
+        reviewer.held_item_id = reviewer.held_since = None
+        set_places(reviewer.queue, item, wanted=item.wanted, leases=item.leases - 1)
+
+
+def release_expired(session: Session, queue: Queue) -> bool:
+    """Called only when someone needs the cases, so a slow reviewer keeps theirs until then."""
+    overdue = (Reviewer.queue_id == queue.id, Reviewer.held_since < clock.now() - LEASE)
+    expired = session.scalars(select(Reviewer).where(*overdue)).all()
+    for reviewer in expired:
+        release(session, reviewer)
+    return bool(expired)
+
+
+def mark_shown(queue: Queue) -> None:
+    """For wherever a queue's cases are shown or exported: from then on it cannot be voided."""
+    if queue.shown_at is None:
+        queue.shown_at = clock.now()

@@ -1,0 +1,138 @@
+"""The one place where a case's labels become its state and its value."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from statistics import fmean
+from typing import Any
+
+from app.models import CaseState, QueueKind
+from app.queues.rules import Rules
+
+Answers = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Reading:
+    state: CaseState
+    # By question name: what the labels, or the resolution, come to. None is no value.
+    final: Answers
+    # The same as a number, where the queue asks one question that gives one.
+    value: float | None
+    filled: int
+    wanted: int
+    agreement: float | None
+    boosted: bool
+
+
+def read_case(
+    rules: Rules,
+    labels: Sequence[Answers],
+    *,
+    required: int,
+    reviewers_left: int,
+    keep_boost: bool = False,
+    resolution: Answers | None = None,
+) -> Reading:
+    """Read a case's standing labels, oldest first.
+
+    `reviewers_left` counts those who have not labelled it. `keep_boost` says that someone has
+    already taken up a place that its boost made.
+    """
+    given = [answers for answers in labels if says_something(rules, answers)]
+    boosted = keep_boost or _earns_boost(rules, given, required)
+    due = rules.due_count(required, boosted)
+    filled = len(labels) if rules.majority else len(given)
+    wanted = max(0, min(due - filled, reviewers_left))
+    agreement = case_agreement(rules, given)
+
+    if rules.can_split:
+        verdict, split = _read_verdicts(rules, given, due, wanted)
+        final, labelled = {rules.question.name: verdict}, verdict is not None
+    else:
+        final, split = _consensus(rules, given), False
+        labelled = filled >= (rules.needed if wanted else 1)
+
+    if resolution is not None:
+        # In a measurement sample a resolution ends a split, and overrules nothing else.
+        if split or rules.kind != QueueKind.MEASUREMENT:
+            final, wanted = _consensus(rules, [resolution]), 0
+        state = CaseState.RESOLVED
+    elif split:
+        state = CaseState.SPLIT
+    elif not wanted and _is_disputed(rules, len(given), agreement):
+        state = CaseState.DISPUTED
+    else:
+        state = CaseState.SETTLED if labelled else CaseState.OPEN if wanted else CaseState.MISSING
+    return Reading(state, final, _number(rules, final), filled, wanted, agreement, boosted)
+
+
+def says_something(rules: Rules, answers: Answers) -> bool:
+    return any(question.is_answer(answers[question.name]) for question in rules.questions)
+
+
+def fills_a_place(rules: Rules, answers: Answers) -> bool:
+    return rules.majority or says_something(rules, answers)
+
+
+def case_agreement(rules: Rules, labels: Sequence[Answers]) -> float | None:
+    """The mean similarity over pairs of labels, on the question where it is worst."""
+    if len(labels) < 2:
+        return None
+    by_question = []
+    for question in rules.questions:
+        answers = filter(question.is_answer, (answers[question.name] for answers in labels))
+        alike = [question.similarity(one, other) for one, other in combinations(answers, 2)]
+        if comparable := [similarity for similarity in alike if similarity is not None]:
+            # Rounded, so that a third and two thirds meet a threshold the same way every time.
+            by_question.append(round(fmean(comparable), 12))
+    return min(by_question, default=None)
+
+
+def _earns_boost(rules: Rules, given: Sequence[Answers], required: int) -> bool:
+    boost = rules.coverage.boost
+    if boost is None or boost.boost_to <= required:
+        return False
+    # A boost stands even if later labels restore agreement, so each earlier state is asked.
+    agreements = (case_agreement(rules, given[:n]) for n in range(2, min(len(given), required) + 1))
+    return any(
+        agreement is not None and round(1 - agreement, 12) > boost.disagreement_threshold
+        for agreement in agreements
+    )
+
+
+def _read_verdicts(
+    rules: Rules, given: Sequence[Answers], due: int, wanted: int
+) -> tuple[str | None, bool]:
+    """The case's verdict, and whether it waits for a resolver."""
+    votes = Counter(answers[rules.question.name] for answers in given)
+    leader, lead = votes.most_common(1)[0] if votes else (None, 0)
+    if rules.majority:
+        return (leader, False) if 2 * lead > due else (None, not wanted)
+    if len(votes) > 1:
+        return None, True
+    return (leader if lead >= rules.needed else None), False
+
+
+def _consensus(rules: Rules, labels: Sequence[Answers]) -> Answers:
+    final = {}
+    for question in rules.questions:
+        answers = list(filter(question.is_answer, (answers[question.name] for answers in labels)))
+        final[question.name] = question.consensus(answers) if answers else None
+    return final
+
+
+def _number(rules: Rules, final: Answers) -> float | None:
+    question = rules.question
+    answer = final[question.name]
+    if len(rules.questions) > 1 or not question.measurable or answer is None:
+        return None
+    return answer if isinstance(answer, float) else question.value(answer)
+
+
+def _is_disputed(rules: Rules, labels: int, agreement: float | None) -> bool:
+    routing = rules.coverage.routing
+    if routing is None or agreement is None:
+        return False
+    return labels >= routing.min_annotations and agreement < routing.agreement_threshold

@@ -1,0 +1,1 @@
+"""Queues: what they ask, which cases they hold, and who reviews them."""

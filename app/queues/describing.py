@@ -1,0 +1,34 @@
+from typing import Any
+
+from app.models import Queue
+from app.queues.rules import rules_of
+
+
+def describe_queue(queue: Queue) -> dict[str, Any]:
+    """A queue as JSON. It holds nothing that a blind reviewer may not know."""
+    rules = rules_of(queue)
+    return {
+        "id": queue.id,
+        "url": f"/queues/{queue.id}",
+        "review_url": f"/queues/{queue.id}/review",
+        "name": queue.name,
+        "project": queue.project.name,
+        "kind": queue.kind,
+        "source": queue.source,
+        "status": queue.status,
+        "run": queue.run.name,
+        "baseline": queue.baseline.name if queue.baseline else None,
+        "criterion": queue.criterion,
+        "questions": [question.model_dump(mode="json") for question in rules.questions],
+        "reading": "majority" if rules.majority else "unanimous",
+        "draw": queue.draw,
+        "round": queue.round,
+        "deadline": queue.deadline.isoformat() if queue.deadline else None,
+        "cases": queue.item_count,
+        "labels": queue.label_count,
+        "labels_due": queue.wanted if queue.is_open else 0,
+        "reviewers": [
+            {"name": one.name, "active": one.active, "labelled": one.labelled, "quota": one.quota}
+            for one in queue.reviewers
+        ],
+    }

@@ -1,0 +1,13 @@
+from collections.abc import Iterable
+
+from sqlalchemy.orm import Session
+
+from app.background import enqueue
+from app.models import Reviewer
+
+
+def announce(session: Session, reviewers: Iterable[Reviewer]) -> None:
+    """Email each reviewer who has an account and has not turned review emails off."""
+    for reviewer in reviewers:
+        if reviewer.account and reviewer.account.review_emails:
+            enqueue(session, "send_assignment", reviewer_id=reviewer.id)

@@ -1,0 +1,209 @@
+"""Opening a queue: everything is checked and drawn first, and only then stored."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from secrets import token_hex
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.blindness import Blindfold
+from app.errors import Refusal
+from app.labelling.lanes import Lane
+from app.models import (
+    Account,
+    Case,
+    CaseState,
+    Item,
+    Project,
+    Queue,
+    QueueKind,
+    QueueStatus,
+    Reviewer,
+    Run,
+    RunState,
+    Source,
+)
+from app.models.bulk import insert_rows
+from app.names import clean_name
+from app.queues import staffing
+from app.queues.coverage import check_capacity, draw_overlap
+from app.queues.drawing import Sample, draw_round, pick_cases, plan_sample
+from app.queues.finding import samples_on
+from app.queues.history import log_event
+from app.queues.notifying import announce
+from app.queues.rules import Rules, rules_of
+from app.queues.spec import QueueSpec
+from app.queues.strata import as_stored
+from app.runs.finding import find_run
+from app.runs.suite import Suite, SuiteCase
+
+BATCH = 5_000
+_ITEM_COLUMNS = (
+    *("case_key", "position", "fingerprint", "baseline_position", "baseline_fingerprint"),
+    *("queue_id", "stratum", "round", "overlap", "required_annotations", "wanted", "free", "turn"),
+    *("lane", "boosted", "filled", "leases", "state"),
+)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A queue that could be opened. Its seed is new each time, so a draft predicts no draw."""
+
+    spec: QueueSpec
+    suite: Suite
+    source: Source
+    rules: Rules
+    reviewers: list[Reviewer]
+    seed: str
+    sample: Sample | None
+    cases: list[tuple[SuiteCase, int]]
+    overlap: set[str]
+    notices: list[str]
+
+    @property
+    def cases_by_due(self) -> Counter[int]:
+        plain = Counter({self.rules.due: len(self.cases) - len(self.overlap)})
+        return plain + Counter({self.rules.most_due: len(self.overlap)})
+
+    @property
+    def labels_due(self) -> int:
+        return sum(due * count for due, count in self.cases_by_due.items())
+
+
+def draft_queue(
+    session: Session,
+    project: Project,
+    spec: QueueSpec,
+    *,
+    blindfold: Blindfold | None = None,
+    local: bool = False,
+) -> Draft:
+    source = Source.LOCAL if local else Source.VENDOR if spec.vendor_annotators else Source.MEMBERS
+    suite = _suite(session, project, spec)
+    reviewers = staffing.name_reviewers(session, spec, source)
+    rules = staffing.settle_rules(spec, project, source, len(reviewers))
+    notices = staffing.coverage_notices(spec, rules, reviewers)
+    seed, total, sample = token_hex(16), suite.total(session), None
+    if spec.kind == QueueKind.MEASUREMENT:
+        _check_reading(session, suite, rules, local)
+        answered = _some(suite.cases(session))
+        sample = plan_sample(spec, suite, answered, total)
+        cases = draw_round(seed, sample, answered, 1)
+    else:
+        visible = (blindfold or Blindfold()).shows_case()
+        cases = [(case, 0) for case in _some(pick_cases(session, spec, suite, visible, seed))]
+    if spec.sample and len(cases) < spec.sample:
+        notices.append(f"Only {len(cases):,} cases can be labelled, so the queue holds them all.")
+    overlap = _overlap(session, spec, suite.run, [case.key for case, _ in cases], seed)
+    draft = Draft(spec, suite, source, rules, reviewers, seed, sample, cases, overlap, notices)
+    if not local:
+        check_capacity(draft.cases_by_due, [reviewer.quota for reviewer in reviewers])
+    return draft
+
+
+def open_queue(session: Session, draft: Draft, by: Account | None) -> Queue:
+    """Store the draft, and commit."""
+    spec, suite, rules, sample = draft.spec, draft.suite, draft.rules, draft.sample
+    if draft.source != Source.LOCAL:
+        try:
+            staffing.check_resolver(session, rules, draft.reviewers)
+        except staffing.NoResolver:
+            if not spec.open_without_resolver:
+                raise
+    usual_name = f"{spec.kind.capitalize()}: {spec.criterion or 'several questions'}"
+    queue = Queue(
+        project_id=suite.run.project_id,
+        # Reviewers see the name, so it says nothing of the runs.
+        name=clean_name(spec.name or usual_name[:120], "queue"),
+        kind=spec.kind,
+        source=draft.source,
+        status=QueueStatus.OPENING,
+        run=suite.run,
+        baseline=suite.baseline,
+        criterion=spec.criterion,
+        question_type=rules.question.type if len(rules.questions) == 1 else None,
+        rules=rules.model_dump_json(),
+        rubric=spec.rubric,
+        deadline=spec.deadline,
+        seed=draft.seed,
+        draw=sample.draw if sample else None,
+        strata=as_stored(sample.strata) if sample else [],
+        first_round_size=sample.size if sample else None,
+        created_by_id=by.id if by else None,
+    )
+    session.add(queue)
+    session.flush()
+    for start in range(0, len(draft.cases), BATCH):
+        if start:
+            session.commit()
+        add_items(session, queue, draft.cases[start : start + BATCH], draft.overlap)
+    queue.status, queue.reviewers = QueueStatus.OPEN, draft.reviewers
+    session.flush()
+    log_event(session, queue, by, "opened", cases=queue.item_count, rubric=queue.rubric)
+    announce(session, queue.reviewers)
+    session.commit()
+    return queue
+
+
+def add_items(
+    session: Session, queue: Queue, cases: Sequence[tuple[SuiteCase, int]], overlap: set[str]
+) -> None:
+    rules, rows = rules_of(queue), []
+    queue_id, round_number, due_in = queue.id, queue.round, (rules.due, rules.most_due)
+    untouched = (int(Lane.FRESH), False, 0, 0, CaseState.OPEN.value)
+    wanted = 0
+    for turn, (case, stratum) in enumerate(cases, queue.turns + 1):
+        in_overlap = case.key in overlap
+        due = due_in[in_overlap]
+        wanted += due
+        place = (queue_id, stratum, round_number, in_overlap, due, due, due, turn)
+        rows.append((*case[:5], *place, *untouched))
+    insert_rows(session, Item, _ITEM_COLUMNS, rows)
+    queue.item_count += len(rows)
+    queue.turns += len(rows)
+    queue.wanted += wanted
+    queue.version += 1
+
+
+def _suite(session: Session, project: Project, spec: QueueSpec) -> Suite:
+    run = find_run(session, project, spec.run)
+    baseline = find_run(session, project, spec.baseline) if spec.baseline else None
+    if baseline is run:
+        raise Refusal("baseline: a run cannot be compared with itself.")
+    suite = Suite(run, baseline, spec.criterion)
+    for one in suite.runs:
+        if one.state != RunState.COMPLETE:
+            raise Refusal(f"Run '{one.name}' is {one.state}. Only a complete run can be reviewed.")
+    return suite
+
+
+def _some(cases: list[SuiteCase]) -> list[SuiteCase]:
+    if not cases:
+        raise Refusal("There is no case with an answer to put in this queue.")
+    return cases
+
+
+def _check_reading(session: Session, suite: Suite, rules: Rules, local: bool) -> None:
+    if not rules.can_split:
+        return
+    for other in samples_on(session, suite.run, None, rules.question.name, "verdict", local=local):
+        if rules_of(other).majority != rules.majority:
+            reading = "unanimous" if rules.majority else "majority"
+            raise Refusal(
+                f"reading: queue '{other.name}' reads these answers as {reading}, and all of a "
+                "run's pass/fail measurement queues on one criterion are read the same way."
+            )
+
+
+def _overlap(session: Session, spec: QueueSpec, run: Run, keys: list[str], seed: str) -> set[str]:
+    sample = spec.num_annotators_per_item.overlap_sample
+    if sample is None:
+        return set()
+    values = {}
+    if sample.stratify_by:
+        rows = session.execute(select(Case.key, Case.fields).where(Case.run_id == run.id))
+        values = {key: fields.get(sample.stratify_by) for key, fields in rows}
+    fallback = seed if spec.random_seed is None else spec.random_seed
+    return draw_overlap(sample, ((key, values.get(key)) for key in keys), fallback)

@@ -1,0 +1,67 @@
+"""Growing a measurement sample: n, 2n, 4n and so on, each read at its own confidence."""
+
+from sqlalchemy.orm import Session
+
+from app.errors import Conflict, Refusal
+from app.models import Account, Queue, Source
+from app.queues.coverage import check_capacity
+from app.queues.drawing import Sample, draw_round
+from app.queues.history import log_event
+from app.queues.locking import lock_queue
+from app.queues.notifying import announce
+from app.queues.opening import add_items
+from app.queues.rules import rules_of
+from app.queues.strata import drawable_sizes, strata_of
+from app.runs.suite import Suite
+
+
+def round_size(queue: Queue, round_number: int) -> int:
+    """The cases in the sample once it has reached that round."""
+    doubled: int = (queue.first_round_size or 0) * 2 ** (round_number - 1)
+    return min(doubled, sum(drawable_sizes(strata_of(queue))))
+
+
+def later_rounds(queue: Queue) -> list[int]:
+    """The rounds that can still be drawn. A closed queue is final."""
+    rounds: list[int] = []
+    if queue.is_open and queue.is_measurement:
+        last = queue.round
+        while round_size(queue, last + 1) > round_size(queue, last):
+            last += 1
+            rounds.append(last)
+    return rounds
+
+
+def extend(session: Session, queue: Queue, round_number: int, by: Account | None) -> int:
+    """Draw up to a later round, and return how many cases that adds."""
+    _check_round(queue, round_number)
+    cases = Suite(queue.run, queue.baseline, queue.criterion).cases(session)
+    sample = Sample(queue.draw or "", strata_of(queue), queue.first_round_size or 0)
+    drawn = {
+        number: draw_round(queue.seed, sample, cases, number)
+        for number in range(queue.round + 1, round_number + 1)
+    }
+    lock_queue(session, queue.id)
+    _check_round(queue, round_number)
+    before = queue.item_count
+    added = round_size(queue, round_number) - before
+    if queue.source != Source.LOCAL:
+        left = [None if one.quota is None else one.quota - one.labelled for one in queue.reviewers]
+        check_capacity({rules_of(queue).due: added}, left)
+    for number in range(queue.round + 1, round_number + 1):
+        queue.round = number
+        add_items(session, queue, drawn[number], set())
+    log_event(session, queue, by, "extended", round=round_number, cases=added)
+    announce(session, queue.reviewers)
+    return added
+
+
+def _check_round(queue: Queue, round_number: int) -> None:
+    if not queue.is_measurement:
+        raise Refusal("Only a measurement sample grows in rounds.")
+    if not queue.is_open:
+        raise Conflict("This queue is closed. To label more, open a new sample.")
+    if round_number <= queue.round:
+        raise Conflict(f"This sample has already reached round {queue.round}.")
+    if round_number not in later_rounds(queue):
+        raise Refusal("There are not enough cases left in the suite for that round.")

@@ -1,0 +1,50 @@
+"""What a queue asks and how its labels are read, as fixed when it was opened."""
+
+from functools import cached_property, lru_cache
+
+from app.files.settings import Settings
+from app.models import Queue, QueueKind
+from app.questions import AnyQuestion, Question
+from app.queues.coverage import Coverage
+
+
+class Rules(Settings):
+    kind: QueueKind
+    questions: list[AnyQuestion]
+    majority: bool = False
+    # Labels due on a case outside the overlap sample, before any boost.
+    due: int
+    # Labels with which a case counts as labelled. For a pass/fail, they must agree.
+    needed: int
+    coverage: Coverage
+
+    @property
+    def question(self) -> Question:
+        """The only question, in any queue but an annotation queue."""
+        return self.questions[0]
+
+    @cached_property
+    def paired(self) -> bool:
+        return any(question.paired for question in self.questions)
+
+    @cached_property
+    def can_split(self) -> bool:
+        """Whether a disagreement leaves a case without a value until it is resolved."""
+        return self.kind != QueueKind.ANNOTATION and self.question.type == "verdict"
+
+    @property
+    def most_due(self) -> int:
+        """The most labels that a case is due before any boost."""
+        overlap = self.coverage.num_annotators_per_item.overlap_sample
+        return max(self.due, overlap.count if overlap else 0)
+
+    def due_count(self, required: int, boosted: bool) -> int:
+        boost = self.coverage.boost
+        return max(required, boost.boost_to) if boosted and boost else required
+
+
+_parse = lru_cache(maxsize=512)(Rules.model_validate_json)
+
+
+def rules_of(queue: Queue) -> Rules:
+    return _parse(queue.rules)

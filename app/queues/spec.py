@@ -1,0 +1,122 @@
+"""A queue as a file, the form and the API all describe it."""
+
+from datetime import date, datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
+
+from app.models import QueueKind
+from app.questions import AnyQuestion
+from app.queues.coverage import Count, Coverage, whole_number
+from app.runs.browsing import CaseFilter
+
+MAX_RUBRIC_LENGTH = 100_000
+_QUESTION: TypeAdapter[AnyQuestion] = TypeAdapter(AnyQuestion)
+
+
+def _lowered(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _day(value: Any) -> Any:
+    return value.date() if isinstance(value, datetime) else value
+
+
+def _all_as_none(value: Any) -> Any:
+    return None if _lowered(value) == "all" else value
+
+
+Lowered = BeforeValidator(_lowered)
+SampleSize = Annotated[int, *whole_number(1, 1_000_000)]
+
+
+class QueueSpec(Coverage):
+    name: str | None = None
+    project: str | None = None
+    kind: Annotated[QueueKind, Lowered] = QueueKind.MEASUREMENT
+    run: str
+    baseline: str | None = None
+
+    criterion: str | None = None
+    question: Annotated[str | None, Lowered] = None
+    scale: tuple[float, float] | None = None
+    labels: list[Any] | None = None
+    questions: list[AnyQuestion] = Field(default_factory=list, max_length=50)
+    rubric: str = Field("", max_length=MAX_RUBRIC_LENGTH)
+
+    # Absent, or `all`, is every case that has an answer.
+    sample: Annotated[SampleSize | None, BeforeValidator(_all_as_none)] = None
+    draw: Annotated[Literal["guided", "uniform"] | None, Lowered] = None
+    cases: list[str] | None = None
+    filter: CaseFilter | None = None
+
+    reviewers: list[str] = Field(default_factory=list)
+    vendor_annotators: list[str] = Field(default_factory=list)
+    reading: Annotated[Literal["unanimous", "majority"], Lowered] = "unanimous"
+    deadline: Annotated[date | None, BeforeValidator(_day)] = None
+    max_annotations_per_item: Count | None = None
+    open_without_resolver: bool = False
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.reviewers and self.vendor_annotators:
+            raise ValueError("name either reviewers or vendor_annotators, not both")
+        if (self.cases is not None or self.filter) and self.kind == QueueKind.MEASUREMENT:
+            raise ValueError("a measurement sample is drawn at random: it takes no cases or filter")
+        if self.cases is not None and self.filter:
+            raise ValueError("give either cases or filter, not both")
+        if self.draw and self.kind != QueueKind.MEASUREMENT:
+            raise ValueError("draw: only a measurement queue takes it")
+        self._read_deprecated_count()
+        self._settle_questions()
+        return self
+
+    def _read_deprecated_count(self) -> None:
+        per_item, count = self.num_annotators_per_item, self.max_annotations_per_item
+        if count and per_item.default not in (None, count):
+            raise ValueError("max_annotations_per_item contradicts num_annotators_per_item")
+        if count:
+            settings = {**per_item.model_dump(), "default": count}
+            self.num_annotators_per_item = per_item.model_validate(settings)
+
+    def _settle_questions(self) -> None:
+        """Afterwards `questions` holds them, in whichever form they were given."""
+        if self.questions and (self.question or self.scale or self.labels):
+            raise ValueError("give either questions, or question with its scale or labels")
+        if not self.questions:
+            self.questions = [self._only_question()]
+        for question in self.questions:
+            question.name = question.name.strip() or (self.criterion or "").strip()
+        names = [question.name for question in self.questions]
+        if not all(names):
+            raise ValueError("criterion: name what is judged, such as 'correct'")
+        if len(set(names)) < len(names):
+            raise ValueError("questions: two have the same name")
+        if self.kind != QueueKind.ANNOTATION and len(names) > 1:
+            raise ValueError(f"a {self.kind} queue asks one question")
+        if self.kind == QueueKind.MEASUREMENT and not self.questions[0].measurable:
+            raise ValueError(
+                "question: a measurement queue asks a verdict, score, preference or paired_verdict"
+            )
+        paired = {question.paired for question in self.questions}
+        if paired != {self.baseline is not None}:
+            raise ValueError(
+                "baseline: preference and paired_verdict need one, and other questions take none"
+            )
+        self.criterion = names[0] if len(names) == 1 else self.criterion
+
+    def _only_question(self) -> AnyQuestion:
+        usual = "preference" if self.baseline else "score" if self.scale else "verdict"
+        given = {"type": self.question or usual, "scale": self.scale, "labels": self.labels}
+        try:
+            return _QUESTION.validate_python({k: v for k, v in given.items() if v is not None})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            key = str(problem["loc"][1]) if len(problem["loc"]) > 1 else "question"
+            types = problem.get("ctx", {}).get("expected_tags")
+            cause = {
+                "missing": f"a {given['type']} question needs it",
+                "extra_forbidden": f"a {given['type']} question takes none",
+                "union_tag_invalid": f"must be one of {types}",
+            }.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+            raise ValueError(f"{key}: {cause}") from None

@@ -1,0 +1,95 @@
+"""The cases of a run, or of two runs paired by id, with what a judge made of each."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Select, and_, func, null, select
+from sqlalchemy.orm import Session, aliased
+
+from app.errors import Refusal
+from app.models import Case, Run, Score
+from app.wording import counted, examples
+
+BaselineCase = aliased(Case, name="baseline_case")
+BaselineScore = aliased(Score, name="baseline_score")
+
+
+class SuiteCase(NamedTuple):
+    key: str
+    position: int
+    fingerprint: int
+    baseline_position: int | None
+    baseline_fingerprint: int | None
+    # The judge's score, or for two runs the candidate's less the baseline's.
+    judged: float | None
+
+
+@dataclass(frozen=True)
+class Suite:
+    run: Run
+    baseline: Run | None = None
+    criterion: str | None = None
+
+    @property
+    def runs(self) -> list[Run]:
+        return [self.run, self.baseline] if self.baseline else [self.run]
+
+    @property
+    def is_judged(self) -> bool:
+        return all(run.criterion(self.criterion) for run in self.runs)
+
+    @property
+    def judged(self) -> ColumnElement[Any]:
+        if not self.is_judged:
+            return null()
+        return Score.value - BaselineScore.value if self.baseline else Score.value.expression
+
+    def select(self, *columns: Any, answered: bool = True) -> Select[*tuple[Any, ...]]:
+        """Over the cases that every run has, from `Case`, `BaselineCase` and their scores."""
+        query = select(*columns).select_from(Case).where(Case.run_id == self.run.id)
+        if self.baseline:
+            same = and_(BaselineCase.run_id == self.baseline.id, BaselineCase.key == Case.key)
+            query = query.join(BaselineCase, same)
+        for run, case, score in zip(
+            self.runs, (Case, BaselineCase), (Score, BaselineScore), strict=False
+        ):
+            if answered:
+                query = query.where(case.answered)
+            if criterion := run.criterion(self.criterion):
+                own = and_(score.criterion_id == criterion.id, score.position == case.position)
+                query = query.outerjoin(score, own)
+        return query
+
+    def cases(
+        self, session: Session, *conditions: ColumnElement[bool], answered: bool = True
+    ) -> list[SuiteCase]:
+        """In the run's order."""
+        paired = (BaselineCase.position, BaselineCase.fingerprint)
+        columns = (Case.key, Case.position, Case.fingerprint)
+        query = self.select(
+            *columns,
+            *(paired if self.baseline else (null(), null())),
+            self.judged,
+            answered=answered,
+        )
+        rows = session.connection().execute(query.where(*conditions).order_by(Case.position))
+        return list(map(SuiteCase._make, rows))
+
+    def total(self, session: Session) -> int:
+        """Every case that any run has. Two runs whose inputs differ are refused."""
+        if not self.baseline:
+            return self.run.case_count
+        bare = Suite(self.run, self.baseline)
+        differ = Case.input_fingerprint != BaselineCase.input_fingerprint
+        counts = bare.select(func.count(), func.count().filter(differ), answered=False)
+        shared, differing = session.execute(counts).one()
+        names = f"Runs '{self.run.name}' and '{self.baseline.name}' cannot be paired"
+        if not shared:
+            raise Refusal(f"{names}: they have no case id in common.")
+        if differing:
+            keys = session.scalars(bare.select(Case.key, answered=False).where(differ).limit(5))
+            raise Refusal(
+                f"{names}: {counted(differing, 'case')} with the same id in both "
+                f"have different inputs, such as {examples(list(keys))}."
+            )
+        return int(self.run.case_count + self.baseline.case_count - shared)
