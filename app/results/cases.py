@@ -1,0 +1,74 @@
+"""What people made of single cases, for the pages that list them."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sqlalchemy import or_, select
+from sqlalchemy.orm import Session
+
+from app.blindness import Blindfold
+from app.labelling.items import ItemReader, load_items
+from app.labelling.reading import Reading
+from app.models import Item, Label, Queue, QueueKind, QueueStatus, Resolution, Source
+from app.questions import Question
+from app.queues.rules import rules_of
+
+
+@dataclass(frozen=True)
+class ReviewedCase:
+    queue: Queue
+    item: Item
+    labels: list[Label]
+    reading: Reading
+    resolution: Resolution | None
+
+    @property
+    def outcome(self) -> str | None:
+        """The case's value in a word or two, where the queue asks one question."""
+        rules = rules_of(self.queue)
+        final = self.reading.final[rules.question.name]
+        if len(rules.questions) > 1 or final is None:
+            return None
+        return describe_final(rules.question, final)
+
+
+def describe_final(question: Question, final: object) -> str:
+    if isinstance(final, float):
+        return f"{final:+z.2g}" if question.paired else f"{final:.3g}"
+    return question.describe(final)
+
+
+def reviewed(session: Session, item_ids: Iterable[int]) -> list[ReviewedCase]:
+    readers: dict[int, ItemReader] = {}
+    cases = []
+    for item, labels in load_items(session, item_ids).values():
+        if item.queue_id not in readers:
+            readers[item.queue_id] = ItemReader(session, session.get_one(Queue, item.queue_id))
+        reader = readers[item.queue_id]
+        resolution = session.get(Resolution, item.resolution_id) if item.resolution_id else None
+        cases.append(
+            ReviewedCase(reader.queue, item, labels, reader.read(item, labels), resolution)
+        )
+    return sorted(cases, key=lambda case: case.item.id)
+
+
+def reviews_of(
+    session: Session, fingerprints: list[int], blindfold: Blindfold
+) -> dict[int, list[ReviewedCase]]:
+    """By fingerprint. A drawn case with no label is left out, so that no page shows a draw."""
+    labelled = select(Label.id).where(Label.item_id == Item.id, Label.standing).exists()
+    ids = session.scalars(
+        select(Item.id)
+        .join(Queue)
+        .where(or_(Item.fingerprint.in_(fingerprints), Item.baseline_fingerprint.in_(fingerprints)))
+        .where(
+            Queue.source != Source.LOCAL, Queue.status.in_([QueueStatus.OPEN, QueueStatus.CLOSED])
+        )
+        .where(or_(labelled, Queue.kind == QueueKind.FLAGGED), blindfold.shows_item())
+    )
+    found = defaultdict(list)
+    for case in reviewed(session, ids.all()):
+        for fingerprint in {case.item.fingerprint, case.item.baseline_fingerprint or 0}:
+            found[fingerprint].append(case)
+    return found

@@ -1,0 +1,210 @@
+"""Reading samples and scores from the database, as facts."""
+
+from collections import Counter
+from collections.abc import Callable
+from statistics import median
+from typing import Any
+
+from sqlalchemy import func, null, select
+from sqlalchemy.orm import Session, aliased
+
+from app.models import Case, CaseState, Criterion, Item, Label, Queue, Run, Source
+from app.queues.finding import samples_on
+from app.queues.rounds import later_rounds, round_size
+from app.queues.rules import rules_of
+from app.queues.strata import judge_bands, strata_of, stratum_index
+from app.results.facts import Bounds, CheckFacts, SampleFacts, Tally
+from app.runs.suite import Suite
+
+PACE_LABELS = 200
+_MOST_REMEMBERED = 64
+_remembered: dict[tuple[Any, ...], Any] = {}
+
+
+def _of_finished_runs(what: str, suites: list[Suite], compute: Callable[[], Any]) -> Any:
+    """A finished run never changes, so what takes a pass over its cases is worked out once."""
+    key = (what, *((suite.criterion, *(run.uid for run in suite.runs)) for suite in suites))
+    if (found := _remembered.get(key)) is None:
+        if len(_remembered) >= _MOST_REMEMBERED:
+            _remembered.clear()
+        found = _remembered[key] = compute()
+    return found
+
+
+def suite_total(session: Session, suite: Suite) -> int:
+    bare = Suite(suite.run, suite.baseline)
+    return int(_of_finished_runs("total", [bare], lambda: bare.total(session)))
+
+
+def judged_counts(session: Session, suite: Suite) -> dict[float | None, int]:
+    """Answered cases by the judge's score, or its difference. None is not scored."""
+    if suite.baseline is None:
+        criterion = suite.run.criterion(suite.criterion)
+        scored = {value: int(count) for value, count in criterion.histogram} if criterion else {}
+        return {**scored, None: max(0, suite.run.answered_count - sum(scored.values()))}
+
+    def count() -> dict[float | None, int]:
+        query = suite.select(suite.judged, func.count())
+        rows = session.execute(query.group_by(suite.judged) if suite.is_judged else query)
+        return dict(rows.all())
+
+    counts: dict[float | None, int] = _of_finished_runs("judged", [suite], count)
+    return counts
+
+
+def numbered_samples(
+    session: Session, suite: Suite, question: str, *, with_local: bool
+) -> list[tuple[Queue, int]]:
+    """The workspace's samples and then the local ones, which are counted apart."""
+    return [
+        (queue, number)
+        for local in ((False, True) if with_local else (False,))
+        for number, queue in enumerate(
+            samples_on(
+                session, suite.run, suite.baseline, suite.criterion or "", question, local=local
+            ),
+            1,
+        )
+    ]
+
+
+def sample_facts(
+    session: Session, queue: Queue, number: int, suite: Suite, *, judged: bool = False
+) -> SampleFacts:
+    """The sample as evidence on this suite, which has the same answers as the queue's own."""
+    rules = rules_of(queue)
+    # A queue may have had the same two runs the other way round.
+    sign = 1 if queue.run.digest == suite.run.digest else -1
+    alike = (Item.stratum, Item.round, Item.state, Item.value, Item.filled, Item.wanted)
+    if judged:
+        query = suite.select(*alike, suite.judged, func.count()).join(
+            Item, Item.case_key == Case.key
+        )
+        query = query.group_by(*alike, suite.judged)
+    else:
+        query = select(*alike, null(), func.count()).group_by(*alike)
+    tallies = [
+        Tally(stratum, round_number, state == CaseState.SPLIT, value and sign * value, *rest)
+        for stratum, round_number, state, value, *rest in session.execute(
+            query.where(Item.queue_id == queue.id)
+        )
+    ]
+    return SampleFacts(
+        queue_id=queue.id,
+        name=queue.name,
+        local=queue.source == Source.LOCAL,
+        number=number,
+        is_open=queue.is_open,
+        question=rules.question.type,
+        bounds=rules.question.bounds,
+        strata=strata_of(queue),
+        tallies=tallies,
+        round=queue.round,
+        later_sizes=[round_size(queue, later) for later in later_rounds(queue)],
+        labels_per_case=rules.due,
+    )
+
+
+def check_facts(
+    session: Session,
+    queue: Queue,
+    number: int,
+    suite: Suite,
+    bounds: Bounds,
+    *,
+    attempt: int = 1,
+    fresh: bool = True,
+) -> CheckFacts:
+    sample = sample_facts(session, queue, number, suite, judged=True)
+    counts = judged_counts(session, suite)
+    drawn_from = Suite(queue.run, queue.baseline, queue.criterion)
+    if queue.draw == "uniform" or drawn_from == suite:
+        guides = [(value, value, count) for value, count in counts.items()]
+    else:
+        guides = _of_finished_runs(
+            "cells", [drawn_from, suite], lambda: _side_by_side(session, drawn_from, suite)
+        )
+    cells: Counter[tuple[int, float]] = Counter()
+    for guide, value, count in guides:
+        if value is not None:
+            cells[stratum_index(sample.strata, guide), value] += count
+    flat = [(stratum, value, count) for (stratum, value), count in sorted(cells.items())]
+    bands = judge_bands(suite, counts)
+    return CheckFacts(sample, suite.run.name, attempt, bounds, flat, bands, fresh)
+
+
+def _side_by_side(
+    session: Session, guide: Suite, suite: Suite
+) -> list[tuple[float | None, float | None, int]]:
+    """How the scores that guided a draw and another judge's scores fall together."""
+    guided = {case.key: case.judged for case in guide.cases(session)}
+    pairs = Counter((guided[case.key], case.judged) for case in suite.cases(session))
+    return [(one, other, count) for (one, other), count in pairs.items()]
+
+
+def same_judge(session: Session, criterion: Criterion) -> list[Criterion]:
+    """This judge's scores in the project's runs, oldest first.
+
+    With no name or no version, nothing says that it is the same judge on another run.
+    """
+    if not (criterion.judge and criterion.judge_version):
+        return [criterion]
+    other = aliased(Criterion)
+    query = (
+        select(other)
+        .join(Run, Run.id == other.run_id)
+        .where(Run.project_id == criterion.run.project_id, ~Run.staged, ~other.deterministic)
+        .where(other.name == criterion.name, other.judge == criterion.judge)
+        .where(other.judge_version == criterion.judge_version, other.numeric == criterion.numeric)
+        .order_by(Run.id)
+    )
+    return list(session.scalars(query))
+
+
+def judge_checks(session: Session, criterion: Criterion, *, with_local: bool) -> list[CheckFacts]:
+    """Every sample on answers that this judge scored, in the order in which they count."""
+    if criterion.bounds is None:
+        return []
+    uses = same_judge(session, criterion)
+    born = uses[0].run.created_at
+    sampled = select(Run.digest).join(Queue, Queue.run_id == Run.id)
+    digests = set(session.scalars(sampled.where(Queue.criterion == criterion.name)))
+    runs = session.scalars(
+        select(Run)
+        .where(Run.id.in_(use.run_id for use in uses if use.bounds == criterion.bounds))
+        .where(Run.digest.in_(digests), Run.status == "COMPLETE")
+        .order_by(Run.id)
+    ).all()
+    question = "score" if criterion.numeric else "verdict"
+    found: dict[Queue, tuple[int, Run]] = {}
+    for run in runs:
+        suite = Suite(run, None, criterion.name)
+        for queue, number in numbered_samples(session, suite, question, with_local=with_local):
+            if queue not in found or queue.run_id == run.id:
+                found[queue] = (number, run)
+
+    checks, attempts = [], Counter[bool]()
+    for queue in sorted(found, key=lambda one: (one.shown_at is None, one.shown_at, one.id)):
+        (number, run), fresh = found[queue], queue.created_at >= born
+        local = queue.source == Source.LOCAL
+        attempts[local] += fresh
+        suite, attempt = Suite(run, None, criterion.name), attempts[local] if fresh else 1
+        checks.append(
+            check_facts(
+                session, queue, number, suite, criterion.bounds, attempt=attempt, fresh=fresh
+            )
+        )
+    return checks
+
+
+def pace(session: Session, project_id: int, question: str) -> float | None:
+    """The median seconds that a label took, in the project's latest queue that has timed any."""
+    alike = select(Queue.id).filter_by(project_id=project_id, question_type=question)
+    for queue_id in session.scalars(
+        alike.where(Queue.label_count > 0).order_by(Queue.id.desc()).limit(5)
+    ).all():
+        recent = select(Label.seconds).where(Label.queue_id == queue_id).order_by(Label.id.desc())
+        timed = [seconds for seconds in session.scalars(recent.limit(PACE_LABELS)) if seconds]
+        if timed:
+            return median(timed)
+    return None

@@ -1,0 +1,105 @@
+"""Everything that a rule is decided from, as plain data: a decision replays with no database."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from app.queues.strata import Band
+
+Bounds = tuple[float, float]
+# How a figure is written: 84.0%, +3.1 points, 3.92 or +0.12.
+Unit = Literal["share", "points", "number", "signed"]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Drawn cases that are alike in all that the statistics read."""
+
+    stratum: int
+    round: int
+    split: bool
+    value: float | None
+    filled: int
+    wanted: int
+    judged: float | None
+    count: int
+
+
+@dataclass(frozen=True)
+class SampleFacts:
+    queue_id: int
+    name: str
+    local: bool
+    # Its place among the samples on the same answers, from 1.
+    number: int
+    is_open: bool
+    question: str
+    bounds: Bounds
+    strata: list[Band]
+    tallies: list[Tally]
+    round: int
+    # The sample's size after each round that can still be drawn.
+    later_sizes: list[int]
+    labels_per_case: int
+
+    @property
+    def size(self) -> int:
+        return sum(tally.count for tally in self.tallies)
+
+    @property
+    def splits(self) -> int:
+        return sum(tally.count for tally in self.tallies if tally.split)
+
+    @property
+    def labels_due(self) -> int:
+        return sum(tally.count * tally.wanted for tally in self.tallies) if self.is_open else 0
+
+
+@dataclass(frozen=True)
+class ScoreFacts:
+    """A run's scores on a criterion, or the differences between two runs' scores."""
+
+    judge: str
+    deterministic: bool
+    bounds: Bounds
+    histogram: list[tuple[float, int]]
+
+    @property
+    def observed(self) -> int:
+        return sum(count for _, count in self.histogram)
+
+
+@dataclass(frozen=True)
+class CheckFacts:
+    """A sample, set beside one judge's scores of the same answers."""
+
+    sample: SampleFacts
+    run: str
+    # Its place among this judge's attempts to pass, from 1.
+    attempt: int
+    bounds: Bounds
+    # (stratum of the draw, judge's score, cases in the suite), for cases that the judge scored.
+    cells: list[tuple[int, float, int]]
+    bands: list[Band]
+    # False if the sample is older than the judge's version, which may have been tuned on it.
+    fresh: bool = True
+
+
+@dataclass(frozen=True)
+class RuleFacts:
+    criterion: str
+    question: str
+    bounds: Bounds
+    unit: Unit
+    total: int
+    answered: int
+    # Whether the rule's metric is the scores, rather than a declared human metric.
+    reads_scores: bool
+    scores: ScoreFacts | None
+    samples: list[SampleFacts] = field(default_factory=list)
+    # For each judge that the rule relies on, its checks, oldest first.
+    checks: list[list[CheckFacts]] = field(default_factory=list)
+    # People's paired verdicts, set beside the judge's differences.
+    bias_checks: list[CheckFacts] = field(default_factory=list)
+    # (queue, cases) for the splits on this criterion that wait for a resolver.
+    splits: list[tuple[int, int]] = field(default_factory=list)
+    seconds_per_label: float | None = None

@@ -1,0 +1,90 @@
+"""The one decision on a run, or on a run against its baseline."""
+
+from collections.abc import Sequence
+
+from sqlalchemy.orm import Session
+
+from app.blindness import Blindfold
+from app.errors import Refusal
+from app.models import Run, RunState
+from app.results.deciding import decide_rule
+from app.results.evidence import suite_total
+from app.results.facts import RuleFacts
+from app.results.gathering import gather
+from app.results.policies import PolicyText
+from app.results.policy import Policy, Purpose, Rule
+from app.results.report import EXIT_CODES, EXIT_INCOMPLETE, GateResult
+from app.runs.suite import Suite
+from app.wording import examples
+from stats import Decision
+
+_OUTCOMES = {
+    Decision.PASS: "Every rule passes.",
+    Decision.FAIL: "Failed: {}.",
+    Decision.MANUAL_REVIEW: "A person has to act before this is decided: {}.",
+    Decision.INSUFFICIENT_EVIDENCE: "There is not yet enough evidence to decide: {}.",
+}
+
+
+def purpose_of(baseline: Run | str | None) -> Purpose:
+    return "compare" if baseline else "release"
+
+
+def gate(
+    session: Session,
+    policy_text: PolicyText,
+    run: Run,
+    baseline: Run | None = None,
+    *,
+    with_local: bool = False,
+    blindfold: Blindfold | None = None,
+) -> GateResult:
+    policy, suite = policy_text.parse(purpose_of(baseline)), Suite(run, baseline)
+    names = (run.name, baseline.name if baseline else None)
+    for one in suite.runs:
+        if (state := one.state) != RunState.COMPLETE:
+            sentence = f"Run “{one.name}” is {state}, not complete, so no rule was evaluated."
+            return GateResult(*names, state, "none", None, EXIT_INCOMPLETE, sentence, [])
+    facts = gather_all(session, policy, policy_text.source, suite, with_local=with_local)
+    result = decide(policy, facts, *names)
+    if blindfold and blindfold.hides_figures(run, baseline):
+        return result.without_figures(blindfold.reason)
+    return result
+
+
+def gather_all(
+    session: Session, policy: Policy, source: str, suite: Suite, *, with_local: bool
+) -> list[tuple[Rule, RuleFacts]]:
+    if suite.baseline is suite.run:
+        raise Refusal("A run cannot be compared with itself.")
+    suite_total(session, suite)
+    gathered, problems = [], []
+    for rule in policy.rules_for(purpose_of(suite.baseline)):
+        try:
+            gathered.append((rule, gather(session, policy, rule, suite, with_local=with_local)))
+        except Refusal as refusal:
+            problems.append(f"{policy.place_of(rule)}: {refusal.message}")
+    if problems:
+        raise Refusal(f"{source} cannot be used on run '{suite.run.name}'.", problems)
+    return gathered
+
+
+def decide(
+    policy: Policy, facts: Sequence[tuple[Rule, RuleFacts]], run: str, baseline: str | None
+) -> GateResult:
+    rules = [decide_rule(policy, rule, known) for rule, known in facts]
+    reached = [decision for decision in EXIT_CODES if any(r.decision == decision for r in rules)]
+    decision = reached[0] if reached else Decision.PASS
+    exit_code = next((EXIT_CODES[one] for one in reached if policy.blocks(one)), 0)
+    sentence = _OUTCOMES[decision].format(examples([r.id for r in rules if r.decision == decision]))
+    if reached and not exit_code:
+        sentence += " The policy does not block on that."
+    evidence = "workspace and local" if any(_has_local(one) for _, one in facts) else "workspace"
+    return GateResult(
+        run, baseline, RunState.COMPLETE, evidence, decision, exit_code, sentence, rules
+    )
+
+
+def _has_local(facts: RuleFacts) -> bool:
+    checks = [*facts.bias_checks, *(check for of_judge in facts.checks for check in of_judge)]
+    return any(sample.local for sample in [*facts.samples, *(check.sample for check in checks)])

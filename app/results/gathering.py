@@ -1,0 +1,160 @@
+"""Finding what a rule reads: its metric, the samples on it, and the checks of its judge."""
+
+from dataclasses import replace
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from app.errors import Refusal
+from app.models import AWAITS_RESOLVER, CaseState, Criterion, Item
+from app.queues.rules import rules_of
+from app.results import evidence
+from app.results.facts import CheckFacts, RuleFacts, ScoreFacts, Unit
+from app.results.policy import QUESTION_OF, HumanMetric, Policy, Rule
+from app.runs.suite import Suite
+from app.wording import examples
+
+UNIT_OF: dict[str, Unit] = {
+    "verdict": "share",
+    "score": "number",
+    "preference": "signed",
+    "paired_verdict": "points",
+}
+
+
+def gather(
+    session: Session, policy: Policy, rule: Rule, runs: Suite, *, with_local: bool
+) -> RuleFacts:
+    """A Refusal says why this rule cannot be read on these runs."""
+    metric = policy.human_metric(rule)
+    suite = replace(runs, criterion=metric.criterion if metric else rule.metric)
+    if metric:
+        return human_facts(session, suite, metric, with_local=with_local)
+    scores = _required_scores(session, suite, policy)
+    if problem := rule.range_problem(scores.bounds):
+        raise Refusal(problem)
+    numeric = any(criterion.numeric for criterion in _criteria(suite))
+    question = "score" if numeric else "verdict"
+    unit: Unit = ("signed" if numeric else "points") if suite.baseline else UNIT_OF[question]
+    facts = _bare_facts(session, suite, question, scores.bounds, unit, scores, reads_scores=True)
+    if scores.deterministic:
+        return facts
+    if rule.judge_bias_bar:
+        paired = evidence.numbered_samples(session, suite, "paired_verdict", with_local=with_local)
+        checks = [evidence.check_facts(session, *one, suite, scores.bounds) for one in paired]
+        facts = replace(facts, bias_checks=checks)
+    if not policy.require_validated_evaluators:
+        return facts
+    facts = replace(facts, splits=_splits(session, suite, with_local))
+    if not suite.baseline:
+        queues = evidence.numbered_samples(session, suite, question, with_local=with_local)
+        if queues:
+            return replace(
+                facts, samples=[evidence.sample_facts(session, *q, suite) for q in queues]
+            )
+    return replace(facts, checks=_checks(session, suite, with_local))
+
+
+def human_facts(
+    session: Session, suite: Suite, metric: HumanMetric, *, with_local: bool
+) -> RuleFacts:
+    question = QUESTION_OF[metric.type]
+    queues = evidence.numbered_samples(session, suite, question, with_local=with_local)
+    on_scale = [one for one in queues if rules_of(one[0]).question.bounds == metric.bounds]
+    if queues and not on_scale:
+        low, high = rules_of(queues[0][0]).question.bounds
+        raise Refusal(f"scale: people scored '{metric.criterion}' from {low:g} to {high:g}")
+    scores = _scores(session, suite)
+    return replace(
+        _bare_facts(session, suite, question, metric.bounds, UNIT_OF[question], scores),
+        samples=[evidence.sample_facts(session, *one, suite) for one in on_scale],
+        splits=_splits(session, suite, with_local),
+    )
+
+
+def _bare_facts(
+    session: Session,
+    suite: Suite,
+    question: str,
+    bounds: tuple[float, float],
+    unit: Unit,
+    scores: ScoreFacts | None,
+    *,
+    reads_scores: bool = False,
+) -> RuleFacts:
+    return RuleFacts(
+        criterion=suite.criterion or "",
+        question=question,
+        bounds=bounds,
+        unit=unit,
+        total=evidence.suite_total(session, suite),
+        answered=sum(evidence.judged_counts(session, suite).values()),
+        reads_scores=reads_scores,
+        scores=scores,
+        seconds_per_label=evidence.pace(session, suite.run.project_id, question),
+    )
+
+
+def _criteria(suite: Suite) -> list[Criterion]:
+    return [found for run in suite.runs if (found := run.criterion(suite.criterion))]
+
+
+def _scores(session: Session, suite: Suite) -> ScoreFacts | None:
+    """None unless every run has the criterion, on one known scale."""
+    criteria = _criteria(suite)
+    bounds = criteria[0].bounds if suite.is_judged else None
+    if bounds is None or any(criterion.bounds != bounds for criterion in criteria):
+        return None
+    if suite.baseline:
+        bounds = (bounds[0] - bounds[1], bounds[1] - bounds[0])
+    counts = evidence.judged_counts(session, suite)
+    return ScoreFacts(
+        judge=" and ".join(dict.fromkeys(criterion.judge_label for criterion in criteria)),
+        deterministic=all(criterion.deterministic for criterion in criteria),
+        bounds=bounds,
+        histogram=sorted((value, count) for value, count in counts.items() if value is not None),
+    )
+
+
+def _required_scores(session: Session, suite: Suite, policy: Policy) -> ScoreFacts:
+    for run in suite.runs:
+        criterion = run.criterion(suite.criterion)
+        if criterion is None:
+            known = [one.name for one in run.criteria] + [one.id for one in policy.metrics]
+            raise Refusal(
+                f"metric: '{suite.criterion}' is neither a criterion that run '{run.name}' scored "
+                f"nor a declared metric (known: {examples(known) or 'none'})"
+            )
+        if criterion.bounds is None:
+            raise Refusal(
+                f"metric: '{criterion.name}' is a number with no declared scale in run "
+                f"'{run.name}'. Import it with --scale {criterion.name}=LOW:HIGH"
+            )
+    scores = _scores(session, suite)
+    if scores is None:
+        raise Refusal(f"metric: the two runs score '{suite.criterion}' on different scales")
+    return scores
+
+
+def _checks(session: Session, suite: Suite, with_local: bool) -> list[list[CheckFacts]]:
+    """One list for each judge. An unversioned judge's check on either run covers the comparison."""
+    by_judge: dict[str, dict[int, CheckFacts]] = {}
+    for criterion in reversed(_criteria(suite)):
+        if not criterion.deterministic:
+            checks = evidence.judge_checks(session, criterion, with_local=with_local)
+            known = by_judge.setdefault(criterion.judge_label, {})
+            known.update({check.sample.queue_id: check for check in checks})
+    return [list(checks.values()) for checks in by_judge.values()]
+
+
+def _splits(session: Session, suite: Suite, with_local: bool) -> list[tuple[int, int]]:
+    queues = [
+        queue.id
+        for run in suite.runs
+        for queue, _ in evidence.numbered_samples(
+            session, Suite(run, None, suite.criterion), "verdict", with_local=with_local
+        )
+    ]
+    split = (Item.queue_id.in_(queues), AWAITS_RESOLVER, Item.state == CaseState.SPLIT)
+    counts = select(Item.queue_id, func.count()).where(*split).group_by(Item.queue_id)
+    return [(queue_id, count) for queue_id, count in session.execute(counts)]

@@ -1,0 +1,58 @@
+"""Heavy statistics: the worker computes them, and they are kept by the version of the evidence."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app import clock
+from app.background import enqueue
+from app.models import Job, Queue, StoredStatistic
+
+# A function of (session, queue) that returns JSON, by the name under which it is asked for.
+STATISTICS = {
+    "agreement": "app.results.agreement:headline",
+}
+# Up to here a statistic takes less time than asking the worker for it would.
+LIGHT_LABELS = 5_000
+TASK = "compute_statistic"
+
+
+def statistic(session: Session, queue: Queue, name: str) -> Any:
+    """The queue's figures as it stands, or None while the worker computes them. May commit."""
+    if queue.label_count <= LIGHT_LABELS:
+        return _function(name)(session, queue)
+    stored = session.get(StoredStatistic, f"{name}:{queue.id}", populate_existing=True)
+    if stored and stored.version == str(queue.version):
+        return stored.result
+    arguments = {"name": name, "queue_id": queue.id}
+    asked = select(Job.id).where(
+        Job.state == "waiting", Job.task == TASK, Job.arguments == arguments
+    )
+    if session.scalar(asked.limit(1)) is None:
+        enqueue(session, TASK, **arguments)
+        session.commit()
+    return None
+
+
+def latest_statistic(session: Session, queue: Queue, name: str) -> StoredStatistic | None:
+    """What was last computed. A page may show it only as of `computed_at`, never as current."""
+    return session.get(StoredStatistic, f"{name}:{queue.id}")
+
+
+def compute_statistic(session: Session, name: str, queue_id: int) -> None:
+    """The worker's task."""
+    queue = session.get_one(Queue, queue_id)
+    # Read before the labels, so that one which arrives meanwhile makes the result out of date.
+    version, started = str(queue.version), clock.now()
+    result = _function(name)(session, queue)
+    key = f"{name}:{queue_id}"
+    session.merge(StoredStatistic(name=key, version=version, result=result, computed_at=started))
+
+
+def _function(name: str) -> Callable[[Session, Queue], Any]:
+    module, function = STATISTICS[name].split(":")
+    found: Callable[[Session, Queue], Any] = getattr(import_module(module), function)
+    return found
