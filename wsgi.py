@@ -1,0 +1,7 @@
+"""For any WSGI server: `gunicorn wsgi:app`. `secondread serve` also runs the worker."""
+
+from app.config import Config
+from app.web import create_app
+from app.workspace import Workspace
+
+app = create_app(Workspace(Config.from_environment()))

@@ -1,0 +1,79 @@
+"""The command line. A command's module is imported only when it runs, so `--help` is quick."""
+
+import sys
+import traceback
+from importlib import import_module
+
+import click
+
+from app.cli.output import warn
+from app.errors import Outage, Refusal
+
+# Name: (module in this package, its click command, one line of help)
+COMMANDS = {
+    "compare": ("deciding", "compare", "Decide on a run against a baseline."),
+    "gate": ("deciding", "gate", "Decide whether a run may be released."),
+    "queue": ("queues", "queue", "Open and manage queues."),
+    "diagnose": (
+        "diagnosing",
+        "diagnose",
+        "Rerun a RAG system's failed cases to see where to look.",
+    ),
+    "init": ("harness", "init", "Write a small project that runs as it is."),
+    "judge": ("harness", "judge", "Score a stored run's answers with a judge, as a new run."),
+    "run": ("harness", "run", "Run a system on a data set, and score its answers."),
+    "serve": ("serving", "serve", "Serve the workspace's pages and API."),
+    "user": ("users", "user", "Manage accounts and their API tokens."),
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, attribute, _ = COMMANDS[cmd_name]
+        command: click.Command = getattr(import_module(f"app.cli.{module}"), attribute)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, COMMANDS[name][2]) for name in self.list_commands(ctx)])
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="secondread")
+def secondread() -> None:
+    """Human review for AI systems, with release decisions on intervals that hold.
+
+    Data lives in $SECONDREAD_HOME, by default ./.secondread.
+    """
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Exit 1 means that a rule failed, so no error may leave with Python's or click's own 1."""
+    try:
+        return int(secondread.main(arguments, "secondread", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        return 2
+    except Refusal as refusal:
+        warn(f"Error: {refusal}")
+        return 2
+    except click.Abort:
+        warn("Interrupted.")
+        return 130
+    except Outage as outage:
+        warn(f"Error: {outage}")
+        return 5
+    except SystemExit as leaving:
+        # Click leaves with 1 when the reader of our output has gone.
+        if isinstance(leaving.__context__, BrokenPipeError):
+            return 141
+        raise
+    except Exception:
+        traceback.print_exc(file=sys.stderr)
+        warn("Secondread itself broke, so this is no result.")
+        return 5

@@ -1,0 +1,33 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy.exc import DatabaseError
+from sqlalchemy.orm import Session
+
+from app.accounts.people import find_account
+from app.config import Config
+from app.errors import Forbidden, Outage
+from app.models import Account
+from app.workspace import Workspace
+
+
+@contextmanager
+def local_session() -> Iterator[Session]:
+    """A session on the workspace that the environment names. It commits unless an error ends it."""
+    try:
+        workspace = Workspace(Config.from_environment())
+        try:
+            with workspace.session() as session:
+                yield session
+                session.commit()
+        finally:
+            workspace.engine.dispose()
+    except DatabaseError as error:
+        raise Outage(f"The database failed: {error.orig}") from error
+
+
+def acting_admin(session: Session, name: str) -> Account:
+    account = find_account(session, name)
+    if not account.is_admin:
+        raise Forbidden(f"--as: {account.name} is a Member, and only an admin can do this.")
+    return account

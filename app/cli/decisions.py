@@ -1,0 +1,111 @@
+"""A decision's JSON, printed for a terminal or a pull request."""
+
+import re
+import shlex
+from typing import Any
+
+from app.cli.output import say, say_json
+from app.results.report import figure
+from app.wording import level
+
+_COLOURS = {"PASS": "green", "FAIL": "red", "MANUAL_REVIEW": "yellow"}
+_SIGNS = {"PASS": "✅", "FAIL": "❌", "MANUAL_REVIEW": "✋", "INSUFFICIENT_EVIDENCE": "⏳"}
+
+
+def print_decision(result: dict[str, Any], style: str) -> int:
+    if style == "json":
+        say_json(result)
+    elif style == "markdown":
+        say(as_markdown(result))
+    else:
+        _print_text(result)
+    return int(result["exit_code"])
+
+
+def _subject(result: dict[str, Any]) -> str:
+    return " against ".join(filter(None, [result["run"], result.get("baseline")]))
+
+
+def _counts(rule: dict[str, Any]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in rule["counts"].items())
+
+
+def _print_text(result: dict[str, Any]) -> None:
+    decision = result["decision"]
+    say(f"{decision or 'No decision'}: {_subject(result)}", bold=True, fg=_COLOURS.get(decision))
+    say(result["sentence"])
+    for rule in result["rules"]:
+        say()
+        say(
+            f"{rule['decision']}  {rule['id']} ({rule['reason']})",
+            fg=_COLOURS.get(rule["decision"]),
+        )
+        for line in [rule["sentence"], *_details(rule), f"Cases: {_counts(rule)}."]:
+            say(f"  {line}")
+        if step := rule["next_step"]:
+            say(f"  Next: {step['text']}")
+            if command := _command(result, rule):
+                say(f"    {command}")
+    if decision:
+        say(f"\nEvidence: {result['evidence']}.")
+
+
+def _details(rule: dict[str, Any]) -> list[str]:
+    lines = list(rule["notes"])
+    if (judge := rule["judge"]) and judge["estimate"] is not None and rule["read_from"] != "judge":
+        lines.append(
+            f"On its own, {judge['name']} gives {figure(judge['estimate'], rule['unit'])}."
+        )
+    if sample := rule["sample"]:
+        kind = "local sample" if sample["local"] else "sample"
+        lines.append(f"Read from {kind} {sample['number']}, round {sample['round']}.")
+    return lines
+
+
+def _command(result: dict[str, Any], rule: dict[str, Any]) -> str | None:
+    step = rule["next_step"]
+    if step["action"] == "extend":
+        return f"secondread queue extend {step['queue_id']} --round {step['round']}"
+    if step["action"] == "sample":
+        words = ["secondread", "review", result["run"], "--criterion", rule["criterion"]]
+        if step["question"] in ("preference", "paired_verdict"):
+            words += ["--baseline", result["baseline"], "--question", step["question"]]
+        return shlex.join([*words, "--sample", str(step["size"]), "--by", "YOU"])
+    return None
+
+
+def _plain(text: str) -> str:
+    """Users' text, with nothing left in it that Markdown, HTML or a mention would act on."""
+    return re.sub(r"([\\`*_\[\]<>|#~&@!$])", r"\\\1", " ".join(text.split()))
+
+
+def as_markdown(result: dict[str, Any]) -> str:
+    decision = result["decision"]
+    title = f"{_SIGNS[decision]} {_plain(decision)}" if decision else "No decision"
+    lines = [f"### {title}: {_plain(_subject(result))}", "", _plain(result["sentence"])]
+    if result["rules"]:
+        lines += [
+            "",
+            "| Rule | Decision | Asks for | Estimate | Interval | Cases |",
+            "|---" * 6 + "|",
+        ]
+        lines += map(_markdown_row, result["rules"])
+        lines.append("")
+        for rule in result["rules"]:
+            step = [f"Next: {rule['next_step']['text']}"] if rule["next_step"] else []
+            text = " ".join([rule["sentence"], *_details(rule), *step])
+            lines.append(f"- **{_plain(rule['id'])}**: {_plain(text)}")
+        lines += ["", f"Evidence: {result['evidence']}."]
+    return "\n".join(lines)
+
+
+def _markdown_row(rule: dict[str, Any]) -> str:
+    estimate, lower, upper = (
+        figure(rule[key], rule["unit"]) for key in ("estimate", "lower", "upper")
+    )
+    interval = (
+        f"{lower} to {upper} ({level(rule['confidence'])})" if rule["estimate"] is not None else "–"
+    )
+    decision = f"{_SIGNS[rule['decision']]} {rule['decision']}"
+    cells = [rule["id"], decision, rule["asks"], estimate, interval, _counts(rule)]
+    return f"| {' | '.join(map(_plain, cells))} |"

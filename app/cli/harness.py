@@ -1,0 +1,166 @@
+"""The commands that execute users' code: init, run and judge. See also diagnosing.py."""
+
+from importlib.resources import files
+from pathlib import Path
+
+import click
+
+from app.cli.executing import execute
+from app.cli.options import project_option, server_option, token_option
+from app.cli.output import say, warn
+from app.cli.places import open_place, read_run
+from app.errors import Refusal
+from app.files.settings import read_settings_text
+from app.harness.config import CallableSettings, JudgeSettings
+from app.harness.datasets import check_scorable, dataset_digest, read_dataset
+from app.harness.setups import Setup, read_setup
+from app.runs.executing import Plan, PlannedCriterion
+from app.wording import examples
+
+STARTER_FILES = ("secondread.yaml", "release.yaml", "system.py", "cases.jsonl")
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+config_option = click.option("--config", type=FILE, default="secondread.yaml", show_default=True)
+resume_option = click.option("--resume", is_flag=True, help="Go on with an unfinished run.")
+
+
+@click.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path), default=".")
+def init(folder: Path) -> None:
+    """Write a small project that runs as it is."""
+    if taken := [name for name in STARTER_FILES if (folder / name).exists()]:
+        raise Refusal(
+            f"{folder.absolute()} already has {examples(taken)}, so nothing was written."
+            " Give a new folder: secondread init FOLDER."
+        )
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in STARTER_FILES:
+            (folder / name).write_bytes((files("app.harness") / "starter" / name).read_bytes())
+    except OSError as error:
+        raise Refusal(f"{folder} cannot be written to: {error.strerror}.") from error
+    say(f"Wrote {', '.join(STARTER_FILES)}.")
+    say(f"Next{'' if folder == Path() else f', in {folder}'}: secondread run --run first")
+
+
+@click.command()
+@click.argument("config", type=FILE, default="secondread.yaml")
+@click.option("--run", "name", required=True, help="The name to store the run under.")
+@resume_option
+@project_option
+@server_option
+@token_option
+def run(
+    config: Path, name: str, resume: bool, project: str, server: str | None, token: str | None
+) -> int:
+    """Run a system on a data set, score its answers and store them as a run.
+
+    If there is a release.yaml beside CONFIG, it then gates the run and exits as the gate does.
+    A run that did not complete exits 5.
+    """
+    setup = read_setup(config, warn)
+    cases = read_dataset(setup)
+    check_scorable(cases, setup.config.evaluators)
+    digests = {"the data set": dataset_digest(cases), "the system": setup.system_digest}
+    plan = Plan(run=name, resume=resume, cases=len(cases), digests=digests)
+    policy = setup.locate("release.yaml")
+    if gated := policy.exists():
+        _check_policy(policy, setup)
+    with open_place(project, server, token) as place:
+        stored = execute(place, setup, plan, cases, setup.config.evaluators)
+    if stored is None:
+        return 5
+    if not gated:
+        say(f"There is no {policy}, so nothing was decided.")
+        return 0
+    from app.cli.deciding import gate
+
+    say()
+    where = {"project": project, "server": server, "token": token}
+    return int(click.get_current_context().invoke(gate, run=stored, policy=policy, **where))
+
+
+def _check_policy(path: Path, setup: Setup) -> None:
+    """A mistake in the policy is better found before the calls are paid for."""
+    # The statistics are slow to import, and a run with no policy has no use for them.
+    from app.results.policy import parse_policy
+
+    policy = parse_policy(read_settings_text(path), str(path), "release")
+    bounds = {
+        each.criterion: getattr(each, "scale", None) or (0, 1) for each in setup.config.evaluators
+    }
+    problems = []
+    for rule in policy.rules_for("release"):
+        if rule.metric in bounds:
+            problem = rule.range_problem(bounds[rule.metric])
+        else:
+            problem = f"metric: no evaluator in {setup.path} scores '{rule.metric}'"
+        if problem and not policy.human_metric(rule):
+            problems.append(f"{policy.place_of(rule)}: {problem}")
+    if problems:
+        raise Refusal(f"{path} cannot be used.", problems)
+
+
+@click.command()
+@click.argument("source", metavar="RUN")
+@click.option("--run", "name", help="The new run's name.  [default: RUN-judged]")
+@click.option("--criterion", "criteria", multiple=True, help="Use only this one's evaluator.")
+@config_option
+@resume_option
+@project_option
+@server_option
+@token_option
+def judge(
+    source: str,
+    name: str | None,
+    criteria: tuple[str, ...],
+    config: Path,
+    resume: bool,
+    project: str,
+    server: str | None,
+    token: str | None,
+) -> int:
+    """Score a stored run's answers with the configured judges, as a new run.
+
+    The new run keeps RUN's scores on other criteria.
+    """
+    setup = read_setup(config, warn, with_system=False)
+    evaluators = [setup.evaluator(each) for each in dict.fromkeys(criteria)] or [
+        each
+        for each in setup.config.evaluators
+        if isinstance(each, JudgeSettings)
+        or (isinstance(each, CallableSettings) and each.judge_version)
+    ]
+    if not evaluators:
+        raise Refusal(f"{config} has no judge. Add a rubric_judge, or pick a check by --criterion.")
+    scored_anew = {each.criterion for each in evaluators}
+    with open_place(project, server, token) as place:
+        answers = read_run(place, source)
+        facts, cases = answers.run, answers.cases
+        if facts.state != "COMPLETE":
+            raise Refusal(f"Run '{source}' is {facts.state}. Only a complete run can be judged.")
+        if all(case.error is not None or case.output is None for case in cases):
+            raise Refusal(f"Run '{source}' has no answers to judge.")
+        check_scorable(cases, evaluators)
+        for case in cases:
+            case.scores = {key: old for key, old in case.scores.items() if key not in scored_anew}
+        plan = Plan(
+            run=name or f"{source}-judged",
+            resume=resume,
+            source=f"judged from {facts.name}",
+            cases=len(cases),
+            digests={"the run that is judged": facts.name},
+            criteria=[
+                PlannedCriterion(**each.model_dump(exclude={"scored_count", "mean"}))
+                for each in facts.criteria
+                if each.name not in scored_anew
+            ],
+        )
+        if execute(place, setup, plan, cases, evaluators) is None:
+            return 5
+    say(
+        "The judge's page compares this version with any labels that people gave on these answers."
+        " A rubric that was tuned on those labels needs a fresh sample before it counts as"
+        " validated."
+    )
+    return 0

@@ -1,0 +1,20 @@
+"""Options that many commands share."""
+
+import click
+
+project_option = click.option(
+    "--project",
+    default="default",
+    show_default=True,
+    envvar="SECONDREAD_PROJECT",
+    help="The project to work in.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+server_option = click.option(
+    "--server", metavar="URL", help="Use the workspace at this address, not the local one."
+)
+token_option = click.option(
+    "--token",
+    envvar="SECONDREAD_TOKEN",
+    help="An API token for --server. Prefer setting SECONDREAD_TOKEN.",
+)

@@ -1,0 +1,134 @@
+// Keys for the answer form, and a visible message when a request fails. Pages work without it.
+"use strict";
+
+// Nobody reads a case this fast, so a second press of the same key is a slip of the finger.
+const DOUBLE_PRESS_MS = 200;
+let lastAnswer = { what: null, at: 0 };
+let active = null;
+
+const find = (selector, within = document) => within.querySelector(selector);
+const questions = () => [...document.querySelectorAll("[data-keys] [data-question]")];
+const keyed = (key, within) => find(`[data-key="${CSS.escape(key)}"]`, within);
+
+function activate(question, { focus = true } = {}) {
+  active?.classList.remove("active");
+  active = question ?? null;
+  active?.classList.add("active");
+  if (!focus || !active) return;
+  const typing = find("textarea, [data-digits-only], [data-focus]", active);
+  if (typing) typing.focus({ preventScroll: true });
+  else document.activeElement.blur();
+}
+
+function advance(step) {
+  const all = questions();
+  const next = all[all.indexOf(active) + step];
+  if (!next) return;
+  activate(next);
+  next.scrollIntoView({ block: "nearest" });
+}
+
+function prepareCase() {
+  const raw = find("[data-raw]");
+  if (raw) raw.checked = document.body.classList.contains("show-raw");
+  activate(questions()[0]);
+}
+
+function pressKey(key) {
+  const own = active && keyed(key, active);
+  const outsideQuestions = [...document.querySelectorAll("[data-keys] [data-key]")].find(
+    (control) => control.dataset.key === key && !control.closest("[data-question]"),
+  );
+  const control = own ?? outsideQuestions;
+  if (!control) return false;
+  control.click();
+  if (own?.type === "radio") advance(1);
+  return true;
+}
+
+document.addEventListener("keydown", (event) => {
+  if (!find("[data-keys]") || event.defaultPrevented || event.altKey || event.isComposing) return;
+  const { target } = event;
+  const key = event.key.toLowerCase();
+  const commanded = event.ctrlKey || event.metaKey;
+  const writing = target.matches("textarea, select, input[type=text], input[type=search]");
+  if (key === "escape") return target.blur();
+  if (key === "enter" && event.repeat && !writing) return event.preventDefault();
+  if (key === "enter" ? !commanded && (writing || target.matches("a, button, summary")) : writing || commanded) return;
+  if (target.matches("[data-digits-only]") && !/^([a-z]|enter|arrow(up|down))$/.test(key)) return;
+
+  if (key.startsWith("arrow") && questions().length > 1 && !target.matches("[type=radio]")) {
+    const step = { arrowdown: 1, arrowup: -1 }[key];
+    if (step) event.preventDefault(), advance(step);
+  } else if (event.repeat ? keyed(key) : pressKey(key)) {
+    // A held key answers one case, and never the next.
+    event.preventDefault();
+  }
+});
+
+// Clicks and keys both pass through here, because a key clicks its control.
+document.addEventListener("click", (event) => {
+  const control = event.target.closest?.("[data-keys] :is(button.option, .option input)");
+  if (!control) return;
+  const what = control.matches("button") || control.closest("[data-save-when-full]") ? control.value : null;
+  const onNewCase = lastAnswer.control && !lastAnswer.control.isConnected;
+  if (what !== null && onNewCase && what === lastAnswer.what && Date.now() - lastAnswer.at < DOUBLE_PRESS_MS) {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+    if (control.type === "radio") queueMicrotask(() => setTimeout(prepareCase));
+  } else {
+    lastAnswer = { what, control, at: Date.now() };
+  }
+}, true);
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-raw]")) document.body.classList.toggle("show-raw", target.checked);
+  const bar = target.type === "radio" && target.closest("[data-save-when-full]");
+  if (bar && questions().every((question) => find(":checked", question))) target.form.requestSubmit();
+});
+
+document.addEventListener("focusin", ({ target }) => {
+  const question = target.closest?.("[data-keys] [data-question]");
+  if (question) activate(question, { focus: false });
+});
+
+document.addEventListener("click", (event) => {
+  const note = event.target.closest?.("details.note > summary")?.parentElement;
+  if (!note) return;
+  event.preventDefault();
+  const box = find("textarea", note);
+  note.open = !note.open || box.value !== "" || !event.isTrusted;
+  if (note.open) box.focus();
+});
+
+function showFailure(message) {
+  const failure = find("#failure");
+  failure.textContent = message;
+  failure.hidden = !message;
+}
+
+document.addEventListener("htmx:response:error", ({ detail: { ctx } }) => {
+  const ours = ctx.response.headers.get("Content-Type")?.startsWith("text/plain");
+  showFailure(ours ? ctx.text : `Not saved: the server answered ${ctx.response.status}. Try again.`);
+});
+
+document.addEventListener("htmx:error", () => {
+  showFailure("Not saved: the server could not be reached. Your input is still here, so try again.");
+});
+
+document.addEventListener("htmx:after:swap", ({ detail: { ctx } }) => {
+  if (ctx.response.status >= 400) return;
+  showFailure("");
+  if (ctx.target.id !== "case") return;
+  // A fresh start for a screen reader and the Tab key, and the top of a long case for the eye.
+  if (find("#case").getBoundingClientRect().top < 0) find("#case").scrollIntoView();
+  prepareCase();
+});
+
+// On a phone the rubric folds away after it has been seen once, to leave room for the case.
+if (find("#rubric") && matchMedia("(max-width: 56rem)").matches) {
+  find("#rubric details").open = !sessionStorage.getItem(location.pathname);
+  sessionStorage.setItem(location.pathname, "seen");
+}
+
+prepareCase();

@@ -1,0 +1,14 @@
+"""The JSON API. Each module here has a blueprint, which is nested under /api/v1."""
+
+from importlib import import_module
+
+from flask import Blueprint
+
+MODULES = [
+    "executions",
+    "gates",
+]
+
+bp = Blueprint("api", __name__, url_prefix="/api/v1")
+for name in MODULES:
+    bp.register_blueprint(import_module(f"app.web.api.{name}").bp)

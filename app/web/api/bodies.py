@@ -1,0 +1,19 @@
+import orjson
+from flask import request
+
+from app.errors import Refusal
+from app.files.settings import Model, validate
+
+MAX_BODY_BYTES = 50_000_000
+
+
+def json_body(model: type[Model]) -> Model:
+    request.max_content_length = MAX_BODY_BYTES
+    data = request.get_data()
+    try:
+        content = orjson.loads(data)
+    except orjson.JSONDecodeError as error:
+        raise Refusal(f"The request's body is not JSON: {error}.") from error
+    if not isinstance(content, dict):
+        raise Refusal("The request's body must be a JSON object.")
+    return validate(model, content, "The request's body")

@@ -1,0 +1,114 @@
+"""What a harness on another machine calls. The server stores its results, and executes nothing."""
+
+from typing import Any, Literal
+
+from flask import Blueprint, request
+from pydantic import Field
+
+from app.files.case_checks import CaseChecker
+from app.files.cells import Problems
+from app.files.import_options import ImportOptions
+from app.files.records import CaseRecord
+from app.files.settings import Settings
+from app.files.sources import MAX_CASES
+from app.harness.findings import Report
+from app.models import Run, RunState
+from app.projects import find_project
+from app.runs import diagnoses, executing, reading
+from app.runs.storing import BATCH
+from app.web.access import Access, allow
+from app.web.api.bodies import json_body
+from app.web.context import blindfold, db, run_at, viewer
+
+bp = Blueprint("executions", __name__)
+
+
+class Batch(Settings):
+    first: int = Field(ge=0)
+    cases: list[CaseRecord] = Field(max_length=BATCH)
+
+
+class End(Settings):
+    state: Literal["COMPLETE", "PARTIAL", "CANCELLED", "RUN_ERROR"]
+
+
+class Reruns(Settings):
+    cases: int = Field(ge=0, le=2 * MAX_CASES)
+
+
+@bp.post("/projects/<project>/executions")
+@allow(Access.ADMIN)
+def begin(project: str) -> tuple[dict[str, Any], int]:
+    """Begin or resume a run that the caller executes. Refused if it would exceed the quota."""
+    begun = executing.begin(db(), find_project(db(), project), json_body(executing.Plan), viewer())
+    return begun.model_dump(), 201
+
+
+@bp.post("/executions/<int:execution_id>/cases")
+@allow(Access.ADMIN)
+def append(execution_id: int) -> dict[str, Any]:
+    """Store finished cases. With none, it says that the harness is alive."""
+    batch = json_body(Batch)
+    checker = CaseChecker(ImportOptions(dataset=True), Problems("The request's body", "case"))
+    for number, case in enumerate(batch.cases, 1):
+        checker.check(number, case)
+    checker.finish()
+    return {"stored": executing.append(db(), execution_id, batch.first, batch.cases)}
+
+
+@bp.post("/executions/<int:execution_id>/end")
+@allow(Access.ADMIN)
+def end(execution_id: int) -> dict[str, Any]:
+    """End an execution in the state given."""
+    hidden = blindfold()
+    run = executing.finish(db(), execution_id, RunState(json_body(End).state))
+    facts = reading.facts_of(run)
+    if hidden.hides_figures(run):
+        for criterion in facts.criteria:
+            criterion.mean = None
+    return facts.model_dump()
+
+
+@bp.get("/projects/<project>/runs/<run>/answers")
+@allow(Access.ADMIN)
+def answers(project: str, run: str) -> dict[str, Any]:
+    """A page of scored cases from `start`: all, or those that `failed_on` a criterion."""
+    start = min(request.args.get("start", 0, type=int), MAX_CASES)
+    found = _visible_run(project, run)
+    page = reading.answers_of(db(), found, max(start, 0), request.args.get("failed_on"))
+    return page.model_dump()
+
+
+@bp.post("/projects/<project>/runs/<run>/reruns")
+@allow(Access.ADMIN)
+def charge_reruns(project: str, run: str) -> tuple[dict[str, Any], int]:
+    """Count a diagnosis's reruns against the quota, before they start."""
+    reruns = json_body(Reruns)
+    diagnoses.charge_reruns(db(), run_at(project, run), reruns.cases)
+    db().commit()
+    return reruns.model_dump(), 201
+
+
+@bp.post("/projects/<project>/runs/<run>/diagnoses")
+@allow(Access.ADMIN)
+def add_diagnosis(project: str, run: str) -> tuple[dict[str, Any], int]:
+    """Store a diagnosis of this run."""
+    report = json_body(Report)
+    diagnoses.add_diagnosis(db(), run_at(project, run), report)
+    db().commit()
+    return {"summary": report.summary}, 201
+
+
+@bp.get("/projects/<project>/runs/<run>/diagnoses")
+@allow(Access.ADMIN)
+def list_diagnoses(project: str, run: str) -> dict[str, Any]:
+    """The run's diagnoses, newest first."""
+    stored = diagnoses.diagnoses_of(db(), _visible_run(project, run))
+    return {"diagnoses": [each.report.model_dump() for each in stored]}
+
+
+def _visible_run(project: str, name: str) -> Run:
+    run = run_at(project, name)
+    if blindfold().hides_figures(run):
+        raise blindfold().refusal()
+    return run

@@ -1,0 +1,64 @@
+"""What a view works with: the session, the viewer, and what the address names."""
+
+from flask import Flask, current_app, g, request
+from sqlalchemy.orm import Session
+
+from app.blindness import Blindfold, blindfold_of
+from app.models import Account, Queue, Run
+from app.projects import find_project
+from app.queues.finding import find_queue
+from app.runs.finding import find_run
+from app.workspace import Workspace
+
+
+def install(app: Flask, workspace: Workspace) -> None:
+    app.extensions["workspace"] = workspace
+
+    @app.teardown_appcontext
+    def close_session(_error: BaseException | None) -> None:
+        if "db" in g:
+            g.pop("db").close()
+
+
+def workspace() -> Workspace:
+    current: Workspace = current_app.extensions["workspace"]
+    return current
+
+
+def db() -> Session:
+    """The request's session. Whatever a view does not commit is rolled back."""
+    if "db" not in g:
+        g.db = workspace().session()
+    session: Session = g.db
+    return session
+
+
+def viewer() -> Account:
+    """The signed-in account, or the one that the API token acts as."""
+    account: Account = g.viewer
+    return account
+
+
+def blindfold() -> Blindfold:
+    """What the viewer may not see. It commits, so a view that writes asks for it first."""
+    if "blindfold" not in g:
+        g.blindfold = blindfold_of(db(), viewer())
+        db().commit()
+    current: Blindfold = g.blindfold
+    return current
+
+
+def run_at(project: str, run: str) -> Run:
+    return find_run(db(), find_project(db(), project), run)
+
+
+def queue_at(queue_id: int) -> Queue:
+    return find_queue(db(), queue_id)
+
+
+def from_htmx() -> bool:
+    return "HX-Request" in request.headers
+
+
+def is_api() -> bool:
+    return request.path.startswith("/api/")

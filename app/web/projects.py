@@ -1,0 +1,78 @@
+"""Projects, their runs and queues, and their settings."""
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from sqlalchemy import func, select
+from sqlalchemy.orm import joinedload, selectinload
+
+from app import adjudication, projects
+from app.errors import Refusal
+from app.models import Queue, QueueStatus, Run
+from app.queues.finding import queues_of, workspace_queues
+from app.runs.finding import runs_of
+from app.web.access import Access, allow
+from app.web.context import blindfold, db
+from app.web.errors import form_again
+from app.web.forms import page_of, whole_number
+
+bp = Blueprint("projects", __name__, url_prefix="/projects")
+
+
+@bp.route("", methods=["GET", "POST"])
+@allow(Access.ADMIN)
+def index() -> ResponseReturnValue:
+    runs = select(Run.project_id, func.count()).where(~Run.staged).group_by(Run.project_id)
+    open_queues = workspace_queues().where(Queue.status == QueueStatus.OPEN).order_by(None)
+    queues = open_queues.with_only_columns(Queue.project_id, func.count()).group_by(
+        Queue.project_id
+    )
+    values = {
+        "projects": projects.all_projects(db()),
+        "runs": dict(iter(db().execute(runs))),
+        "queues": dict(iter(db().execute(queues))),
+    }
+    if request.method == "GET":
+        return render_template("projects/index.html", **values)
+    try:
+        project = projects.add_project(db(), request.form.get("name", ""))
+    except Refusal as refusal:
+        return form_again("projects/index.html", refusal, **values)
+    db().commit()
+    return redirect(url_for(".runs", project=project.name), 303)
+
+
+@bp.get("/<project>")
+@allow(Access.ADMIN)
+def runs(project: str) -> ResponseReturnValue:
+    found = projects.find_project(db(), project)
+    page = page_of(runs_of(found).options(selectinload(Run.criteria)))
+    return render_template("projects/runs.html", project=found, page=page, blindfold=blindfold())
+
+
+@bp.get("/<project>/review")
+@allow(Access.ADMIN)
+def review(project: str) -> ResponseReturnValue:
+    found = projects.find_project(db(), project)
+    page = page_of(queues_of(found).options(joinedload(Queue.run), joinedload(Queue.baseline)))
+    return render_template(
+        "projects/review.html",
+        project=found,
+        page=page,
+        awaiting=adjudication.awaiting_by_queue(db(), page.rows),
+        has_runs=db().scalar(runs_of(found).limit(1)) is not None,
+    )
+
+
+@bp.route("/<project>/settings", methods=["GET", "POST"])
+@allow(Access.ADMIN)
+def settings(project: str) -> ResponseReturnValue:
+    found = projects.find_project(db(), project)
+    if request.method == "GET":
+        return render_template("projects/settings.html", project=found)
+    try:
+        projects.require_reviewers(found, whole_number("reviewers_per_case") or 0)
+    except Refusal as refusal:
+        return form_again("projects/settings.html", refusal, project=found)
+    db().commit()
+    flash("Saved. It applies to the queues that you open from now on.")
+    return redirect(url_for(".settings", project=project), 303)

@@ -1,0 +1,103 @@
+"""The form that opens a queue. It builds the same settings as a queue file."""
+
+from typing import Any
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from sqlalchemy.orm import selectinload
+
+from app.accounts.people import active_accounts
+from app.errors import Refusal
+from app.files.settings import validate
+from app.models import Project, Run, RunState
+from app.projects import find_project
+from app.queues.opening import draft_queue, open_queue
+from app.queues.spec import QueueSpec
+from app.queues.staffing import NoResolver
+from app.runs.browsing import CaseFilter
+from app.runs.finding import runs_of
+from app.web.access import Access, allow
+from app.web.context import blindfold, db, viewer
+from app.web.errors import form_again
+from app.web.forms import text_of
+
+bp = Blueprint("queue_form", __name__, url_prefix="/projects/<project>/queues/new")
+RUNS_OFFERED = 200
+
+
+@bp.get("")
+@allow(Access.ADMIN)
+def new(project: str) -> ResponseReturnValue:
+    return render_template("queues/new.html", **_choices(find_project(db(), project)))
+
+
+@bp.post("")
+@allow(Access.ADMIN)
+def create(project: str) -> ResponseReturnValue:
+    found, hidden = find_project(db(), project), blindfold()
+    try:
+        draft = draft_queue(db(), found, submitted_spec(), blindfold=hidden)
+        queue = open_queue(db(), draft, viewer())
+    except Refusal as refusal:
+        no_resolver = isinstance(refusal, NoResolver)
+        return form_again("queues/new.html", refusal, **_choices(found), no_resolver=no_resolver)
+    for notice in draft.notices:
+        flash(notice)
+    return redirect(url_for("queues.show", queue_id=queue.id), 303)
+
+
+def submitted_spec() -> QueueSpec:
+    """The form holds the fields of every kind of queue. Those that it hides are not read."""
+    kind, question = text_of("kind") or "measurement", text_of("question") or "verdict"
+    names = ["name", "run", "criterion", "rubric", "deadline"]
+    settings: dict[str, Any] = {"kind": kind, "question": question}
+    if question in ("preference", "paired_verdict"):
+        names.append("baseline")
+    if question == "score":
+        settings["scale"] = [text_of("scale_low"), text_of("scale_high")]
+    if kind == "measurement":
+        names += ["sample", "draw", *(["reading"] if question == "verdict" else [])]
+    else:
+        settings |= _picked_cases()
+    if text_of("source") == "vendor":
+        settings["vendor_annotators"] = _lines("vendor_annotators")
+    else:
+        settings["reviewers"] = request.form.getlist("reviewers")
+    settings |= _filled({name: name for name in names})
+    settings["num_annotators_per_item"] = _filled({"default": "per_case"})
+    settings["open_without_resolver"] = text_of("remedy") == "open"
+    if text_of("remedy") == "one_each":
+        settings |= {"num_annotators_per_item": 1, "reading": "unanimous"}
+    return validate(QueueSpec, settings, "These settings")
+
+
+def _picked_cases() -> dict[str, Any]:
+    if text_of("pick") == "cases":
+        return {"cases": _lines("cases")}
+    if text_of("pick") == "filter":
+        return {"filter": _filled({key: f"filter_{key}" for key in CaseFilter.model_fields})}
+    return {}
+
+
+def _filled(fields: dict[str, str]) -> dict[str, str]:
+    return {key: text for key, name in fields.items() if (text := text_of(name))}
+
+
+def _lines(name: str) -> list[str]:
+    return [line.strip() for line in text_of(name).split("\n") if line.strip()]
+
+
+def _choices(project: Project) -> dict[str, Any]:
+    complete = runs_of(project).where(Run.status == RunState.COMPLETE)
+    complete = complete.options(selectinload(Run.criteria))
+    runs = list(db().scalars(complete.limit(RUNS_OFFERED)))
+    asked_for = Run.name.in_([request.values.get(key, "") for key in ("run", "baseline")])
+    runs += [run for run in db().scalars(complete.where(asked_for)) if run not in runs]
+    run = next((run for run in runs if run.name == request.values.get("run")), runs and runs[0])
+    return {
+        "project": project,
+        "runs": runs,
+        "run": run,
+        "criteria": list(dict.fromkeys(one.name for run in runs for one in run.criteria)),
+        "accounts": active_accounts(db()),
+    }

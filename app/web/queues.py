@@ -1,0 +1,146 @@
+"""A queue's page for admins, and what they can change there."""
+
+from flask import Blueprint, flash, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
+from sqlalchemy import select
+from sqlalchemy.orm import joinedload
+
+from app import adjudication
+from app.accounts.people import active_accounts
+from app.errors import Refusal
+from app.models import Event, Item, Label, Queue, Retraction
+from app.queues import managing, rounds
+from app.queues.rules import rules_of
+from app.queues.strata import strata_of
+from app.results.cases import reviewed
+from app.results.stored import statistic
+from app.web.access import Access, allow
+from app.web.context import blindfold, db, queue_at, viewer
+from app.web.errors import form_again
+from app.web.forms import day, page_of, text_of, whole_number
+from app.wording import counted
+
+bp = Blueprint("queues", __name__, url_prefix="/queues/<int:queue_id>")
+AWAITING_SHOWN = 10
+
+
+@bp.get("")
+@allow(Access.ADMIN)
+def show(queue_id: int) -> ResponseReturnValue:
+    queue = queue_at(queue_id)
+    visible = adjudication.awaiting(queue).where(blindfold().shows_item()).limit(AWAITING_SHOWN)
+    later = rounds.later_rounds(queue)
+    return render_template(
+        "queues/show.html",
+        **_agreement(queue),
+        rules=rules_of(queue),
+        strata=strata_of(queue),
+        next_size=rounds.round_size(queue, later[0]) if later else None,
+        awaiting=adjudication.awaiting_by_queue(db(), [queue])[queue.id],
+        contested=reviewed(db(), [item.id for item in db().scalars(visible)]),
+        accounts=active_accounts(db()),
+    )
+
+
+@bp.get("/agreement")
+@allow(Access.ADMIN)
+def agreement(queue_id: int) -> ResponseReturnValue:
+    """The part of the queue's page that fills in when the worker has computed it."""
+    return render_template("queues/_agreement.html", **_agreement(queue_at(queue_id)))
+
+
+def _agreement(queue: Queue) -> dict[str, object]:
+    hidden = blindfold().reason if blindfold().hides_queue(queue) else None
+    figures = None if hidden else statistic(db(), queue, "agreement")
+    return {"queue": queue, "hidden": hidden, "agreement": figures}
+
+
+@bp.get("/history")
+@allow(Access.ADMIN)
+def history(queue_id: int) -> ResponseReturnValue:
+    events = select(Event).where(Event.queue_id == queue_id).order_by(Event.id.desc())
+    page = page_of(events.options(joinedload(Event.account)))
+    return render_template("queues/history.html", queue=queue_at(queue_id), page=page)
+
+
+@bp.get("/history/labels")
+@allow(Access.ADMIN)
+def labels(queue_id: int) -> ResponseReturnValue:
+    queue = queue_at(queue_id)
+    # Paging through a queue whose every case is hidden would read all of it to show nothing.
+    hidden = blindfold().reason if queue in blindfold().queues else None
+    every = select(Label).join(Item).where(Label.queue_id == (0 if hidden else queue_id))
+    every = every.where(blindfold().shows_item()).order_by(Label.id.desc())
+    page = page_of(every.options(joinedload(Label.item), joinedload(Label.reviewer)))
+    undone = select(Retraction).where(Retraction.label_id.in_(label.id for label in page.rows))
+    taken_back = {one.label_id: one.created_at for one in db().scalars(undone)}
+    return render_template(
+        "queues/labels.html", queue=queue, page=page, taken_back=taken_back, hidden=hidden
+    )
+
+
+@bp.get("/settings")
+@allow(Access.ADMIN)
+def settings(queue_id: int) -> ResponseReturnValue:
+    return render_template("queues/settings.html", queue=queue_at(queue_id))
+
+
+@bp.post("/settings")
+@allow(Access.ADMIN)
+def save_settings(queue_id: int) -> ResponseReturnValue:
+    queue = queue_at(queue_id)
+    try:
+        managing.set_deadline(db(), queue, day("deadline"), viewer())
+        managing.correct_rubric(db(), queue, text_of("rubric"), viewer())
+    except Refusal as refusal:
+        return form_again("queues/settings.html", refusal, queue=queue)
+    return _done(queue_id, "Saved.")
+
+
+@bp.post("/close")
+@allow(Access.ADMIN)
+def close(queue_id: int) -> ResponseReturnValue:
+    managing.close(db(), queue_at(queue_id), viewer())
+    return _done(queue_id, "Closed. Its labels still count.")
+
+
+@bp.post("/void")
+@allow(Access.ADMIN)
+def void(queue_id: int) -> ResponseReturnValue:
+    managing.void(db(), queue_at(queue_id), viewer())
+    return _done(queue_id, "Voided. It counts nowhere.")
+
+
+@bp.post("/extend")
+@allow(Access.ADMIN)
+def extend(queue_id: int) -> ResponseReturnValue:
+    queue = queue_at(queue_id)
+    added = rounds.extend(db(), queue, whole_number("round") or queue.round + 1, viewer())
+    return _done(queue_id, f"Drew {counted(added, 'more case')} for round {queue.round}.")
+
+
+@bp.post("/reviewers")
+@allow(Access.ADMIN)
+def add_reviewer(queue_id: int) -> ResponseReturnValue:
+    reviewer = managing.add_reviewer(db(), queue_at(queue_id), text_of("name"), viewer())
+    return _done(queue_id, f"{reviewer.name} is now a reviewer.")
+
+
+@bp.post("/reviewers/<int:reviewer_id>/remove")
+@allow(Access.ADMIN)
+def remove_reviewer(queue_id: int, reviewer_id: int) -> ResponseReturnValue:
+    managing.remove_reviewer(db(), queue_at(queue_id), reviewer_id, viewer())
+    return _done(queue_id, "Removed. Their labels stay.")
+
+
+@bp.post("/reviewers/<int:reviewer_id>/quota")
+@allow(Access.ADMIN)
+def set_quota(queue_id: int, reviewer_id: int) -> ResponseReturnValue:
+    managing.set_quota(db(), queue_at(queue_id), reviewer_id, whole_number("quota"), viewer())
+    return _done(queue_id, "The quota is changed.")
+
+
+def _done(queue_id: int, message: str) -> ResponseReturnValue:
+    db().commit()
+    flash(message)
+    return redirect(url_for(".show", queue_id=queue_id), 303)

@@ -1,0 +1,61 @@
+"""A run's page, and the page of one of its cases."""
+
+from flask import Blueprint, render_template, request
+from flask.typing import ResponseReturnValue
+
+from app import adjudication
+from app.errors import NotFound
+from app.files.settings import validate
+from app.models import Case
+from app.queues.finding import queues_on
+from app.results.cases import reviews_of
+from app.runs.browsing import CaseFilter, page_of_cases, scores_of
+from app.web.access import Access, allow
+from app.web.context import blindfold, db, from_htmx, run_at
+from app.web.forms import this_url, whole_number
+
+bp = Blueprint("runs", __name__, url_prefix="/projects/<project>/runs/<run>")
+
+
+@bp.get("")
+@allow(Access.ADMIN)
+def show(project: str, run: str) -> ResponseReturnValue:
+    found, start = run_at(project, run), whole_number("start") or 0
+    given = {key: text for key in CaseFilter.model_fields if (text := request.args.get(key))}
+    wanted = validate(CaseFilter, given, "The filter")
+    wanted.criterion = wanted.criterion or next((one.name for one in found.criteria), None)
+    page = page_of_cases(db(), found, [*wanted.conditions(found), blindfold().shows_case()], start)
+    values = {
+        "run": found,
+        "page": page,
+        "start": start,
+        "wanted": wanted,
+        "given": given,
+        "reviews": reviews_of(db(), [case.fingerprint for case in page.cases], blindfold()),
+        "more_url": page.following and this_url(start=page.following),
+    }
+    if from_htmx():
+        return render_template("runs/_rows.html", **values)
+    queues = db().scalars(queues_on(found)).all()
+    awaiting = adjudication.awaiting_by_queue(db(), queues)
+    return render_template(
+        "runs/show.html", **values, queues=queues, awaiting=awaiting, blindfold=blindfold()
+    )
+
+
+@bp.get("/cases/<int:position>")
+@allow(Access.ADMIN)
+def case(project: str, run: str, position: int) -> ResponseReturnValue:
+    found = run_at(project, run)
+    one = db().get(Case, (found.id, position))
+    if one is None:
+        raise NotFound("This run has no such case.")
+    if blindfold().hides_case(db(), one):
+        raise blindfold().refusal()
+    return render_template(
+        "runs/case.html",
+        run=found,
+        case=one,
+        scores=scores_of(db(), found, [one])[position],
+        reviews=reviews_of(db(), [one.fingerprint], blindfold())[one.fingerprint],
+    )
