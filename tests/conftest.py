@@ -1,18 +1,123 @@
+import io
 import os
+import shutil
+from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
+from jinja2 import FileSystemBytecodeCache
+
+from app.cli import main
+from app.config import Config
+from app.web import create_app
+from app.workspace import Workspace
+from tests.support import servers
+from tests.support.browser import Browsers
+from tests.support.team import Team, Visitor
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
+SHARED = Path(os.environ.get("SECONDREAD_SHARED", ROOT.parent / "shared"))
 
 
 @pytest.fixture(scope="session")
 def shared_data():
-    folder = Path(os.environ.get("SECONDREAD_SHARED", ROOT.parent / "shared")) / "data"
+    folder = SHARED / "data"
     if not folder.is_dir():
         pytest.skip("the public data sets are not beside this checkout")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def no_real_workspace(monkeypatch, tmp_path):
+    for name in [name for name in os.environ if name.startswith("SECONDREAD_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("SECONDREAD_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture(scope="session")
+def migrated_home(tmp_path_factory):
+    home = tmp_path_factory.mktemp("migrated")
+    Workspace(Config(home)).engine.dispose()
+    return home
+
+
+@pytest.fixture
+def workspace(migrated_home, no_real_workspace):
+    """An empty workspace, which the environment names for commands and servers too."""
+    config = Config.from_environment()
+    shutil.copytree(migrated_home, config.home, dirs_exist_ok=True)
+    workspace = Workspace(config)
+    yield workspace
+    workspace.engine.dispose()
+
+
+@pytest.fixture
+def team(workspace):
+    team = Team(workspace)
+    yield team
+    team.session.close()
+
+
+@pytest.fixture(scope="session")
+def template_cache(tmp_path_factory):
+    return FileSystemBytecodeCache(str(tmp_path_factory.mktemp("templates")))
+
+
+@pytest.fixture
+def app(workspace, template_cache):
+    app = create_app(workspace)
+    app.testing = True
+    app.jinja_env.bytecode_cache = template_cache
+    return app
+
+
+@pytest.fixture
+def visit(app, team):
+    """`visit("mia")` is Mia, signed in. `visit()` is a stranger."""
+    return cache(lambda name=None: Visitor(app, name))
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, tmp_path):
+    """Runs a command in this process, from the test's own folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, stdin=""):
+        capsys.readouterr()
+        monkeypatch.setattr("sys.stdin", io.StringIO(stdin))
+        code = main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=code, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture
+def server(team):
+    with servers.serve() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    """Ended with each module, because Playwright keeps an event loop running in this thread."""
+    from playwright.sync_api import sync_playwright
+
+    path = servers.require("chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def browse(chromium, server):
+    """`browse("mia", path)` is a Chromium page on the real server, signed in."""
+    browsers = Browsers(chromium, server.url)
+    yield browsers
+    browsers.close()
