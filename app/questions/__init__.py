@@ -10,11 +10,12 @@ from app.questions.multi_choice import MultiChoice
 from app.questions.paired_verdict import PairedVerdict
 from app.questions.preference import Preference
 from app.questions.score import Score
+from app.questions.span import Span
 from app.questions.text import Text
 from app.questions.verdict import Verdict
 
 AnyQuestion = Annotated[
-    Verdict | Score | Preference | PairedVerdict | Choice | MultiChoice | Text,
+    Verdict | Score | Preference | PairedVerdict | Choice | MultiChoice | Span | Text,
     Field(discriminator="type"),
 ]
 
