@@ -1,0 +1,61 @@
+"""The cases that a system is asked to answer."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from typing import BinaryIO
+
+import orjson
+
+from app.errors import Refusal
+from app.files.records import CaseRecord
+from app.files.runs import ImportOptions, UnmappedColumns, read_runs
+from app.harness.config import AnyEvaluator, DatasetSettings, MatchSettings
+from app.harness.setups import Setup
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    try:
+        with path.open("rb") as stream:
+            yield stream
+    except OSError as error:
+        raise Refusal(f"{path} cannot be read: {error.strerror}.") from error
+
+
+def read_dataset(setup: Setup) -> list[CaseRecord]:
+    """Any answers and scores in the file are left behind."""
+    settings = setup.config.dataset
+    if settings is None:
+        raise Refusal(f"{setup.path} names no dataset. Add one, such as 'dataset: cases.jsonl'.")
+    path = setup.locate(settings.file)
+    options = ImportOptions(dataset=True, encoding=settings.encoding, mapping=settings.columns)
+    with opened(path) as stream:
+        try:
+            runs = read_runs(stream, str(path), options)
+        except UnmappedColumns as error:
+            remedy = f"Name them in {setup.path}: {DatasetSettings.EXAMPLE}"
+            raise Refusal(error.message, [remedy]) from error
+        return [
+            CaseRecord(case.id, case.input, expected=case.expected, metadata=case.metadata)
+            for case in runs[0].cases
+        ]
+
+
+def check_scorable(cases: Sequence[CaseRecord], evaluators: Sequence[AnyEvaluator]) -> None:
+    for each in evaluators:
+        compares = isinstance(each, MatchSettings) and each.value is None
+        if compares and all(case.expected is None for case in cases):
+            raise Refusal(
+                f"'{each.criterion}' compares answers with the expected ones, and no case has an"
+                " 'expected'. Add them, or give the evaluator a 'value'."
+            )
+
+
+def dataset_digest(cases: Sequence[CaseRecord]) -> str:
+    digest = sha256()
+    for case in sorted(cases, key=lambda case: case.id):
+        content = [case.id, case.input, case.expected, case.metadata]
+        digest.update(orjson.dumps(content, option=orjson.OPT_SORT_KEYS))
+    return digest.hexdigest()[:12]

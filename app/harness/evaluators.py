@@ -1,0 +1,132 @@
+"""What scores an answer: built-in checks, a user's function, or a rubric judge."""
+
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from typing import Any
+
+from app.files.records import CaseRecord, ScoreRecord
+from app.harness.callables import Functions
+from app.harness.calls import CallError, Lane
+from app.harness.config import (
+    AnyEvaluator,
+    CallableSettings,
+    JudgeSettings,
+    MatchSettings,
+    RegexSettings,
+)
+from app.harness.setups import Setup, digest
+from app.harness.values import as_dict, as_text, pick
+
+# A value, and the reason for it.
+Verdict = tuple[bool | float | None, str | None]
+
+
+@dataclass(frozen=True)
+class Evaluator:
+    criterion: str
+    version: str
+    evaluate: Callable[[CaseRecord], Awaitable[Verdict]]
+    # The model's name. A deterministic check has none.
+    judge: str | None = None
+    scale: tuple[float, float] | None = None
+    # Whether it makes a call, which a resumed run must not repeat.
+    makes_call: bool = True
+
+    async def verdict(self, case: CaseRecord) -> Verdict:
+        try:
+            return await self.evaluate(case)
+        except CallError as error:
+            return None, str(error)
+
+    def score(self, value: bool | float | None, reason: str | None) -> ScoreRecord:
+        version = self.version if self.judge else None
+        return ScoreRecord(value, self.judge, version, reason, not self.judge, self.scale)
+
+
+async def open_evaluator(
+    setup: Setup, settings: AnyEvaluator, lane: Lane, stack: AsyncExitStack
+) -> Evaluator:
+    if isinstance(settings, JudgeSettings):
+        # httpx is slow to import, and a run with no judge has no use for it.
+        from app.harness.judges import RubricJudge
+
+        judge = RubricJudge(setup, settings, lane)
+        await stack.enter_async_context(judge.endpoint)
+        return Evaluator(
+            settings.criterion, judge.version, judge.evaluate, settings.model, settings.scale
+        )
+    if isinstance(settings, CallableSettings):
+        return await _open_callable(setup, settings, lane, stack)
+
+    async def check(case: CaseRecord) -> Verdict:
+        return _check(settings, case), None
+
+    return Evaluator(settings.criterion, digest(settings.model_dump()), check, makes_call=False)
+
+
+def on_scale(value: Any, scale: tuple[float, float]) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise CallError(f"The score is not a number: {as_text(value)}")
+    if not scale[0] <= value <= scale[1]:
+        raise CallError(f"The score {value:g} is off the scale of {scale[0]:g} to {scale[1]:g}")
+    return float(value)
+
+
+async def _open_callable(
+    setup: Setup, settings: CallableSettings, lane: Lane, stack: AsyncExitStack
+) -> Evaluator:
+    target = settings.callable
+    functions = Functions(setup, {target: 1}, lane, settings.timeout_s)
+    await stack.enter_async_context(functions)
+
+    async def evaluate(case: CaseRecord) -> Verdict:
+        value, reason = await functions.call(target, as_dict(case)), None
+        if isinstance(value, dict) and "value" in value:
+            value, reason = value["value"], value.get("reason")
+        reason = None if reason is None else as_text(reason)
+        if value is None:
+            return None, reason or f"{target} gave no score"
+        if settings.scale:
+            return on_scale(value, settings.scale), reason
+        if not isinstance(value, bool):
+            raise CallError(f"{target} must return True or False, or have a scale for its numbers")
+        return value, reason
+
+    version = settings.judge_version or digest([target, settings.scale])
+    judge = target if settings.judge_version else None
+    return Evaluator(settings.criterion, version, evaluate, judge, settings.scale)
+
+
+def _check(settings: MatchSettings | RegexSettings, case: CaseRecord) -> bool:
+    expected = None if isinstance(settings, RegexSettings) else _expected(settings, case)
+    try:
+        answer = pick(case.output, settings.field, "The answer") if settings.field else case.output
+    except CallError:
+        # The system did answer, and left out what was asked for. That is a failure.
+        return False
+    if isinstance(settings, RegexSettings):
+        flags = re.IGNORECASE if settings.ignore_case else re.NOFLAG
+        return re.search(settings.pattern, as_text(answer), flags) is not None
+
+    def text(value: Any) -> str:
+        return (as_text(value).casefold() if settings.ignore_case else as_text(value)).strip()
+
+    if settings.type == "exact_match":
+        same_json = answer == expected and isinstance(answer, bool) == isinstance(expected, bool)
+        return same_json or text(answer) == text(expected)
+    parts = [text(part) for part in (expected if isinstance(expected, list) else [expected])]
+    if not parts or not all(parts):
+        raise CallError("The expected answer is empty, and every answer would contain it")
+    return all(part in text(answer) for part in parts)
+
+
+def _expected(settings: MatchSettings, case: CaseRecord) -> Any:
+    if settings.value is not None:
+        return settings.value
+    if case.expected is None:
+        raise CallError("The case has no expected answer")
+    if settings.field and isinstance(case.expected, dict):
+        return pick(case.expected, settings.field, "The expected answer")
+    return case.expected

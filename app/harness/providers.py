@@ -1,0 +1,109 @@
+"""The requests and replies of OpenAI's Chat Completions and Anthropic's Messages."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from app.harness.config import JudgeSettings
+
+# Both providers answer 429 or 400 when the money has run out. Waiting does not cure that.
+OUT_OF_CREDIT = (
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "enforced_spend_limit_reached",
+    "billing_error",
+    "credit balance is too low",
+)
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    tokens: int
+    # Why the model did not finish, if it did not.
+    cut_short: str | None
+
+
+@dataclass(frozen=True)
+class Provider:
+    address: Callable[[JudgeSettings], tuple[str, dict[str, str]]]
+    request: Callable[[JudgeSettings, str, str, dict[str, Any]], dict[str, Any]]
+    reply: Callable[[Any], Reply]
+
+
+def _join(base_url: str, path: str) -> str:
+    """Keeps a query, such as Azure's api-version, at the end."""
+    base, mark, query = base_url.partition("?")
+    return f"{base.rstrip('/').removesuffix(path)}{path}{mark}{query}"
+
+
+def _openai_address(judge: JudgeSettings) -> tuple[str, dict[str, str]]:
+    assert judge.base_url
+    headers = {"Authorization": f"Bearer {judge.api_key}"} if judge.api_key else {}
+    return _join(judge.base_url, "/chat/completions"), headers
+
+
+def _openai_request(
+    judge: JudgeSettings, instructions: str, case: str, schema: dict[str, Any]
+) -> dict[str, Any]:
+    messages = [{"role": "system", "content": instructions}, {"role": "user", "content": case}]
+    request: dict[str, Any] = {"model": judge.model, "messages": messages}
+    if judge.structured_output:
+        shape = {"name": "verdict", "strict": True, "schema": schema}
+        request["response_format"] = {"type": "json_schema", "json_schema": shape}
+    return request | judge.parameters
+
+
+def _openai_reply(body: Any) -> Reply:
+    choice = body["choices"][0]
+    message, ending = choice["message"], choice.get("finish_reason")
+    cut_short = ending if ending in ("length", "content_filter") else None
+    usage = body.get("usage") or {}
+    return Reply(
+        _text(message.get("content") or ""),
+        int(usage.get("prompt_tokens") or 0) + int(usage.get("completion_tokens") or 0),
+        "refusal" if message.get("refusal") else cut_short,
+    )
+
+
+def _anthropic_address(judge: JudgeSettings) -> tuple[str, dict[str, str]]:
+    base_url = (judge.base_url or "https://api.anthropic.com").rstrip("/").removesuffix("/v1")
+    headers = {"x-api-key": judge.api_key} if judge.api_key else {}
+    return _join(base_url, "/v1/messages"), headers | {"anthropic-version": "2023-06-01"}
+
+
+def _anthropic_request(
+    judge: JudgeSettings, instructions: str, case: str, schema: dict[str, Any]
+) -> dict[str, Any]:
+    request: dict[str, Any] = {
+        "model": judge.model,
+        "max_tokens": 2048,
+        "system": instructions,
+        "messages": [{"role": "user", "content": case}],
+    }
+    if judge.structured_output:
+        request["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+    return request | judge.parameters
+
+
+def _anthropic_reply(body: Any) -> Reply:
+    usage, ending = body.get("usage") or {}, body.get("stop_reason")
+    counts = ("input", "output", "cache_creation_input", "cache_read_input")
+    return Reply(
+        _text(body["content"]),
+        sum(int(usage.get(f"{name}_tokens") or 0) for name in counts),
+        None if ending in (None, "end_turn", "stop_sequence") else ending,
+    )
+
+
+def _text(content: Any) -> str:
+    """Content is text or a list of blocks, among which the model's thinking is no reply."""
+    if isinstance(content, str):
+        return content
+    return "".join(block["text"] for block in content if block["type"] == "text")
+
+
+PROVIDERS = {
+    "openai_compatible": Provider(_openai_address, _openai_request, _openai_reply),
+    "anthropic": Provider(_anthropic_address, _anthropic_request, _anthropic_reply),
+}

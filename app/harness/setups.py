@@ -1,0 +1,81 @@
+"""A configuration file, read and ready: its settings, its folder and its secrets."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from app.errors import Refusal
+from app.files.settings import parse_yaml, read_settings_text, validate
+from app.harness.config import AnyEvaluator, Config, RagSettings, SystemSettings
+from app.harness.masking import Secrets
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:12]
+
+
+@dataclass(frozen=True)
+class Setup:
+    path: Path
+    config: Config
+    secrets: Secrets
+    # Takes each line that the user's code prints.
+    show: Callable[[str], None]
+    # Of the settings that shape answers, as they are written, so that no secret goes into it.
+    system_digest: str
+
+    @property
+    def folder(self) -> Path:
+        return self.path.absolute().parent
+
+    @property
+    def system(self) -> SystemSettings:
+        assert self.config.system, "read without its system"
+        return self.config.system
+
+    @property
+    def rag(self) -> RagSettings:
+        if self.system.rag is None:
+            raise Refusal(f"This needs a rag system, and the one in {self.path} is not.")
+        return self.system.rag
+
+    def evaluator(self, criterion: str) -> AnyEvaluator:
+        known = {evaluator.criterion: evaluator for evaluator in self.config.evaluators}
+        if criterion not in known:
+            others = f" It has: {', '.join(known)}." if known else ""
+            raise Refusal(f"{self.path} has no evaluator for '{criterion}'.{others}")
+        return known[criterion]
+
+    def locate(self, name: str) -> Path:
+        return self.path.parent / Path(name).expanduser()
+
+
+def read_setup(
+    path: Path, show: Callable[[str], None] = print, *, with_system: bool = True
+) -> Setup:
+    """Without the system, its secrets need not be set."""
+    if not path.exists():
+        raise Refusal(f"{path} does not exist. `secondread init` writes one to start from.")
+    written = parse_yaml(read_settings_text(path), str(path))
+    if not with_system:
+        written.pop("system", None)
+    secrets = Secrets()
+    try:
+        expanded = secrets.expand(written, str(path))
+    except RecursionError as error:
+        raise Refusal(f"{path} has a YAML anchor that contains itself.") from error
+    config = validate(Config, expanded, str(path))
+    if with_system and config.system is None:
+        raise Refusal(f"{path} names no system. Add one: callable, http or rag.")
+    return Setup(path, config, secrets, show, digest(_shaping(written.get("system"))))
+
+
+def _shaping(node: Any) -> Any:
+    """Leaves out what may be put right between a stop and its resume."""
+    if not isinstance(node, dict):
+        return node
+    adjustable = ("corpus", "headers", "timeout_s")
+    return {key: _shaping(item) for key, item in node.items() if key not in adjustable}

@@ -1,0 +1,72 @@
+"""The three kinds of system under test. Each is a function from a case to its answer."""
+
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from typing import Any
+
+from app.errors import Refusal
+from app.files.records import CaseRecord
+from app.harness.callables import Functions
+from app.harness.calls import CallError, Lane
+from app.harness.config import HttpSettings
+from app.harness.rag import open_rag
+from app.harness.setups import Setup
+from app.harness.values import as_dict, as_text, pick
+
+System = Callable[[CaseRecord], Awaitable[Any]]
+
+PLACEHOLDER = re.compile(r"\{\{\s*([^{}]*?)\s*\}\}")
+
+
+async def open_system(setup: Setup, lane: Lane, stack: AsyncExitStack) -> System:
+    settings = setup.system
+    if settings.http:
+        return await _open_http(setup, settings.http, lane, stack)
+    if settings.rag:
+        return (await open_rag(setup, lane, stack)).answer
+    target = settings.callable
+    assert target
+    functions = Functions(setup, {target: 1}, lane, settings.timeout_s)
+    await stack.enter_async_context(functions)
+    return lambda case: functions.call(target, case.input)
+
+
+async def _open_http(
+    setup: Setup, settings: HttpSettings, lane: Lane, stack: AsyncExitStack
+) -> System:
+    # httpx is slow to import, and a run of a callable has no use for it.
+    from app.harness.endpoints import Endpoint, parse_reply
+
+    names = PLACEHOLDER.findall(as_text(settings.body))
+    if not names or not all(re.match(r"(id|input|metadata)\b", name) for name in names):
+        raise Refusal(
+            f"{setup.path}: system.http.body must take the case from placeholders in quotes:"
+            ' "{{input}}", "{{id}}" or "{{metadata.NAME}}".'
+        )
+    timeout_s = settings.timeout_s or setup.system.timeout_s
+    endpoint = await stack.enter_async_context(Endpoint(settings.url, settings.headers, timeout_s))
+
+    async def answer(case: CaseRecord) -> Any:
+        body = _fill(settings.body, as_dict(case))
+        text = await lane.call(lambda: endpoint.post(body))
+        if settings.output_path:
+            return pick(parse_reply(text), settings.output_path, "The reply")
+        try:
+            return parse_reply(text)
+        except CallError:
+            return text
+
+    return answer
+
+
+def _fill(template: Any, case: dict[str, Any]) -> Any:
+    if isinstance(template, dict):
+        return {key: _fill(item, case) for key, item in template.items()}
+    if isinstance(template, list):
+        return [_fill(item, case) for item in template]
+    if not isinstance(template, str):
+        return template
+    if whole := PLACEHOLDER.fullmatch(template):
+        return pick(case, whole[1], "The case")
+    return PLACEHOLDER.sub(lambda found: as_text(pick(case, found[1], "The case")), template)

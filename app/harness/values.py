@@ -1,0 +1,29 @@
+"""Reaching into the JSON of a case or a reply."""
+
+import re
+from typing import Any
+
+import orjson
+
+from app.files.records import CaseRecord
+from app.harness.calls import CallError
+
+
+def pick(value: Any, path: str, whose: str) -> Any:
+    """The part at a path such as `choices.0.text`, which may also be `$.choices[0].text`."""
+    for step in re.findall(r"[^.\[\]]+", path.removeprefix("$")):
+        try:
+            value = value[int(step)] if isinstance(value, list) else value[step]
+        except (LookupError, TypeError, ValueError):
+            raise CallError(f"{whose} has nothing at {path}") from None
+    return value
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()
+
+
+def as_dict(case: CaseRecord) -> dict[str, Any]:
+    return {key: getattr(case, key) for key in ("id", "input", "output", "expected", "metadata")}

@@ -1,0 +1,44 @@
+"""A run's stored diagnoses."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app import clock
+from app.harness.findings import Report
+from app.models import Diagnosis, Execution, Run
+from app.runs import quota
+
+
+@dataclass(frozen=True)
+class StoredDiagnosis:
+    created_at: datetime
+    report: Report
+
+
+def charge_reruns(session: Session, run: Run, reruns: int) -> None:
+    """A diagnosis executes cases too. They are counted before it starts."""
+    quota.make_room(session, reruns)
+    session.add(Execution(run=run, reserved=reruns, done=reruns, ended_at=clock.now()))
+
+
+def add_diagnosis(session: Session, run: Run, report: Report) -> None:
+    session.add(
+        Diagnosis(
+            run_id=run.id,
+            criterion=report.criterion,
+            intervention=report.intervention,
+            report=report.model_dump(mode="json"),
+        )
+    )
+
+
+def diagnoses_of(session: Session, run: Run) -> list[StoredDiagnosis]:
+    """Newest first. They name failed cases, so they give away the judge's verdicts."""
+    stored = select(Diagnosis).filter_by(run_id=run.id).order_by(Diagnosis.id.desc())
+    return [
+        StoredDiagnosis(diagnosis.created_at, Report.model_validate(diagnosis.report))
+        for diagnosis in session.scalars(stored)
+    ]

@@ -1,0 +1,74 @@
+"""A stored run as a harness reads it, to judge its answers again or to diagnose them."""
+
+from pydantic import BaseModel
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.files.records import CaseRecord, ScoreRecord
+from app.models import Case, Criterion, Run, RunState, Score
+from app.runs.browsing import CaseFilter, scores_of
+from app.runs.executing import PlannedCriterion
+
+PAGE = 2000
+
+
+class ScoredCriterion(PlannedCriterion):
+    scored_count: int
+    mean: float | None
+
+
+class RunFacts(BaseModel):
+    name: str
+    state: RunState
+    total: int
+    stored: int
+    digests: dict[str, str]
+    criteria: list[ScoredCriterion]
+
+
+class Answers(BaseModel):
+    run: RunFacts
+    cases: list[CaseRecord]
+    # The `start` of the next page, or None after the last.
+    following: int | None
+
+
+def facts_of(run: Run) -> RunFacts:
+    return RunFacts(
+        name=run.name,
+        state=run.state,
+        total=run.planned_cases or run.case_count,
+        stored=run.case_count,
+        digests=(run.config or {}).get("digests", {}),
+        criteria=[ScoredCriterion.model_validate(c, from_attributes=True) for c in run.criteria],
+    )
+
+
+def answers_of(session: Session, run: Run, start: int, failed_on: str | None) -> Answers:
+    failed = CaseFilter(criterion=failed_on, show="fail").conditions(run) if failed_on else []
+    wanted = select(Case).where(Case.run_id == run.id, Case.position >= start, *failed)
+    cases = list(session.scalars(wanted.order_by(Case.position).limit(PAGE)))
+    scores = scores_of(session, run, cases)
+    return Answers(
+        run=facts_of(run),
+        cases=[_record(run, case, scores[case.position]) for case in cases],
+        following=cases[-1].position + 1 if len(cases) == PAGE else None,
+    )
+
+
+def _record(run: Run, case: Case, scores: dict[int, Score]) -> CaseRecord:
+    named = {each.name: _score(each, scores[each.id]) for each in run.criteria if each.id in scores}
+    return CaseRecord(
+        case.key, case.input, case.output, case.expected, case.error, case.fields, named
+    )
+
+
+def _score(criterion: Criterion, score: Score) -> ScoreRecord:
+    return ScoreRecord(
+        score.value if criterion.numeric or score.value is None else bool(score.value),
+        criterion.judge,
+        criterion.judge_version,
+        score.reason,
+        criterion.deterministic,
+        criterion.bounds if criterion.numeric else None,
+    )
