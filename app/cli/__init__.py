@@ -12,6 +12,7 @@ from app.errors import Outage, Refusal
 # Name: (module in this package, its click command, one line of help)
 COMMANDS = {
     "compare": ("deciding", "compare", "Decide on a run against a baseline."),
+    "demo": ("demo", "demo", "Serve a throwaway workspace of synthetic data."),
     "gate": ("deciding", "gate", "Decide whether a run may be released."),
     "queue": ("queues", "queue", "Open and manage queues."),
     "diagnose": (

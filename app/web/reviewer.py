@@ -14,6 +14,7 @@ from app.labelling import availability, recording
 from app.labelling.serving import claim_next
 from app.labelling.showing import shown_to, view_case
 from app.models import Item, Label, Queue, QueueStatus, Reviewer
+from app.projects import all_projects
 from app.questions import Shown
 from app.queues.finding import find_item, workspace_queues
 from app.queues.rules import rules_of
@@ -48,7 +49,10 @@ def home() -> ResponseReturnValue:
         if awaiting[queue.id] and adjudication.may_adjudicate(viewer(), queue)
     ]
     if viewer().is_admin and not work and not resolvable and "all" not in request.args:
-        return redirect(url_for("projects.index"))
+        first, *others = all_projects(db())
+        return redirect(
+            url_for("projects.index") if others else url_for("projects.runs", project=first.name)
+        )
     return render_template("review/home.html", work=work, resolvable=resolvable)
 
 

@@ -1,0 +1,20 @@
+"""A workspace to try Secondread in. Each module that `FEATURES` lists has an `add(stage)`."""
+
+from importlib import import_module
+
+from app.demo.stage import Stage
+from app.workspace import Workspace
+
+BANNER = "Demo: the shop, its assistant's answers and every label here are synthetic."
+
+FEATURES = [
+    "release",
+]
+
+
+def fill(workspace: Workspace, password: str) -> None:
+    with workspace.session() as session:
+        stage = Stage(session, password)
+        for name in FEATURES:
+            import_module(f"app.demo.{name}").add(stage)
+            session.commit()
