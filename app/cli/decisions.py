@@ -67,7 +67,13 @@ def _command(result: dict[str, Any], rule: dict[str, Any]) -> str | None:
     if step["action"] == "extend":
         return f"secondread queue extend {step['queue_id']} --round {step['round']}"
     if step["action"] == "sample":
-        words = ["secondread", "review", result["run"], "--criterion", rule["criterion"]]
+        words = [
+            "secondread",
+            "review",
+            step["run"] or result["run"],
+            "--criterion",
+            rule["criterion"],
+        ]
         if step["question"] in ("preference", "paired_verdict"):
             words += ["--baseline", result["baseline"], "--question", step["question"]]
         return shlex.join([*words, "--sample", str(step["size"]), "--by", "YOU"])

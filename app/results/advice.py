@@ -1,12 +1,12 @@
-"""What to do next about a rule that is not decided."""
+"""What to do next about a rule that is not decided, or a judge that is not checked."""
 
-from collections import Counter
+from collections.abc import Iterable, Sequence
 
 import stats
-from app.queues.strata import NO_ANSWER
-from app.results.facts import Bounds, RuleFacts, SampleFacts
-from app.results.looks import reach_of
-from app.results.policy import Policy
+from app.results import checks
+from app.results.facts import CheckFacts, JudgeFacts, RuleFacts, SampleFacts
+from app.results.forecast import Forecast, forecast
+from app.results.policy import Policy, Rule
 from app.results.report import NextStep, RuleResult
 from app.wording import counted, duration
 from stats import Decision
@@ -15,134 +15,179 @@ from stats import Decision
 FIRST_SAMPLE = 100
 
 
-def next_step(policy: Policy, result: RuleResult, facts: RuleFacts) -> NextStep | None:
+def next_step(policy: Policy, rule: Rule, result: RuleResult, facts: RuleFacts) -> NextStep | None:
     if result.decision in (Decision.PASS, Decision.FAIL):
         return None
     if facts.splits:
-        cases = counted(sum(count for _, count in facts.splits), "case")
-        return NextStep(f"Resolve {cases}.", "resolve", facts.splits[0][0])
+        return _resolve(facts.splits)
     if result.reason == "contradicting_looks":
         return NextStep("Compare the samples' rubrics and reviewers, and decide by hand.")
-    about_bias = result.reason == "judge_bias_not_bounded"
-    relied_on = facts.bias_checks if about_bias else [one for of in facts.checks for one in of]
-    for sample in [*facts.samples, *(check.sample for check in relied_on if check.fresh)]:
-        if due := sample.labels_due:
-            text = f"Finish “{sample.name}”: {counted(due, 'label')} to go{_time(facts, due)}."
-            return NextStep(text, "label", sample.queue_id)
-    if about_bias:
-        return _more_paired_verdicts(facts)
-    if result.reason == "judge_not_checked" and result.bar.kind not in ("min", "max"):
-        return _check_the_judge(policy, facts)
-    if result.read_from in ("judge", "check") and result.reason != "judge_not_checked":
-        if result.counts.missing:
-            return NextStep(f"Run the {counted(result.counts.missing, 'missing case')} again.")
-        return NextStep("Add cases to the suite: these are too few to tell.")
-    if result.reason == "too_much_missing" and result.read_from != "people":
-        return NextStep(f"Run the {counted(result.counts.missing, 'missing case')} again.")
-    if result.reason == "too_much_missing":
+    if result.reason == "judge_bias_not_bounded":
+        return _more_paired_verdicts(rule, result, facts)
+    pace = facts.seconds_per_label
+    if result.reason == "judge_not_checked" and rule.kind:
+        for judge, of_judge in zip(facts.judges, facts.checks, strict=True):
+            if not checks.standing(of_judge, policy).latest:
+                return check_step(policy, judge, of_judge, facts.labels_per_case, pace)
+    if unfinished := _finish(facts.samples, pace):
+        return unfinished
+    on_scores_alone = (
+        result.read_from in ("judge", "check") and result.reason != "judge_not_checked"
+    )
+    too_much_missing = result.reason == "too_much_missing"
+    if too_much_missing and result.read_from == "people":
         return NextStep(
             "Mend what is missing: cases with no answer, or that people could not tell."
         )
-    return _more_labels(policy, result.bar, facts)
+    if too_much_missing or (on_scores_alone and result.counts.missing):
+        return NextStep(f"Run the {counted(result.counts.missing, 'missing case')} again.")
+    if on_scores_alone:
+        return NextStep("Add cases to the suite: these are too few to tell.")
+    growing = [sample for sample in facts.samples if sample.later_sizes]
+    if growing:
+        return _later_round(policy, result.bar, facts, growing[0])
+    return _new_sample(policy, result, facts)
 
 
-def plan_for(bar: stats.Bar, facts: RuleFacts, confidence: float) -> stats.Plan | None:
-    """The sample that would decide the rule, going by the labels so far, or else by the judge."""
-    labelled = [one for one in facts.samples if any(t.value is not None for t in one.tallies)]
-    if labelled:
-        strata = _as_labelled(max(labelled, key=lambda sample: sample.size), facts.bounds)
-    elif facts.scores and facts.scores.observed and facts.scores.bounds == facts.bounds:
-        values, weights = zip(*facts.scores.histogram, strict=True)
-        strata = [
-            stats.PlannedStratum(facts.answered, facts.bounds, values, weights),
-            stats.PlannedStratum(facts.total - facts.answered, facts.bounds, (), ()),
-        ]
-    else:
-        return None
-    return stats.labels_to_decide(bar, strata, confidence=confidence)
+def plan_new_sample(
+    policy: Policy, result: RuleResult, facts: RuleFacts, *, guided: bool = True
+) -> Forecast | None:
+    """At the confidence that one more of the workspace's samples would be read at."""
+    number = 1 + max((one.number for one in facts.samples if not one.local), default=0)
+    confidence = stats.look_confidence(policy.confidence_level, number, 1)
+    mean = result.interval.estimate if result.read_from == "corrected judge" else None
+    return forecast(result.bar, facts, confidence, guided=guided, mean=mean)
 
 
-def _as_labelled(sample: SampleFacts, bounds: Bounds) -> list[stats.PlannedStratum]:
-    seen: list[Counter[float]] = [Counter() for _ in sample.strata]
-    for tally in sample.tallies:
-        if reach := reach_of(sample, tally, bounds):
-            seen[tally.stratum][reach[1]] += tally.count
-    overall = sum(seen, Counter())
-    assumed = [
-        Counter[float]() if band.name == NO_ANSWER else own or overall
-        for band, own in zip(sample.strata, seen, strict=True)
-    ]
-    return [
-        stats.PlannedStratum(band.size, bounds, list(counts), list(counts.values()))
-        for band, counts in zip(sample.strata, assumed, strict=True)
-    ]
+def plan_check(
+    policy: Policy,
+    judge: JudgeFacts,
+    earlier: Sequence[CheckFacts],
+    *,
+    guided: bool = True,
+    local: bool = False,
+) -> stats.Plan:
+    """The sample with which a good judge is likely to pass its next attempt."""
+    counted_with = [one for one in earlier if one.sample.local == local]
+    on_these_answers = [one.sample.number for one in counted_with if one.run == judge.run]
+    attempt = 1 + max(sum(one.fresh for one in counted_with), *on_these_answers, 0)
+    confidence = stats.look_confidence(policy.confidence_level, attempt, 1)
+    # No sample shows a judge to be perfect, but a bar of 1 still needs a plan.
+    bar = min(policy.minimum_evaluator_agreement, 0.999)
+    return stats.judge_check_size(judge.bands, bar, confidence=confidence, guided=guided)
 
 
-def _more_labels(policy: Policy, bar: stats.Bar, facts: RuleFacts) -> NextStep:
-    growing = next((sample for sample in facts.samples if sample.later_sizes), None)
-    if growing is None:
-        return _new_sample(policy, bar, facts)
-    rounds = list(enumerate(growing.later_sizes, growing.round + 1))
-    needed = 0
-    for round_number, size in rounds:
+def check_step(
+    policy: Policy,
+    judge: JudgeFacts,
+    earlier: Sequence[CheckFacts],
+    labels_per_case: int,
+    pace: float | None,
+) -> NextStep:
+    """For a judge that does not count as checked."""
+    fresh = [one for one in earlier if one.fresh]
+    last = checks.check_judge(fresh[-1], policy) if fresh else None
+    if last and last.outcome == checks.Outcome.BELOW_BAR:
+        return NextStep(
+            "Read where the judge and people differ, mend its rubric or model, and check the "
+            "new version on a fresh sample."
+        )
+    if unfinished := _finish((one.sample for one in fresh), pace):
+        return unfinished
+    if splits := [(one.sample.queue_id, one.sample.splits) for one in fresh if one.sample.splits]:
+        return _resolve(splits)
+    if last and last.facts.sample.later_sizes and len(last.facts.bands) > 1:
+        promising = (last.agreement.estimate or 0) > policy.minimum_evaluator_agreement
+        caveat = "" if promising else " Going by the labels so far, the judge will not pass."
+        return _extend(last.facts.sample, last.facts.sample.round + 1, pace, caveat)
+    if len(judge.bands) < 2:
+        return NextStep(
+            "Check the judge on a run where its scores differ: on this one, nothing can show "
+            "that it tells passes from fails."
+        )
+    plan = plan_check(policy, judge, earlier)
+    size = plan.size or sum(judge.bands)
+    text = (
+        f"Check the judge on a {'fresh ' if earlier else ''}sample of {counted(size, 'case')}"
+        f"{at_pace(size * labels_per_case, pace)}."
+    )
+    if plan.size is None:
+        text += " Even that may be too few for a good judge to pass."
+    return NextStep(text, "sample", size=size, question=judge.question, run=judge.run)
+
+
+def at_pace(labels: int, pace: float | None) -> str:
+    return f" (about {duration(labels * pace)} at your reviewers' pace)" if pace else ""
+
+
+def _resolve(splits: Sequence[tuple[int, int]]) -> NextStep:
+    cases = counted(sum(count for _, count in splits), "case")
+    return NextStep(f"Resolve {cases}.", "resolve", splits[0][0])
+
+
+def _finish(samples: Iterable[SampleFacts], pace: float | None) -> NextStep | None:
+    for sample in samples:
+        if due := sample.labels_due:
+            text = f"Finish “{sample.name}”: {counted(due, 'label')} to go{at_pace(due, pace)}."
+            return NextStep(text, "label", sample.queue_id)
+    return None
+
+
+def _later_round(policy: Policy, bar: stats.Bar, facts: RuleFacts, sample: SampleFacts) -> NextStep:
+    """The first round that is likely to decide at its own confidence."""
+    needed, reason = 0, "no round is large enough"
+    for number, size in enumerate(sample.later_sizes, sample.round + 1):
         if size < needed:
             continue
-        confidence = stats.look_confidence(policy.confidence_level, growing.number, round_number)
-        plan = plan_for(bar, facts, confidence)
+        confidence = stats.look_confidence(policy.confidence_level, sample.number, number)
+        plan = forecast(bar, facts, confidence, sample=sample)
         if plan and plan.size is None:
+            reason = plan.reason or reason
             break
-        needed = plan.size or 0 if plan else 0
+        needed = (plan.size or 0) if plan else 0
         if size >= needed:
-            return _extend(growing, round_number, size, facts, "")
-    caveat = " Going by the labels so far, no sample is likely to decide this rule."
-    return _extend(growing, *rounds[0], facts, caveat)
+            return _extend(sample, number, facts.seconds_per_label)
+    caveat = f" Going by the labels so far, no size is likely to decide this rule: {reason}."
+    return _extend(sample, sample.round + 1, facts.seconds_per_label, caveat)
 
 
-def _extend(
-    sample: SampleFacts, round_number: int, size: int, facts: RuleFacts, caveat: str
-) -> NextStep:
-    more = size - sample.size
-    time = _time(facts, more * sample.labels_per_case)
+def _extend(sample: SampleFacts, number: int, pace: float | None, caveat: str = "") -> NextStep:
+    more = sample.later_sizes[number - sample.round - 1] - sample.size
+    time = at_pace(more * sample.labels_per_case, pace)
     text = f"Label {counted(more, 'more case')}{time}.{caveat}"
-    return NextStep(text, "extend", sample.queue_id, round_number, more)
+    return NextStep(text, "extend", sample.queue_id, number, more)
 
 
-def _new_sample(policy: Policy, bar: stats.Bar, facts: RuleFacts) -> NextStep:
+def _new_sample(policy: Policy, result: RuleResult, facts: RuleFacts) -> NextStep:
     if not facts.answered:
         return NextStep("Run the system again: no case has an answer to label.")
-    number = 1 + sum(not sample.local for sample in facts.samples)
-    plan = plan_for(bar, facts, stats.look_confidence(policy.confidence_level, number, 1))
-    if plan and plan.size is None and facts.samples:
+    plan = plan_new_sample(policy, result, facts)
+    if plan and plan.size is None and result.counts.observed and facts.samples:
         return NextStep(
-            "Improve the system or add cases: no sample of this suite is likely to decide."
+            "Improve the system or add cases. No sample of this suite is likely to decide "
+            f"this rule: {plan.reason}."
         )
     size = min(plan.size if plan and plan.size else FIRST_SAMPLE, facts.answered)
-    text = f"Have people label a sample of {counted(size, 'case')}{_time(facts, size)}."
+    time = at_pace(size * facts.labels_per_case, facts.seconds_per_label)
+    text = f"Have people label a sample of {counted(size, 'case')}{time}."
     if plan and plan.size is None:
-        text += " Going by the judge, no sample is likely to decide this rule."
+        text += f" If {plan.assumption}, no size is likely to decide this rule: {plan.reason}."
+    elif plan:
+        text += f" That is likely to decide it if {plan.assumption}."
     return NextStep(text, "sample", size=size, question=facts.question)
 
 
-def _check_the_judge(policy: Policy, facts: RuleFacts) -> NextStep:
-    # Only the judge's differences are at hand, so plan for one that fails a quarter of the answers.
-    bands = [facts.answered // 4, facts.answered - facts.answered // 4]
-    bar, confidence = policy.minimum_evaluator_agreement, policy.confidence_level
-    size = stats.judge_check_size(bands, bar, confidence=confidence).size or facts.answered
-    text = f"Check the judge on a sample of {counted(size, 'case')}{_time(facts, size)}."
-    return NextStep(text, "sample", size=size, question=facts.question)
-
-
-def _more_paired_verdicts(facts: RuleFacts) -> NextStep:
-    for sample in (check.sample for check in facts.bias_checks):
-        if sample.later_sizes:
-            return _extend(sample, sample.round + 1, sample.later_sizes[0], facts, "")
-    if facts.bias_checks:
+def _more_paired_verdicts(rule: Rule, result: RuleResult, facts: RuleFacts) -> NextStep:
+    samples, pace = [check.sample for check in facts.bias_checks], facts.seconds_per_label
+    bar = stats.Bar("equivalence", rule.judge_bias_bar or 0)
+    if not (result.judge_bias and stats.decide(bar, result.judge_bias) == Decision.FAIL):
+        if unfinished := _finish(samples, pace):
+            return unfinished
+        if growing := next((sample for sample in samples if sample.later_sizes), None):
+            return _extend(growing, growing.round + 1, pace)
+    if samples:
         return NextStep("Read where the judge and people differ, and decide by hand.")
     size = min(FIRST_SAMPLE, facts.answered)
-    text = f"Have people give paired verdicts on {counted(size, 'case')}."
+    time = at_pace(size * facts.labels_per_case, pace)
+    text = f"Have people give paired verdicts on {counted(size, 'case')}{time}."
     return NextStep(text, "sample", size=size, question="paired_verdict")
-
-
-def _time(facts: RuleFacts, labels: int) -> str:
-    pace = facts.seconds_per_label
-    return f" (about {duration(labels * pace)} at your reviewers' pace)" if pace else ""

@@ -25,6 +25,7 @@ class Check:
     agreement: stats.Interval
     # How much more people pass where the judge passes than where it fails.
     separation: stats.Interval
+    tells_apart: bool
     outcome: Outcome
 
 
@@ -120,7 +121,7 @@ def _check_round(facts: CheckFacts, round_number: int, policy: Policy) -> Check:
         outcome = Outcome.BELOW_BAR
     elif on_agreement == stats.Decision.PASS and tells_apart:
         outcome = Outcome.PASSED
-    return Check(facts, round_number, agrees, separation, outcome)
+    return Check(facts, round_number, agrees, separation, tells_apart, outcome)
 
 
 def check_judge(facts: CheckFacts, policy: Policy) -> Check:

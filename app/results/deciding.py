@@ -13,6 +13,12 @@ from stats import Decision
 
 
 def decide_rule(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult:
+    result = read_rule(policy, rule, facts)
+    return replace(result, next_step=advice.next_step(policy, rule, result, facts))
+
+
+def read_rule(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult:
+    """The decision without its next step, which takes longer to plan than the rule to decide."""
     scores = facts.scores
     if scores is None or not facts.reads_scores or facts.samples:
         result = _on_people(policy, rule, facts)
@@ -22,7 +28,7 @@ def decide_rule(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult:
         cases = counted(sum(count for _, count in facts.splits), "case")
         why = f"Reviewers split on {cases}, so nothing is decided on “{facts.criterion}” yet."
         result = _for_review(result, "unresolved_disagreement", why)
-    return replace(result, next_step=advice.next_step(policy, result, facts))
+    return result
 
 
 def _on_people(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult:

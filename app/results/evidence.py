@@ -13,7 +13,7 @@ from app.queues.finding import samples_on
 from app.queues.rounds import later_rounds, round_size
 from app.queues.rules import rules_of
 from app.queues.strata import judge_bands, strata_of, stratum_index
-from app.results.facts import Bounds, CheckFacts, SampleFacts, Tally
+from app.results.facts import Bounds, CheckFacts, JudgeFacts, SampleFacts, Tally
 from app.runs.suite import Suite
 
 PACE_LABELS = 200
@@ -195,6 +195,12 @@ def judge_checks(session: Session, criterion: Criterion, *, with_local: bool) ->
             )
         )
     return checks
+
+
+def judge_facts(session: Session, criterion: Criterion) -> JudgeFacts:
+    suite = Suite(criterion.run, None, criterion.name)
+    sizes = [band.size for band in judge_bands(suite, judged_counts(session, suite))]
+    return JudgeFacts(criterion.run.name, "score" if criterion.numeric else "verdict", sizes)
 
 
 def pace(session: Session, project_id: int, question: str) -> float | None:

@@ -62,6 +62,8 @@ class ScoreFacts:
     deterministic: bool
     bounds: Bounds
     histogram: list[tuple[float, int]]
+    # What a guided draw would take for its strata.
+    bands: list[Band] = field(default_factory=list)
 
     @property
     def observed(self) -> int:
@@ -85,6 +87,15 @@ class CheckFacts:
 
 
 @dataclass(frozen=True)
+class JudgeFacts:
+    """Where a judge could be checked: a run that it scored, and the sizes of its bands there."""
+
+    run: str
+    question: str
+    bands: list[int]
+
+
+@dataclass(frozen=True)
 class RuleFacts:
     criterion: str
     question: str
@@ -98,8 +109,16 @@ class RuleFacts:
     samples: list[SampleFacts] = field(default_factory=list)
     # For each judge that the rule relies on, its checks, oldest first.
     checks: list[list[CheckFacts]] = field(default_factory=list)
+    judges: list[JudgeFacts] = field(default_factory=list)
     # People's paired verdicts, set beside the judge's differences.
     bias_checks: list[CheckFacts] = field(default_factory=list)
     # (queue, cases) for the splits on this criterion that wait for a resolver.
     splits: list[tuple[int, int]] = field(default_factory=list)
     seconds_per_label: float | None = None
+    # In a sample that is yet to be opened.
+    labels_per_case: int = 1
+
+    @property
+    def samples_read(self) -> list[SampleFacts]:
+        checks = [*self.bias_checks, *(check for of_judge in self.checks for check in of_judge)]
+        return [*self.samples, *(check.sample for check in checks)]

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 
 from app.blindness import Blindfold
 from app.errors import Refusal
-from app.models import Run, RunState
+from app.models import Queue, Run, RunState
 from app.results.deciding import decide_rule
 from app.results.evidence import suite_total
 from app.results.facts import RuleFacts
@@ -47,7 +47,7 @@ def gate(
             return GateResult(*names, state, "none", None, EXIT_INCOMPLETE, sentence, [])
     facts = gather_all(session, policy, policy_text.source, suite, with_local=with_local)
     result = decide(policy, facts, *names)
-    if blindfold and blindfold.hides_figures(run, baseline):
+    if blindfold and is_hidden(session, blindfold, suite, facts):
         return result.without_figures(blindfold.reason)
     return result
 
@@ -79,12 +79,18 @@ def decide(
     sentence = _OUTCOMES[decision].format(examples([r.id for r in rules if r.decision == decision]))
     if reached and not exit_code:
         sentence += " The policy does not block on that."
-    evidence = "workspace and local" if any(_has_local(one) for _, one in facts) else "workspace"
+    local = any(sample.local for _, known in facts for sample in known.samples_read)
+    evidence = "workspace and local" if local else "workspace"
     return GateResult(
         run, baseline, RunState.COMPLETE, evidence, decision, exit_code, sentence, rules
     )
 
 
-def _has_local(facts: RuleFacts) -> bool:
-    checks = [*facts.bias_checks, *(check for of_judge in facts.checks for check in of_judge)]
-    return any(sample.local for sample in [*facts.samples, *(check.sample for check in checks)])
+def is_hidden(
+    session: Session, blindfold: Blindfold, suite: Suite, facts: Sequence[tuple[Rule, RuleFacts]]
+) -> bool:
+    """A judge's check on another run moves these figures too, as its labels arrive."""
+    read = {sample.queue_id for _, known in facts for sample in known.samples_read}
+    return blindfold.hides_figures(*suite.runs) or any(
+        blindfold.hides_queue(session.get_one(Queue, queue_id)) for queue_id in read
+    )

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from app.errors import Refusal
 from app.models import AWAITS_RESOLVER, CaseState, Criterion, Item
 from app.queues.rules import rules_of
+from app.queues.strata import judge_bands
 from app.results import evidence
 from app.results.facts import CheckFacts, RuleFacts, ScoreFacts, Unit
 from app.results.policy import QUESTION_OF, HumanMetric, Policy, Rule
@@ -52,7 +53,10 @@ def gather(
             return replace(
                 facts, samples=[evidence.sample_facts(session, *q, suite) for q in queues]
             )
-    return replace(facts, checks=_checks(session, suite, with_local))
+    # Of two runs that one judge scored, it is checked on the candidate.
+    judged = {c.judge_label: c for c in reversed(_criteria(suite)) if not c.deterministic}
+    judges = [evidence.judge_facts(session, criterion) for criterion in judged.values()]
+    return replace(facts, checks=_checks(session, suite, with_local), judges=judges)
 
 
 def human_facts(
@@ -92,6 +96,7 @@ def _bare_facts(
         reads_scores=reads_scores,
         scores=scores,
         seconds_per_label=evidence.pace(session, suite.run.project_id, question),
+        labels_per_case=suite.run.project.reviewers_per_case,
     )
 
 
@@ -113,6 +118,7 @@ def _scores(session: Session, suite: Suite) -> ScoreFacts | None:
         deterministic=all(criterion.deterministic for criterion in criteria),
         bounds=bounds,
         histogram=sorted((value, count) for value, count in counts.items() if value is not None),
+        bands=judge_bands(suite, counts),
     )
 
 
@@ -157,4 +163,4 @@ def _splits(session: Session, suite: Suite, with_local: bool) -> list[tuple[int,
     ]
     split = (Item.queue_id.in_(queues), AWAITS_RESOLVER, Item.state == CaseState.SPLIT)
     counts = select(Item.queue_id, func.count()).where(*split).group_by(Item.queue_id)
-    return [(queue_id, count) for queue_id, count in session.execute(counts)]
+    return sorted((queue_id, count) for queue_id, count in session.execute(counts))

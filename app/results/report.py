@@ -48,6 +48,8 @@ class NextStep:
     # For a new sample: its cases and its question.
     size: int | None = None
     question: str | None = None
+    # The run to sample, where a comparison needs a judge checked on one of its two.
+    run: str | None = None
 
 
 @dataclass(frozen=True)

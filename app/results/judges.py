@@ -1,0 +1,204 @@
+"""What is known of a judge: for its page, the API and the terminal."""
+
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlalchemy.orm import Session
+
+import stats
+from app.blindness import Blindfold
+from app.errors import Conflict, NotFound, Refusal
+from app.models import Criterion, Queue, Run, RunState
+from app.results import advice, checks, evidence
+from app.results.checks import Check, Outcome
+from app.results.confusion import Confusion, confusion_of
+from app.results.facts import CheckFacts
+from app.results.looks import width
+from app.results.policies import stored_policy
+from app.results.policy import Policy
+from app.results.report import NextStep, span
+from app.wording import examples, level, percent
+
+Status = Literal["checked", "withdrawn", "below_bar", "not_checked"]
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    """One sample, read as a check of the judge."""
+
+    queue: int
+    name: str
+    run: str
+    local: bool
+    opened_at: datetime
+    # False if the labels are older than the judge's version: they then validate nothing.
+    fresh: bool
+    attempt: int
+    round: int
+    drawn: int
+    labelled: int
+    outcome: Outcome
+    agreement: stats.Interval
+    separation: stats.Interval
+    tells_apart: bool
+    bias: stats.Interval
+    confusion: Confusion | None
+
+    def as_json(self) -> dict[str, Any]:
+        words = {"outcome": self.outcome.value, "opened_at": f"{self.opened_at:%Y-%m-%dT%H:%M:%SZ}"}
+        return asdict(self) | words
+
+
+@dataclass(frozen=True)
+class JudgeReport:
+    run: str
+    criterion: str
+    judge: str
+    numeric: bool
+    minimum_agreement: float
+    status: Status
+    sentence: str
+    next_step: NextStep | None
+    # The check to show first: the latest on these answers, or else in the project.
+    check: CheckReport | None
+    # Oldest first.
+    checks: list[CheckReport]
+    notes: list[str] = field(default_factory=list)
+
+    def as_json(self) -> dict[str, Any]:
+        own = {"check": self.check and self.check.as_json()}
+        return asdict(self) | own | {"checks": [check.as_json() for check in self.checks]}
+
+
+def judge_report(
+    session: Session,
+    run: Run,
+    criterion: str,
+    policy: Policy | None = None,
+    *,
+    with_local: bool = False,
+    blindfold: Blindfold | None = None,
+) -> JudgeReport:
+    """Under `policy`, or else the project's, or else the defaults. `.as_json()` is plain data."""
+    scored, policy = judged_criterion(run, criterion), policy or policy_or_defaults(session, run)
+    facts = evidence.judge_checks(session, scored, with_local=with_local)
+    queues = [session.get_one(Queue, one.sample.queue_id) for one in facts]
+    if blindfold and (blindfold.hides_figures(run) or any(map(blindfold.hides_queue, queues))):
+        raise blindfold.refusal()
+    reports = [_report(one, queue, policy) for one, queue in zip(facts, queues, strict=True)]
+    labelled = [pair for pair in zip(reports, queues, strict=True) if pair[0].labelled]
+    labelled.sort(key=lambda pair: pair[1].run.digest == run.digest)
+    shown = labelled[-1][0] if labelled else None
+
+    standing, step = checks.standing(facts, policy), None
+    status, sentence = _in_a_sentence(standing, reports, policy.minimum_evaluator_agreement)
+    if not standing.latest:
+        judge = evidence.judge_facts(session, scored)
+        pace = evidence.pace(session, run.project_id, judge.question)
+        step = advice.check_step(policy, judge, facts, run.project.reviewers_per_case, pace)
+    return JudgeReport(
+        *(run.name, scored.name, scored.judge_label, scored.numeric),
+        *(policy.minimum_evaluator_agreement, status, sentence, step, shown, reports),
+        _notes(scored, reports, checked=standing.latest is not None),
+    )
+
+
+def judged_criteria(run: Run) -> list[Criterion]:
+    return [one for one in run.criteria if not one.deterministic]
+
+
+def judged_criterion(run: Run, name: str) -> Criterion:
+    scored = run.criterion(name)
+    if run.state != RunState.COMPLETE:
+        raise Conflict(f"Run '{run.name}' is {run.state}. A judge is checked on a complete run.")
+    if scored is None or scored.deterministic:
+        known = examples([one.name for one in judged_criteria(run)]) or "none"
+        raise NotFound(f"No judge scored '{name}' in run '{run.name}' (judged: {known}).")
+    if scored.bounds is None:
+        raise Refusal(
+            f"'{name}' is a number with no declared scale, so it cannot be set beside people's "
+            f"scores. Import the run with --scale {name}=LOW:HIGH."
+        )
+    return scored
+
+
+def policy_or_defaults(session: Session, run: Run) -> Policy:
+    for purpose in ("release", "compare"):
+        try:
+            return stored_policy(session, run.project, purpose).parse(purpose)
+        except NotFound:
+            continue
+    return Policy(rules=[])
+
+
+def _report(facts: CheckFacts, queue: Queue, policy: Policy) -> CheckReport:
+    check: Check = checks.check_judge(facts, policy)
+    sample, confusion = facts.sample, confusion_of(facts, check.round)
+    return CheckReport(
+        queue=queue.id,
+        name=queue.name,
+        run=facts.run,
+        local=sample.local,
+        opened_at=queue.created_at,
+        fresh=facts.fresh,
+        attempt=max(facts.attempt, sample.number),
+        round=check.round,
+        drawn=sum(tally.count for tally in sample.tallies if tally.round <= check.round),
+        labelled=sum(map(sum, confusion.counts)) if confusion else 0,
+        outcome=check.outcome,
+        agreement=check.agreement,
+        separation=check.separation,
+        tells_apart=check.tells_apart,
+        bias=min(checks.biases(facts, policy.confidence_level), key=width),
+        confusion=confusion,
+    )
+
+
+def _in_a_sentence(
+    standing: checks.Standing, reports: list[CheckReport], bar: float
+) -> tuple[Status, str]:
+    def found(report: CheckReport) -> str:
+        agreement = report.agreement
+        return (
+            f"on run “{report.run}” it agreed with people {percent(agreement.estimate)} "
+            f"({span(agreement, 'share')} at {level(agreement.confidence)})"
+        )
+
+    fresh = [one for one in reports if one.fresh and one.labelled]
+    passed = [one for one in fresh if one.outcome == Outcome.PASSED]
+    if standing.latest:
+        return "checked", (
+            f"The judge is checked: {found(passed[-1])}, which is at least {percent(bar)}, "
+            "and it told passes from fails."
+        )
+    if standing.withdrawn:
+        last = [one for one in fresh if one.outcome == Outcome.BELOW_BAR][-1]
+        why = f"{found(last)}, which is below {percent(bar)}."
+        if passed:
+            return "withdrawn", f"The judge's check is withdrawn: {why}"
+        return "below_bar", f"The judge is below the bar: {why}"
+    if not fresh:
+        stale = any(one.labelled for one in reports)
+        why = "every label is older than this version" if stale else "nobody has labelled a sample"
+        return "not_checked", f"The judge is not checked: {why}."
+    why = f"which may or may not be at least {percent(bar)}"
+    if (fresh[-1].agreement.lower or 0) >= bar:
+        why = "but nothing shows that it tells passes from fails"
+    return "not_checked", f"The judge is not checked yet: {found(fresh[-1])}, {why}."
+
+
+def _notes(scored: Criterion, reports: list[CheckReport], *, checked: bool) -> list[str]:
+    notes = []
+    if not checked and any(one.labelled and not one.fresh for one in reports):
+        notes.append(
+            "This version of the judge is newer than some labels that it is shown against. "
+            "A rubric tuned on them agrees with them too well, so it needs a fresh sample "
+            "before it counts as validated."
+        )
+    if not (scored.judge and scored.judge_version):
+        notes.append(
+            "This judge has no name or no version, so a check holds only for this run and for "
+            "comparisons with it."
+        )
+    return notes
