@@ -1,8 +1,8 @@
 """The tables, one module a subject."""
 
-from app.models.accounts import Account, AccountLink, ApiToken, Role
+from app.models.accounts import Account, AccountLink, ApiToken, AttemptCount, Role, SignIn
 from app.models.base import Base
-from app.models.jobs import Job, StoredStatistic
+from app.models.jobs import Job, JobState, StoredStatistic
 from app.models.labels import Key, Label, Resolution, Retraction
 from app.models.projects import PolicyVersion, Project, WorkspaceSetting
 from app.models.queues import (
@@ -26,6 +26,7 @@ __all__ = [
     "Account",
     "AccountLink",
     "ApiToken",
+    "AttemptCount",
     "Base",
     "Case",
     "CaseState",
@@ -35,6 +36,7 @@ __all__ = [
     "Execution",
     "Item",
     "Job",
+    "JobState",
     "Key",
     "Label",
     "PolicyVersion",
@@ -49,6 +51,7 @@ __all__ = [
     "Run",
     "RunState",
     "Score",
+    "SignIn",
     "Source",
     "StoredStatistic",
     "Upload",

@@ -1,6 +1,5 @@
 from datetime import datetime
 from enum import StrEnum
-from secrets import token_urlsafe
 
 from sqlalchemy import ForeignKey, Text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -23,8 +22,6 @@ class Account(Base):
     email: Mapped[str] = mapped_column(unique=True)
     role: Mapped[str] = mapped_column(Text)
     password_hash: Mapped[str | None]
-    # Part of every session cookie: changing it signs the account out everywhere.
-    session_token: Mapped[str] = mapped_column(default=token_urlsafe, unique=True)
     active: Mapped[bool] = mapped_column(default=True)
     review_emails: Mapped[bool] = mapped_column(default=True)
     created_at: Mapped[Created]
@@ -32,6 +29,26 @@ class Account(Base):
     @property
     def is_admin(self) -> bool:
         return self.role in (Role.OWNER, Role.ADMIN)
+
+
+class SignIn(Base):
+    """One browser's session."""
+
+    __tablename__ = "sign_ins"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"), index=True)
+    expires_at: Mapped[datetime]
+
+
+class AttemptCount(Base):
+    """Tries at a password within one limit's window, shared by all web processes."""
+
+    __tablename__ = "attempt_counts"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    count: Mapped[int]
+    expires_at: Mapped[datetime]
 
 
 class AccountLink(Base):
@@ -42,6 +59,8 @@ class AccountLink(Base):
     id: Mapped[Id]
     purpose: Mapped[str]
     token_digest: Mapped[str] = mapped_column(unique=True)
+    # An invitation's email has a token of its own, which the worker makes as it sends.
+    mailed_digest: Mapped[str | None] = mapped_column(unique=True)
     email: Mapped[str | None]
     role: Mapped[str | None]
     account_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
@@ -49,6 +68,8 @@ class AccountLink(Base):
     created_at: Mapped[Created]
     expires_at: Mapped[datetime]
     used_at: Mapped[datetime | None]
+
+    created_by: Mapped[Account | None] = relationship(foreign_keys=[created_by_id])
 
 
 class ApiToken(Base):
