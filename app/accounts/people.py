@@ -37,11 +37,13 @@ def clean_email(email: str) -> str:
 
 
 def set_password(account: Account, password: str) -> None:
-    """Also ends the account's sessions."""
+    account.password_hash = hash_password(password)
+
+
+def hash_password(password: str) -> str:
     if len(password) < MIN_PASSWORD_LENGTH:
         raise Refusal(f"A password needs at least {MIN_PASSWORD_LENGTH} characters.")
-    account.password_hash = generate_password_hash(password)
-    account.session_token = token_urlsafe()
+    return generate_password_hash(password)
 
 
 def lookup_account(session: Session, name_or_email: str) -> Account | None:

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app import clock
-from app.background import enqueue
+from app.background import IS_PENDING, enqueue
 from app.models import Job, Queue, StoredStatistic
 
 # A function of (session, queue) that returns JSON, by the name under which it is asked for.
@@ -28,9 +28,7 @@ def statistic(session: Session, queue: Queue, name: str) -> Any:
     if stored and stored.version == str(queue.version):
         return stored.result
     arguments = {"name": name, "queue_id": queue.id}
-    asked = select(Job.id).where(
-        Job.state == "waiting", Job.task == TASK, Job.arguments == arguments
-    )
+    asked = select(Job.id).where(IS_PENDING, Job.task == TASK, Job.arguments == arguments)
     if session.scalar(asked.limit(1)) is None:
         enqueue(session, TASK, **arguments)
         session.commit()

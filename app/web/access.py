@@ -10,6 +10,7 @@ from sqlalchemy import bindparam, select
 from sqlalchemy.orm import contains_eager
 from werkzeug.exceptions import Unauthorized
 
+from app.accounts.sessions import account_for_session
 from app.accounts.tokens import account_for_token
 from app.adjudication import may_adjudicate
 from app.errors import Forbidden
@@ -39,14 +40,13 @@ def allow(rule: Access) -> Callable[[View], View]:
 
 
 class SignedIn(UserMixin):  # type: ignore[misc]
-    def __init__(self, account: Account) -> None:
-        self.account = account
+    def __init__(self, account: Account, token: str) -> None:
+        self.account, self.token = account, token
 
     def get_id(self) -> str:
-        return self.account.session_token
+        return self.token
 
 
-_BY_SESSION = select(Account).where(Account.session_token == bindparam("token"), Account.active)
 _ASSIGNMENT = (
     select(Reviewer)
     .join(Queue)
@@ -70,8 +70,8 @@ def assigned_reviewer() -> Reviewer:
 
 
 def _load_session(token: str) -> SignedIn | None:
-    account = db().scalar(_BY_SESSION, {"token": token})
-    return SignedIn(account) if account else None
+    account = account_for_session(db(), token)
+    return SignedIn(account, token) if account else None
 
 
 def _identify() -> Account | None:

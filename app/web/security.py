@@ -1,12 +1,12 @@
 """Cookies, CSRF, headers and size limits."""
 
-from datetime import timedelta
 from hashlib import sha256
 
 from flask import Flask, Response, request
 from flask.sessions import SecureCookieSessionInterface
 from flask_wtf import CSRFProtect
 
+from app.accounts import sessions
 from app.errors import Refusal
 from app.web.context import is_api
 from app.workspace import Workspace
@@ -41,7 +41,7 @@ def install(app: Flask, workspace: Workspace) -> None:
         SESSION_COOKIE_SAMESITE="Lax",
         SESSION_COOKIE_SECURE=(workspace.config.base_url or "").startswith("https:"),
         SESSION_REFRESH_EACH_REQUEST=False,
-        PERMANENT_SESSION_LIFETIME=timedelta(days=30),
+        PERMANENT_SESSION_LIFETIME=sessions.LIFETIME,
         MAX_CONTENT_LENGTH=MAX_UPLOAD_BYTES,
         MAX_FORM_MEMORY_SIZE=MAX_FORM_BYTES,
         WTF_CSRF_CHECK_DEFAULT=False,

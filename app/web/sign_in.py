@@ -1,8 +1,9 @@
 from flask import Blueprint, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
-from flask_login import login_user, logout_user
+from flask_login import current_user, login_user, logout_user
 
 from app.accounts.people import authenticate
+from app.accounts.sessions import end_session, open_session
 from app.errors import Refusal
 from app.models import Account
 from app.web.access import Access, SignedIn, allow
@@ -31,13 +32,16 @@ def submit() -> ResponseReturnValue:
 @bp.post("/logout")
 @allow(Access.SIGNED_IN)
 def sign_out() -> ResponseReturnValue:
+    end_session(db(), current_user.token)
+    db().commit()
     logout_user()
     return redirect(url_for(".form"), 303)
 
 
 def start_session(account: Account) -> None:
     session.permanent = True
-    login_user(SignedIn(account))
+    login_user(SignedIn(account, open_session(db(), account)))
+    db().commit()
 
 
 def _own_address(address: str) -> str:
