@@ -56,12 +56,14 @@ class Resolution(Base):
 
     id: Mapped[Id]
     item_id: Mapped[int] = mapped_column(ForeignKey("items.id"), index=True)
-    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"))
+    # A local sample has no accounts, so its resolver is a name.
+    account_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
+    local_name: Mapped[str | None]
     answers: Mapped[dict[str, Any]] = mapped_column(Json)
     note: Mapped[str] = mapped_column(default="")
     created_at: Mapped[Created]
 
-    account: Mapped[Account] = relationship()
+    account: Mapped[Account | None] = relationship()
 
 
 class Key(Base):
