@@ -14,7 +14,7 @@ from app.files.settings import read_settings_text
 from app.harness.config import CallableSettings, JudgeSettings
 from app.harness.datasets import check_scorable, dataset_digest, read_dataset
 from app.harness.setups import Setup, read_setup
-from app.runs.executing import Plan, PlannedCriterion
+from app.runs.executing import Plan
 from app.wording import examples
 
 STARTER_FILES = ("secondread.yaml", "release.yaml", "system.py", "cases.jsonl")
@@ -150,11 +150,7 @@ def judge(
             source=f"judged from {facts.name}",
             cases=len(cases),
             digests={"the run that is judged": facts.name},
-            criteria=[
-                PlannedCriterion(**each.model_dump(exclude={"scored_count", "mean"}))
-                for each in facts.criteria
-                if each.name not in scored_anew
-            ],
+            criteria=[each.planned() for each in facts.criteria if each.name not in scored_anew],
         )
         if execute(place, setup, plan, cases, evaluators) is None:
             return 5

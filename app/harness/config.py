@@ -57,6 +57,8 @@ Count = Annotated[int, Field(ge=1)]
 Slots = Annotated[int, Field(ge=1, le=512)]
 Text = Annotated[str, Field(min_length=1)]
 
+DEFAULT_BODY: JsonValue = {"id": "{{id}}", "input": "{{input}}"}
+
 
 class DatasetSettings(Settings):
     EXAMPLE: ClassVar = "dataset: {file: cases.csv, columns: {id: number, input: question}}"
@@ -74,7 +76,7 @@ class DatasetSettings(Settings):
 class HttpSettings(Settings):
     url: Url
     headers: Headers = Field(default_factory=dict)
-    body: JsonValue = Field(default={"id": "{{id}}", "input": "{{input}}"})
+    body: JsonValue = DEFAULT_BODY
     output_path: str | None = None
     timeout_s: Seconds | None = None
 

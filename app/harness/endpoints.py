@@ -6,70 +6,67 @@ import time
 from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any, Self
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
-import httpx
+import aiohttp
 import orjson
 
 from app.harness.calls import LONGEST_RETRY_AFTER, CallError
 
 MAX_REPLY_BYTES = 10_000_000
-PASSING_FAULTS = (
-    httpx.NetworkError,
-    httpx.ProxyError,
-    httpx.RemoteProtocolError,
-    httpx.TimeoutException,
-)
 
 
 class Endpoint:
+    """On aiohttp, because httpx's processor time per call halves a fast service's throughput."""
+
     def __init__(self, url: str, headers: Mapping[str, str], timeout_s: float) -> None:
         self._url = url
-        self._headers = httpx.Headers({"Content-Type": "application/json"})
-        self._headers.update(headers)
+        # A later header replaces an earlier one, whatever the case of its name.
+        given = [("Content-Type", "application/json"), *headers.items()]
+        self._headers = list({name.lower(): (name, value) for name, value in given}.values())
         self._timeout_s = timeout_s
-        self._tls = httpx.create_ssl_context()
-        # A client for each call in flight: one shared pool costs the square of its size per call.
-        self._idle: list[httpx.AsyncClient] = []
 
     async def __aenter__(self) -> Self:
+        address = urlsplit(self._url)
+        self._session = aiohttp.ClientSession(
+            headers=self._headers,
+            connector=aiohttp.TCPConnector(limit=0),
+            timeout=aiohttp.ClientTimeout(total=None),
+            # Cases must not see each other through a session cookie.
+            cookie_jar=aiohttp.DummyCookieJar(),
+            # `trust_env` would look this up again for each call, and send logins from ~/.netrc.
+            proxy=None if proxy_bypass(address.netloc) else getproxies().get(address.scheme),
+        )
         return self
 
     async def __aexit__(self, *details: object) -> None:
-        for client in self._idle:
-            await client.aclose()
+        await self._session.close()
 
     async def post(self, body: Any) -> str:
         """One attempt. The time-out covers all of it, so it stops a reply that trickles in."""
-        client = self._idle.pop() if self._idle else self._new_client()
         try:
             async with asyncio.timeout(self._timeout_s):
-                response, text = await self._exchange(client, body)
+                response, text = await self._exchange(orjson.dumps(body))
         except TimeoutError:
             raise CallError(f"No reply within {self._timeout_s:g} s", retryable=True) from None
-        except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
-            message = f"{type(error).__name__}: {error}".removesuffix(": ")
-            raise CallError(message, retryable=isinstance(error, PASSING_FAULTS)) from error
-        finally:
-            self._idle.append(client)
-        if not response.is_success:
+        except (aiohttp.ClientError, OSError, LookupError, ValueError) as error:
+            # Others quote the whole address, which may hold a secret in a new spelling.
+            cause = error if isinstance(error, aiohttp.ClientConnectorError) else "no usable reply"
+            lasting = isinstance(error, aiohttp.ClientSSLError | LookupError | ValueError)
+            raise CallError(f"{type(error).__name__}: {cause}", retryable=not lasting) from error
+        if not 200 <= response.status < 300:
             raise _refused(response, text)
         return text
 
-    def _new_client(self) -> httpx.AsyncClient:
-        return httpx.AsyncClient(headers=self._headers, timeout=None, verify=self._tls)
-
-    async def _exchange(self, client: httpx.AsyncClient, body: Any) -> tuple[httpx.Response, str]:
-        # Cases must not see each other through a session cookie.
-        client.cookies.clear()
-        async with client.stream("POST", self._url, content=orjson.dumps(body)) as response:
-            parts = []
-            size = 0
-            async for part in response.aiter_text():
-                parts.append(part)
-                size += len(part)
-                if size > MAX_REPLY_BYTES:
+    async def _exchange(self, body: bytes) -> tuple[aiohttp.ClientResponse, str]:
+        async with self._session.post(self._url, data=body, allow_redirects=False) as response:
+            content = bytearray()
+            async for part in response.content.iter_any():
+                content += part
+                if len(content) > MAX_REPLY_BYTES:
                     raise CallError("The reply is larger than the limit of 10 MB")
-        return response, "".join(parts)
+        return response, content.decode(response.charset or "utf-8-sig", errors="replace")
 
 
 def parse_reply(text: str) -> Any:
@@ -90,8 +87,8 @@ def retry_after(headers: Mapping[str, str]) -> float:
     return 0.0
 
 
-def _refused(response: httpx.Response, text: str) -> CallError:
-    status = response.status_code
+def _refused(response: aiohttp.ClientResponse, text: str) -> CallError:
+    status = response.status
     message = f"HTTP {status}: {' '.join(text.split())}".removesuffix(": ")
     if status not in (408, 429) and status < 500:
         return CallError(message)

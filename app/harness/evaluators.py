@@ -49,7 +49,7 @@ async def open_evaluator(
     setup: Setup, settings: AnyEvaluator, lane: Lane, stack: AsyncExitStack
 ) -> Evaluator:
     if isinstance(settings, JudgeSettings):
-        # httpx is slow to import, and a run with no judge has no use for it.
+        # aiohttp is slow to import, and a run with no judge has no use for it.
         from app.harness.judges import RubricJudge
 
         judge = RubricJudge(setup, settings, lane)

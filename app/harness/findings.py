@@ -63,6 +63,10 @@ class FactorGroup(BaseModel):
     # Case ids by their note, which is empty where the factor says it all.
     cases: dict[str, list[str]]
 
+    @property
+    def case_ids(self) -> list[str]:
+        return [case_id for ids in self.cases.values() for case_id in ids]
+
 
 class Report(BaseModel):
     model_config = ConfigDict(extra="forbid")

@@ -30,7 +30,9 @@ class Secrets:
 
     def add(self, value: str, mask: str = "[secret]") -> None:
         value = value.strip()
-        for spelling in (value, quote(value, errors="replace", safe=""), json.dumps(value)[1:-1]):
+        in_json = json.dumps(value)[1:-1]
+        in_address = (quote(value, safe, errors="replace") for safe in ("", "/"))
+        for spelling in (value, in_json, in_json.replace("/", r"\/"), *in_address):
             if spelling:
                 self._masks.setdefault(spelling, mask)
         self._in_messages = self._pattern(1)

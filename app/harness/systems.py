@@ -35,7 +35,7 @@ async def open_system(setup: Setup, lane: Lane, stack: AsyncExitStack) -> System
 async def _open_http(
     setup: Setup, settings: HttpSettings, lane: Lane, stack: AsyncExitStack
 ) -> System:
-    # httpx is slow to import, and a run of a callable has no use for it.
+    # aiohttp is slow to import, and a run of a callable has no use for it.
     from app.harness.endpoints import Endpoint, parse_reply
 
     names = PLACEHOLDER.findall(as_text(settings.body))

@@ -8,14 +8,18 @@ from sqlalchemy.orm import Session
 
 from app import clock
 from app.harness.findings import Report
-from app.models import Diagnosis, Execution, Run
+from app.models import Case, Diagnosis, Execution, Run
 from app.runs import quota
+
+LINKED_CASES = 30
 
 
 @dataclass(frozen=True)
 class StoredDiagnosis:
     created_at: datetime
     report: Report
+    # By id, for the first few cases of each group, which a page links to.
+    positions: dict[str, int]
 
 
 def charge_reruns(session: Session, run: Run, reruns: int) -> None:
@@ -38,7 +42,12 @@ def add_diagnosis(session: Session, run: Run, report: Report) -> None:
 def diagnoses_of(session: Session, run: Run) -> list[StoredDiagnosis]:
     """Newest first. They name failed cases, so they give away the judge's verdicts."""
     stored = select(Diagnosis).filter_by(run_id=run.id).order_by(Diagnosis.id.desc())
-    return [
-        StoredDiagnosis(diagnosis.created_at, Report.model_validate(diagnosis.report))
-        for diagnosis in session.scalars(stored)
-    ]
+    return [_read(session, diagnosis) for diagnosis in session.scalars(stored)]
+
+
+def _read(session: Session, diagnosis: Diagnosis) -> StoredDiagnosis:
+    report = Report.model_validate(diagnosis.report)
+    linked = [key for group in report.factors for key in group.case_ids[:LINKED_CASES]]
+    found = select(Case.key, Case.position).filter_by(run_id=diagnosis.run_id)
+    positions = session.execute(found.where(Case.key.in_(linked))).all()
+    return StoredDiagnosis(diagnosis.created_at, report, {row[0]: row[1] for row in positions})

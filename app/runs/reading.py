@@ -16,6 +16,9 @@ class ScoredCriterion(PlannedCriterion):
     scored_count: int
     mean: float | None
 
+    def planned(self) -> PlannedCriterion:
+        return PlannedCriterion(**self.model_dump(exclude={"scored_count", "mean"}))
+
 
 class RunFacts(BaseModel):
     name: str

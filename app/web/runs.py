@@ -10,6 +10,7 @@ from app.models import Case
 from app.queues.finding import queues_on
 from app.results.cases import reviews_of
 from app.runs.browsing import CaseFilter, page_of_cases, scores_of
+from app.runs.diagnoses import diagnoses_of
 from app.web.access import Access, allow
 from app.web.context import blindfold, db, from_htmx, run_at
 from app.web.forms import this_url, whole_number
@@ -36,6 +37,7 @@ def show(project: str, run: str) -> ResponseReturnValue:
     }
     if from_htmx():
         return render_template("runs/_rows.html", **values)
+    values["diagnoses"] = [] if blindfold().hides_figures(found) else diagnoses_of(db(), found)
     queues = db().scalars(queues_on(found)).all()
     awaiting = adjudication.awaiting_by_queue(db(), queues)
     return render_template(
