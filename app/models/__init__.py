@@ -7,6 +7,7 @@ from app.models.labels import Key, Label, Resolution, Retraction
 from app.models.projects import PolicyVersion, Project, WorkspaceSetting
 from app.models.queues import (
     AWAITS_RESOLVER,
+    HAS_EXTRA_LABELS,
     IS_FREE,
     CaseState,
     Event,
@@ -22,6 +23,7 @@ from app.models.uploads import Upload, UploadChunk
 
 __all__ = [
     "AWAITS_RESOLVER",
+    "HAS_EXTRA_LABELS",
     "IS_FREE",
     "Account",
     "AccountLink",

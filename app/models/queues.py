@@ -147,6 +147,9 @@ class Item(Base):
             "ix_items_awaiting", "queue_id", "agreement", where="state IN ('split', 'disputed')"
         ),
         partial_index(
+            "ix_items_extra", "queue_id", "overlap", "boosted", where="overlap OR boosted"
+        ),
+        partial_index(
             "ix_items_baseline", "baseline_fingerprint", where="baseline_fingerprint IS NOT NULL"
         ),
     )
@@ -181,6 +184,7 @@ class Item(Base):
 
 # Written out, because a database uses a partial index only when it can see the condition.
 IS_FREE = text("items.free > 0")
+HAS_EXTRA_LABELS = text("(items.overlap OR items.boosted)")
 AWAITS_RESOLVER = text("items.state IN ('split', 'disputed')")
 
 

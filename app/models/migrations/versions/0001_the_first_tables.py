@@ -338,6 +338,13 @@ def upgrade() -> None:
             sqlite_where=sa.text("baseline_fingerprint IS NOT NULL"),
             postgresql_where=sa.text("baseline_fingerprint IS NOT NULL"),
         )
+        batch_op.create_index(
+            "ix_items_extra",
+            ["queue_id", "overlap", "boosted"],
+            unique=False,
+            sqlite_where=sa.text("overlap OR boosted"),
+            postgresql_where=sa.text("overlap OR boosted"),
+        )
         batch_op.create_index(batch_op.f("ix_items_fingerprint"), ["fingerprint"], unique=False)
         batch_op.create_index(
             "ix_items_free",
