@@ -60,6 +60,16 @@ class Blindfold:
     def hides_queue(self, queue: Queue) -> bool:
         return self.hides_figures(queue.run, queue.baseline)
 
+    def hides_part_of(self, session: Session, queue: Queue) -> bool:
+        """Also true where another run shares only some of the queue's answers."""
+        hidden = select(Item.id).where(Item.queue_id == queue.id, ~self.shows_item()).limit(1)
+        return bool(self) and (self.hides_queue(queue) or session.scalar(hidden) is not None)
+
+    def check_whole_queue(self, session: Session, queue: Queue) -> None:
+        """For a file of a queue's cases, which would mislead if rows were left out of it."""
+        if self.hides_part_of(session, queue):
+            raise self.refusal()
+
     @property
     def reason(self) -> str:
         names = ", ".join(f"“{queue.name}”" for queue in self.queues)

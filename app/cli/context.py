@@ -6,8 +6,8 @@ from sqlalchemy.orm import Session
 
 from app.accounts.people import find_account
 from app.config import Config
-from app.errors import Forbidden, Outage
-from app.models import Account
+from app.errors import Forbidden, NotFound, Outage
+from app.models import Account, Queue
 from app.workspace import Workspace
 
 
@@ -24,6 +24,14 @@ def local_session() -> Iterator[Session]:
             workspace.engine.dispose()
     except DatabaseError as error:
         raise Outage(f"The database failed: {error.orig}") from error
+
+
+def any_queue(session: Session, queue_id: int) -> Queue:
+    """Unlike pages, commands also know local samples."""
+    found = session.get(Queue, queue_id)
+    if found is None:
+        raise NotFound(f"There is no queue {queue_id}.")
+    return found
 
 
 def acting_admin(session: Session, name: str) -> Account:

@@ -3,12 +3,11 @@ from typing import Any
 
 import click
 from sqlalchemy import select
-from sqlalchemy.orm import Session
 
-from app.cli.context import acting_admin, local_session
-from app.cli.options import json_option, project_option, server_option, token_option
+from app.cli.context import acting_admin, any_queue, local_session
+from app.cli.exports import export
+from app.cli.options import json_option, project_option, queue_argument, server_option, token_option
 from app.cli.output import say, say_json, warn
-from app.errors import NotFound
 from app.files.settings import parse_settings, read_settings_text
 from app.models import Queue, QueueStatus
 from app.projects import find_project
@@ -17,11 +16,10 @@ from app.queues.describing import describe_queue
 from app.queues.opening import draft_queue, open_queue
 from app.queues.spec import QueueSpec
 
-QUEUE_ID = click.IntRange(1, 2**31 - 1)
 optional_actor = click.option("--as", "actor", metavar="USER", help="The admin to record it under.")
 
 
-@click.group()
+@click.group(commands=[export])
 def queue() -> None:
     """Open, list, extend and close queues, and exchange their sheets."""
 
@@ -94,14 +92,14 @@ def list_(as_json: bool, project: str) -> None:
 
 
 @queue.command()
-@click.argument("queue_id", metavar="ID", type=QUEUE_ID)
+@queue_argument
 @click.option("--round", "round_number", type=click.IntRange(2, 30), help="By default, the next.")
 @optional_actor
 def extend(queue_id: int, round_number: int | None, actor: str | None) -> None:
     """Draw a further round of a measurement sample."""
     with local_session() as session:
         found, admin = (
-            _any_queue(session, queue_id),
+            any_queue(session, queue_id),
             acting_admin(session, actor) if actor else None,
         )
         added = rounds.extend(session, found, round_number or found.round + 1, admin)
@@ -109,18 +107,11 @@ def extend(queue_id: int, round_number: int | None, actor: str | None) -> None:
 
 
 @queue.command()
-@click.argument("queue_id", metavar="ID", type=QUEUE_ID)
+@queue_argument
 @optional_actor
 def close(queue_id: int, actor: str | None) -> None:
     """Take no more labels. What the queue has still counts."""
     with local_session() as session:
         admin = acting_admin(session, actor) if actor else None
-        managing.close(session, _any_queue(session, queue_id), admin)
+        managing.close(session, any_queue(session, queue_id), admin)
     say(f"Closed queue {queue_id}.")
-
-
-def _any_queue(session: Session, queue_id: int) -> Queue:
-    found = session.get(Queue, queue_id)
-    if found is None:
-        raise NotFound(f"There is no queue {queue_id}.")
-    return found

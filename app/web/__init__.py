@@ -12,6 +12,7 @@ BLUEPRINTS = [
     "adjudication",
     "api",
     "decisions",
+    "exports",
     "policies",
     "projects",
     "queue_form",

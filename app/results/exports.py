@@ -1,0 +1,177 @@
+"""A queue's raw labels and final values, as rows that are never all in memory. No key is read."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, BinaryIO
+
+import orjson
+from sqlalchemy import Select, Text, func, select, type_coerce
+from sqlalchemy.orm import Session
+
+from app.blindness import Blindfold
+from app.errors import Refusal
+from app.files.writing import Layout, write_rows
+from app.labelling.leases import mark_shown
+from app.labelling.reading import read_case
+from app.models import Account, Item, Label, Queue, Resolution, Retraction, Upload
+from app.questions import CANT_TELL, Question
+from app.questions.paired_verdict import RUNS, PairedVerdict
+from app.queues.locking import lock_queue
+from app.queues.rules import Rules, rules_of
+from app.queues.strata import strata_of
+
+Rows = tuple[list[str], Iterator[Sequence[Any]]]
+
+# Most labels repeat a few answers, so each distinct one is decoded and read once.
+_REMEMBERED = 4_096
+_ANSWERS = type_coerce(Label.answers, Text)
+_SHOWN_AS_A = {True: "candidate", False: "baseline", None: None}
+
+
+def write_export(
+    session: Session,
+    queue: Queue,
+    what: str,
+    file_format: str,
+    stream: BinaryIO,
+    blindfold: Blindfold | None = None,
+) -> None:
+    """`what` is one of EXPORTS. Commits, because exported cases count as shown."""
+    columns, rows = export_rows(session, queue, what, blindfold)
+    write_rows(stream, file_format, columns, rows, Layout(what.capitalize()))
+
+
+def export_rows(
+    session: Session, queue: Queue, what: str, blindfold: Blindfold | None = None
+) -> Rows:
+    if what not in EXPORTS:
+        raise Refusal(f"The export must be one of {', '.join(EXPORTS)}, not {what!r}.")
+    if blindfold:
+        blindfold.check_whole_queue(session, queue)
+    if what == "values" and queue.shown_at is None:
+        lock_queue(session, queue.id)
+        mark_shown(queue)
+        session.commit()
+    return EXPORTS[what](session, queue)
+
+
+def _streamed(session: Session, query: Select[*tuple[Any, ...]]) -> Iterator[Any]:
+    for rows in session.connection().execute(query.execution_options(yield_per=2_000)).partitions():
+        yield from rows
+
+
+def _value_columns(rules: Rules) -> list[str]:
+    several = len(rules.questions) > 1
+    return [f"value.{question.name}" if several else "value" for question in rules.questions]
+
+
+def _plain(answer: Any) -> Any:
+    return int(answer) if isinstance(answer, float) and answer.is_integer() else answer
+
+
+def _answer_cells(question: Question, answer: Any) -> list[Any]:
+    if isinstance(question, PairedVerdict):
+        return [(answer or {}).get(run) or CANT_TELL for run in RUNS]
+    return [CANT_TELL if answer is None and not question.optional else _plain(answer)]
+
+
+def _labels(session: Session, queue: Queue, *, standing_only: bool = False) -> Rows:
+    rules = rules_of(queue)
+    names = {reviewer.id: reviewer.name for reviewer in queue.reviewers}
+    sent = select(Upload.id, Account.name, Upload.sha256).join(Account)
+    uploads = {row[0]: row[1:] for row in session.execute(sent.where(Upload.queue_id == queue.id))}
+    query = (
+        select(Item.case_key, Label.reviewer_id, _ANSWERS, Label.note, Label.standing)
+        .add_columns(Retraction.created_at, Label.candidate_first, Label.upload_id)
+        .add_columns(Label.created_at, Label.seconds, Label.from_boost, Label.id, Label.replaces_id)
+        .select_from(Label)
+        .join(Item, Item.id == Label.item_id)
+        .outerjoin(Retraction, Retraction.label_id == Label.id)
+        .where(Label.queue_id == queue.id, *([Label.standing] if standing_only else []))
+        .order_by(Label.id)
+    )
+
+    @lru_cache(_REMEMBERED)
+    def cells(text: str) -> list[Any]:
+        answers = orjson.loads(text)
+        return [cell for one in rules.questions for cell in _answer_cells(one, answers[one.name])]
+
+    def rows() -> Iterator[Sequence[Any]]:
+        for row in _streamed(session, query):
+            key, reviewer, text, note, standing, undone, first, upload, at, seconds, *rest = row
+            status = "standing" if standing else "taken back" if undone else "revised"
+            when = (f"{at.isoformat(timespec='seconds')}Z", seconds and round(seconds, 2))
+            how = (_SHOWN_AS_A[first], *uploads.get(upload, (None, None)))
+            yield (key, names[reviewer], *cells(text), note, status, *when, *how, *rest)
+
+    values = [
+        name
+        for question, column in zip(rules.questions, _value_columns(rules), strict=True)
+        for name in (
+            [f"{column}.{run}" for run in RUNS] if isinstance(question, PairedVerdict) else [column]
+        )
+    ]
+    columns = ["case_id", "annotator", *values, "note", "status", "labelled_at", "seconds"]
+    columns += ["shown_as_a", "uploaded_by", "upload_sha256", "from_boost", "label_id", "replaces"]
+    return columns, rows()
+
+
+def _values(session: Session, queue: Queue) -> Rows:
+    rules, weights = rules_of(queue), _weights(session, queue)
+    resolver = func.coalesce(Account.name, Resolution.local_name)
+    query = (
+        select(Item.id, Label.id, _ANSWERS, Item.case_key, Item.stratum)
+        .add_columns(Item.required_annotations, Item.wanted, Item.boosted)
+        .add_columns(type_coerce(Resolution.answers, Text))
+        .add_columns(Item.overlap, Item.round, resolver, Resolution.note)
+        .select_from(Item)
+        .outerjoin(Label, (Label.item_id == Item.id) & Label.standing)
+        .outerjoin(Resolution, Resolution.id == Item.resolution_id)
+        .outerjoin(Account, Account.id == Resolution.account_id)
+        .where(Item.queue_id == queue.id)
+        .order_by(Item.id)
+    )
+
+    @lru_cache(_REMEMBERED)
+    def cells(
+        texts: tuple[str, ...], required: int, wanted: int, boosted: bool, resolution: str | None
+    ) -> tuple[Any, ...]:
+        reading = read_case(
+            rules,
+            [orjson.loads(text) for text in texts],
+            required=required,
+            reviewers_left=wanted,
+            keep_boost=boosted,
+            resolution=orjson.loads(resolution) if resolution else None,
+        )
+        finals = [_plain(reading.final[question.name]) for question in rules.questions]
+        return (*finals, reading.state.value, len(texts), required, boosted, reading.agreement)
+
+    def rows() -> Iterator[Sequence[Any]]:
+        for _, of_item in groupby(_streamed(session, query), itemgetter(0)):
+            labels = sorted(of_item, key=itemgetter(1))
+            texts = tuple(row[2] for row in labels if row[2] is not None)
+            first = tuple(labels[0])
+            yield (first[3], *cells(texts, *first[5:9]), *first[9:], weights.get(first[4]))
+
+    columns = ["case_id", *_value_columns(rules), "state", "labels", "required_annotations"]
+    columns += ["boosted", "agreement", "overlap", "round", "resolved_by", "resolution_note"]
+    return [*columns, "weight"], rows()
+
+
+def _weights(session: Session, queue: Queue) -> dict[int, float]:
+    """The suite's cases that a drawn case stands for. A guided sample's plain mean is biased."""
+    if not queue.is_measurement:
+        return {}
+    drawn = select(Item.stratum, func.count()).filter_by(queue_id=queue.id).group_by(Item.stratum)
+    strata = strata_of(queue)
+    return {index: round(strata[index].size / count, 6) for index, count in session.execute(drawn)}
+
+
+EXPORTS: dict[str, Callable[[Session, Queue], Rows]] = {
+    "labels": _labels,
+    "standing": lambda session, queue: _labels(session, queue, standing_only=True),
+    "values": _values,
+}
