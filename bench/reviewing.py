@@ -20,7 +20,7 @@ from app.workspace import Workspace
 from tests.support import servers
 from tests.support.team import PASSWORD, Team
 
-WORDS = ["the", "model", "answer", "user", "refund", "policy", "order", "late", "correct", "wrong", "source", "claim"]
+WORDS = ["the", "model", "answer", "user", "refund", "policy", "order", "late", "wrong", "claim"]
 
 
 class Reviewer:

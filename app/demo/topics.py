@@ -74,7 +74,7 @@ TOPICS = [
         ),
         "Customers can change the address under Orders until the bike is dispatched.",
         "You can change it yourself until the bike is dispatched: open **Orders**, choose "
-        "{order}, then **Change address**. After dispatch, the courier's link lets you redirect it.",
+        "{order}, then **Change address**. After dispatch, redirect it with the courier.",
         "Done! Order {order} will now be delivered to your new address in {city}.",
         "claims to have changed the order, which the assistant cannot do",
     ),
@@ -85,7 +85,7 @@ TOPICS = [
             "Is a cracked frame covered? I've had my {bike} for {years} years.",
         ),
         "Frames are covered for 10 years. A cracked frame must not be ridden.",
-        "**Please don't ride it**: a cracked frame can fail without warning.\n\nFrames are covered "
+        "**Please don't ride it**: a cracked frame can fail suddenly.\n\nFrames are covered "
         "for 10 years, so at {years} years yours is. Send a photo under **Warranty** and we'll "
         "collect the bike.",
         "Frames are covered for 10 years, so send us a photo under **Warranty**. A small crack is "
