@@ -100,7 +100,8 @@ def _record_one(reader: ItemReader, entry: Entry, item: Item | None, labels: lis
         created_at=now,
     )
     if earlier:
-        label.replaces_id, label.from_boost, earlier.standing = earlier.id, earlier.from_boost, None
+        label.replaces_id, label.from_boost = earlier.id, earlier.from_boost
+        earlier.stand_down()
         labels.remove(earlier)
     else:
         reviewer.labelled += 1
@@ -165,7 +166,8 @@ def undo(session: Session, reviewer: Reviewer) -> Label:
     if earlier:
         _check_place_is_kept(reader, item, label.answers, earlier.answers)
 
-    label.standing, reviewer.undoable_item_id = None, None
+    label.stand_down()
+    reviewer.undoable_item_id = None
     labels.remove(label)
     session.add(Retraction(label_id=label.id))
     session.flush()

@@ -31,7 +31,7 @@ class Label(Base):
     # Added because of a disagreement, and so left out of agreement figures.
     from_boost: Mapped[bool] = mapped_column(default=False)
     # True, or null once revised or taken back. The only column that ever changes.
-    standing: Mapped[bool | None] = mapped_column(default=True)
+    standing: Mapped[bool] = mapped_column(default=True, nullable=True)
     replaces_id: Mapped[int | None] = mapped_column(ForeignKey("labels.id"))
     seconds: Mapped[float | None]
     recorded_by_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
@@ -40,6 +40,9 @@ class Label(Base):
 
     item: Mapped[Item] = relationship()
     reviewer: Mapped[Reviewer] = relationship()
+
+    def stand_down(self) -> None:
+        self.standing = None  # type: ignore[assignment]
 
 
 class Retraction(Base):

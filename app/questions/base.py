@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
 from app.files.settings import Settings
+
+Level = Literal["nominal", "ordinal", "interval", "masi"]
 
 CANT_TELL = "cant_tell"
 _CANT_TELL_SPELLINGS = {CANT_TELL, "can't tell", "can’t tell", "cant tell", "cannot tell"}
@@ -70,7 +72,7 @@ class Question(Settings):
         return self.description or self.name
 
     @property
-    def level(self) -> str | None:
+    def level(self) -> Level | None:
         """The level of measurement for Krippendorff's alpha, if answers can be compared."""
         return "nominal"
 

@@ -3,7 +3,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any, Literal
 
 import stats
-from app.questions.base import CANT_TELL, Shown, says_cant_tell
+from app.questions.base import CANT_TELL, Level, Shown, says_cant_tell
 from app.questions.choice import WithLabels
 
 
@@ -28,7 +28,7 @@ class MultiChoice(WithLabels):
         return self.type
 
     @property
-    def level(self) -> str:
+    def level(self) -> Level:
         return "masi"
 
     def category(self, answer: Any) -> Hashable:

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from app.files.cells import parse_number
-from app.questions.base import CANT_TELL, Option, Question, Shown, only, says_cant_tell
+from app.questions.base import CANT_TELL, Level, Option, Question, Shown, only, says_cant_tell
 
 MOST_BUTTONS = 11
 
@@ -70,7 +70,7 @@ class Score(Question):
         return self.description or f"Score “{self.name}” from {low:g} to {high:g}."
 
     @property
-    def level(self) -> str:
+    def level(self) -> Level:
         return "ordinal" if self.has_few_points else "interval"
 
     @property

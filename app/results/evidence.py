@@ -1,7 +1,7 @@
 """Reading samples and scores from the database, as facts."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from statistics import median
 from typing import Any
 
@@ -16,6 +16,8 @@ from app.queues.strata import judge_bands, strata_of, stratum_index
 from app.results.facts import Bounds, CheckFacts, JudgeFacts, SampleFacts, Tally
 from app.runs.suite import Suite
 
+# All that the statistics read of a drawn case.
+ALIKE = (Item.stratum, Item.round, Item.state, Item.value, Item.filled, Item.wanted)
 PACE_LABELS = 200
 _MOST_REMEMBERED = 64
 _remembered: dict[tuple[Any, ...], Any] = {}
@@ -40,7 +42,8 @@ def judged_counts(session: Session, suite: Suite) -> dict[float | None, int]:
     """Answered cases by the judge's score, or its difference. None is not scored."""
     if suite.baseline is None:
         criterion = suite.run.criterion(suite.criterion)
-        scored = {value: int(count) for value, count in criterion.histogram} if criterion else {}
+        histogram = criterion.histogram if criterion else []
+        scored: dict[float | None, int] = {value: int(count) for value, count in histogram}
         return {**scored, None: max(0, suite.run.answered_count - sum(scored.values()))}
 
     def count() -> dict[float | None, int]:
@@ -68,26 +71,32 @@ def numbered_samples(
     ]
 
 
+def sign_of(queue: Queue, suite: Suite) -> int:
+    """A queue may have had the same two runs the other way round."""
+    return 1 if queue.run.digest == suite.run.digest else -1
+
+
+def tally_of(row: Sequence[Any], sign: int) -> Tally:
+    """From the columns of `ALIKE`, the judge's score and a count."""
+    stratum, round_number, state, value, *rest = row
+    return Tally(stratum, round_number, state == CaseState.SPLIT, value and sign * value, *rest)
+
+
 def sample_facts(
     session: Session, queue: Queue, number: int, suite: Suite, *, judged: bool = False
 ) -> SampleFacts:
     """The sample as evidence on this suite, which has the same answers as the queue's own."""
     rules = rules_of(queue)
-    # A queue may have had the same two runs the other way round.
-    sign = 1 if queue.run.digest == suite.run.digest else -1
-    alike = (Item.stratum, Item.round, Item.state, Item.value, Item.filled, Item.wanted)
     if judged:
-        query = suite.select(*alike, suite.judged, func.count()).join(
+        query = suite.select(*ALIKE, suite.judged, func.count()).join(
             Item, Item.case_key == Case.key
         )
-        query = query.group_by(*alike, suite.judged)
+        query = query.group_by(*ALIKE, suite.judged)
     else:
-        query = select(*alike, null(), func.count()).group_by(*alike)
+        query = select(*ALIKE, null(), func.count()).group_by(*ALIKE)
+    sign = sign_of(queue, suite)
     tallies = [
-        Tally(stratum, round_number, state == CaseState.SPLIT, value and sign * value, *rest)
-        for stratum, round_number, state, value, *rest in session.execute(
-            query.where(Item.queue_id == queue.id)
-        )
+        tally_of(row, sign) for row in session.execute(query.where(Item.queue_id == queue.id))
     ]
     return SampleFacts(
         queue_id=queue.id,

@@ -100,7 +100,7 @@ class Policy(Settings):
     confidence_level: Annotated[float, Field(ge=0.8, le=0.999), within("from 0.8 to 0.999")] = 0.95
     minimum_evaluator_agreement: Share = 0.70
     require_validated_evaluators: bool = True
-    block_on: list[Blocking] = Field(["FAIL", "MANUAL_REVIEW", "INSUFFICIENT_EVIDENCE"])
+    block_on: list[Blocking] = Field(default=["FAIL", "MANUAL_REVIEW", "INSUFFICIENT_EVIDENCE"])
     metrics: list[HumanMetric] = Field(default_factory=list, max_length=200)
     rules: list[Rule] = Field(max_length=200)
 

@@ -207,7 +207,7 @@ def _histogram(session: Session, criterion: Criterion) -> list[list[float]]:
         .group_by(Score.value)
         .order_by(Score.value)
     )
-    return [list(row) for row in session.execute(counts)]
+    return [[value or 0.0, count] for value, count in session.execute(counts)]
 
 
 def _name_taken(name: str) -> Refusal:

@@ -12,6 +12,7 @@ from app.wording import counted, examples
 
 BaselineCase = aliased(Case, name="baseline_case")
 BaselineScore = aliased(Score, name="baseline_score")
+_TABLES: list[tuple[type[Case], type[Score]]] = [(Case, Score), (BaselineCase, BaselineScore)]
 
 
 class SuiteCase(NamedTuple):
@@ -50,9 +51,7 @@ class Suite:
         if self.baseline:
             same = and_(BaselineCase.run_id == self.baseline.id, BaselineCase.key == Case.key)
             query = query.join(BaselineCase, same)
-        for run, case, score in zip(
-            self.runs, (Case, BaselineCase), (Score, BaselineScore), strict=False
-        ):
+        for run, (case, score) in zip(self.runs, _TABLES, strict=False):
             if answered:
                 query = query.where(case.answered)
             if criterion := run.criterion(self.criterion):
