@@ -22,6 +22,8 @@ COMMANDS = {
     ),
     "init": ("harness", "init", "Write a small project that runs as it is."),
     "judge": ("harness", "judge", "Score a stored run's answers with a judge, as a new run."),
+    "plan": ("planning", "plan", "Say how many labels a decision needs."),
+    "potato": ("potato", "potato", "Bring in a Potato project as an annotation queue."),
     "run": ("harness", "run", "Run a system on a data set, and score its answers."),
     "serve": ("serving", "serve", "Serve the workspace's pages and API."),
     "user": ("users", "user", "Manage accounts and their API tokens."),

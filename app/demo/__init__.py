@@ -9,6 +9,7 @@ BANNER = "Demo: the shop, its assistant's answers and every label here are synth
 
 FEATURES = [
     "release",
+    "annotation",
     "diagnosis",
 ]
 

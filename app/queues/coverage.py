@@ -50,6 +50,10 @@ class OverlapSample(Settings):
     stratify_by: str | None = None
     seed: int | None = None
 
+    def size_among(self, cases: int) -> int:
+        # Rounded first, so that 0.35 of 90 is the 31.5 that it reads as, and goes up.
+        return max(1, math.floor(round(self.fraction * cases, 6) + 0.5))
+
 
 class Adaptive(Settings):
     enabled: bool = True
@@ -135,8 +139,14 @@ def draw_overlap(
     return {
         key
         for keys in strata.values()
-        for key in stats.draw(seed, keys, max(1, math.floor(sample.fraction * len(keys) + 0.5)))
+        for key in stats.draw(seed, keys, sample.size_among(len(keys)))
     }
+
+
+def quotas_could_strand(count: int, labels_due: int, quotas: Sequence[int | None]) -> bool:
+    """Whether so many reviewers could reach their quotas that fewer than `count` are left."""
+    smallest = sorted(math.inf if quota is None else quota for quota in quotas)
+    return sum(smallest[: len(quotas) - count + 1]) < labels_due
 
 
 def check_capacity(cases_by_due: dict[int, int], quotas: Sequence[int | None]) -> None:

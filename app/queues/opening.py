@@ -28,7 +28,7 @@ from app.models import (
 from app.models.bulk import insert_rows
 from app.names import clean_name
 from app.queues import staffing
-from app.queues.coverage import check_capacity, draw_overlap
+from app.queues.coverage import check_capacity, draw_overlap, quotas_could_strand
 from app.queues.drawing import Sample, draw_round, pick_cases, plan_sample
 from app.queues.finding import samples_on
 from app.queues.history import log_event
@@ -81,7 +81,7 @@ def draft_queue(
     local: bool = False,
 ) -> Draft:
     source = Source.LOCAL if local else Source.VENDOR if spec.vendor_annotators else Source.MEMBERS
-    suite = _suite(session, project, spec)
+    suite = suite_of(session, project, spec)
     reviewers = staffing.name_reviewers(session, spec, source)
     rules = staffing.settle_rules(spec, project, source, len(reviewers))
     notices = staffing.coverage_notices(spec, rules, reviewers)
@@ -96,10 +96,14 @@ def draft_queue(
         cases = [(case, 0) for case in _some(pick_cases(session, spec, suite, visible, seed))]
     if spec.sample and len(cases) < spec.sample:
         notices.append(f"Only {len(cases):,} cases can be labelled, so the queue holds them all.")
-    overlap = _overlap(session, spec, suite.run, [case.key for case, _ in cases], seed)
+    overlap = overlap_of(session, spec, suite.run, [case.key for case, _ in cases], seed)
     draft = Draft(spec, suite, source, rules, reviewers, seed, sample, cases, overlap, notices)
     if not local:
-        check_capacity(draft.cases_by_due, [reviewer.quota for reviewer in reviewers])
+        quotas = [reviewer.quota for reviewer in reviewers]
+        check_capacity(draft.cases_by_due, quotas)
+        if overlap and quotas_could_strand(rules.most_due, draft.labels_due, quotas):
+            # The cases that need several people go out while those people have quota left.
+            cases.sort(key=lambda drawn: drawn[0].key not in overlap)
     return draft
 
 
@@ -167,7 +171,7 @@ def add_items(
     queue.version += 1
 
 
-def _suite(session: Session, project: Project, spec: QueueSpec) -> Suite:
+def suite_of(session: Session, project: Project, spec: QueueSpec) -> Suite:
     run = find_run(session, project, spec.run)
     baseline = find_run(session, project, spec.baseline) if spec.baseline else None
     if baseline is run:
@@ -197,7 +201,7 @@ def _check_reading(session: Session, suite: Suite, rules: Rules, local: bool) ->
             )
 
 
-def _overlap(session: Session, spec: QueueSpec, run: Run, keys: list[str], seed: str) -> set[str]:
+def overlap_of(session: Session, spec: QueueSpec, run: Run, keys: list[str], seed: str) -> set[str]:
     sample = spec.num_annotators_per_item.overlap_sample
     if sample is None:
         return set()

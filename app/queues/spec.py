@@ -10,6 +10,7 @@ from app.questions import AnyQuestion
 from app.queues.coverage import Count, Coverage, whole_number
 from app.runs.browsing import CaseFilter
 
+MAX_QUESTIONS = 50
 MAX_RUBRIC_LENGTH = 100_000
 _QUESTION: TypeAdapter[AnyQuestion] = TypeAdapter(AnyQuestion)
 
@@ -41,7 +42,7 @@ class QueueSpec(Coverage):
     question: Annotated[str | None, Lowered] = None
     scale: tuple[float, float] | None = None
     labels: list[Any] | None = None
-    questions: list[AnyQuestion] = Field(default_factory=list, max_length=50)
+    questions: list[AnyQuestion] = Field(default_factory=list, max_length=MAX_QUESTIONS)
     rubric: str = Field("", max_length=MAX_RUBRIC_LENGTH)
 
     # Absent, or `all`, is every case that has an answer.
@@ -108,15 +109,21 @@ class QueueSpec(Coverage):
     def _only_question(self) -> AnyQuestion:
         usual = "preference" if self.baseline else "score" if self.scale else "verdict"
         given = {"type": self.question or usual, "scale": self.scale, "labels": self.labels}
-        try:
-            return _QUESTION.validate_python({k: v for k, v in given.items() if v is not None})
-        except ValidationError as error:
-            problem = error.errors()[0]
-            key = str(problem["loc"][1]) if len(problem["loc"]) > 1 else "question"
-            types = problem.get("ctx", {}).get("expected_tags")
-            cause = {
-                "missing": f"a {given['type']} question needs it",
-                "extra_forbidden": f"a {given['type']} question takes none",
-                "union_tag_invalid": f"must be one of {types}",
-            }.get(problem["type"], problem["msg"].removeprefix("Value error, "))
-            raise ValueError(f"{key}: {cause}") from None
+        return read_question({key: value for key, value in given.items() if value is not None})
+
+
+def read_question(given: dict[str, Any]) -> AnyQuestion:
+    """A ValueError names the key that is wrong."""
+    try:
+        return _QUESTION.validate_python(given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = str(problem["loc"][1]) if len(problem["loc"]) > 1 else "question"
+        types = problem.get("ctx", {}).get("expected_tags")
+        cause = {
+            "missing": f"a {given['type']} question needs it",
+            "too_short": "give two ends" if key == "scale" else "give at least one",
+            "extra_forbidden": f"a {given['type']} question takes none",
+            "union_tag_invalid": f"must be one of {types}",
+        }.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+        raise ValueError(f"{key}: {cause}") from None

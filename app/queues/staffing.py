@@ -73,6 +73,18 @@ def settle_rules(spec: QueueSpec, project: Project, source: Source, reviewer_cou
     return rules
 
 
+def reviewers_needed(spec: QueueSpec, project: Project) -> int:
+    """The fewest with whom the queue can open."""
+    per_item = spec.num_annotators_per_item
+    return max(
+        per_item.default or 1,
+        per_item.overlap_sample.count if per_item.overlap_sample else 1,
+        spec.boost.boost_to if spec.boost else 1,
+        project.reviewers_per_case if spec.kind == QueueKind.MEASUREMENT else 1,
+        MAJORITY_NEEDS if spec.reading == "majority" else 1,
+    )
+
+
 def _check_majority(spec: QueueSpec, reviewer_count: int) -> None:
     if spec.kind != QueueKind.MEASUREMENT or spec.questions[0].type != "verdict":
         raise Refusal("reading: only a pass/fail measurement queue can be read by majority.")
@@ -105,10 +117,11 @@ def coverage_notices(spec: QueueSpec, rules: Rules, reviewers: Sequence[Reviewer
     if spec.max_annotations_per_item:
         notices.append("max_annotations_per_item is deprecated: read as num_annotators_per_item.")
     boost, routing = spec.boost, spec.routing
-    if boost and not (
-        boost.disagreement_threshold < 1
-        and any(2 <= due < boost.boost_to for due in (rules.due, rules.most_due))
-    ):
+    overlap = spec.num_annotators_per_item.overlap_sample
+    dues = [rules.most_due] if overlap and overlap.fraction == 1 else [rules.due, rules.most_due]
+    if (boost or routing) and not _comparable(rules):
+        notices.append("Free text is never compared, so no case can be boosted or routed.")
+    elif boost and not any(can_boost(rules, due) for due in dues):
         notices.append(
             "No boost can fire: it needs a case that is due two or more labels but fewer than "
             f"boost_to ({boost.boost_to}), and a disagreement_threshold below 1."
@@ -117,10 +130,25 @@ def coverage_notices(spec: QueueSpec, rules: Rules, reviewers: Sequence[Reviewer
         notices.append(
             f"No case can reach adjudication: none is due {routing.min_annotations} labels."
         )
+    if routing and not routing.agreement_threshold:
+        notices.append("No case can reach adjudication: no agreement is below a threshold of 0.")
     if routing and routing.adjudicator_users and spec.kind == QueueKind.MEASUREMENT:
         notices.append("In a measurement queue only admins resolve cases, whoever else is named.")
     known = {folded(name) for name in (*spec.reviewers, *(one.name for one in reviewers))}
     named = {*spec.per_annotator_quota.by_user, *spec.user_roles}
     if strangers := sorted(name for name in named if folded(name) not in known):
         notices.append(f"A quota or role names {examples(strangers)}, who is not a reviewer here.")
+    held = set(map(folded, spec.user_roles.values()))
+    if idle := [role for role in spec.per_annotator_quota.by_user_role if folded(role) not in held]:
+        notices.append(f"by_user_role has a quota for {examples(idle)}, which is nobody's role.")
     return notices
+
+
+def can_boost(rules: Rules, due: int) -> bool:
+    boost = rules.coverage.boost
+    fires = boost and boost.disagreement_threshold < 1 and 2 <= due < boost.boost_to
+    return bool(fires) and _comparable(rules)
+
+
+def _comparable(rules: Rules) -> bool:
+    return any(question.type != "text" for question in rules.questions)

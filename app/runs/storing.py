@@ -59,7 +59,7 @@ def store_runs(
     except BaseException:
         session.rollback()
         for run in staged:
-            _discard(session, run)
+            discard_run(session, run)
         raise
     return staged
 
@@ -227,10 +227,10 @@ def _discard_abandoned(session: Session) -> None:
     last_sign = func.coalesce(Run.heartbeat_at, Run.finished_at)
     stale = select(Run).where(Run.staged, last_sign < clock.now() - ABANDONED_AFTER)
     for run in session.scalars(stale).all():
-        _discard(session, run)
+        discard_run(session, run)
 
 
-def _discard(session: Session, run: Run) -> None:
+def discard_run(session: Session, run: Run) -> None:
     criteria = select(Criterion.id).where(Criterion.run_id == run.id)
     plainly = {"synchronize_session": False}
     for start in range(0, run.case_count, BATCH):

@@ -70,7 +70,7 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("click", (event) => {
   const control = event.target.closest?.("[data-keys] :is(button.option, .option input)");
   if (!control) return;
-  const what = control.matches("button") || control.closest("[data-save-when-full]") ? control.value : null;
+  const what = control.matches("button") || control.closest("[data-save-when-full]") ? (control.dataset.key ?? control.value) : null;
   const onNewCase = lastAnswer.control && !lastAnswer.control.isConnected;
   if (what !== null && onNewCase && what === lastAnswer.what && Date.now() - lastAnswer.at < DOUBLE_PRESS_MS) {
     event.preventDefault();

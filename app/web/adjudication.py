@@ -13,9 +13,10 @@ from app.queues.finding import find_item
 from app.queues.rules import rules_of
 from app.results.cases import reviewed
 from app.web.access import Access, allow
-from app.web.answering import submitted_answers, typed_answers
+from app.web.answering import as_typed, submitted_answers, typed_answers
 from app.web.context import blindfold, db, from_htmx, queue_at, viewer
 from app.web.forms import whole_number
+from app.web.side_by_side import side_by_side
 
 bp = Blueprint("adjudication", __name__, url_prefix="/queues/<int:queue_id>/resolve")
 
@@ -23,8 +24,7 @@ bp = Blueprint("adjudication", __name__, url_prefix="/queues/<int:queue_id>/reso
 @bp.get("")
 @allow(Access.ADJUDICATOR)
 def next_case(queue_id: int) -> ResponseReturnValue:
-    queue = queue_at(queue_id)
-    return _page(queue, _worst(queue))
+    return _worst_page(queue_at(queue_id))
 
 
 @bp.get("/<int:item_id>")
@@ -42,6 +42,11 @@ def resolve(queue_id: int, item_id: int) -> ResponseReturnValue:
     queue, hidden = queue_at(queue_id), blindfold()
     item, note = find_item(db(), queue, item_id), request.form.get("note", "")
     adjudication.check_resolver(db(), queue, item, viewer(), hidden)
+    if adopted := whole_number("start_from"):
+        shown = view_case(db(), queue, item, None).shown
+        given = as_typed(rules_of(queue), _standing_answers(item, adopted), shown)
+        seen = whole_number("replaces")
+        return _page(queue, item, given=given, note=note, adopted=adopted, replaces=seen)
     try:
         answers, replaces = _chosen_answers(queue, item), whole_number("replaces")
         adjudication.resolve(
@@ -55,37 +60,53 @@ def resolve(queue_id: int, item_id: int) -> ResponseReturnValue:
         return page, refusal.http_status
     db().commit()
     if from_htmx():
-        return _page(queue, _worst(queue))
+        return _worst_page(queue)
     if request.form.get("from") == "run":
         flash(f"Case {item.case_key} is settled.")
         names = {"project": queue.project.name, "run": queue.run.name}
         return redirect(url_for("runs.case", position=item.position, **names), 303)  # type: ignore[arg-type]
-    return redirect(url_for(".next_case", queue_id=queue_id), 303)
+    skipped = whole_number("skipped") or None
+    return redirect(url_for(".next_case", queue_id=queue_id, skipped=skipped), 303)
 
 
 def _chosen_answers(queue: Queue, item: Item) -> Answers:
     adopted = whole_number("adopt")
     if adopted is None:
         return submitted_answers(rules_of(queue), view_case(db(), queue, item, None).shown)
+    return _standing_answers(item, adopted)
+
+
+def _standing_answers(item: Item, label_id: int) -> Answers:
     for label in standing_labels(db(), item):
-        if label.id == adopted:
+        if label.id == label_id:
             return label.answers
     raise NotFound("That label no longer stands.")
 
 
-def _worst(queue: Queue) -> Item | None:
-    return db().scalar(adjudication.awaiting_for(queue, viewer(), blindfold()).limit(1))
+def _worst_page(queue: Queue) -> str:
+    """Skipped cases stay at the head of the line, and come round again after the last."""
+    worst = adjudication.awaiting_for(queue, viewer(), blindfold()).limit(1)
+    skipped = whole_number("skipped") or 0
+    if (item := db().scalar(worst.offset(skipped))) or not skipped:
+        return _page(queue, item)
+    item = db().scalar(worst)
+    notice = "Only cases that you skipped are left." if item else ""
+    return _page(queue, item, skipped=0, notice=notice)
 
 
 def _page(queue: Queue, item: Item | None, **values: object) -> str:
+    review = reviewed(db(), [item.id])[0] if item else None
+    usual: dict[str, object] = {"given": None, "note": "", "notice": "", "adopted": None}
+    usual |= {"skipped": whole_number("skipped") or 0, "replaces": item and item.resolution_id}
     return render_template(
         "adjudication/_case.html" if from_htmx() else "adjudication/page.html",
-        **{"given": None, "note": "", **values},
+        **(usual | values),
+        **side_by_side(rules_of(queue), review.labels if review else []),
         queue=queue,
         rules=rules_of(queue),
         item=item,
         case=view_case(db(), queue, item, None) if item else None,
-        review=reviewed(db(), [item.id])[0] if item else None,
+        review=review,
         awaiting=adjudication.awaiting_by_queue(db(), [queue])[queue.id],
         blindfold=blindfold(),
     )

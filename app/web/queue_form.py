@@ -11,6 +11,7 @@ from app.errors import Refusal
 from app.files.settings import validate
 from app.models import Project, Run, RunState
 from app.projects import find_project
+from app.queues.costing import cost_of
 from app.queues.opening import draft_queue, open_queue
 from app.queues.spec import QueueSpec
 from app.queues.staffing import NoResolver
@@ -20,6 +21,7 @@ from app.web.access import Access, allow
 from app.web.context import blindfold, db, viewer
 from app.web.errors import form_again
 from app.web.forms import text_of
+from app.web.queue_fields import lines_of, question_rows, submitted_coverage, submitted_questions
 
 bp = Blueprint("queue_form", __name__, url_prefix="/projects/<project>/queues/new")
 RUNS_OFFERED = 200
@@ -35,6 +37,9 @@ def new(project: str) -> ResponseReturnValue:
 @allow(Access.ADMIN)
 def create(project: str) -> ResponseReturnValue:
     found, hidden = find_project(db(), project), blindfold()
+    if {"add_question", "remove_question", "show_cost"} & set(request.form):
+        costed = _cost(found) if "show_cost" in request.form else {}
+        return render_template("queues/new.html", **_choices(found), **costed)
     try:
         draft = draft_queue(db(), found, submitted_spec(), blindfold=hidden)
         queue = open_queue(db(), draft, viewer())
@@ -46,25 +51,36 @@ def create(project: str) -> ResponseReturnValue:
     return redirect(url_for("queues.show", queue_id=queue.id), 303)
 
 
+@bp.post("/cost")
+@allow(Access.ADMIN)
+def cost(project: str) -> ResponseReturnValue:
+    return render_template("queues/_cost.html", **_cost(find_project(db(), project)))
+
+
+def _cost(project: Project) -> dict[str, Any]:
+    try:
+        return {"cost": cost_of(db(), project, submitted_spec(), blindfold()), "cost_problem": None}
+    except Refusal as refusal:
+        return {"cost": None, "cost_problem": refusal}
+
+
 def submitted_spec() -> QueueSpec:
     """The form holds the fields of every kind of queue. Those that it hides are not read."""
     kind, question = text_of("kind") or "measurement", text_of("question") or "verdict"
-    names = ["name", "run", "criterion", "rubric", "deadline"]
-    settings: dict[str, Any] = {"kind": kind, "question": question}
+    names = ["name", "run", "rubric", "deadline"]
+    questions = submitted_questions(several=kind == "annotation")
+    settings = {"kind": kind, "questions": questions, **submitted_coverage(kind == "measurement")}
     if question in ("preference", "paired_verdict"):
         names.append("baseline")
-    if question == "score":
-        settings["scale"] = [text_of("scale_low"), text_of("scale_high")]
     if kind == "measurement":
         names += ["sample", "draw", *(["reading"] if question == "verdict" else [])]
     else:
         settings |= _picked_cases()
     if text_of("source") == "vendor":
-        settings["vendor_annotators"] = _lines("vendor_annotators")
+        settings["vendor_annotators"] = lines_of("vendor_annotators")
     else:
         settings["reviewers"] = request.form.getlist("reviewers")
     settings |= _filled({name: name for name in names})
-    settings["num_annotators_per_item"] = _filled({"default": "per_case"})
     settings["open_without_resolver"] = text_of("remedy") == "open"
     if text_of("remedy") == "one_each":
         settings |= {"num_annotators_per_item": 1, "reading": "unanimous"}
@@ -73,18 +89,15 @@ def submitted_spec() -> QueueSpec:
 
 def _picked_cases() -> dict[str, Any]:
     if text_of("pick") == "cases":
-        return {"cases": _lines("cases")}
+        return {"cases": lines_of("cases")}
     if text_of("pick") == "filter":
-        return {"filter": _filled({key: f"filter_{key}" for key in CaseFilter.model_fields})}
+        fields = {key: f"filter_{key}" for key in CaseFilter.model_fields}
+        return {"filter": _filled({"criterion": "criterion"}) | _filled(fields)}
     return {}
 
 
 def _filled(fields: dict[str, str]) -> dict[str, str]:
     return {key: text for key, name in fields.items() if (text := text_of(name))}
-
-
-def _lines(name: str) -> list[str]:
-    return [line.strip() for line in text_of(name).split("\n") if line.strip()]
 
 
 def _choices(project: Project) -> dict[str, Any]:
@@ -99,5 +112,6 @@ def _choices(project: Project) -> dict[str, Any]:
         "runs": runs,
         "run": run,
         "criteria": list(dict.fromkeys(one.name for run in runs for one in run.criteria)),
+        "rows": question_rows(),
         "accounts": active_accounts(db()),
     }

@@ -9,7 +9,7 @@ from app import adjudication
 from app.accounts.people import active_accounts
 from app.errors import Refusal
 from app.models import Event, Item, Label, Queue, Retraction
-from app.queues import managing, rounds
+from app.queues import managing, outlook, rounds
 from app.queues.rules import rules_of
 from app.queues.strata import strata_of
 from app.results.cases import reviewed
@@ -39,6 +39,8 @@ def show(queue_id: int) -> ResponseReturnValue:
         awaiting=adjudication.awaiting_by_queue(db(), [queue])[queue.id],
         contested=reviewed(db(), [item.id for item in db().scalars(visible)]),
         accounts=active_accounts(db()),
+        coverage_counts=outlook.coverage_counts(db(), queue),
+        unfillable=outlook.unfillable(db(), queue),
     )
 
 

@@ -1,0 +1,39 @@
+"""What the adjudication page needs to set a case's labels beside each other."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from app.models import Label
+from app.questions import Question
+from app.queues.rules import Rules
+
+_ADOPT_KEYS = "zxvmjklqwe"
+
+
+def side_by_side(rules: Rules, labels: Sequence[Label]) -> dict[str, Any]:
+    taken = {option.key for question in rules.questions for option in question.options}
+    return {
+        "adopt_keys": "".join(key for key in _ADOPT_KEYS if key not in taken),
+        "skip_key": None if "s" in taken else "s",
+        "differing": {one.name for one in rules.questions if _differ(one, labels)},
+        "overlays": [(one, _overlay(one, labels)) for one in rules.questions if one.needs_text],
+    }
+
+
+def _differ(question: Question, labels: Sequence[Label]) -> bool:
+    given = [label.answers[question.name] for label in labels]
+    answers = list(filter(question.is_answer, given))
+    return not question.optional and len(set(map(question.category, answers))) > 1
+
+
+def _overlay(question: Question, labels: Sequence[Label]) -> list[dict[str, Any]]:
+    """Each distinct span once, with the names of those who marked it."""
+    names: dict[tuple[int, int, str], list[str]] = {}
+    for label in labels:
+        for mark in label.answers[question.name] or []:
+            place = (mark["start"], mark["end"], mark["label"])
+            names.setdefault(place, []).append(label.reviewer.name)
+    return [
+        {"start": start, "end": end, "label": name, "by": ", ".join(who)}
+        for (start, end, name), who in sorted(names.items())
+    ]
