@@ -89,6 +89,8 @@ def alpha_intervals() -> Iterator[Row]:
         for cases in (300, 1000):
             covered = scenarios.alpha_coverage(shares, level, cases, TRIALS)
             yield percent(f"Alpha's 95% interval covers: {name}, {level}, {cases:,} cases", covered)
+    covered = scenarios.alpha_coverage([1 / 101] * 101, "interval", 2000, TRIALS // 2)
+    yield percent("Alpha's 95% interval covers: 0 to 100, interval, 2,000 cases", covered)
 
 
 def run() -> Iterable[Row]:

@@ -80,23 +80,26 @@ def run() -> Iterable[Row]:
     ]
     preferences = [scale("few ties", [700, 400, 900], -1), scale("many ties", [300, 1200, 500], -1)]
     differences = [
-        scale("15% differ, no judge", [100, 1700, 200], -1),
-        scale("30% differ, no judge", [250, 1400, 350], -1),
+        scale("15% differ", [100, 1700, 200], -1),
+        scale("30% differ", [250, 1400, 350], -1),
     ]
+    guided = [suites.judged_twice(suite, 0.9) for suite in differences]
     large, small = [], []
     if suites.DATA.is_dir():
         *small, difference = suites.nq301_pair()
         large = [suites.nq301()]
         scores.append(suites.public_means("definitions", (1, 4)))
         preferences.append(suites.public_means("pandalm", (-1, 1)))
-        differences.append(difference)
+        differences.append(difference.unjudged())
+        guided.append(difference)
     else:
         print(f"| Public data sets skipped: there is no {suites.DATA} | | | | |")
 
     yield from compare("Judge-assisted rate", "judge", large + small + good, 1 / 4)
     yield from compare("Score", "mean", scores, 1 / 2)
     yield from compare("Preference", "mean", preferences, 1 / 2)
-    yield from compare("Difference", "mean", differences, 1 / 2)
+    yield from compare("Difference, uniform", "mean", differences, 1 / 2)
+    yield from compare("Difference, guided", "mean", guided, 1 / 2)
     yield from compare("People-only rate", "people", large, 0.7)
     yield from compare("People-only rate, good judge", "people", good, 0.7)
     yield from compare("People-only rate, judge is noise", "people", noise, 1.35)

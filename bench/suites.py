@@ -58,7 +58,7 @@ def verdicts(
 ) -> Suite:
     """A synthetic pass/fail suite: with exactly these shares, or drawn at random with them."""
     shares = np.array([passes_right, 1 - passes_right, 1 - fails_right, fails_right])
-    shares *= [rate, rate, 1 - rate, 1 - rate]
+    shares = shares * [rate, rate, 1 - rate, 1 - rate]
     counts = random.multinomial(size, shares) if random else np.rint(size * shares).astype(int)
     name = f"{size:,} cases, rate {rate:g}, judge right on {passes_right:.0%}/{fails_right:.0%}"
     return Suite(name, np.repeat([1.0, 1, 0, 0], counts), np.repeat([1.0, 0, 1, 0], counts))
@@ -68,6 +68,16 @@ def scale(name: str, counts: list[int], lowest: int) -> Suite:
     """A synthetic suite of whole-number values, with no judge."""
     points = np.arange(lowest, lowest + len(counts), dtype=float)
     return unjudged(name, np.repeat(points, counts), (points[0], points[-1]))
+
+
+def judged_twice(differences: Suite, right: float) -> Suite:
+    """The same paired differences, with a judge that is that often right on each of two runs."""
+    random = np.random.default_rng(0)
+    people = differences.people
+    baseline = np.where(people == 0, random.random(len(people)) < 0.75, people < 0)
+    runs = np.array([baseline, baseline + people])
+    first, second = np.where(random.random(runs.shape) < right, runs, 1 - runs)
+    return Suite(f"{differences.name}, judge right on {right:.0%}", people, second - first, (-1, 1))
 
 
 def case_means(path: str) -> dict[str, float]:

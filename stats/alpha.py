@@ -29,7 +29,8 @@ Distance = Callable[[Codes, Codes], Floats]
 
 CASES_FOR_INTERVAL = 300
 RESAMPLES = 2000
-MOST_PATTERNS = 1000
+MOST_PATTERNS = 150
+MOST_GROUPS = 1000
 MOST_RATIO_VALUES = 2048
 
 
@@ -79,15 +80,18 @@ def _bootstrap(sizes: Codes, observed: Floats, expected: Floats) -> Floats:
     sums = np.stack([sizes / labels, observed * (labels - 1) / scale, expected / scale], axis=1)
     signature = np.round(sums @ np.sqrt([2, 3, 5]) * len(sums), 8)
     _, first, counts = np.unique(signature, return_index=True, return_counts=True)
-    patterns = sums[first]
-    if len(patterns) > MOST_PATTERNS:
+    if len(counts) <= MOST_PATTERNS:
+        drawn = random.multinomial(len(sums), counts / len(sums), RESAMPLES)
+        size, disagreement, by_chance = (drawn @ sums[first]).T
+    else:
         # Random groups of cases have the same spread in total, and are far fewer to resample.
-        groups = random.permutation(len(sums)) % MOST_PATTERNS
-        columns = np.repeat(patterns, counts, axis=0).T
-        patterns = np.stack([total(groups, column) for column in columns], axis=1)
-        counts = np.ones(MOST_PATTERNS, dtype=np.intp)
-    drawn = random.multinomial(counts.sum(), counts / counts.sum(), RESAMPLES)
-    size, disagreement, by_chance = (drawn @ patterns).T
+        count = min(len(sums), MOST_GROUPS)
+        groups = random.permutation(len(sums)) % count
+        drawn = random.integers(0, count, (RESAMPLES, count))
+        size, disagreement, by_chance = (
+            total(groups, column)[drawn].sum(axis=1)
+            for column in np.repeat(sums[first], counts, axis=0).T
+        )
     return np.asarray(1 - disagreement / np.maximum(2 * by_chance - size, 1e-12))
 
 

@@ -119,9 +119,7 @@ def _lower_bound(samples: Sequence[Sample], tail: float) -> float:
     low, high = span_of(samples)
     if len(samples) == 1:
         return low + (high - low) * samples[0].weighted_mean().quantile(tail)
-    return low + (high - low) * max(
-        lower_distribution(samples, (low, high), tail).quantile(tail), 0
-    )
+    return low + (high - low) * lower_distribution(samples, (low, high), tail).quantile(tail)
 
 
 def lower_distribution(samples: Sequence[Sample], span: Bounds, tail: float) -> Distribution:

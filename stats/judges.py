@@ -47,7 +47,7 @@ def _lower_sum(first: Sequence[Sample], second: Sequence[Sample], tail: float) -
         lower_distribution(samples, (low, low + width), tail)
         for samples, (low, _) in zip((first, second), spans, strict=True)
     )
-    return spans[0][0] + spans[1][0] + 2 * width * max(average(one, other, tail).quantile(tail), 0)
+    return spans[0][0] + spans[1][0] + 2 * width * average(one, other, tail).quantile(tail)
 
 
 def corrected_by_bias(judge: Interval, bias: Interval, bounds: Bounds) -> Interval:

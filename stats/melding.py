@@ -23,6 +23,8 @@ CUT_BELOW = 1e-4
 CUT_ABOVE = 1e-4
 # The share of the tail given up to outweigh the grid's error where a tail is concave.
 MARGIN = 0.005
+# A smaller tail would drown in the rounding errors of the Fourier transform.
+SMALLEST_TAIL = 1e-13
 # A point mass is a cell of this width, just below the point.
 POINT = 1e-9
 
@@ -44,7 +46,10 @@ class Distribution:
         return float(np.diff(self.cdf) @ (self.edges[1:] + self.edges[:-1])) / 2
 
     def quantile(self, tail: float) -> float:
-        return float(np.interp(tail * (1 - MARGIN) - self.lost, self.cdf, self.edges))
+        """The lower bound, on a range that starts at 0."""
+        if tail < SMALLEST_TAIL:
+            return 0.0
+        return max(float(np.interp(tail * (1 - MARGIN) - self.lost, self.cdf, self.edges)), 0.0)
 
     def masses(self, edges: Floats) -> Floats:
         return np.diff(np.interp(edges, self.edges, self.cdf))

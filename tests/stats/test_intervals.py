@@ -116,6 +116,10 @@ def test_melded_bounds_err_outward_far_into_the_tail(first, second, confidence):
     assert exact - slack < stratified_interval(parts, confidence=confidence).lower <= exact
 
 
+def test_a_confidence_beyond_the_arithmetic_claims_only_the_range():
+    assert ends(stratified_interval([PASSED, FAILED], confidence=1 - 1e-15)) == UNIT
+
+
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=60), st.integers(0, 3), confidences)
 def test_losing_a_value_never_narrows_a_mean(values, missing, confidence):
     before = mean_interval(values, bounds=UNIT, missing=missing, confidence=confidence)
