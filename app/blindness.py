@@ -57,6 +57,11 @@ class Blindfold:
         """Figures move with each label, so whoever watches them learns what others said."""
         return bool(_digests(list(self.queues)) & {run.digest for run in runs if run})
 
+    def hides_any_case(self, session: Session, run: Run) -> bool:
+        """Another run can share single answers with a blind queue's, and so their verdicts."""
+        hidden = select(Case.key).where(Case.run_id == run.id, ~self.shows_case()).limit(1)
+        return bool(self) and (self.hides_figures(run) or session.scalar(hidden) is not None)
+
     def hides_queue(self, queue: Queue) -> bool:
         return self.hides_figures(queue.run, queue.baseline)
 

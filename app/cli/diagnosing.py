@@ -7,9 +7,9 @@ import click
 from app.cli.executing import evaluator_part
 from app.cli.harness import config_option
 from app.cli.options import json_option, project_option, server_option, token_option
-from app.cli.output import say, say_json, warn
+from app.cli.output import say, say_json
 from app.cli.places import Place, open_place, read_run
-from app.cli.progress import live_progress
+from app.cli.progress import live_progress, show_line
 from app.errors import Outage, Refusal
 from app.harness.config import checked_target
 from app.harness.diagnosis import ASSUMPTIONS, Change, open_diagnostician
@@ -50,7 +50,7 @@ def diagnose(
         raise Refusal("--intervention reranker and --reranker MODULE:FUNCTION go together.")
     if top_k and intervention != "top-k":
         raise Refusal("--top-k is only for --intervention top-k.")
-    setup = read_setup(config, warn)
+    setup = read_setup(config, show_line)
     with open_place(project, server, token) as place:
         report = diagnose_run(place, setup, run, criterion, Change(intervention, top_k, reranker))
     if as_json:

@@ -7,8 +7,9 @@ import click
 
 from app.cli.executing import execute
 from app.cli.options import project_option, server_option, token_option
-from app.cli.output import say, warn
+from app.cli.output import say
 from app.cli.places import open_place, read_run
+from app.cli.progress import show_line
 from app.errors import Refusal
 from app.files.settings import read_settings_text
 from app.harness.config import CallableSettings, JudgeSettings
@@ -58,7 +59,7 @@ def run(
     If there is a release.yaml beside CONFIG, it then gates the run and exits as the gate does.
     A run that did not complete exits 5.
     """
-    setup = read_setup(config, warn)
+    setup = read_setup(config, show_line)
     cases = read_dataset(setup)
     check_scorable(cases, setup.config.evaluators)
     digests = {"the data set": dataset_digest(cases), "the system": setup.system_digest}
@@ -124,7 +125,7 @@ def judge(
 
     The new run keeps RUN's scores on other criteria.
     """
-    setup = read_setup(config, warn, with_system=False)
+    setup = read_setup(config, show_line, with_system=False)
     evaluators = [setup.evaluator(each) for each in dict.fromkeys(criteria)] or [
         each
         for each in setup.config.evaluators

@@ -5,9 +5,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from app.cli.output import warn
+from app.cli.output import printable, warn
 
 LOG_EVERY_S = 10
+
+
+def show_line(line: str) -> None:
+    """What users' code printed. `warn` would write past the bar's stream, into the bar's line."""
+    print(printable(line), file=sys.stderr)
 
 
 @contextmanager

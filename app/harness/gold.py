@@ -9,6 +9,7 @@ from typing import Any
 import orjson
 
 from app.errors import Refusal
+from app.files.cells import name_key
 from app.files.documents import read_records
 from app.files.records import CaseRecord
 from app.harness.datasets import opened
@@ -52,7 +53,7 @@ def add_texts(gold: dict[str, Gold], corpus: Path | None) -> None:
 
 
 def _passages(case: CaseRecord) -> list[Passage]:
-    named: Any = case.metadata.get(FIELD)
+    named: Any = _spelled(case.metadata, FIELD).get(FIELD)
     if isinstance(named, str):
         # A spreadsheet's cell holds a JSON list, or ids with commas between them.
         if named.lstrip().startswith(("[", "{")):
@@ -67,11 +68,18 @@ def _passages(case: CaseRecord) -> list[Passage]:
     return passages
 
 
+def _spelled(record: dict[str, Any], *names: str) -> dict[str, Any]:
+    """With a column such as "Gold passages" under our name for it."""
+    ours = {name_key(name): name for name in names}
+    return {ours.get(name_key(key), key): value for key, value in record.items()}
+
+
 def _read_corpus(path: Path, wanted: set[str]) -> dict[str, Passage]:
     found = {}
     with opened(path) as stream:
         records = read_records(stream, str(path), expect=("id", "text"))
-        for row, record in records.rows:
+        for row, written in records.rows:
+            record = _spelled(written, "id", "text")
             if not is_passage(record):
                 records.problems.add(row, "needs an id and a text")
             elif str(record["id"]) in wanted:

@@ -59,7 +59,13 @@ def read_setup(
     """Without the system, its secrets need not be set."""
     if not path.exists():
         raise Refusal(f"{path} does not exist. `secondread init` writes one to start from.")
-    written = parse_yaml(read_settings_text(path), str(path))
+    text = read_settings_text(path)
+    try:
+        written = parse_yaml(text, str(path))
+    except Refusal as refusal:
+        if "got '{'" in refusal.message:
+            refusal.problems.append('Between braces or brackets, put "${NAME}" in quotes.')
+        raise
     if not with_system:
         written.pop("system", None)
     secrets = Secrets()
@@ -76,6 +82,6 @@ def read_setup(
 def _shaping(node: Any) -> Any:
     """Leaves out what may be put right between a stop and its resume."""
     if not isinstance(node, dict):
-        return node
+        return str(node)
     adjustable = ("corpus", "headers", "timeout_s")
-    return {key: _shaping(item) for key, item in node.items() if key not in adjustable}
+    return {str(key): _shaping(item) for key, item in node.items() if key not in adjustable}

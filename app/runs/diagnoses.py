@@ -11,7 +11,7 @@ from app.harness.findings import Report
 from app.models import Case, Diagnosis, Execution, Run
 from app.runs import quota
 
-LINKED_CASES = 30
+LINKED_CASES = 12
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from sqlalchemy import select
 from app.models import Run
 from app.runs.finding import find_run
 from tests.support.servers import SECONDREAD, Process, wait_until
+from tests.support.team import text_of
 
 MATCH = {"type": "exact_match", "criterion": "ok"}
 POLICY = "rules: [{id: good, metric: ok, min: 0.75}]"
@@ -188,3 +189,17 @@ def test_judge_scores_the_same_answers_as_a_new_run(cli, folder, service, team):
     assert (judged.digest, judged.error_count) == (source.digest, 1)
     summary = {each.name: (each.judge, each.scored_count, each.mean) for each in judged.criteria}
     assert summary == {"correct": ("judgy", 5, 0.6), "ok": ("m", 5, 1.0)}
+
+
+def test_new_judge_is_shown_against_earlier_labels_which_do_not_validate_it(
+    cli, folder, service, team, visit
+):
+    team.run("v1", size=40)
+    team.label(team.queue(kind="measurement", sample=40), "mia", "pass")
+    service.respond = lambda request: service.completion("pass")
+    folder.configure(evaluators=[service.judge(criterion="correct")])
+    assert cli("judge", "v1", "--config", folder.config, "--run", "v2").code == 0
+
+    page = text_of(visit("olive").get("/projects/default/runs/v2/judge"))
+    assert "40 of 40 100.0%" in page
+    assert "fresh sample" in page

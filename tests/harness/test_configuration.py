@@ -24,6 +24,7 @@ JUDGE = "type: rubric_judge, criterion: ok, model: m, provider: openai_compatibl
         ("evaluators: [&a {type: contains, criterion: ok}, *a]", "more than one scores ok"),
         (f"evaluators: [{{{JUDGE}, rubric: r}}]", "give a base_url"),
         (f"evaluators: [{{{JUDGE}}}]", "exactly one of rubric and rubric_file"),
+        ("env: {KEY: ${KEY}}", "in quotes"),
         ("env: &a {A: *a}", "contains itself"),
     ],
 )

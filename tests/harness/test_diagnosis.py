@@ -49,7 +49,7 @@ def test_example_shows_each_factor_in_the_terminal_and_on_the_runs_page(diagnose
         assert "4 passed with top_k at 4 in place of 2" in text
         assert "Left out as missing: 1" in text
         assert "does not establish a cause" in text
-    assert "Ranked out 3 q19" in page
+    assert "3 Ranked out" in page and "q19 , q20 , q21" in page
 
     team.queue("guide", kind="measurement", sample=10, reviewers=["adam"])
     assert "Ranked out" not in visit("adam").get("/projects/default/runs/guide").text
@@ -94,5 +94,5 @@ def test_error_or_unexplained_recovery_names_no_factor(control, changed):
 
 @pytest.mark.parametrize("named", [["a", 2], "a, 2", '["a", 2]', [{"id": "a"}, {"id": "2"}]])
 def test_gold_passages_may_be_written_as_a_list_or_in_a_cell(named):
-    case = CaseRecord("c", "q", metadata={"gold_passages": named})
+    case = CaseRecord("c", "q", metadata={"Gold passages": named})
     assert named_gold([case])["c"].ids == ["a", "2"]

@@ -162,8 +162,9 @@ def test_api_refuses_cases_that_could_not_be_stored(app, team):
 
 
 def test_reviewer_of_a_blind_queue_cannot_read_verdicts_through_the_harness_api(app, team):
-    team.run()
-    team.queue(kind="measurement", sample=10, reviewers=["adam"])
+    team.run("v1", says="alike")
+    team.run("shorter", size=15, says="alike")
+    team.queue("shorter", kind="measurement", sample=10, reviewers=["adam"])
     for name, status in (("adam", 403), ("olive", 200)):
         headers = {"Authorization": f"Bearer {team.token(name)}"}
         for route in ("answers", "diagnoses"):
