@@ -27,6 +27,7 @@ COMMANDS = {
     "run": ("harness", "run", "Run a system on a data set, and score its answers."),
     "serve": ("serving", "serve", "Serve the workspace's pages and API."),
     "user": ("users", "user", "Manage accounts and their API tokens."),
+    "verify": ("records", "verify", "Replay a decision record, with no workspace."),
 }
 
 

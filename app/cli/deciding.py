@@ -17,6 +17,7 @@ from app.projects import find_project
 from app.results.gate import gate as decide
 from app.results.gate import purpose_of
 from app.results.policies import PolicyText, stored_policy
+from app.results.records.making import decide_and_record
 from app.runs.finding import find_run
 
 policy_option = click.option(
@@ -34,6 +35,11 @@ def deciding_options(command: Callable[..., int]) -> Callable[..., int]:
         json_option,
         click.option(
             "--format", "style", type=click.Choice(["text", "json", "markdown"]), default="text"
+        ),
+        click.option(
+            "--record",
+            type=click.Path(dir_okay=False, path_type=Path),
+            help="Write the decision record here: as JSON if the name ends in .json, else as HTML.",
         ),
         project_option,
         server_option,
@@ -70,6 +76,7 @@ def _decide(
     workspace: bool,
     as_json: bool,
     style: str,
+    record: Path | None,
     project: str,
     server: str | None,
     token: str | None,
@@ -82,14 +89,17 @@ def _decide(
         body = given and {"policy": given.text, "source": given.source}
         path = ("projects", project, "runs", run, "compare" if baseline else "gate")
         query = {"baseline": baseline} if baseline else {}
+        query |= {"record": "true"} if record else {}
         result = Remote(server, token).call(
             "POST" if body else "GET", *path, json=body, params=query
         )
-        return print_decision(result, style)
+        return _report(result, style, record)
     with local_session() as session:
         home = find_project(session, project)
         runs = [find_run(session, home, name) for name in (run, baseline) if name is not None]
-        return report_gate(session, *runs, policy=policy, with_local=not workspace, style=style)
+        return report_gate(
+            session, *runs, policy=policy, with_local=not workspace, style=style, record=record
+        )
 
 
 def report_gate(
@@ -100,12 +110,24 @@ def report_gate(
     policy: Path | None = None,
     with_local: bool = True,
     style: str = "text",
+    record: Path | None = None,
 ) -> int:
     """Decide, print the decision, and return its exit code."""
     text = find_policy(session, run, baseline, policy)
-    return print_decision(
-        decide(session, text, run, baseline, with_local=with_local).as_json(), style
-    )
+    if record:
+        result = decide_and_record(session, text, run, baseline, with_local=with_local)
+    else:
+        result = decide(session, text, run, baseline, with_local=with_local).as_json()
+    return _report(result, style, record)
+
+
+def _report(result: dict[str, Any], style: str, record: Path | None) -> int:
+    if record:
+        # Its page needs Flask and Jinja, which a plain gate should not wait for.
+        from app.cli.records import write_record
+
+        write_record(result.pop("record", None), record)
+    return print_decision(result, style)
 
 
 def policy_file(path: Path | None, baseline: Run | str | None) -> PolicyText | None:

@@ -11,6 +11,8 @@ FEATURES = [
     "release",
     "annotation",
     "diagnosis",
+    "rounds",
+    "judge",
 ]
 
 

@@ -40,15 +40,20 @@ def plan_sample(spec: QueueSpec, suite: Suite, cases: Sequence[SuiteCase], total
     return Sample("uniform", plan_strata(suite, judged, total, guided=False), size)
 
 
+def ids_by_stratum(strata: Sequence[Band], cases: Sequence[SuiteCase]) -> list[list[str]]:
+    keys: list[list[str]] = [[] for _ in drawable_sizes(strata)]
+    stratum_of = cache(lambda judged: stratum_index(strata, judged))
+    for case in cases:
+        keys[stratum_of(case.judged)].append(case.key)
+    return keys
+
+
 def draw_round(
     seed: str, sample: Sample, cases: Sequence[SuiteCase], round_number: int
 ) -> list[tuple[SuiteCase, int]]:
     """The cases that a round adds, each with its stratum, in an order that hides the stratum."""
     sizes = drawable_sizes(sample.strata)
-    keys: list[list[str]] = [[] for _ in sizes]
-    stratum_of = cache(lambda judged: stratum_index(sample.strata, judged))
-    for case in cases:
-        keys[stratum_of(case.judged)].append(case.key)
+    keys = ids_by_stratum(sample.strata, cases)
     after = stats.round_allocation(sizes, sample.size, round_number)
     before = [0] * len(sizes)
     if round_number > 1:

@@ -1,5 +1,7 @@
 """Growing a measurement sample: n, 2n, 4n and so on, each read at its own confidence."""
 
+from collections.abc import Sequence
+
 from sqlalchemy.orm import Session
 
 from app.errors import Conflict, Refusal
@@ -11,25 +13,33 @@ from app.queues.locking import lock_queue
 from app.queues.notifying import announce
 from app.queues.opening import add_items
 from app.queues.rules import rules_of
-from app.queues.strata import drawable_sizes, strata_of
+from app.queues.strata import Band, drawable_sizes, strata_of
 from app.runs.suite import Suite
 
 
 def round_size(queue: Queue, round_number: int) -> int:
     """The cases in the sample once it has reached that round."""
-    doubled: int = (queue.first_round_size or 0) * 2 ** (round_number - 1)
-    return min(doubled, sum(drawable_sizes(strata_of(queue))))
+    return _size_at(strata_of(queue), queue.first_round_size or 0, round_number)
+
+
+def _size_at(strata: Sequence[Band], first_size: int, round_number: int) -> int:
+    return min(first_size << (round_number - 1), sum(drawable_sizes(strata)))
+
+
+def sizes_after(strata: Sequence[Band], first_size: int, reached: int) -> list[int]:
+    """The sample's size after each round that follows the one reached."""
+    sizes = [_size_at(strata, first_size, reached)]
+    while (size := _size_at(strata, first_size, reached + len(sizes))) > sizes[-1]:
+        sizes.append(size)
+    return sizes[1:]
 
 
 def later_rounds(queue: Queue) -> list[int]:
     """The rounds that can still be drawn. A closed queue is final."""
-    rounds: list[int] = []
-    if queue.is_open and queue.is_measurement:
-        last = queue.round
-        while round_size(queue, last + 1) > round_size(queue, last):
-            last += 1
-            rounds.append(last)
-    return rounds
+    if not (queue.is_open and queue.is_measurement):
+        return []
+    later = sizes_after(strata_of(queue), queue.first_round_size or 0, queue.round)
+    return [number for number, _ in enumerate(later, queue.round + 1)]
 
 
 def extend(session: Session, queue: Queue, round_number: int, by: Account | None) -> int:

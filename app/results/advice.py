@@ -13,6 +13,7 @@ from stats import Decision
 
 # Enough to learn roughly where a system stands, when nothing is known of it.
 FIRST_SAMPLE = 100
+YOUR_PACE = "at your reviewers' pace"
 
 
 def next_step(policy: Policy, rule: Rule, result: RuleResult, facts: RuleFacts) -> NextStep | None:
@@ -59,6 +60,15 @@ def plan_new_sample(
     return forecast(result.bar, facts, confidence, guided=guided, mean=mean)
 
 
+def next_check_confidence(
+    policy: Policy, judge: JudgeFacts, earlier: Sequence[CheckFacts], *, local: bool = False
+) -> float:
+    counted_with = [one for one in earlier if one.sample.local == local]
+    on_these_answers = [one.sample.number for one in counted_with if one.run == judge.run]
+    attempt = 1 + max(sum(one.fresh for one in counted_with), *on_these_answers, 0)
+    return stats.look_confidence(policy.confidence_level, attempt, 1)
+
+
 def plan_check(
     policy: Policy,
     judge: JudgeFacts,
@@ -68,10 +78,7 @@ def plan_check(
     local: bool = False,
 ) -> stats.Plan:
     """The sample with which a good judge is likely to pass its next attempt."""
-    counted_with = [one for one in earlier if one.sample.local == local]
-    on_these_answers = [one.sample.number for one in counted_with if one.run == judge.run]
-    attempt = 1 + max(sum(one.fresh for one in counted_with), *on_these_answers, 0)
-    confidence = stats.look_confidence(policy.confidence_level, attempt, 1)
+    confidence = next_check_confidence(policy, judge, earlier, local=local)
     # No sample shows a judge to be perfect, but a bar of 1 still needs a plan.
     bar = min(policy.minimum_evaluator_agreement, 0.999)
     return stats.judge_check_size(judge.bands, bar, confidence=confidence, guided=guided)
@@ -116,8 +123,8 @@ def check_step(
     return NextStep(text, "sample", size=size, question=judge.question, run=judge.run)
 
 
-def at_pace(labels: int, pace: float | None) -> str:
-    return f" (about {duration(labels * pace)} at your reviewers' pace)" if pace else ""
+def at_pace(labels: int, pace: float | None, pace_is: str = YOUR_PACE) -> str:
+    return f" (about {duration(labels * pace)} {pace_is})" if pace else ""
 
 
 def _resolve(splits: Sequence[tuple[int, int]]) -> NextStep:
@@ -147,7 +154,7 @@ def _later_round(policy: Policy, bar: stats.Bar, facts: RuleFacts, sample: Sampl
         needed = (plan.size or 0) if plan else 0
         if size >= needed:
             return _extend(sample, number, facts.seconds_per_label)
-    caveat = f" Going by the labels so far, no size is likely to decide this rule: {reason}."
+    caveat = f" Going by the labels so far, no size will do: {reason}."
     return _extend(sample, sample.round + 1, facts.seconds_per_label, caveat)
 
 
@@ -163,15 +170,12 @@ def _new_sample(policy: Policy, result: RuleResult, facts: RuleFacts) -> NextSte
         return NextStep("Run the system again: no case has an answer to label.")
     plan = plan_new_sample(policy, result, facts)
     if plan and plan.size is None and result.counts.observed and facts.samples:
-        return NextStep(
-            "Improve the system or add cases. No sample of this suite is likely to decide "
-            f"this rule: {plan.reason}."
-        )
+        return NextStep(f"Improve the system or add cases. No size will do: {plan.reason}.")
     size = min(plan.size if plan and plan.size else FIRST_SAMPLE, facts.answered)
     time = at_pace(size * facts.labels_per_case, facts.seconds_per_label)
     text = f"Have people label a sample of {counted(size, 'case')}{time}."
     if plan and plan.size is None:
-        text += f" If {plan.assumption}, no size is likely to decide this rule: {plan.reason}."
+        text += f" If {plan.assumption}, no size will do: {plan.reason}."
     elif plan:
         text += f" That is likely to decide it if {plan.assumption}."
     return NextStep(text, "sample", size=size, question=facts.question)

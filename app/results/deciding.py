@@ -84,8 +84,9 @@ def _corrected(
     carried = replace(bias, lower=min(lower, lower * scored), upper=max(upper, upper * scored))
     interval = stats.corrected_by_bias(raw.interval, carried, facts.bounds)
     sample = check.facts.sample
+    kind = "local check" if sample.local else "check"
     note = (
-        f"Corrected by the judge's bias in the {'local ' if sample.local else ''}check “{sample.name}” "
+        f"Corrected by the judge's bias in the {kind} “{sample.name}” "
         f"on run “{check.facts.run}”. That it has the same bias on this run is an assumption."
     )
     return replace(

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from statistics import median
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import func, null, select
 from sqlalchemy.orm import Session, aliased
@@ -71,7 +71,7 @@ def numbered_samples(
     ]
 
 
-def sign_of(queue: Queue, suite: Suite) -> int:
+def sign_of(queue: Queue, suite: Suite) -> Literal[1, -1]:
     """A queue may have had the same two runs the other way round."""
     return 1 if queue.run.digest == suite.run.digest else -1
 

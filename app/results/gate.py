@@ -47,7 +47,11 @@ def gate(
             return GateResult(*names, state, "none", None, EXIT_INCOMPLETE, sentence, [])
     facts = gather_all(session, policy, policy_text.source, suite, with_local=with_local)
     result = decide(policy, facts, *names)
-    if blindfold and is_hidden(session, blindfold, suite, facts):
+    # A judge's check on another run moves these figures too, as its labels arrive.
+    checks = (session.get_one(Queue, r.check_queue_id) for r in result.rules if r.check_queue_id)
+    if blindfold and (
+        blindfold.hides_figures(run, baseline) or any(map(blindfold.hides_queue, checks))
+    ):
         return result.without_figures(blindfold.reason)
     return result
 
@@ -83,14 +87,4 @@ def decide(
     evidence = "workspace and local" if local else "workspace"
     return GateResult(
         run, baseline, RunState.COMPLETE, evidence, decision, exit_code, sentence, rules
-    )
-
-
-def is_hidden(
-    session: Session, blindfold: Blindfold, suite: Suite, facts: Sequence[tuple[Rule, RuleFacts]]
-) -> bool:
-    """A judge's check on another run moves these figures too, as its labels arrive."""
-    read = {sample.queue_id for _, known in facts for sample in known.samples_read}
-    return blindfold.hides_figures(*suite.runs) or any(
-        blindfold.hides_queue(session.get_one(Queue, queue_id)) for queue_id in read
     )

@@ -1,6 +1,6 @@
 """What is known of a judge: for its page, the API and the terminal."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any, Literal
 
@@ -18,7 +18,7 @@ from app.results.looks import width
 from app.results.policies import stored_policy
 from app.results.policy import Policy
 from app.results.report import NextStep, span
-from app.wording import examples, level, percent
+from app.wording import counted, examples, level, percent
 
 Status = Literal["checked", "withdrawn", "below_bar", "not_checked"]
 
@@ -64,7 +64,7 @@ class JudgeReport:
     check: CheckReport | None
     # Oldest first.
     checks: list[CheckReport]
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
 
     def as_json(self) -> dict[str, Any]:
         own = {"check": self.check and self.check.as_json()}
@@ -82,10 +82,17 @@ def judge_report(
 ) -> JudgeReport:
     """Under `policy`, or else the project's, or else the defaults. `.as_json()` is plain data."""
     scored, policy = judged_criterion(run, criterion), policy or policy_or_defaults(session, run)
-    facts = evidence.judge_checks(session, scored, with_local=with_local)
-    queues = [session.get_one(Queue, one.sample.queue_id) for one in facts]
-    if blindfold and (blindfold.hides_figures(run) or any(map(blindfold.hides_queue, queues))):
+    blindfold = blindfold or Blindfold()
+    if blindfold.hides_figures(run):
         raise blindfold.refusal()
+    facts, queues, hidden = [], [], []
+    for one in evidence.judge_checks(session, scored, with_local=with_local):
+        queue = session.get_one(Queue, one.sample.queue_id)
+        if blindfold.hides_queue(queue):
+            hidden.append(queue)
+        else:
+            facts.append(one)
+            queues.append(queue)
     reports = [_report(one, queue, policy) for one, queue in zip(facts, queues, strict=True)]
     labelled = [pair for pair in zip(reports, queues, strict=True) if pair[0].labelled]
     labelled.sort(key=lambda pair: pair[1].run.digest == run.digest)
@@ -93,14 +100,27 @@ def judge_report(
 
     standing, step = checks.standing(facts, policy), None
     status, sentence = _in_a_sentence(standing, reports, policy.minimum_evaluator_agreement)
-    if not standing.latest:
+    notes = _notes(scored, reports, checked=standing.latest is not None)
+    if hidden:
+        notes.append(f"This leaves out {counted(len(hidden), 'check')}. {blindfold.reason}")
+    if hidden and not standing.latest:
+        step = NextStep(f"Finish labelling “{blindfold.queues[0].name}”.")
+    elif not standing.latest:
         judge = evidence.judge_facts(session, scored)
         pace = evidence.pace(session, run.project_id, judge.question)
         step = advice.check_step(policy, judge, facts, run.project.reviewers_per_case, pace)
     return JudgeReport(
-        *(run.name, scored.name, scored.judge_label, scored.numeric),
-        *(policy.minimum_evaluator_agreement, status, sentence, step, shown, reports),
-        _notes(scored, reports, checked=standing.latest is not None),
+        run=run.name,
+        criterion=scored.name,
+        judge=scored.judge_label,
+        numeric=scored.numeric,
+        minimum_agreement=policy.minimum_evaluator_agreement,
+        status=status,
+        sentence=sentence,
+        next_step=step,
+        check=shown,
+        checks=reports,
+        notes=notes,
     )
 
 
@@ -129,7 +149,7 @@ def policy_or_defaults(session: Session, run: Run) -> Policy:
             return stored_policy(session, run.project, purpose).parse(purpose)
         except NotFound:
             continue
-    return Policy(rules=[])
+    return Policy.model_validate({"rules": []})
 
 
 def _report(facts: CheckFacts, queue: Queue, policy: Policy) -> CheckReport:

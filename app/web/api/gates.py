@@ -7,6 +7,7 @@ from app.files.settings import Settings
 from app.models import Run
 from app.results.gate import gate, purpose_of
 from app.results.policies import PolicyText, stored_policy
+from app.results.records.making import decide_and_record
 from app.web.access import Access, allow
 from app.web.api.bodies import json_body
 from app.web.context import blindfold, db, run_at
@@ -41,4 +42,6 @@ def _decide(run: Run, baseline: Run | None) -> dict[str, Any]:
         policy = PolicyText(body.policy, body.source)
     else:
         policy = stored_policy(db(), run.project, purpose_of(baseline))
+    if request.args.get("record") == "true":
+        return decide_and_record(db(), policy, run, baseline, blindfold=blindfold())
     return gate(db(), policy, run, baseline, blindfold=blindfold()).as_json()

@@ -1,0 +1,26 @@
+"""A new version of the judge on answers that people have labelled already."""
+
+from dataclasses import replace
+
+from app.demo.release import OLD
+from app.demo.stage import Stage
+from app.files.records import RunRecord, ScoreRecord
+from app.runs.reading import answers_of
+from app.runs.storing import store_run
+
+REJUDGED = f"{OLD}-rejudged"
+
+
+def add(stage: Stage) -> None:
+    cases = []
+    for case in answers_of(stage.session, stage.runs[OLD], 0, None).cases:
+        scores = dict(case.scores)
+        if case.id in stage.truth[OLD]:
+            passes = stage.random.random() < (0.95 if stage.truth[OLD][case.id] else 0.08)
+            reason = f"{'Every' if passes else 'Not every'} figure in it matches the policy."
+            scores["correct"] = ScoreRecord(passes, "policy-judge", "3", reason)
+        cases.append(replace(case, scores=scores))
+    stage.truth[REJUDGED] = stage.truth[OLD]
+    stage.runs[REJUDGED] = store_run(
+        stage.session, stage.project, REJUDGED, RunRecord(cases), source="demo"
+    )

@@ -1,0 +1,78 @@
+"""From a record to the decision, through the code that decides on the pages."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from app.queues.rounds import sizes_after
+from app.results.evidence import tally_of
+from app.results.facts import CheckFacts, RuleFacts, SampleFacts
+from app.results.gate import decide, purpose_of
+from app.results.policy import Policy, Rule, parse_policy
+from app.results.records.schema import CheckUse, Evidence, Record, Sample, Use
+
+
+def policy_of(record: Record) -> tuple[Policy, list[Rule]]:
+    """With those of its rules that the decision read."""
+    purpose = purpose_of(record.baseline.name if record.baseline else None)
+    policy = parse_policy(record.policy.text, "The record's policy", purpose)
+    return policy, policy.rules_for(purpose)
+
+
+def replay_decision(record: Record) -> dict[str, Any]:
+    policy, rules = policy_of(record)
+    samples = {sample.queue: sample for sample in record.samples}
+    facts = [_rule_facts(evidence, samples) for evidence in record.evidence]
+    baseline = record.baseline.name if record.baseline else None
+    return decide(policy, list(zip(rules, facts, strict=True)), record.run.name, baseline).as_json()
+
+
+def later_sizes(sample: Sample) -> list[int]:
+    return sizes_after(sample.strata, sample.first_round_size, sample.round) if sample.open else []
+
+
+def _rule_facts(evidence: Evidence, samples: Mapping[int, Sample]) -> RuleFacts:
+    def check(use: CheckUse) -> CheckFacts:
+        sample = _sample_facts(samples[use.queue], use, use.judged)
+        return CheckFacts(sample, use.run, use.attempt, use.bounds, use.cells, use.bands, use.fresh)
+
+    own = [_sample_facts(samples[use.queue], use, {}) for use in evidence.samples]
+    splits = [(sample.queue_id, sample.splits) for sample in own if sample.splits]
+    return RuleFacts(
+        criterion=evidence.criterion,
+        question=evidence.question,
+        bounds=evidence.bounds,
+        unit=evidence.unit,
+        total=evidence.total,
+        answered=evidence.answered,
+        reads_scores=evidence.reads_scores,
+        scores=evidence.scores,
+        samples=own,
+        checks=[list(map(check, of_judge)) for of_judge in evidence.checks],
+        judges=evidence.judges,
+        bias_checks=list(map(check, evidence.bias_checks)),
+        splits=sorted(splits + evidence.other_splits),
+        seconds_per_label=evidence.seconds_per_label,
+        labels_per_case=evidence.labels_per_case,
+    )
+
+
+def _sample_facts(sample: Sample, use: Use, judged: Mapping[str, float]) -> SampleFacts:
+    alike = Counter(
+        (one.stratum, one.round, one.state, one.value, one.filled, one.wanted, judged.get(one.id))
+        for one in sample.cases
+    )
+    return SampleFacts(
+        queue_id=sample.queue,
+        name=sample.name,
+        local=sample.local,
+        number=use.number,
+        is_open=sample.open,
+        question=sample.rules.question.type,
+        bounds=sample.rules.question.bounds,
+        strata=sample.strata,
+        tallies=[tally_of((*row, count), use.sign) for row, count in alike.items()],
+        round=sample.round,
+        later_sizes=later_sizes(sample),
+        labels_per_case=sample.rules.due,
+    )

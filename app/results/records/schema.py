@@ -1,0 +1,146 @@
+"""A record's JSON. docs/records.md describes each field."""
+
+import json
+from hashlib import sha256
+from typing import Annotated, Any, Final, Literal
+
+from pydantic import Field
+
+from app.files.settings import Settings
+from app.models import CaseState
+from app.queues.rules import Rules
+from app.queues.strata import Band
+from app.results.facts import Bounds, JudgeFacts, ScoreFacts, Unit
+
+FORMAT: Final = "secondread-decision-record"
+# Two runs of a million cases, with no id in common.
+Count = Annotated[int, Field(ge=0, le=2_000_000)]
+Round = Annotated[int, Field(ge=1, le=32)]
+
+
+class Said(Settings):
+    """A label or a resolution. Its note is left out, because a note may quote the case."""
+
+    by: str
+    at: str
+    answer: Any
+
+
+class DrawnCase(Settings):
+    id: str
+    stratum: Count
+    round: Round
+    required: Count
+    labels: list[Said]
+    resolution: Said | None
+    # What the workspace made of those.
+    state: CaseState
+    value: float | None
+    filled: Count
+    wanted: Count
+
+
+class Sample(Settings):
+    queue: int
+    name: str
+    local: bool
+    open: bool
+    draw: str
+    rules: Rules
+    reviewers: list[str]
+    strata: list[Band]
+    first_round_size: Count
+    round: Round
+    # Both are withheld while another round can be drawn: together they say which cases are next.
+    seed: str | None
+    case_ids: list[list[str]] | None
+    # Ties this record to a later one that gives the seed.
+    seed_sha256: str
+    cases: list[DrawnCase]
+
+
+class Use(Settings):
+    """A sample as one rule reads it."""
+
+    queue: int
+    number: int = Field(ge=1)
+    # -1 if the queue had the two runs the other way round.
+    sign: Literal[1, -1]
+
+
+class CheckUse(Use):
+    run: str
+    attempt: int = Field(ge=1)
+    fresh: bool
+    bounds: Bounds
+    cells: list[tuple[int, float, Count]]
+    bands: list[Band]
+    # The judge's score of each drawn case that it scored.
+    judged: dict[str, float]
+
+
+class Evidence(Settings):
+    rule: str
+    criterion: str
+    question: str
+    bounds: Bounds
+    unit: Unit
+    total: Count
+    answered: Count
+    reads_scores: bool
+    scores: ScoreFacts | None
+    samples: list[Use]
+    checks: list[list[CheckUse]]
+    judges: list[JudgeFacts]
+    bias_checks: list[CheckUse]
+    # In queues other than the rule's own samples, whose splits their labels show.
+    other_splits: list[tuple[int, Count]]
+    seconds_per_label: float | None
+    labels_per_case: Count
+
+
+class RunName(Settings):
+    name: str
+    digest: str
+
+
+class RecordedPolicy(Settings):
+    source: str
+    text: str
+
+
+class Record(Settings):
+    format: Literal["secondread-decision-record"]
+    version: Literal[1]
+    secondread: str
+    created_at: str
+    project: str
+    run: RunName
+    baseline: RunName | None
+    policy: RecordedPolicy
+    result: dict[str, Any]
+    evidence: list[Evidence]
+    samples: list[Sample]
+    digest: str
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+
+def digest_of(content: dict[str, Any]) -> str:
+    """Of everything but the digest itself, however the file is laid out."""
+    rest = _plain_numbers({key: value for key, value in content.items() if key != "digest"})
+    return text_digest(json.dumps(rest, sort_keys=True, separators=(",", ":")))
+
+
+def _plain_numbers(content: Any) -> Any:
+    """Many JSON tools write 1.0 as 1, which changes nothing."""
+    if isinstance(content, dict):
+        return {key: _plain_numbers(value) for key, value in content.items()}
+    if isinstance(content, list):
+        return [_plain_numbers(value) for value in content]
+    return int(content) if isinstance(content, float) and content.is_integer() else content
+
+
+def text_digest(text: str) -> str:
+    return sha256(text.encode()).hexdigest()

@@ -1,0 +1,167 @@
+"""Replaying a record: its draws, each case's value, and the decision. It needs no workspace."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import stats
+from app.errors import Refusal
+from app.files.settings import validate
+from app.labelling.reading import read_case
+from app.queues.strata import drawable_sizes
+from app.results.records.replaying import later_sizes, policy_of, replay_decision
+from app.results.records.schema import FORMAT, DrawnCase, Record, Sample, digest_of, text_digest
+from app.wording import counted, examples
+
+TAKEN_AS_STATED = (
+    "The runs' case ids and scores, and that no sample or check is left out: only the workspace "
+    "can show these."
+)
+
+
+@dataclass
+class Verification:
+    record: Record
+    problems: list[str] = field(default_factory=list)
+    replayed: list[str] = field(default_factory=list)
+    not_replayed: list[str] = field(default_factory=list)
+
+    def check(self, what: str, problems: Iterable[str]) -> None:
+        """An altered record can break the replay itself, which is a finding like any other."""
+        found: list[str] = []
+        try:
+            found.extend(problems)
+        except (Refusal, ValueError, TypeError, LookupError, ArithmeticError) as error:
+            found.append(f"it cannot be replayed ({error})")
+        self.problems += [f"{what}: {problem}." for problem in found]
+        if not found:
+            self.replayed.append(f"{what}.")
+
+
+def verify(content: Any, source: str) -> Verification:
+    """A Refusal says that this is no record. What is wrong with one is in `problems`."""
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise Refusal(f"{source} is not a decision record.")
+    if content.get("version") != 1:
+        raise Refusal(f"{source} is not in version 1 of the format. Upgrade Secondread to read it.")
+    record = validate(Record, content, source)
+    found = Verification(record)
+    changed = digest_of(content) != record.digest
+    found.check("The digest", ["the record has changed since it was written"] * changed)
+    for sample in record.samples:
+        name = f"“{sample.name}” (queue {sample.queue})"
+        found.check(f"The size of each round and stratum of {name}", _allocation(sample))
+        if sample.seed is None:
+            found.not_replayed.append(
+                f"The draw of {name}: its seed is withheld while it can grow. "
+                "Close the queue and make the record again."
+            )
+        else:
+            found.check(f"The draw of {name}", _draw(sample, sample.seed))
+        labels = counted(sum(len(case.labels) for case in sample.cases), "label")
+        found.check(f"The values from the {labels} of {name}", _values(sample))
+    found.check("The decision", _decision(record))
+    found.not_replayed.append(TAKEN_AS_STATED)
+    return found
+
+
+def _places(sample: Sample) -> Iterator[tuple[int, int, slice]]:
+    """For each round and stratum, the ranks that it draws."""
+    sizes = drawable_sizes(sample.strata)
+    before = [0] * len(sizes)
+    for number in range(1, sample.round + 1):
+        after = stats.round_allocation(sizes, sample.first_round_size, number)
+        for stratum, ends in enumerate(zip(before, after, strict=True)):
+            yield number, stratum, slice(*ends)
+        before = after
+
+
+def _allocation(sample: Sample) -> Iterator[str]:
+    due = Counter({(n, stratum): ranks.stop - ranks.start for n, stratum, ranks in _places(sample)})
+    if Counter((case.round, case.stratum) for case in sample.cases) != due:
+        yield "they are not those that the first round's size gives"
+    if twice := [key for key, n in Counter(case.id for case in sample.cases).items() if n > 1]:
+        yield f"{examples(twice)} is drawn twice"
+    if (sample.seed is None) != bool(later_sizes(sample)):
+        yield "a seed is withheld exactly while another round can be drawn, and this one is not"
+
+
+def _draw(sample: Sample, seed: str) -> Iterator[str]:
+    strata = sample.case_ids or []
+    if text_digest(seed) != sample.seed_sha256:
+        yield "the seed does not match its digest"
+    sizes = drawable_sizes(sample.strata)
+    if list(map(len, strata)) != sizes or len(set().union(*strata)) != sum(sizes):
+        yield "the case ids do not fill the strata, each once"
+        return
+    ranked = [stats.draw(seed, ids, len(sample.cases)) for ids in strata]
+    drawn = {(key, n, at) for n, at, ranks in _places(sample) for key in ranked[at][ranks]}
+    recorded = {(case.id, case.round, case.stratum) for case in sample.cases}
+    if extra := sorted(key for key, *_ in recorded - drawn):
+        yield f"the seed does not draw {examples(extra)} where the record says"
+    if absent := sorted(key for key, *_ in drawn - recorded):
+        yield f"the seed draws {examples(absent)}, which the record lacks there"
+
+
+def _values(sample: Sample) -> Iterator[str]:
+    reviewers = set(sample.reviewers)
+    strangers = [
+        case.id
+        for case in sample.cases
+        if len(reviewers.intersection(label.by for label in case.labels)) < len(case.labels)
+    ]
+    if strangers:
+        yield f"{examples(strangers)} has a label that is not a reviewer's first"
+    if wrong := [case.id for case in sample.cases if not _follows(sample, case)]:
+        yield f"the labels of {examples(wrong)} do not give the recorded value"
+
+
+def _follows(sample: Sample, case: DrawnCase) -> bool:
+    name = sample.rules.question.name
+    reading = read_case(
+        sample.rules,
+        [{name: label.answer} for label in case.labels],
+        required=case.required,
+        reviewers_left=case.wanted,
+        resolution={name: case.resolution.answer} if case.resolution else None,
+    )
+    read = (reading.state, reading.value, reading.filled, reading.wanted)
+    return read == (case.state, case.value, case.filled, case.wanted)
+
+
+def _decision(record: Record) -> Iterator[str]:
+    policy, rules = policy_of(record)
+    asked = [
+        (rule.id, metric.criterion if (metric := policy.human_metric(rule)) else rule.metric)
+        for rule in rules
+    ]
+    if asked != [(evidence.rule, evidence.criterion) for evidence in record.evidence]:
+        yield "the policy's rules are not those that the evidence is for"
+    elif any(
+        one.scores and not 0 <= sum(abs(n) for _, n in one.scores.histogram) <= one.total
+        for one in record.evidence
+    ):
+        yield "there are more scores than cases"
+    else:
+        yield from _differences(record.result, replay_decision(record), "result")
+
+
+def _differences(recorded: Any, replayed: Any, place: str) -> Iterator[str]:
+    if isinstance(recorded, dict) and isinstance(replayed, dict):
+        for key in dict.fromkeys([*replayed, *recorded]):
+            yield from _differences(recorded.get(key), replayed.get(key), f"{place}.{key}")
+    elif isinstance(recorded, list) and isinstance(replayed, list):
+        if len(recorded) != len(replayed):
+            yield f"{place} has {len(recorded)} entries, and the replay gives {len(replayed)}"
+        for index, pair in enumerate(zip(recorded, replayed, strict=False)):
+            yield from _differences(*pair, f"{place}[{index}]")
+    elif recorded != replayed and not _nearly(recorded, replayed):
+        yield f"{place} is {recorded!r}, and the replay gives {replayed!r}"
+
+
+def _nearly(one: Any, other: Any) -> bool:
+    """The last digits of a bound can differ between processors and library versions."""
+    numbers = isinstance(one, int | float) and isinstance(other, float)
+    return numbers and math.isclose(one, other, abs_tol=1e-7)

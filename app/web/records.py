@@ -1,0 +1,28 @@
+"""Downloading a decision record."""
+
+from io import BytesIO
+
+from flask import Blueprint, request, send_file
+from flask.typing import ResponseReturnValue
+from werkzeug.utils import secure_filename
+
+from app.results.gate import purpose_of
+from app.results.policies import stored_policy
+from app.results.records.making import make_record
+from app.web.access import Access, allow
+from app.web.context import blindfold, db, run_at
+from app.web.record_file import as_html, as_json_text
+
+bp = Blueprint("records", __name__, url_prefix="/projects/<project>/runs/<run>")
+
+
+@bp.get("/record.<any(html, json):kind>")
+@allow(Access.ADMIN)
+def download(project: str, run: str, kind: str) -> ResponseReturnValue:
+    found, other = run_at(project, run), request.args.get("baseline")
+    policy = stored_policy(db(), found.project, purpose_of(other))
+    baseline = run_at(project, other) if other else None
+    record = make_record(db(), policy, found, baseline, blindfold=blindfold())
+    text = as_html(record) if kind == "html" else as_json_text(record)
+    name = secure_filename(f"decision {run}{' against ' + other if other else ''}.{kind}")
+    return send_file(BytesIO(text.encode()), as_attachment=True, download_name=name)
