@@ -3,7 +3,7 @@
 from app.models.accounts import Account, AccountLink, ApiToken, AttemptCount, Role, SignIn
 from app.models.base import Base
 from app.models.jobs import Job, JobState, StoredStatistic
-from app.models.labels import Key, Label, Resolution, Retraction
+from app.models.labels import Key, KeySighting, Label, Resolution, Retraction
 from app.models.projects import PolicyVersion, Project, WorkspaceSetting
 from app.models.queues import (
     AWAITS_RESOLVER,
@@ -40,6 +40,7 @@ __all__ = [
     "Job",
     "JobState",
     "Key",
+    "KeySighting",
     "Label",
     "PolicyVersion",
     "Project",

@@ -84,3 +84,15 @@ class Key(Base):
     created_at: Mapped[Created]
 
     author: Mapped[Account] = relationship()
+
+
+class KeySighting(Base):
+    """An admin has seen or set this answer's key, so a verdict of theirs on it proves nothing."""
+
+    __tablename__ = "key_sightings"
+
+    id: Mapped[Id]
+    fingerprint: Mapped[int] = mapped_column(BigInteger, index=True)
+    criterion: Mapped[str]
+    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"))
+    created_at: Mapped[Created]

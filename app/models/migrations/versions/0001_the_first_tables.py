@@ -112,6 +112,23 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_api_tokens_account_id"), ["account_id"], unique=False)
 
     op.create_table(
+        "key_sightings",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("fingerprint", sa.BigInteger(), nullable=False),
+        sa.Column("criterion", sa.Text(), nullable=False),
+        sa.Column("account_id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["account_id"], ["accounts.id"], name=op.f("fk_key_sightings_account_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_key_sightings")),
+    )
+    with op.batch_alter_table("key_sightings", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_key_sightings_fingerprint"), ["fingerprint"], unique=False
+        )
+
+    op.create_table(
         "policy_versions",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("project_id", sa.Integer(), nullable=False),
