@@ -6,8 +6,10 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app import clock
+from app.errors import Conflict
 from app.labelling.lanes import set_places
-from app.models import Item, Queue, Reviewer
+from app.models import Item, Queue, QueueStatus, Reviewer
+from app.queues.locking import lock_queue
 
 LEASE = timedelta(minutes=10)
 
@@ -39,3 +41,13 @@ def mark_shown(queue: Queue) -> None:
     """For wherever a queue's cases are shown or exported: from then on it cannot be voided."""
     if queue.shown_at is None:
         queue.shown_at = clock.now()
+
+
+def commit_as_shown(session: Session, queue: Queue) -> None:
+    """Before a long read of its cases, which must not hold the lock. This takes it itself."""
+    if queue.shown_at is None:
+        lock_queue(session, queue.id)
+        if queue.status == QueueStatus.VOID:
+            raise Conflict("This queue is void, so its cases are shown nowhere.")
+        mark_shown(queue)
+    session.commit()

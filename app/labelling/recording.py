@@ -47,7 +47,7 @@ def record(
 ) -> list[Label]:
     """Record the labels. After a Refusal, which lists every problem, the caller rolls back."""
     lock_queue(session, queue.id)
-    _check_open(queue)
+    check_open(queue)
     reader = ItemReader(session, queue)
     items = load_items(session, {entry.item_id for entry in entries})
     recorded, problems = [], []
@@ -55,7 +55,7 @@ def record(
         for entry in entries:
             try:
                 item, labels = items.get(entry.item_id, (None, []))
-                label = _record_one(reader, entry, item, labels)
+                label = record_one(reader, entry, item, labels)
             except Refusal as refusal:
                 if not entry.place:
                     raise
@@ -72,7 +72,7 @@ def record(
     return recorded
 
 
-def _record_one(reader: ItemReader, entry: Entry, item: Item | None, labels: list[Label]) -> Label:
+def record_one(reader: ItemReader, entry: Entry, item: Item | None, labels: list[Label]) -> Label:
     queue, reviewer, now = reader.queue, entry.reviewer, clock.now()
     if reviewer.queue_id != queue.id or not reviewer.active:
         raise Forbidden("This queue is not assigned to you.")
@@ -117,7 +117,7 @@ def _record_one(reader: ItemReader, entry: Entry, item: Item | None, labels: lis
     return label
 
 
-def _check_open(queue: Queue) -> None:
+def check_open(queue: Queue) -> None:
     if not queue.is_open:
         raise Conflict(f"This queue is {queue.status}, and takes no more labels.")
 
@@ -125,7 +125,10 @@ def _check_open(queue: Queue) -> None:
 def _check_room(queue: Queue, reviewer: Reviewer, item: Item, holds: bool) -> None:
     if reviewer.at_quota:
         raise Conflict(f"{reviewer.name} has reached their quota of {reviewer.quota:,} cases.")
-    if not (holds or item.free or queue.source == Source.LOCAL):
+    # A case may be resolved while a vendor's sheet is still out, and that must not refuse it.
+    late = queue.source == Source.VENDOR and item.resolution_id
+    was_due = late and item.filled < item.required_annotations
+    if not (holds or item.free or was_due or queue.source == Source.LOCAL):
         raise CaseFull(f"Case {item.case_key} has all the labels that it is due.")
 
 
@@ -153,7 +156,7 @@ def undo(session: Session, reviewer: Reviewer) -> Label:
     """Take back the reviewer's last label. If its case still has room, they hold it again."""
     lock_queue(session, reviewer.queue_id)
     queue = reviewer.queue
-    _check_open(queue)
+    check_open(queue)
     item_id = reviewer.undoable_item_id
     if item_id is None or not can_undo(reviewer):
         raise Conflict("There is nothing to undo: only your last label can be, for 60 seconds.")

@@ -33,6 +33,12 @@ class Rules(Settings):
         return self.kind != QueueKind.ANNOTATION and self.question.type == "verdict"
 
     @property
+    def value_columns(self) -> list[str]:
+        """The column of each question, in sheets and exports."""
+        several = len(self.questions) > 1
+        return [f"value.{question.name}" if several else "value" for question in self.questions]
+
+    @property
     def most_due(self) -> int:
         """The most labels that a case is due before any boost."""
         overlap = self.coverage.num_annotators_per_item.overlap_sample

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
 
+from app.files.cells import name_key
 from app.models import QueueKind
 from app.questions import AnyQuestion
 from app.queues.coverage import Count, Coverage, whole_number
@@ -70,7 +71,20 @@ class QueueSpec(Coverage):
             raise ValueError("draw: only a measurement queue takes it")
         self._read_deprecated_count()
         self._settle_questions()
+        if self.vendor_annotators:
+            self._check_fits_a_sheet()
         return self
+
+    def _check_fits_a_sheet(self) -> None:
+        if any(question.needs_text for question in self.questions):
+            raise ValueError(
+                "vendor_annotators: a sheet cannot carry spans. Name reviewers instead"
+            )
+        if len({name_key(question.name) for question in self.questions}) < len(self.questions):
+            raise ValueError("questions: two names are too alike to head two columns of a sheet")
+        several = [one for one in self.questions if one.type == "multi_choice"]
+        if any(";" in option.value for one in several for option in one.options):
+            raise ValueError("labels: a sheet puts ; between labels, so a name cannot hold one")
 
     def _read_deprecated_count(self) -> None:
         per_item, count = self.num_annotators_per_item, self.max_annotations_per_item

@@ -13,13 +13,12 @@ from sqlalchemy.orm import Session
 from app.blindness import Blindfold
 from app.errors import Refusal
 from app.files.writing import Layout, write_rows
-from app.labelling.leases import mark_shown
+from app.labelling.leases import commit_as_shown
 from app.labelling.reading import read_case
 from app.models import Account, Item, Label, Queue, Resolution, Retraction, Upload
 from app.questions import CANT_TELL, Question
 from app.questions.paired_verdict import RUNS, PairedVerdict
-from app.queues.locking import lock_queue
-from app.queues.rules import Rules, rules_of
+from app.queues.rules import rules_of
 from app.queues.strata import strata_of
 
 Rows = tuple[list[str], Iterator[Sequence[Any]]]
@@ -50,21 +49,14 @@ def export_rows(
         raise Refusal(f"The export must be one of {', '.join(EXPORTS)}, not {what!r}.")
     if blindfold:
         blindfold.check_whole_queue(session, queue)
-    if what == "values" and queue.shown_at is None:
-        lock_queue(session, queue.id)
-        mark_shown(queue)
-        session.commit()
+    if what == "values":
+        commit_as_shown(session, queue)
     return EXPORTS[what](session, queue)
 
 
 def _streamed(session: Session, query: Select[*tuple[Any, ...]]) -> Iterator[Any]:
     for rows in session.connection().execute(query.execution_options(yield_per=2_000)).partitions():
         yield from rows
-
-
-def _value_columns(rules: Rules) -> list[str]:
-    several = len(rules.questions) > 1
-    return [f"value.{question.name}" if several else "value" for question in rules.questions]
 
 
 def _plain(answer: Any) -> Any:
@@ -108,7 +100,7 @@ def _labels(session: Session, queue: Queue, *, standing_only: bool = False) -> R
 
     values = [
         name
-        for question, column in zip(rules.questions, _value_columns(rules), strict=True)
+        for question, column in zip(rules.questions, rules.value_columns, strict=True)
         for name in (
             [f"{column}.{run}" for run in RUNS] if isinstance(question, PairedVerdict) else [column]
         )
@@ -156,7 +148,7 @@ def _values(session: Session, queue: Queue) -> Rows:
             first = tuple(labels[0])
             yield (first[3], *cells(texts, *first[5:9]), *first[9:], weights.get(first[4]))
 
-    columns = ["case_id", *_value_columns(rules), "state", "labels", "required_annotations"]
+    columns = ["case_id", *rules.value_columns, "state", "labels", "required_annotations"]
     columns += ["boosted", "agreement", "overlap", "round", "resolved_by", "resolution_note"]
     return [*columns, "weight"], rows()
 

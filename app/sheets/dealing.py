@@ -1,0 +1,83 @@
+"""Which annotator gets which case, where a case is due fewer labels than there are annotators.
+
+The deal follows from the queue's seed and settings, and not from the labels. So a sheet
+downloaded later agrees with those that are already out.
+"""
+
+import heapq
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.labelling.coin import opaque_id
+from app.models import Item, Label, Queue
+
+
+class Place(NamedTuple):
+    item_id: int
+    round: int
+    required: int
+    wanted: int
+
+
+def rows_due(session: Session, queue: Queue) -> dict[int, list[int]]:
+    """By item id, the reviewers from whom a label is still due."""
+    items = select(Item.id, Item.round, Item.required_annotations, Item.wanted)
+    found = session.connection().execute(items.filter_by(queue_id=queue.id).order_by(Item.id))
+    places = list(map(Place._make, found))
+    given = select(Label.item_id, Label.reviewer_id).filter_by(queue_id=queue.id, standing=True)
+    done = set(map(tuple, session.connection().execute(given)))
+    active = [reviewer for reviewer in queue.reviewers if reviewer.active]
+    quotas = {one.id: len(places) if one.quota is None else one.quota for one in active}
+    room = {one.id: quotas[one.id] - one.labelled for one in active}
+    due: dict[int, list[int]] = defaultdict(list)
+
+    def give(place: Place, reviewers: Sequence[int]) -> None:
+        own = due[place.item_id]
+        for reviewer in reviewers:
+            is_new = reviewer not in own and (place.item_id, reviewer) not in done
+            if is_new and room[reviewer] > 0 and len(own) < place.wanted:
+                own.append(reviewer)
+                room[reviewer] -= 1
+
+    for place, reviewers in zip(places, deal(places, quotas, queue.seed), strict=True):
+        give(place, reviewers)
+    # A can't tell or a boost makes a place that was dealt to nobody.
+    for place in places:
+        if len(due[place.item_id]) < place.wanted:
+            ranks = {opaque_id(queue, "deal", one, place.item_id): one for one in quotas}
+            give(place, [ranks[rank] for rank in sorted(ranks)])
+    return {item_id: reviewers for item_id, reviewers in due.items() if reviewers}
+
+
+def deal(places: Sequence[Place], quotas: dict[int, int], seed: str) -> Iterator[list[int]]:
+    """Each case's reviewers. Rounds are dealt one by one, so a later one moves no earlier row."""
+    left, chance = dict(quotas), random.Random(seed).random
+    for _, of_round in groupby(places, lambda place: place.round):
+        cases = list(of_round)
+        caps = {reviewer: min(quota, len(cases)) for reviewer, quota in left.items()}
+        shares = _even_shares(sum(case.required for case in cases), caps)
+        # Always taking those with most to do fills every case if any deal can (Ryser 1957).
+        waiting = sorted(
+            (-share, chance(), reviewer) for reviewer, share in shares.items() if share
+        )
+        for case in cases:
+            taken = [heapq.heappop(waiting) for _ in range(min(case.required, len(waiting)))]
+            for owed, _, reviewer in taken:
+                left[reviewer] -= 1
+                if owed < -1:
+                    heapq.heappush(waiting, (owed + 1, chance(), reviewer))
+            yield sorted(reviewer for _, _, reviewer in taken)
+
+
+def _even_shares(total: int, caps: dict[int, int]) -> dict[int, int]:
+    shares = {}
+    for served, reviewer in enumerate(sorted(caps, key=caps.__getitem__)):
+        shares[reviewer] = min(caps[reviewer], total // (len(caps) - served))
+        total -= shares[reviewer]
+    return shares

@@ -1,0 +1,195 @@
+"""A sheet that has come back: its rows, and the labels in them, with every problem found."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import BinaryIO, NamedTuple
+
+from sqlalchemy.orm import Session
+
+from app.errors import Refusal
+from app.files.cells import KnownIds, Problems, quoted
+from app.files.tables import Table, read_table
+from app.labelling.batches import Batch
+from app.labelling.coin import candidate_first
+from app.labelling.reading import Answers, fills_a_place
+from app.labelling.recording import Entry
+from app.models import Queue, Reviewer
+from app.names import folded
+from app.questions import Shown
+from app.queues.rules import rules_of
+from app.sheets.matching import DrawnCases
+from app.sheets.row_ids import ANYONE, place_of, row_id
+from app.sheets.values import read_answers
+from app.wording import counted, examples
+
+COLUMNS = ("case_id", "annotator", "value", "note", "row_id")
+
+
+class SheetRow(NamedTuple):
+    number: int
+    case_id: str
+    annotator: str
+    row_id: str
+    values: tuple[str, ...]
+    note: str
+
+
+@dataclass(frozen=True)
+class Sheet:
+    filename: str
+    filled: list[SheetRow]
+    blank: int
+    notes_without_value: int
+    # The queues that its row ids name.
+    queue_ids: set[int]
+    problems: Problems
+
+    @property
+    def skipped(self) -> str:
+        lost = self.notes_without_value
+        notes = f", {lost:,} of them with a note that is not kept" if lost else ""
+        return f"{counted(self.blank, 'row')} with no value{notes}"
+
+
+def open_sheet(stream: BinaryIO, filename: str, encoding: str | None) -> Table:
+    table = read_table(stream, filename, expect=COLUMNS, encoding=encoding)
+    # Problems with the labels are found later, and are listed together with the table's.
+    table.raises_at_end = False
+    return table
+
+
+def read_sheet(table: Table, value_columns: Sequence[str] = ("value",)) -> Sheet:
+    table.require("case_id", *value_columns)
+    filled, queue_ids, blank, notes = [], set(), 0, 0
+    for row in table.rows:
+        values, own_id = tuple(row[column] for column in value_columns), row["row_id"].lower()
+        if place := place_of(own_id):
+            queue_ids.add(place.queue_id)
+        if any(values):
+            who = (row["case_id"], row["annotator"], own_id)
+            filled.append(SheetRow(row.number, *who, values, row["note"]))
+        else:
+            blank, notes = blank + 1, notes + bool(row["note"])
+    if not filled:
+        table.problems.raise_if_any()
+        raise Refusal(f"{table.filename} has no labels: no row has a value filled in.")
+    return Sheet(table.filename, filled, blank, notes, queue_ids, table.problems)
+
+
+def check_belongs(sheet: Sheet, queue: Queue) -> None:
+    if sheet.queue_ids and queue.id not in sheet.queue_ids:
+        raise Refusal(
+            f"{sheet.filename} is a sheet of queue {min(sheet.queue_ids)}, not of queue {queue.id}."
+        )
+    if queue.baseline_id and not sheet.queue_ids:
+        raise Refusal(
+            f"{sheet.filename} has no row_id, and only that says which answer a row showed as A. "
+            "Fill in the sheet as it was given out."
+        )
+
+
+def labels_in(session: Session, queue: Queue, sheet: Sheet) -> Batch:
+    """Writes nothing and takes no lock. A Refusal lists every problem with its row."""
+    reader = _RowReader(session, queue, sheet)
+    rows: dict[tuple[int, int], tuple[int, Entry]] = {}
+    for row in sheet.filled:
+        entry, causes = reader.entry_of(row)
+        if entry:
+            first, _ = rows.setdefault((entry.item_id, entry.reviewer.id), (row.number, entry))
+            if first != row.number:
+                who, key = entry.reviewer.name, reader.cases.keys[entry.item_id]
+                causes = [f"{who} has a second verdict on case {quoted(key)}, after row {first}"]
+        for cause in causes:
+            sheet.problems.add(row.number, cause)
+    # A can't tell takes no place, so it goes first: the order of the rows then refuses nothing.
+    ordered = sorted(rows.values(), key=lambda row: fills_a_place(reader.rules, row[1].answers))
+    batch = Batch(session, queue, [entry for _, entry in ordered])
+    for index, refusal in batch.refused:
+        sheet.problems.add(ordered[index][0], refusal.message)
+    sheet.problems.raise_if_any()
+    return batch
+
+
+def tally(queue: Queue, batch: Batch) -> dict[str, Counter[str]]:
+    """Each annotator's answers as they gave them, which tells no A from B."""
+    rules = rules_of(queue)
+    question = rules.question
+    listed = len(rules.questions) == 1 and question.options and question.template != "multi_choice"
+    counts: dict[str, Counter[str]] = {}
+    for entry in batch.entries:
+        given = ""
+        if listed:
+            first = question.paired and candidate_first(queue, entry.reviewer.id, entry.item_id)
+            given = " / ".join(question.as_given(entry.answers[question.name], Shown(first)))
+        counts.setdefault(entry.reviewer.name, Counter())[given] += 1
+    return counts
+
+
+class _RowReader:
+    def __init__(self, session: Session, queue: Queue, sheet: Sheet) -> None:
+        self.queue, self.rules = queue, rules_of(queue)
+        self.cases = DrawnCases(session, queue, {row.case_id for row in sheet.filled})
+        self._reviewers = {folded(one.name): one for one in queue.reviewers if one.active}
+        self._names = KnownIds(self._reviewers)
+        self._reviewer = cache(self._find_reviewer)
+        self._answers = cache(self._read_answers)
+
+    def entry_of(self, row: SheetRow) -> tuple[Entry | None, list[str]]:
+        """The row's label, or what is wrong with its annotator, its case and its value."""
+        reviewer, item_id, answers, causes = None, None, None, []
+        try:
+            reviewer = self._reviewer(row.annotator)
+        except ValueError as error:
+            causes.append(str(error))
+        try:
+            item_id = self._item_id(row, reviewer)
+        except ValueError as error:
+            causes.append(str(error))
+        first = False
+        if self.rules.paired and reviewer and item_id:
+            first = candidate_first(self.queue, reviewer.id, item_id)
+        try:
+            answers = self._answers(row.values, first)
+        except ValueError as error:
+            causes.append(str(error))
+        if reviewer and item_id and answers:
+            return Entry(reviewer, item_id, answers, row.note), []
+        return None, causes
+
+    def _read_answers(self, values: tuple[str, ...], first: bool) -> Answers:
+        return read_answers(self.rules, values, Shown(first))
+
+    def _find_reviewer(self, name: str) -> Reviewer:
+        if not name:
+            raise ValueError("the annotator is empty. Fill it in, or name one for all such rows")
+        if known := self._names.find(folded(name)):
+            return self._reviewers[known]
+        names = examples([one.name for one in self._reviewers.values()])
+        raise ValueError(f"this queue names no annotator {quoted(name)} (it has {names})")
+
+    def _item_id(self, row: SheetRow, reviewer: Reviewer | None) -> int:
+        if not row.row_id and not self.rules.paired:
+            return self.cases.find(row.case_id)
+        place = place_of(row.row_id)
+        if place is None:
+            raise ValueError(f"{quoted(row.row_id)} is not the row_id that the row was given")
+        if place.queue_id != self.queue.id or place.item_id not in self.cases.keys:
+            raise ValueError("its row_id is from another queue's sheet")
+        self.cases.confirm(row.case_id, place.item_id)
+        if reviewer and not any(
+            row.row_id == row_id(self.queue, owner, place.item_id)
+            for owner in (reviewer.id, ANYONE)
+        ):
+            raise ValueError(
+                f"its row_id was not given out for {quoted(reviewer.name)} on case "
+                f"{quoted(row.case_id)}. Each annotator fills in the rows with their own name"
+            )
+        return place.item_id
+
+
+def signed(sheet: Sheet, name: str | None) -> None:
+    """Put a name in the rows whose annotator is blank."""
+    if name:
+        sheet.filled[:] = [row._replace(annotator=row.annotator or name) for row in sheet.filled]

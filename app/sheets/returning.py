@@ -1,0 +1,72 @@
+"""A vendor's returned sheet. The workspace keeps the file, and who uploaded it."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from app import clock
+from app.labelling.batches import Batch
+from app.labelling.leases import commit_as_shown
+from app.models import CaseState, Label, Queue, Upload
+from app.queues.history import log_event
+from app.queues.rules import rules_of
+from app.sheets.reading import Sheet, check_belongs, labels_in, open_sheet, read_sheet, signed
+from app.sheets.writing import annotator_named, check_takes_sheets
+
+
+@dataclass(frozen=True)
+class Returned:
+    """A sheet with nothing wrong in it, not yet recorded."""
+
+    sheet: Sheet
+    batch: Batch
+
+    @property
+    def awaiting_resolver(self) -> int:
+        states = Counter(self.batch.states)
+        return states[CaseState.SPLIT] + states[CaseState.DISPUTED]
+
+
+def check_returned(
+    session: Session,
+    queue: Queue,
+    stream: BinaryIO,
+    filename: str,
+    *,
+    annotator: str | None = None,
+    encoding: str | None = None,
+) -> Returned:
+    """`annotator` stands for the rows that name none."""
+    check_takes_sheets(queue)
+    table = open_sheet(stream, filename, encoding)
+    sheet = read_sheet(table, rules_of(queue).value_columns)
+    check_belongs(sheet, queue)
+    if annotator:
+        signed(sheet, annotator_named(queue, annotator).name)
+    else:
+        table.require("annotator")
+    # Even a refusal tells which cases were drawn.
+    commit_as_shown(session, queue)
+    return Returned(sheet, labels_in(session, queue, sheet))
+
+
+def record_returned(session: Session, queue: Queue, returned: Returned, upload: Upload) -> None:
+    returned.batch.store(by=upload.account, upload=upload)
+    upload.committed_at = clock.now()
+    detail = {
+        "name": upload.filename,
+        "sha256": upload.sha256,
+        "labels": len(returned.sheet.filled),
+    }
+    log_event(session, queue, upload.account, "uploaded a sheet", **detail)
+
+
+def kept_files(session: Session, queue: Queue) -> list[tuple[Upload, int]]:
+    """Newest first, each with the labels that it added."""
+    added = select(Label.upload_id, func.count()).filter_by(queue_id=queue.id)
+    counts = dict(session.execute(added.group_by(Label.upload_id)).all())
+    kept = select(Upload).where(Upload.queue_id == queue.id, Upload.committed_at.is_not(None))
+    return [(one, counts[one.id]) for one in session.scalars(kept.order_by(Upload.id.desc()))]
