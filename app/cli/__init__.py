@@ -11,6 +11,7 @@ from app.errors import Outage, Refusal
 
 # Name: (module in this package, its click command, one line of help)
 COMMANDS = {
+    "agreement": ("agreement", "agreement", "Report how far the raters in a sheet agree."),
     "compare": ("deciding", "compare", "Decide on a run against a baseline."),
     "demo": ("demo", "demo", "Serve a throwaway workspace of synthetic data."),
     "gate": ("deciding", "gate", "Decide whether a run may be released."),
@@ -27,6 +28,7 @@ COMMANDS = {
     "run": ("harness", "run", "Run a system on a data set, and score its answers."),
     "serve": ("serving", "serve", "Serve the workspace's pages and API."),
     "user": ("users", "user", "Manage accounts and their API tokens."),
+    "worker": ("working", "worker", "Send mail and compute heavy statistics, through RQ."),
     "verify": ("records", "verify", "Replay a decision record, with no workspace."),
 }
 

@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from app.models import CaseState, QueueKind
+from app.questions import Question
 from app.queues.rules import Rules
 
 Answers = dict[str, Any]
@@ -80,14 +81,18 @@ def case_agreement(rules: Rules, labels: Sequence[Answers]) -> float | None:
     """The mean similarity over pairs of labels, on the question where it is worst."""
     if len(labels) < 2:
         return None
-    by_question = []
-    for question in rules.questions:
-        answers = filter(question.is_answer, (answers[question.name] for answers in labels))
-        alike = [question.similarity(one, other) for one, other in combinations(answers, 2)]
-        if comparable := [similarity for similarity in alike if similarity is not None]:
-            # Rounded, so that a third and two thirds meet a threshold the same way every time.
-            by_question.append(round(fmean(comparable), 12))
-    return min(by_question, default=None)
+    by_question = (
+        mean_similarity(question, [answers[question.name] for answers in labels])
+        for question in rules.questions
+    )
+    return min((alike for alike in by_question if alike is not None), default=None)
+
+
+def mean_similarity(question: Question, answers: Sequence[Any]) -> float | None:
+    pairs = combinations(filter(question.is_answer, answers), 2)
+    alike = [value for pair in pairs if (value := question.similarity(*pair)) is not None]
+    # Rounded, so that a third and two thirds meet a threshold the same way every time.
+    return round(fmean(alike), 12) if alike else None
 
 
 def _earns_boost(rules: Rules, given: Sequence[Answers], required: int) -> bool:

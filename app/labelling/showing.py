@@ -1,7 +1,7 @@
 """A case as a reviewer sees it, and their answers as the workspace stores them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import bindparam, select
@@ -11,7 +11,7 @@ from app.content import as_text
 from app.errors import Refusal
 from app.labelling.coin import candidate_first
 from app.labelling.reading import Answers, says_something
-from app.models import Case, Item, Queue, Score
+from app.models import Case, Criterion, Item, Queue, Score
 from app.questions import Shown
 from app.queues.rules import Rules, rules_of
 
@@ -54,10 +54,15 @@ def view_case(session: Session, queue: Queue, item: Item, reviewer_id: int | Non
     own = cases[0 if first else -1]
     text = ""
     if any(question.needs_text for question in rules_of(queue).questions):
-        text = as_text(own.input if own.output is None else own.output)
+        text = text_to_mark(own.input, own.output)
     judged = [] if queue.is_blind else [_judged(session, queue, *place) for place in places]
     outputs = [case.output for case in cases]
     return CaseView(item.case_key, own.input, own.expected, outputs, judged, Shown(first, text))
+
+
+def text_to_mark(given: Any, output: Any) -> str:
+    """What spans point into: the answer, or in a plain data set the input."""
+    return as_text(given if output is None else output)
 
 
 def shown_to(session: Session, queue: Queue, item_id: int, reviewer_id: int) -> Shown:
@@ -99,8 +104,13 @@ def describe_score(value: float | None, numeric: bool) -> str:
 def _judged(session: Session, queue: Queue, run_id: int, position: int) -> Judged:
     run = queue.baseline if queue.baseline and run_id == queue.baseline_id else queue.run
     criterion = run.criterion(queue.criterion)
-    score = session.get(Score, (criterion.id, position)) if criterion else None
+    judged = judged_by(session, criterion, position)
     # Two runs may have had different judges, whose names would tell A from B.
-    judge = criterion.judge_label if criterion and not queue.baseline_id else "the judge"
+    return replace(judged, judge="the judge") if queue.baseline_id else judged
+
+
+def judged_by(session: Session, criterion: Criterion | None, position: int) -> Judged:
+    score = session.get(Score, (criterion.id, position)) if criterion else None
+    judge = criterion.judge_label if criterion else "the judge"
     verdict = describe_score(score.value if score else None, bool(criterion and criterion.numeric))
     return Judged(judge, verdict, score.reason if score else None)

@@ -14,6 +14,7 @@ from app.models import Job, Queue, StoredStatistic
 # A function of (session, queue) that returns JSON, by the name under which it is asked for.
 STATISTICS = {
     "agreement": "app.results.agreement:headline",
+    "reliability": "app.results.agreement:full_report",
 }
 # Up to here a statistic takes less time than asking the worker for it would.
 LIGHT_LABELS = 5_000

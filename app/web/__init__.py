@@ -5,15 +5,21 @@ from importlib import import_module
 from flask import Flask
 from werkzeug.routing import IntegerConverter, Map
 
-from app.web import access, assets, context, errors, filters, security
+from app.web import access, assets, attempts, context, errors, filters, security
 from app.workspace import Workspace
 
 BLUEPRINTS = [
+    "account",
     "adjudication",
+    "agreement",
     "api",
+    "comparisons",
     "decisions",
     "exports",
     "judges",
+    "keys",
+    "mail",
+    "people",
     "planning",
     "policies",
     "projects",
@@ -41,6 +47,7 @@ def create_app(workspace: Workspace) -> Flask:
     context.install(app, workspace)
     access.install(app)
     security.install(app, workspace)
+    attempts.install(app)
     errors.install(app)
     filters.install(app)
     assets.install(app)

@@ -1,0 +1,90 @@
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import click
+
+from app.cli.options import json_option
+from app.cli.output import say, say_json
+from app.files.ratings import read_ratings
+from app.results.ratings import report_ratings
+from app.results.reliability import MEASURE_NAMES
+from app.wording import counted, percent
+
+PAIRS_SHOWN = 10
+
+
+@click.command()
+@click.argument("file", type=click.File("rb"))
+@click.option(
+    "--level",
+    type=click.Choice(["nominal", "ordinal", "interval", "ratio"]),
+    help="By default nominal for labels, ordinal for a few whole numbers, and else interval.",
+)
+@click.option("--case-column", metavar="NAME", help="Only where the sheet is ambiguous.")
+@click.option("--rater-column", metavar="NAME", help="In a sheet with a row a rating.")
+@click.option("--value-column", metavar="NAME", help="Likewise, or a Label Studio question.")
+@click.option("--rater", "rater_columns", multiple=True, metavar="NAME", help="A rater's column.")
+@click.option("--encoding", help="For a CSV file that is not UTF-8, such as cp1252.")
+@json_option
+def agreement(file: BinaryIO, level: str | None, as_json: bool, **columns: Any) -> None:
+    """Report how far the raters in FILE agree.
+
+    FILE is CSV or XLSX, with a row a rating or a column a rater, or a Label Studio export.
+    """
+    report = report_ratings(read_ratings(file, Path(file.name).name, **columns), level)
+    if as_json:
+        say_json(report)
+    else:
+        for line in _lines(report):
+            say(line)
+
+
+def _number(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:z.3f}"
+
+
+def _lines(report: dict[str, Any]) -> list[str]:
+    alpha, pairs = report["alpha"], report["pair_agreement"]
+    lines = [
+        f"{counted(report['labels'], 'label')} by {counted(len(report['reviewers']), 'rater')} "
+        f"on {counted(report['cases'], 'case')}, {report['shared_cases']:,} with two or more."
+    ]
+    if report["cant_tell"]:
+        lines.append(f"Left out as can't tell: {report['cant_tell']:,}.")
+    if pairs["estimate"] is None:
+        return [*lines, f"There is nothing to compare: {pairs['reason']}."]
+    bounds = alpha["reason"]
+    if alpha["lower"] is not None:
+        bounds = f"{_number(alpha['lower'])} to {_number(alpha['upper'])} at 95%"
+    lines += [
+        "",
+        f"Krippendorff's alpha ({report['level']}): {_number(alpha['estimate'])} ({bounds})",
+        "  1 is perfect agreement, and 0 is what chance would give.",
+        f"Agreeing pairs: {percent(pairs['estimate'])} "
+        f"({percent(pairs['lower'])} to {percent(pairs['upper'])} at 95%)",
+        *(
+            f"{MEASURE_NAMES[name]}: {_number(m['value'])}"
+            for name, m in report["measures"].items()
+        ),
+        "  A measure of two raters is averaged over the pairs.",
+        *([report["note"]] if report["note"] else []),
+    ]
+    if shares := report["prevalence"]:
+        lines.append("Labels: " + ", ".join(f"{k} {percent(share)}" for k, share in shares.items()))
+    measure = report["pair_measure"]
+    lowest = sorted(
+        (p for p in report["pairs"] if p[measure] is not None), key=lambda p: p[measure]
+    )
+    lines += ["", f"Pairs of raters, lowest first ({MEASURE_NAMES[measure]}):"] * bool(lowest)
+    lines += [
+        f"  {_number(p[measure]):>6}  {p['first']} and {p['second']}, {counted(p['cases'], 'case')}"
+        for p in lowest[:PAIRS_SHOWN]
+    ]
+    if len(lowest) > PAIRS_SHOWN:
+        lines.append(f"  and {len(lowest) - PAIRS_SHOWN:,} more, which --json lists")
+    lines += ["", "Most contested cases:"] * bool(report["contested"])
+    lines += [
+        f"  {case['case']}: " + ", ".join(f"{who} {said}" for who, said in case["labels"].items())
+        for case in report["contested"]
+    ]
+    return lines

@@ -1,0 +1,202 @@
+"""How far people agree on one question, by the measures that fit its type. It decides nothing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from heapq import nsmallest
+from typing import Any
+
+import stats
+from app.labelling.reading import mean_similarity
+from app.questions import Question
+from app.wording import percent
+
+MOST_CATEGORIES = 25
+MOST_CONTESTED = 10
+FINE_SCALE_BINS = 5
+# Krippendorff's floor for tentative conclusions.
+LOW_ALPHA = 0.667
+DOMINANT = 0.8
+
+MEASURE_NAMES = {
+    "cohen_kappa": "Cohen's kappa",
+    "fleiss_kappa": "Fleiss' kappa",
+    "gwet_ac1": "Gwet's AC1",
+    "linear_kappa": "Linear weighted kappa",
+    "quadratic_kappa": "Quadratic weighted kappa",
+    "spearman": "Spearman",
+    "pearson": "Pearson",
+    "mean_absolute_difference": "Mean absolute difference",
+    "icc": "ICC(1,1)",
+    "jaccard": "Mean Jaccard",
+    "token_kappa": "Kappa over tokens",
+    "exact_f1": "Exact F1",
+    "partial_f1": "Partial F1",
+}
+# By level of measurement. The first is the one that the heat map of reviewer pairs shows.
+_FITTING = {
+    "nominal": ("cohen_kappa", "fleiss_kappa", "gwet_ac1"),
+    "ordinal": ("quadratic_kappa", "linear_kappa", "spearman"),
+    "interval": ("pearson", "mean_absolute_difference", "icc"),
+    "ratio": ("pearson", "mean_absolute_difference", "icc"),
+    "masi": ("jaccard",),
+    "characters": ("partial_f1", "exact_f1", "token_kappa"),
+}
+
+
+@dataclass
+class Rated:
+    """Parallel lists, a row a label that says something."""
+
+    question: Question
+    level: str
+    cases: list[Any] = field(default_factory=list)
+    raters: list[str] = field(default_factory=list)
+    answers: list[Any] = field(default_factory=list)
+    # For spans: the text of each case.
+    texts: Mapping[Any, str] = field(default_factory=dict)
+
+    def add(self, case: Hashable, rater: str, answer: Any) -> None:
+        if self.question.is_answer(answer):
+            self.cases.append(case)
+            self.raters.append(rater)
+            self.answers.append(answer)
+
+    @cached_property
+    def values(self) -> list[Any]:
+        return list(map(self.question.category, self.answers))
+
+    @cached_property
+    def agreement(self) -> stats.Agreement:
+        columns = (self.cases, self.raters, self.values)
+        if self.level == "characters":
+            return stats.span_agreement(*columns, self.texts)
+        if self.level == "masi":
+            return stats.set_agreement(*columns)
+        if self.level == "nominal":
+            offered = len(self.question.options) ** len(self.question.parts)
+            return stats.category_agreement(*columns, categories=max(2, offered))
+        return stats.score_agreement(*columns)
+
+
+def headline_figures(rated: Rated) -> dict[str, Any]:
+    if rated.level == "characters":
+        found = rated.agreement.measures["character_alpha"]
+        reason = found.reason or "the characters of one text are not independent"
+        alpha = stats.Interval(found.value, None, None, 0.95, "character_alpha", reason)
+    else:
+        level: Any = rated.level
+        alpha = stats.krippendorff_alpha(rated.cases, rated.values, level=level)
+    sizes = Counter(rated.cases)
+    return {
+        "question": rated.question.name,
+        "type": rated.question.type,
+        "level": rated.level,
+        "cases": len(sizes),
+        "shared_cases": sum(size > 1 for size in sizes.values()),
+        "labels": len(rated.cases),
+        "alpha": asdict(alpha),
+        "pair_agreement": asdict(stats.pair_agreement(rated.cases, rated.values)),
+    }
+
+
+def full_figures(rated: Rated) -> dict[str, Any]:
+    figures, fitting = headline_figures(rated), _FITTING[rated.level]
+    found, prevalence = rated.agreement, _prevalence(rated)
+    return {
+        **figures,
+        "reviewers": sorted(set(rated.raters)),
+        "measures": {name: asdict(found.measures[name]) for name in fitting},
+        "note": _dominance(figures, prevalence) if rated.level in ("nominal", "ordinal") else None,
+        "prevalence": prevalence,
+        "confusion": _confusion(rated),
+        "pair_measure": fitting[0],
+        "pairs": [
+            {
+                "first": pair.first,
+                "second": pair.second,
+                "cases": pair.cases,
+                **{k: v.value for k, v in pair.measures.items() if k in (*fitting, "agreement")},
+            }
+            for pair in found.pairs
+        ],
+        "contested": _contested(rated),
+    }
+
+
+def _name(category: Any) -> str:
+    if isinstance(category, frozenset):
+        return "; ".join(sorted(category)) or "none"
+    return f"{category:.10g}" if isinstance(category, float) else str(category)
+
+
+def _prevalence(rated: Rated) -> dict[str, float]:
+    """The share of labels that are each value, or that use each name of a set or of spans."""
+    if rated.level == "characters":
+        used = Counter(name for spans in rated.values for name in {span[2] for span in spans})
+    elif rated.level == "masi":
+        used = Counter(name for names in rated.values for name in names)
+    else:
+        used = Counter(rated.values)
+    if rated.level in ("interval", "ratio") and len(used) > MOST_CATEGORIES:
+        return {}
+    commonest = sorted(used.most_common(MOST_CATEGORIES))
+    return {_name(value): count / len(rated.values) for value, count in commonest}
+
+
+def _dominance(figures: dict[str, Any], prevalence: dict[str, float]) -> str | None:
+    alpha, agreed = figures["alpha"]["estimate"], figures["pair_agreement"]["estimate"]
+    if alpha is None or alpha >= LOW_ALPHA or agreed < DOMINANT:
+        return None
+    label, share = max(prevalence.items(), key=lambda item: item[1])
+    if share < DOMINANT:
+        return None
+    return (
+        f"Alpha is low only because “{label}” makes up {percent(share)} of the labels: "
+        f"{percent(agreed)} of pairs agree, but so would most by chance, "
+        "and alpha turns on the few cases with another label."
+    )
+
+
+def _confusion(rated: Rated) -> dict[str, Any] | None:
+    """A fine scale is cut into equal bins. Spans, and answers too varied to tabulate, have none."""
+    values, distinct, name = rated.values, set(rated.values), _name
+    if rated.level == "characters" or not values:
+        return None
+    if len(distinct) > MOST_CATEGORIES:
+        if rated.level in ("nominal", "masi"):
+            return None
+        low, high = rated.question.bounds
+        step = (high - low) / FINE_SCALE_BINS
+        values = [min(int((value - low) / step), FINE_SCALE_BINS - 1) for value in values]
+
+        def name(category: Any) -> str:
+            return f"{low + category * step:.4g} to {low + (category + 1) * step:.4g}"
+
+    table = stats.confusion(rated.cases, values)
+    return {"labels": list(map(name, table.categories)), "counts": list(map(list, table.counts))}
+
+
+def _contested(rated: Rated) -> list[dict[str, Any]]:
+    rows_of: defaultdict[Any, list[int]] = defaultdict(list)
+    for row, case in enumerate(rated.cases):
+        rows_of[case].append(row)
+    by_pattern: dict[tuple[Any, ...], float | None] = {}
+    disagreeing = []
+    for case, rows in rows_of.items():
+        pattern = tuple(rated.values[row] for row in rows)
+        if len(set(pattern)) > 1:
+            if pattern not in by_pattern:
+                answers = [rated.answers[row] for row in rows]
+                by_pattern[pattern] = mean_similarity(rated.question, answers)
+            disagreeing.append((by_pattern[pattern], case))
+    describe = rated.question.describe
+    return [
+        {
+            "case": case,
+            "agreement": agreement,
+            "labels": {rated.raters[row]: describe(rated.answers[row]) for row in rows_of[case]},
+        }
+        for agreement, case in nsmallest(MOST_CONTESTED, disagreeing)
+    ]

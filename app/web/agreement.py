@@ -1,0 +1,63 @@
+"""Agreement between reviewers, for every queue and question."""
+
+from typing import Any
+
+from flask import Blueprint, render_template, request
+from flask.typing import ResponseReturnValue
+
+from app.models import Queue
+from app.queues.finding import workspace_queues
+from app.queues.rules import rules_of
+from app.results.reliability import MEASURE_NAMES
+from app.results.stored import latest_statistic, statistic
+from app.web.access import Access, allow
+from app.web.context import blindfold, db, from_htmx, queue_at
+from app.web.forms import page_of, whole_number
+
+bp = Blueprint("agreement", __name__)
+QUEUES_OFFERED = 200
+QUEUES_A_PAGE = 20
+
+
+@bp.get("/admin/iaa")
+@allow(Access.ADMIN)
+def page() -> ResponseReturnValue:
+    wanted = request.accept_mimetypes.best_match(["text/html", "application/json"])
+    if request.args.get("format") == "json" or wanted == "application/json":
+        return as_json()
+    queues = (
+        db().scalars(workspace_queues().where(Queue.label_count > 0).limit(QUEUES_OFFERED)).all()
+    )
+    overlapping = [queue for queue in queues if rules_of(queue).most_due > 1]
+    asked = whole_number("queue")
+    queue = queue_at(asked) if asked else next(iter(overlapping or queues), None)
+    report = report_of(queue) if queue else None
+    earlier = None
+    if queue and report and report["status"] == "pending":
+        earlier = latest_statistic(db(), queue, "reliability")
+    return render_template(
+        "agreement/_report.html" if from_htmx() else "agreement/page.html",
+        queues=[queue] * (queue is not None and queue not in queues) + list(queues),
+        queue=queue,
+        report=report,
+        earlier=earlier,
+        measure_names=MEASURE_NAMES,
+    )
+
+
+@bp.get("/admin/iaa.json")
+@allow(Access.ADMIN)
+def as_json() -> dict[str, Any]:
+    if asked := whole_number("queue"):
+        return {"queues": [report_of(queue_at(asked))], "next": None}
+    queues = page_of(workspace_queues(), QUEUES_A_PAGE)
+    return {"queues": [report_of(queue) for queue in queues.rows], "next": queues.next_url}
+
+
+def report_of(queue: Queue) -> dict[str, Any]:
+    """`status` is "ready", "pending" while the worker computes it, or "hidden" from the viewer."""
+    about = {"id": queue.id, "name": queue.name, "project": queue.project.name}
+    if blindfold().hides_part_of(db(), queue):
+        return {**about, "status": "hidden", "reason": blindfold().reason, "questions": None}
+    questions = statistic(db(), queue, "reliability")
+    return {**about, "status": "pending" if questions is None else "ready", "questions": questions}
