@@ -11,6 +11,7 @@ from app.cli.output import say
 from app.cli.places import open_place, read_run
 from app.cli.progress import show_line
 from app.errors import Refusal
+from app.files.cells import name_key
 from app.files.settings import read_settings_text
 from app.harness.config import CallableSettings, JudgeSettings
 from app.harness.datasets import check_scorable, dataset_digest, read_dataset
@@ -134,7 +135,7 @@ def judge(
     ]
     if not evaluators:
         raise Refusal(f"{config} has no judge. Add a rubric_judge, or pick a check by --criterion.")
-    scored_anew = {each.criterion for each in evaluators}
+    scored_anew = {name_key(each.criterion) for each in evaluators}
     with open_place(project, server, token) as place:
         answers = read_run(place, source)
         facts, cases = answers.run, answers.cases
@@ -143,15 +144,16 @@ def judge(
         if all(case.error is not None or case.output is None for case in cases):
             raise Refusal(f"Run '{source}' has no answers to judge.")
         check_scorable(cases, evaluators)
+        kept = {one.name: one for one in facts.criteria if name_key(one.name) not in scored_anew}
         for case in cases:
-            case.scores = {key: old for key, old in case.scores.items() if key not in scored_anew}
+            case.scores = {key: score for key, score in case.scores.items() if key in kept}
         plan = Plan(
             run=name or f"{source}-judged",
             resume=resume,
             source=f"judged from {facts.name}",
             cases=len(cases),
             digests={"the run that is judged": facts.name},
-            criteria=[each.planned() for each in facts.criteria if each.name not in scored_anew],
+            criteria=[criterion.planned() for criterion in kept.values()],
         )
         if execute(place, setup, plan, cases, evaluators) is None:
             return 5
