@@ -1,0 +1,66 @@
+"""Files kept in the database, so that any host can serve them. Each piece is its own commit."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from hashlib import sha256
+from itertools import count
+from tempfile import TemporaryFile
+from typing import BinaryIO
+
+from sqlalchemy import delete, insert, select
+from sqlalchemy.orm import Session
+
+from app import clock
+from app.models import Account, Upload, UploadChunk
+
+CHUNK_BYTES = 2**20
+PREVIEW_LIFETIME = timedelta(days=1)
+
+
+def store_upload(
+    session: Session, stream: BinaryIO, filename: str, by: Account, queue_id: int | None = None
+) -> Upload:
+    """Commits. Unless its `committed_at` is set, the file is dropped after a day."""
+    old = (Upload.committed_at.is_(None), Upload.created_at < clock.now() - PREVIEW_LIFETIME)
+    for upload_id in session.scalars(select(Upload.id).where(*old)).all():
+        discard_upload(session, upload_id)
+    upload = Upload(queue_id=queue_id, account=by, filename=filename)
+    session.add(upload)
+    session.commit()
+    stream.seek(0)
+    digest = sha256()
+    for number, content in enumerate(iter(lambda: stream.read(CHUNK_BYTES), b"")):
+        digest.update(content)
+        session.execute(
+            insert(UploadChunk).values(upload_id=upload.id, number=number, content=content)
+        )
+        session.commit()
+    upload.sha256, upload.size = digest.hexdigest(), stream.tell()
+    session.commit()
+    return upload
+
+
+def copy_upload(session: Session, upload: Upload, stream: BinaryIO) -> None:
+    for number in count():
+        chunk = select(UploadChunk.content).filter_by(upload_id=upload.id, number=number)
+        if (content := session.scalar(chunk)) is None:
+            return
+        stream.write(content)
+
+
+@contextmanager
+def open_upload(session: Session, upload: Upload) -> Iterator[BinaryIO]:
+    with TemporaryFile() as stream:
+        copy_upload(session, upload, stream)
+        stream.seek(0)
+        yield stream
+
+
+def discard_upload(session: Session, upload_id: int) -> None:
+    """Commits. A file that has been committed stays."""
+    pending = (Upload.id == upload_id, Upload.committed_at.is_(None))
+    own = UploadChunk.upload_id.in_(select(Upload.id).where(*pending).with_for_update())
+    session.execute(delete(UploadChunk).where(own))
+    session.execute(delete(Upload).where(*pending))
+    session.commit()
