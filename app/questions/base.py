@@ -58,6 +58,10 @@ class Question(Settings):
         """The answer in words, against the runs: not for a reviewer who is still blind."""
         return "can't tell" if answer is None else str(answer)
 
+    def describe_side(self, answer: Any, run: str) -> str:
+        """What the answer to a paired question says of the "baseline" or the "candidate"."""
+        raise NotImplementedError
+
     @property
     def options(self) -> list[Option]:
         return []

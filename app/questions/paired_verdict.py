@@ -25,8 +25,10 @@ class PairedVerdict(Question):
         return [(answer or {}).get(run) or CANT_TELL for run in runs_as_shown(shown)]
 
     def describe(self, answer: Any) -> str:
-        describe_one = super().describe
-        return ", ".join(f"{run} {describe_one((answer or {}).get(run))}" for run in RUNS)
+        return ", ".join(f"{run} {self.describe_side(answer, run)}" for run in RUNS)
+
+    def describe_side(self, answer: Any, run: str) -> str:
+        return super().describe((answer or {}).get(run))
 
     @property
     def options(self) -> list[Option]:

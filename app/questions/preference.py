@@ -30,6 +30,11 @@ class Preference(Question):
         first, second = runs_as_shown(shown)
         return [{first: "a", second: "b", "tie": "tie", None: CANT_TELL}[answer]]
 
+    def describe_side(self, answer: Any, run: str) -> str:
+        if answer in runs_as_shown(Shown()):
+            return "preferred" if answer == run else ""
+        return self.describe(answer)
+
     @property
     def options(self) -> list[Option]:
         return [Option("a", "A", "a"), Option("b", "B", "b"), Option("tie", "Tie", "t")]

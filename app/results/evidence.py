@@ -8,13 +8,13 @@ from typing import Any, Literal
 from sqlalchemy import func, null, select
 from sqlalchemy.orm import Session, aliased
 
-from app.models import Case, CaseState, Criterion, Item, Label, Queue, Run, Source
+from app.models import Case, CaseState, Criterion, Item, Label, Queue, Run, Score, Source
 from app.queues.finding import samples_on
 from app.queues.rounds import later_rounds, round_size
 from app.queues.rules import rules_of
 from app.queues.strata import judge_bands, strata_of, stratum_index
 from app.results.facts import Bounds, CheckFacts, JudgeFacts, SampleFacts, Tally
-from app.runs.suite import Suite
+from app.runs.suite import BaselineScore, Suite
 
 # All that the statistics read of a drawn case.
 ALIKE = (Item.stratum, Item.round, Item.state, Item.value, Item.filled, Item.wanted)
@@ -23,7 +23,7 @@ _MOST_REMEMBERED = 64
 _remembered: dict[tuple[Any, ...], Any] = {}
 
 
-def _of_finished_runs(what: str, suites: list[Suite], compute: Callable[[], Any]) -> Any:
+def of_finished_runs(what: str, suites: list[Suite], compute: Callable[[], Any]) -> Any:
     """A finished run never changes, so what takes a pass over its cases is worked out once."""
     key = (what, *((suite.criterion, *(run.uid for run in suite.runs)) for suite in suites))
     if (found := _remembered.get(key)) is None:
@@ -35,7 +35,7 @@ def _of_finished_runs(what: str, suites: list[Suite], compute: Callable[[], Any]
 
 def suite_total(session: Session, suite: Suite) -> int:
     bare = Suite(suite.run, suite.baseline)
-    return int(_of_finished_runs("total", [bare], lambda: bare.total(session)))
+    return int(of_finished_runs("total", [bare], lambda: bare.total(session)))
 
 
 def judged_counts(session: Session, suite: Suite) -> dict[float | None, int]:
@@ -51,8 +51,16 @@ def judged_counts(session: Session, suite: Suite) -> dict[float | None, int]:
         rows = session.execute(query.group_by(suite.judged) if suite.is_judged else query)
         return dict(rows.all())
 
-    counts: dict[float | None, int] = _of_finished_runs("judged", [suite], count)
+    counts: dict[float | None, int] = of_finished_runs("judged", [suite], count)
     return counts
+
+
+def paired_totals(session: Session, suite: Suite) -> tuple[float, float]:
+    """The sums of the baseline's and the candidate's scores, over the cases that have both."""
+    sums = (func.coalesce(func.sum(score.value), 0.0) for score in (BaselineScore, Score))
+    query = suite.select(*sums).where(suite.judged.is_not(None))
+    baseline, candidate = of_finished_runs("totals", [suite], lambda: session.execute(query).one())
+    return baseline, candidate
 
 
 def numbered_samples(
@@ -121,7 +129,6 @@ def check_facts(
     suite: Suite,
     bounds: Bounds,
     *,
-    attempt: int = 1,
     fresh: bool = True,
 ) -> CheckFacts:
     sample = sample_facts(session, queue, number, suite, judged=True)
@@ -130,7 +137,7 @@ def check_facts(
     if queue.draw == "uniform" or drawn_from == suite:
         guides = [(value, value, count) for value, count in counts.items()]
     else:
-        guides = _of_finished_runs(
+        guides = of_finished_runs(
             "cells", [drawn_from, suite], lambda: _side_by_side(session, drawn_from, suite)
         )
     cells: Counter[tuple[int, float]] = Counter()
@@ -139,7 +146,7 @@ def check_facts(
             cells[stratum_index(sample.strata, guide), value] += count
     flat = [(stratum, value, count) for (stratum, value), count in sorted(cells.items())]
     bands = judge_bands(suite, counts)
-    return CheckFacts(sample, suite.run.name, attempt, bounds, flat, bands, fresh)
+    return CheckFacts(sample, suite.run.name, bounds, flat, bands, fresh)
 
 
 def _side_by_side(
@@ -192,17 +199,11 @@ def judge_checks(session: Session, criterion: Criterion, *, with_local: bool) ->
             if queue not in found or queue.run_id == run.id:
                 found[queue] = (number, run)
 
-    checks, attempts = [], Counter[bool]()
+    checks = []
     for queue in sorted(found, key=lambda one: (one.shown_at is None, one.shown_at, one.id)):
         (number, run), fresh = found[queue], queue.created_at >= born
-        local = queue.source == Source.LOCAL
-        attempts[local] += fresh
-        suite, attempt = Suite(run, None, criterion.name), attempts[local] if fresh else 1
-        checks.append(
-            check_facts(
-                session, queue, number, suite, criterion.bounds, attempt=attempt, fresh=fresh
-            )
-        )
+        suite = Suite(run, None, criterion.name)
+        checks.append(check_facts(session, queue, number, suite, criterion.bounds, fresh=fresh))
     return checks
 
 

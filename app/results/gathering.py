@@ -68,7 +68,7 @@ def human_facts(
     if queues and not on_scale:
         low, high = rules_of(queues[0][0]).question.bounds
         raise Refusal(f"scale: people scored '{metric.criterion}' from {low:g} to {high:g}")
-    scores = _scores(session, suite)
+    scores = score_facts(session, suite)
     return replace(
         _bare_facts(session, suite, question, metric.bounds, UNIT_OF[question], scores),
         samples=[evidence.sample_facts(session, *one, suite) for one in on_scale],
@@ -104,7 +104,7 @@ def _criteria(suite: Suite) -> list[Criterion]:
     return [found for run in suite.runs if (found := run.criterion(suite.criterion))]
 
 
-def _scores(session: Session, suite: Suite) -> ScoreFacts | None:
+def score_facts(session: Session, suite: Suite) -> ScoreFacts | None:
     """None unless every run has the criterion, on one known scale."""
     criteria = _criteria(suite)
     bounds = criteria[0].bounds if suite.is_judged else None
@@ -136,7 +136,7 @@ def _required_scores(session: Session, suite: Suite, policy: Policy) -> ScoreFac
                 f"metric: '{criterion.name}' is a number with no declared scale in run "
                 f"'{run.name}'. Import it with --scale {criterion.name}=LOW:HIGH"
             )
-    scores = _scores(session, suite)
+    scores = score_facts(session, suite)
     if scores is None:
         raise Refusal(f"metric: the two runs score '{suite.criterion}' on different scales")
     return scores

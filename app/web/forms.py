@@ -1,6 +1,6 @@
 """Reading form fields and page numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Generic, TypeVar
@@ -45,12 +45,18 @@ class Page(Generic[Row]):
 
 
 def page_of(query: Select[Row], size: int = 50) -> Page[Row]:
-    number = whole_number("page") or 1
-    rows = db().scalars(query.offset((number - 1) * size).limit(size + 1)).all()
+    return page_from(lambda start, stop: db().scalars(query.slice(start, stop)).all(), size)
+
+
+def page_from(
+    between: Callable[[int, int], Sequence[Row]], size: int, parameter: str = "page"
+) -> Page[Row]:
+    number = whole_number(parameter) or 1
+    rows = between((number - 1) * size, number * size + 1)
     return Page(
         rows[:size],
-        this_url(page=number - 1) if number > 1 else None,
-        this_url(page=number + 1) if len(rows) > size else None,
+        this_url(**{parameter: number - 1}) if number > 1 else None,
+        this_url(**{parameter: number + 1}) if len(rows) > size else None,
     )
 
 

@@ -7,11 +7,13 @@ from sqlalchemy.orm import joinedload, selectinload
 
 from app import adjudication, projects
 from app.errors import Refusal
+from app.keys.secrecy import reviewed_by
 from app.models import Queue, QueueStatus, Run
 from app.queues.finding import queues_of, workspace_queues
+from app.results.accuracy import reviewer_accuracy
 from app.runs.finding import runs_of
 from app.web.access import Access, allow
-from app.web.context import blindfold, db
+from app.web.context import blindfold, db, viewer
 from app.web.errors import form_again
 from app.web.forms import page_of, whole_number
 
@@ -59,6 +61,8 @@ def review(project: str) -> ResponseReturnValue:
         project=found,
         page=page,
         awaiting=adjudication.awaiting_by_queue(db(), page.rows),
+        accuracy=reviewer_accuracy(db(), found, viewer(), blindfold()),
+        keys_hidden=any(one.project_id == found.id for one in reviewed_by(db(), viewer())),
         has_runs=db().scalar(runs_of(found).limit(1)) is not None,
     )
 

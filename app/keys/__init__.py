@@ -1,0 +1,1 @@
+"""Answer keys: the right verdicts on some answers, against which reviewers are measured."""
