@@ -54,12 +54,12 @@ def answers_of(session: Session, run: Run, start: int, failed_on: str | None) ->
     scores = scores_of(session, run, cases)
     return Answers(
         run=facts_of(run),
-        cases=[_record(run, case, scores[case.position]) for case in cases],
+        cases=[as_record(run, case, scores[case.position]) for case in cases],
         following=cases[-1].position + 1 if len(cases) == PAGE else None,
     )
 
 
-def _record(run: Run, case: Case, scores: dict[int, Score]) -> CaseRecord:
+def as_record(run: Run, case: Case, scores: dict[int, Score]) -> CaseRecord:
     named = {each.name: _score(each, scores[each.id]) for each in run.criteria if each.id in scores}
     return CaseRecord(
         case.key, case.input, case.output, case.expected, case.error, case.fields, named

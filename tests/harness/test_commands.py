@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -116,6 +117,19 @@ def test_stopped_run_gets_no_decision_and_resumes_without_repeating_a_call(
     assert Counter(folder.lines("calls")) == Counter(f"c{n}" for n in range(40))
     assert stored(team, "v1").criterion("ok").scored_count == 40
     assert not list((team.workspace.config.home / "journals").iterdir())
+
+
+def test_command_starts_with_the_users_own_app_and_stats_on_its_path(folder, workspace):
+    folder.write("app.py", "from stats import answer")
+    folder.write("stats.py", "def answer(text): return text")
+    folder.write_cases(30)
+    folder.write("release.yaml", POLICY)
+    folder.configure(system={"callable": "app:answer"}, evaluators=[MATCH])
+    command = [sys.executable, "-m", "secondread", "run", "--run", "v1"]
+    assert (
+        subprocess.run(command, cwd=folder.path, env=os.environ | {"PYTHONPATH": "."}).returncode
+        == 0
+    )
 
 
 def test_resume_is_refused_once_the_data_or_an_evaluator_has_changed(cli, folder, workspace):

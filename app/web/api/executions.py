@@ -18,6 +18,7 @@ from app.runs import diagnoses, executing, reading
 from app.runs.storing import BATCH
 from app.web.access import Access, allow
 from app.web.api.bodies import json_body
+from app.web.api.described import describe
 from app.web.context import blindfold, db, run_at, viewer
 
 bp = Blueprint("executions", __name__)
@@ -38,6 +39,7 @@ class Reruns(Settings):
 
 @bp.post("/projects/<project>/executions")
 @allow(Access.ADMIN)
+@describe(executing.Begun, takes=executing.Plan, status=201)
 def begin(project: str) -> tuple[dict[str, Any], int]:
     """Begin or resume a run that the caller executes. Refused if it would exceed the quota."""
     begun = executing.begin(db(), find_project(db(), project), json_body(executing.Plan), viewer())
@@ -46,6 +48,7 @@ def begin(project: str) -> tuple[dict[str, Any], int]:
 
 @bp.post("/executions/<int:execution_id>/cases")
 @allow(Access.ADMIN)
+@describe(takes=Batch)
 def append(execution_id: int) -> dict[str, Any]:
     """Store finished cases. With none, it says that the harness is alive."""
     batch = json_body(Batch)
@@ -58,6 +61,7 @@ def append(execution_id: int) -> dict[str, Any]:
 
 @bp.post("/executions/<int:execution_id>/end")
 @allow(Access.ADMIN)
+@describe(reading.RunFacts, takes=End)
 def end(execution_id: int) -> dict[str, Any]:
     """End an execution in the state given."""
     hidden = blindfold()
@@ -71,6 +75,7 @@ def end(execution_id: int) -> dict[str, Any]:
 
 @bp.get("/projects/<project>/runs/<run>/answers")
 @allow(Access.ADMIN)
+@describe(reading.Answers, query={"start": "A position in the run.", "failed_on": "A criterion."})
 def answers(project: str, run: str) -> dict[str, Any]:
     """A page of scored cases from `start`: all, or those that `failed_on` a criterion."""
     start = min(request.args.get("start", 0, type=int), MAX_CASES)
@@ -81,6 +86,7 @@ def answers(project: str, run: str) -> dict[str, Any]:
 
 @bp.post("/projects/<project>/runs/<run>/reruns")
 @allow(Access.ADMIN)
+@describe(Reruns, takes=Reruns, status=201)
 def charge_reruns(project: str, run: str) -> tuple[dict[str, Any], int]:
     """Count a diagnosis's reruns against the quota, before they start."""
     reruns = json_body(Reruns)
@@ -91,6 +97,7 @@ def charge_reruns(project: str, run: str) -> tuple[dict[str, Any], int]:
 
 @bp.post("/projects/<project>/runs/<run>/diagnoses")
 @allow(Access.ADMIN)
+@describe(takes=Report, status=201)
 def add_diagnosis(project: str, run: str) -> tuple[dict[str, Any], int]:
     """Store a diagnosis of this run."""
     report = json_body(Report)
@@ -101,6 +108,7 @@ def add_diagnosis(project: str, run: str) -> tuple[dict[str, Any], int]:
 
 @bp.get("/projects/<project>/runs/<run>/diagnoses")
 @allow(Access.ADMIN)
+@describe()
 def list_diagnoses(project: str, run: str) -> dict[str, Any]:
     """The run's diagnoses, newest first."""
     stored = diagnoses.diagnoses_of(db(), _visible_run(project, run))
