@@ -69,7 +69,9 @@ def _answer_cells(question: Question, answer: Any) -> list[Any]:
     return [CANT_TELL if answer is None and not question.optional else _plain(answer)]
 
 
-def _labels(session: Session, queue: Queue, *, standing_only: bool = False) -> Rows:
+def label_rows(
+    session: Session, queue: Queue, *, standing_only: bool = False, after: int = 0
+) -> Rows:
     rules = rules_of(queue)
     names = {reviewer.id: reviewer.name for reviewer in queue.reviewers}
     sent = select(Upload.id, Account.name, Upload.sha256).join(Account)
@@ -82,6 +84,7 @@ def _labels(session: Session, queue: Queue, *, standing_only: bool = False) -> R
         .join(Item, Item.id == Label.item_id)
         .outerjoin(Retraction, Retraction.label_id == Label.id)
         .where(Label.queue_id == queue.id, *([Label.standing] if standing_only else []))
+        .where(Label.id > after)
         .order_by(Label.id)
     )
 
@@ -163,7 +166,7 @@ def _weights(session: Session, queue: Queue) -> dict[int, float]:
 
 
 EXPORTS: dict[str, Callable[[Session, Queue], Rows]] = {
-    "labels": _labels,
-    "standing": lambda session, queue: _labels(session, queue, standing_only=True),
+    "labels": label_rows,
+    "standing": lambda session, queue: label_rows(session, queue, standing_only=True),
     "values": _values,
 }

@@ -14,6 +14,7 @@ from app.web.access import Access, allow
 from app.web.context import blindfold, db, queue_at
 
 bp = Blueprint("exports", __name__, url_prefix="/queues/<int:queue_id>/export")
+FILE = "/<any(labels, standing, values):what>.<any(csv, xlsx, jsonl):file_format>"
 
 
 @bp.get("")
@@ -24,7 +25,7 @@ def choose(queue_id: int) -> ResponseReturnValue:
     return render_template("sheets/export.html", queue=queue, hidden=hidden)
 
 
-@bp.get("/<any(labels, standing, values):what>.<any(csv, xlsx, jsonl):file_format>")
+@bp.get(FILE)
 @allow(Access.ADMIN)
 def export(queue_id: int, what: str, file_format: str) -> ResponseReturnValue:
     queue = queue_at(queue_id)

@@ -6,10 +6,10 @@ from flask.typing import ResponseReturnValue
 from app import adjudication
 from app.errors import NotFound
 from app.files.settings import validate
-from app.models import Case
+from app.models import Case, Run
 from app.queues.finding import queues_on
 from app.results.cases import reviews_of
-from app.runs.browsing import CaseFilter, page_of_cases, scores_of
+from app.runs.browsing import CaseFilter, CasePage, page_of_cases, scores_of
 from app.runs.diagnoses import diagnoses_of
 from app.web.access import Access, allow
 from app.web.context import blindfold, db, from_htmx, run_at
@@ -21,17 +21,14 @@ bp = Blueprint("runs", __name__, url_prefix="/projects/<project>/runs/<run>")
 @bp.get("")
 @allow(Access.ADMIN)
 def show(project: str, run: str) -> ResponseReturnValue:
-    found, start = run_at(project, run), whole_number("start") or 0
-    given = {key: text for key in CaseFilter.model_fields if (text := request.args.get(key))}
-    wanted = validate(CaseFilter, given, "The filter")
-    wanted.criterion = wanted.criterion or next((one.name for one in found.criteria), None)
-    page = page_of_cases(db(), found, [*wanted.conditions(found), blindfold().shows_case()], start)
+    found = run_at(project, run)
+    wanted, page = requested_cases(found)
     values = {
         "run": found,
         "page": page,
-        "start": start,
+        "start": whole_number("start") or 0,
         "wanted": wanted,
-        "given": given,
+        "given": _given_filters(),
         "reviews": reviews_of(db(), [case.fingerprint for case in page.cases], blindfold()),
         "more_url": page.following and this_url(start=page.following),
     }
@@ -44,6 +41,18 @@ def show(project: str, run: str) -> ResponseReturnValue:
     return render_template(
         "runs/show.html", **values, queues=queues, awaiting=awaiting, blindfold=blindfold()
     )
+
+
+def requested_cases(run: Run) -> tuple[CaseFilter, CasePage]:
+    """The cases that the query string asks for, less those hidden from the viewer."""
+    wanted = validate(CaseFilter, _given_filters(), "The filter")
+    wanted.criterion = wanted.criterion or next((one.name for one in run.criteria), None)
+    conditions = [*wanted.conditions(run), blindfold().shows_case()]
+    return wanted, page_of_cases(db(), run, conditions, whole_number("start") or 0)
+
+
+def _given_filters() -> dict[str, str]:
+    return {key: text for key in CaseFilter.model_fields if (text := request.args.get(key))}
 
 
 @bp.get("/cases/<int:position>")

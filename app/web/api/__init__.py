@@ -4,10 +4,7 @@ from importlib import import_module
 
 from flask import Blueprint
 
-MODULES = [
-    "executions",
-    "gates",
-]
+MODULES = ["described", "executions", "gates", "labelling", "projects", "queues", "runs"]
 
 bp = Blueprint("api", __name__, url_prefix="/api/v1")
 for name in MODULES:

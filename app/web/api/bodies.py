@@ -1,3 +1,5 @@
+import re
+
 import orjson
 from flask import request
 
@@ -5,6 +7,8 @@ from app.errors import Refusal
 from app.files.settings import Model, validate
 
 MAX_BODY_BYTES = 50_000_000
+# The escape for NUL, unless its backslash is itself escaped.
+_NUL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")
 
 
 def json_body(model: type[Model]) -> Model:
@@ -14,6 +18,8 @@ def json_body(model: type[Model]) -> Model:
         content = orjson.loads(data)
     except orjson.JSONDecodeError as error:
         raise Refusal(f"The request's body is not JSON: {error}.") from error
+    if _NUL.search(data):
+        raise Refusal("The request's body holds a NUL character, which cannot be stored.")
     if not isinstance(content, dict):
         raise Refusal("The request's body must be a JSON object.")
     return validate(model, content, "The request's body")

@@ -9,10 +9,13 @@ from app.results.gate import gate, purpose_of
 from app.results.policies import PolicyText, stored_policy
 from app.results.records.making import decide_and_record
 from app.web.access import Access, allow
+from app.web.api import replies
 from app.web.api.bodies import json_body
+from app.web.api.described import describe
 from app.web.context import blindfold, db, run_at
 
 bp = Blueprint("gates", __name__, url_prefix="/projects/<project>/runs/<run>")
+RECORD = {"record": "With `true`, the reply also holds the decision record."}
 
 
 class PolicyBody(Settings):
@@ -22,6 +25,7 @@ class PolicyBody(Settings):
 
 @bp.route("/gate", methods=["GET", "POST"])
 @allow(Access.ADMIN)
+@describe(replies.Gate, takes=PolicyBody, query=RECORD)
 def release(project: str, run: str) -> dict[str, Any]:
     """Decide on a run, under the project's policy (GET) or the one that is sent (POST)."""
     return _decide(run_at(project, run), None)
@@ -29,6 +33,7 @@ def release(project: str, run: str) -> dict[str, Any]:
 
 @bp.route("/compare", methods=["GET", "POST"])
 @allow(Access.ADMIN)
+@describe(replies.Gate, takes=PolicyBody, query={"baseline": "A run's name.", **RECORD})
 def compare(project: str, run: str) -> dict[str, Any]:
     """Decide on a run against the one that `baseline` names."""
     if "baseline" not in request.args:

@@ -1,0 +1,39 @@
+from typing import Any
+from urllib.parse import quote
+
+from app.blindness import Blindfold
+from app.models import Run
+
+
+def describe_run(run: Run, blindfold: Blindfold | None = None) -> dict[str, Any]:
+    """A run as JSON. Its scores are the judge's own, which no person has checked."""
+    hidden = blindfold and blindfold.hides_figures(run)
+    total = run.case_count
+    return {
+        "name": run.name,
+        "project": run.project.name,
+        "url": quote(f"/projects/{run.project.name}/runs/{run.name}"),
+        "status": run.state.value,
+        "created_at": f"{run.created_at.isoformat(timespec='seconds')}Z",
+        "cases": total,
+        "answered": run.answered_count,
+        "errors": run.error_count,
+        "criteria": [
+            {
+                "name": one.name,
+                "numeric": one.numeric,
+                "scale": one.scale,
+                "deterministic": one.deterministic,
+                "judge": one.judge,
+                "judge_version": one.judge_version,
+                "mean": None if hidden else one.mean,
+                "counts": {
+                    "total": total,
+                    "eligible": total,
+                    "observed": one.scored_count,
+                    "missing": total - one.scored_count,
+                },
+            }
+            for one in run.criteria
+        ],
+    }

@@ -1,0 +1,106 @@
+from itertools import islice
+from typing import Any
+
+from flask import Blueprint
+from flask.typing import ResponseReturnValue
+from pydantic import Field
+
+from app.files.settings import Settings
+from app.projects import find_project
+from app.queues import managing, rounds
+from app.queues.describing import describe_queue
+from app.queues.finding import queues_of
+from app.queues.opening import draft_queue, open_queue
+from app.queues.spec import QueueSpec
+from app.results.exports import label_rows
+from app.web import exports
+from app.web.access import Access, allow
+from app.web.agreement import report_of
+from app.web.api import replies
+from app.web.api.bodies import json_body
+from app.web.api.described import describe
+from app.web.context import blindfold, db, queue_at, viewer
+from app.web.forms import page_of, this_url, whole_number
+
+bp = Blueprint("queues", __name__)
+LABELS_A_PAGE = 1_000
+
+
+class Extension(Settings):
+    round: int = Field(ge=2, le=30)
+
+
+@bp.get("/projects/<project>/queues")
+@allow(Access.ADMIN)
+@describe(replies.Queues, query={"page": "From 1. Or follow `next`."})
+def index(project: str) -> dict[str, Any]:
+    """List a project's queues, newest first."""
+    page = page_of(queues_of(find_project(db(), project)), 20)
+    return {"queues": list(map(describe_queue, page.rows)), "next": page.next_url}
+
+
+@bp.post("/projects/<project>/queues")
+@allow(Access.ADMIN)
+@describe(replies.OpenedQueue, takes=QueueSpec, status=201)
+def open_(project: str) -> tuple[dict[str, Any], int]:
+    """Open a queue. The body has the keys of a queue file."""
+    found, spec = find_project(db(), project), json_body(QueueSpec)
+    draft = draft_queue(db(), found, spec, blindfold=blindfold())
+    return {**describe_queue(open_queue(db(), draft, viewer())), "notices": draft.notices}, 201
+
+
+@bp.get("/queues/<int:queue_id>")
+@allow(Access.ADMIN)
+@describe(replies.Queue)
+def show(queue_id: int) -> dict[str, Any]:
+    """Read a queue's settings and progress."""
+    return describe_queue(queue_at(queue_id))
+
+
+@bp.post("/queues/<int:queue_id>/extend")
+@allow(Access.ADMIN)
+@describe(replies.Queue, takes=Extension)
+def extend(queue_id: int) -> dict[str, Any]:
+    """Draw a measurement sample up to a later round."""
+    rounds.extend(db(), queue_at(queue_id), json_body(Extension).round, viewer())
+    db().commit()
+    return show(queue_id)
+
+
+@bp.post("/queues/<int:queue_id>/close")
+@allow(Access.ADMIN)
+@describe(replies.Queue)
+def close(queue_id: int) -> dict[str, Any]:
+    """Close a queue for good. Its labels still count."""
+    managing.close(db(), queue_at(queue_id), viewer())
+    db().commit()
+    return show(queue_id)
+
+
+@bp.get("/queues/<int:queue_id>/labels")
+@allow(Access.ADMIN)
+@describe(replies.Labels, query={"after": "A label_id. Or follow `next`."})
+def labels(queue_id: int) -> dict[str, Any]:
+    """List a queue's labels, oldest first, with the columns of its export."""
+    queue = queue_at(queue_id)
+    blindfold().check_whole_queue(db(), queue)
+    columns, rows = label_rows(db(), queue, after=whole_number("after") or 0)
+    page = [dict(zip(columns, row, strict=True)) for row in islice(rows, LABELS_A_PAGE)]
+    more = len(page) == LABELS_A_PAGE
+    return {"labels": page, "next": this_url(after=page[-1]["label_id"]) if more else None}
+
+
+@bp.get(f"/queues/<int:queue_id>/export{exports.FILE}")
+@allow(Access.ADMIN)
+@describe(gives_type="*/*")
+def export(queue_id: int, what: str, file_format: str) -> ResponseReturnValue:
+    """Download every label, the standing ones, or each case's final value."""
+    return exports.export(queue_id, what, file_format)
+
+
+@bp.get("/queues/<int:queue_id>/agreement")
+@allow(Access.ADMIN)
+@describe(replies.Agreement)
+def agreement(queue_id: int) -> dict[str, Any]:
+    """Read how far the reviewers agree. Ask again while the status is pending."""
+    return report_of(queue_at(queue_id))

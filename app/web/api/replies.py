@@ -1,0 +1,192 @@
+"""The shapes of the API's replies, as its description promises them. Replies may hold more."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from app.models import RunState
+from stats import Decision
+
+
+class Problem(BaseModel):
+    error: str
+    problems: list[str]
+    exit_code: Literal[2, 5]
+
+
+class Project(BaseModel):
+    name: str
+    reviewers_per_case: int
+
+
+class Projects(BaseModel):
+    projects: list[Project]
+
+
+class Counts(BaseModel):
+    total: int
+    eligible: int
+    observed: int
+    missing: int
+
+
+class Criterion(BaseModel):
+    name: str
+    numeric: bool
+    scale: list[float] | None
+    deterministic: bool
+    judge: str | None
+    judge_version: str | None
+    mean: float | None
+    counts: Counts
+
+
+class Run(BaseModel):
+    name: str
+    project: str
+    url: str
+    status: RunState
+    cases: int
+    answered: int
+    errors: int
+    criteria: list[Criterion]
+
+
+class Runs(BaseModel):
+    runs: list[Run]
+    next: str | None = None
+
+
+class Case(BaseModel):
+    id: str
+    input: Any
+    output: Any
+    expected: Any
+    error: str | None
+    metadata: dict[str, Any]
+    scores: dict[str, dict[str, Any]]
+
+
+class Cases(BaseModel):
+    cases: list[Case]
+    next: str | None
+
+
+class Reviewer(BaseModel):
+    name: str
+    active: bool
+    labelled: int
+    quota: int | None
+
+
+class Queue(BaseModel):
+    id: int
+    url: str
+    review_url: str
+    name: str
+    kind: Literal["measurement", "flagged", "annotation"]
+    status: Literal["open", "closed", "void"]
+    run: str
+    baseline: str | None
+    questions: list[dict[str, Any]]
+    round: int
+    cases: int
+    labels: int
+    labels_due: int
+    reviewers: list[Reviewer]
+
+
+class OpenedQueue(Queue):
+    notices: list[str]
+
+
+class Queues(BaseModel):
+    queues: list[Queue]
+    next: str | None
+
+
+class Label(BaseModel):
+    label_id: int
+    case_id: str
+    annotator: str
+    note: str
+    status: Literal["standing", "revised", "taken back"]
+    labelled_at: str
+    shown_as_a: Literal["candidate", "baseline"] | None
+
+
+class Labels(BaseModel):
+    labels: list[Label]
+    next: str | None
+
+
+class CaseToLabel(BaseModel):
+    item: int
+    id: str
+    input: Any
+    expected: Any
+    answers: list[Any]
+    judged: list[dict[str, Any]]
+
+
+class Work(BaseModel):
+    case: CaseToLabel | None
+    done: bool
+    labelled: int
+    rubric: str
+    questions: list[dict[str, Any]]
+
+
+class Interval(BaseModel):
+    estimate: float | None
+    lower: float | None
+    upper: float | None
+    confidence: float
+    method: str
+    reason: str | None
+
+
+class QuestionAgreement(BaseModel):
+    question: str
+    level: str
+    cases: int
+    labels: int
+    alpha: Interval
+    pair_agreement: Interval
+    measures: dict[str, dict[str, Any]]
+    pairs: list[dict[str, Any]]
+    confusion: dict[str, Any] | None
+    contested: list[dict[str, Any]]
+
+
+class Agreement(BaseModel):
+    id: int
+    status: Literal["ready", "pending", "hidden"]
+    questions: list[QuestionAgreement] | None
+
+
+class Judge(BaseModel):
+    criterion: str
+    judge: str
+    status: str
+    sentence: str
+    checks: list[dict[str, Any]]
+
+
+class Rule(Interval):
+    id: str
+    metric: str
+    decision: Decision
+    counts: Counts
+    sentence: str
+    next_step: dict[str, Any] | None
+
+
+class Gate(BaseModel):
+    run: str
+    run_status: RunState
+    decision: Decision | None
+    exit_code: int
+    sentence: str
+    evidence: str
+    rules: list[Rule]

@@ -1,0 +1,60 @@
+from dataclasses import asdict
+from typing import Any
+
+from flask import Blueprint
+from sqlalchemy.orm import selectinload
+
+from app.models import Run
+from app.projects import find_project
+from app.results.judges import judge_report
+from app.runs.browsing import CaseFilter
+from app.runs.describing import describe_run
+from app.runs.finding import runs_of
+from app.runs.reading import as_record
+from app.web.access import Access, allow
+from app.web.api import replies
+from app.web.api.described import describe
+from app.web.context import blindfold, db, run_at
+from app.web.forms import page_of, this_url
+from app.web.runs import requested_cases
+
+bp = Blueprint("runs", __name__, url_prefix="/projects/<project>/runs")
+FILTERS = dict.fromkeys(CaseFilter.model_fields, "A filter, as on the run's page.")
+
+
+@bp.get("")
+@allow(Access.ADMIN)
+@describe(replies.Runs, query={"page": "From 1. Or follow `next`."})
+def index(project: str) -> dict[str, Any]:
+    """List a project's runs, newest first."""
+    page = page_of(runs_of(find_project(db(), project)).options(selectinload(Run.criteria)))
+    return {"runs": [describe_run(run, blindfold()) for run in page.rows], "next": page.next_url}
+
+
+@bp.get("/<run>")
+@allow(Access.ADMIN)
+@describe(replies.Run)
+def show(project: str, run: str) -> dict[str, Any]:
+    """Read a run's state and its unchecked scores."""
+    return describe_run(run_at(project, run), blindfold())
+
+
+@bp.get("/<run>/cases")
+@allow(Access.ADMIN)
+@describe(replies.Cases, query={**FILTERS, "start": "A position in the run. Or follow `next`."})
+def cases(project: str, run: str) -> dict[str, Any]:
+    """List a run's cases. With a filter, a page can be empty and still have a next."""
+    found = run_at(project, run)
+    _, page = requested_cases(found)
+    return {
+        "cases": [asdict(as_record(found, one, page.scores[one.position])) for one in page.cases],
+        "next": this_url(start=page.following) if page.following else None,
+    }
+
+
+@bp.get("/<run>/judges/<path:criterion>")
+@allow(Access.ADMIN)
+@describe(replies.Judge)
+def judge(project: str, run: str, criterion: str) -> dict[str, Any]:
+    """Read how the judge of a criterion stands against people."""
+    return judge_report(db(), run_at(project, run), criterion, blindfold=blindfold()).as_json()
