@@ -12,6 +12,9 @@ Verdict = Literal["pass", "fail", "cant_tell"]
 
 MAX_PROBLEMS = 10_000
 
+# What other programs and people write for "no value".
+NO_VALUE = frozenset(("", "-", "–", "—", "n/a", "na", "none", "null"))
+
 _SPELLINGS: dict[Verdict, str] = {
     "pass": "pass passed p yes y true 1 1.0 1,0 1.00 1,00",
     "fail": "fail failed f no n false 0 0.0 0,0 0.00 0,00",
@@ -60,6 +63,17 @@ def quoted(value: object) -> str:
 def name_key(name: str) -> str:
     """What 'Case ID', 'case_id' and 'caseId' have in common."""
     return _SEPARATORS.sub("", name).casefold()
+
+
+def id_text(value: object) -> str:
+    """An id or name from JSON, where it may be a number."""
+    if type(value) is str:
+        return value.strip()
+    if type(value) is int or (type(value) is float and value.is_integer() and abs(value) < 2**53):
+        return str(int(value))
+    if value is None:
+        return ""
+    raise ValueError(f"{quoted(value)} is not text or a whole number. Put it in quotes")
 
 
 def parse_verdict(text: str) -> Verdict:

@@ -56,6 +56,7 @@ class Table:
         self.filename = filename
         self.header_row, names = header
         self.problems = Problems(filename)
+        self.raises_at_end = True
         width = max(position for position, name in enumerate(names, 1) if name.strip())
         self.columns = [
             name.strip() or unnamed_column(position) for position, name in enumerate(names[:width])
@@ -109,7 +110,8 @@ class Table:
                 )
             else:
                 yield Row(self, number, cells)
-        self.problems.raise_if_any()
+        if self.raises_at_end:
+            self.problems.raise_if_any()
 
 
 def unnamed_column(position: int) -> str:

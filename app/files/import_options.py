@@ -1,0 +1,40 @@
+"""What a user can say about a run file, by flags or on a page."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from app.files.cells import parse_number, quoted
+
+# The name that --from takes, and the tool's own.
+TOOLS = {
+    "promptfoo": "promptfoo",
+    "inspect": "Inspect AI",
+    "lm-eval": "lm-evaluation-harness",
+    "openai-evals": "OpenAI evals",
+    "deepeval": "DeepEval",
+}
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    tool: str | None = None
+    encoding: str | None = None
+    # Our field to their column, such as {"input": "question", "score.correct": "grade"}.
+    mapping: Mapping[str, str] = field(default_factory=dict)
+    # These four are by criterion, and override what the file says.
+    deterministic: Collection[str] = ()
+    scales: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    judges: Mapping[str, str] = field(default_factory=dict)
+    judge_versions: Mapping[str, str] = field(default_factory=dict)
+    # A plain data set, whose cases need no answer.
+    dataset: bool = False
+
+
+def parse_scale(written: object) -> tuple[float, float]:
+    """From "1:5" or [1, 5]."""
+    ends = written.split(":") if isinstance(written, str) else written
+    if isinstance(ends, list | tuple) and len(ends) == 2:
+        low, high = (parse_number(str(end)) for end in ends)
+        if low < high:
+            return low, high
+    raise ValueError(f"{quoted(written)} is not a scale from low to high, such as 1:5")

@@ -1,0 +1,176 @@
+"""One record of a run file, a JSON object or a table's row, as a case."""
+
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import orjson
+
+from app.files.cells import (
+    NO_VALUE,
+    Problems,
+    id_text,
+    name_key,
+    parse_number,
+    parse_verdict,
+    quoted,
+)
+from app.files.import_options import parse_scale
+from app.files.records import CaseRecord, ScoreRecord
+from app.files.run_columns import Field, field_of, value_at
+
+_SCORE_KEYS = frozenset(("value", "judge", "judge_version", "reason", "deterministic", "scale"))
+_SCORE_KEY_BY_SPELLING = {name_key(key): key for key in _SCORE_KEYS}
+_VERDICT_VALUES = {"pass": True, "fail": False, "cant_tell": None}
+_NO_ERROR = NO_VALUE | {"false", "0", "nan"}
+_ROUNDED_ID = re.compile(r"[0-9][.,][0-9]+[Ee]\+[1-9][0-9]")
+_MAX_REMEMBERED_KEYS = 10_000
+
+
+class CaseBuilder:
+    def __init__(self, mapped: Mapping[str, Field], problems: Problems, is_table: bool) -> None:
+        self._mapped, self._problems, self._is_table = mapped, problems, is_table
+        self._fields = dict(mapped)
+        self._paths = [] if is_table else [column for column in mapped if "." in column]
+
+    def build(self, row: int, record: dict[str, Any]) -> CaseRecord:
+        for path in self._paths:
+            record[path] = value_at(record, path)
+        own: dict[str, Any] = {}
+        metadata: dict[str, Any] = {}
+        parts: dict[str, dict[str, Any]] = {}
+        for column, value in record.items():
+            field, name = self._fields.get(column) or self._field(column)
+            if not name:
+                if field in own:
+                    self._problems.add(row, f"has {quoted(field)} twice")
+                own[field] = value
+            elif field != "metadata":
+                parts.setdefault(name, {})["value" if field == "score" else field] = value
+            elif value != "" or not self._is_table:
+                metadata[name] = value
+        if self._is_table:
+            self._read_cells(row, own)
+        if inner := self._object(row, "metadata", own.get("metadata")):
+            metadata = metadata | inner if metadata else inner
+        written = self._object(row, "scores", own.get("scores"))
+        for name, part in parts.items():
+            known = part.pop("value") if "value" in part else written.get(name)
+            if known is not None or name in written or self._is_scored(name):
+                written[name] = (known if isinstance(known, dict) else {"value": known}) | part
+            else:
+                metadata |= {f"{key}.{name}": value for key, value in part.items()}
+        try:
+            case_id = id_text(own.get("id"))
+        except ValueError as error:
+            self._problems.add(row, f"the id {error}")
+            case_id = f"{self._problems.unit} {row}"
+        return CaseRecord(
+            case_id,
+            own.get("input"),
+            own.get("output"),
+            own.get("expected"),
+            error_text(own.get("error")),
+            metadata,
+            self._scores(row, written),
+        )
+
+    def _is_scored(self, criterion: str) -> bool:
+        return ("score", criterion) in self._fields.values()
+
+    def _field(self, column: str) -> Field:
+        field = field_of(column)
+        # A column named like a field gives way to the one that was mapped to that field.
+        if field in self._mapped.values():
+            field = "metadata", column
+        if len(self._fields) < _MAX_REMEMBERED_KEYS:
+            self._fields[column] = field
+        return field
+
+    def _read_cells(self, row: int, own: dict[str, Any]) -> None:
+        """A table has no null, and holds JSON as text."""
+        if _ROUNDED_ID.fullmatch(own.get("id", "")):
+            self._problems.add(
+                row,
+                f"the id {quoted(own['id'])} was rounded by a spreadsheet. "
+                "Format the column as text, and enter the ids again",
+            )
+        if own.get("error", "").casefold() in _NO_ERROR:
+            own.pop("error", None)
+        for field, text in list(own.items()):
+            if not text and (field != "output" or "error" in own):
+                own[field] = None
+            elif text.startswith(("[", "{")) and field not in ("id", "error"):
+                with suppress(orjson.JSONDecodeError):
+                    content = orjson.loads(text)
+                    if field in ("metadata", "scores") or _is_chat(content):
+                        own[field] = content
+
+    def _object(self, row: int, field: str, value: Any) -> dict[str, Any]:
+        if type(value) is dict:
+            return value
+        if value not in (None, "", []):
+            self._problems.add(row, f"{quoted(field)} must be a JSON object, in {{ and }}")
+        return {}
+
+    def _scores(self, row: int, written: dict[str, Any]) -> dict[str, ScoreRecord]:
+        scores = {}
+        for name, score in written.items():
+            try:
+                scores[name] = _score(score)
+            except ValueError as error:
+                self._problems.add(row, f"the score {quoted(name)}: {error}")
+                scores[name] = ScoreRecord(None)
+        return scores
+
+
+def error_text(error: Any) -> str | None:
+    if isinstance(error, dict):
+        error = error.get("message") or error
+    return (str(error).strip() or None) if error else None
+
+
+def score_value(value: Any) -> bool | float | None:
+    if value is None or value is True or value is False:
+        return value
+    if isinstance(value, str):
+        if value in _VERDICT_VALUES:
+            return _VERDICT_VALUES[value]
+        if any(map(str.isdigit, value)):
+            return parse_number(value)
+        if value.strip().casefold() in NO_VALUE:
+            return None
+        with suppress(ValueError):
+            return _VERDICT_VALUES[parse_verdict(value)]
+    elif isinstance(value, int | float) and abs(value) < 1e300 and math.isfinite(value):
+        return float(value)
+    raise ValueError(
+        f"{quoted(value)} is not pass, fail or a number. A missing one is blank or null"
+    )
+
+
+def _score(written: Any) -> ScoreRecord:
+    if type(written) is not dict:
+        return ScoreRecord(score_value(written))
+    if not written.keys() <= _SCORE_KEYS:
+        written = {_SCORE_KEY_BY_SPELLING.get(name_key(key), key): written[key] for key in written}
+        if "value" not in written and not written.keys() <= _SCORE_KEYS:
+            raise ValueError("it has no 'value'")
+    get = written.get
+    judge, version, reason = get("judge"), get("judge_version"), get("reason")
+    deterministic, scale = get("deterministic"), get("scale")
+    return ScoreRecord(
+        score_value(get("value")),
+        None if judge is None else str(judge).strip() or None,
+        None if version is None else str(version).strip() or None,
+        str(reason) if reason else None,
+        bool(deterministic) and parse_verdict(str(deterministic)) == "pass",
+        parse_scale(scale) if scale else None,
+    )
+
+
+def _is_chat(content: Any) -> bool:
+    is_list = isinstance(content, list) and bool(content)
+    return is_list and all(isinstance(turn, dict) and "role" in turn for turn in content)

@@ -1,0 +1,115 @@
+"""Which of a file's columns or keys holds which field of a case."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from app.errors import Refusal
+from app.files.cells import name_key, parse_verdict, quoted
+from app.files.rows import listing
+
+# Our fields, each with the names that other files give it, likeliest first.
+USUAL_NAMES = {
+    "id": "id caseid itemid sampleid questionid qid testid uid uuid key item case index idx name",
+    "input": "input question prompt query instruction messages problem text source",
+    "output": "output actualoutput modeloutput modelanswer response completion prediction answer",
+    "expected": "expected expectedoutput expectedanswer reference groundtruth gold target ideal",
+    "error": "error errormessage exception",
+}
+SCORE_PARTS = ("score", "judge", "judge_version", "reason")
+
+# A field's name, and its criterion or metadata key if it has one.
+Field = tuple[str, str]
+
+_PLAIN = (*USUAL_NAMES, "metadata", "scores")
+_PREFIXES = {name_key(part): part for part in (*SCORE_PARTS, "metadata")} | {"scores": "score"}
+
+
+class UnmappedColumns(Refusal):
+    """The file can be read, but someone has to say which column is which."""
+
+
+def field_of(column: str) -> Field:
+    key = name_key(column)
+    if key in _PLAIN:
+        return key, ""
+    prefix, _, name = (part.strip() for part in column.partition("."))
+    if name and name_key(prefix) in _PREFIXES:
+        # In SCORE.CORRECT or Score.Has Citation, the capitals are the header's and not the name's.
+        if not prefix.islower():
+            name = re.sub(r"\s+", "_", name.lower())
+        return _PREFIXES[name_key(prefix)], name
+    return "metadata", column.strip()
+
+
+def mapped_fields(
+    mapping: Mapping[str, str], columns: Sequence[str], filename: str
+) -> dict[str, Field]:
+    """Their column, as the file writes it, to our field."""
+    by_key = {name_key(column): column for column in columns}
+    fields: dict[str, Field] = {}
+    for ours, theirs in mapping.items():
+        field = field_of(ours)
+        if field[0] == "metadata" and not name_key(ours).startswith("metadata"):
+            raise Refusal(
+                f"{quoted(ours)} is not a field of a case. Map to {', '.join(USUAL_NAMES)}, "
+                "or to score.NAME, judge.NAME, judge_version.NAME or reason.NAME."
+            )
+        column = theirs if theirs in columns else by_key.get(name_key(theirs))
+        if column is None:
+            raise Refusal(f"{filename} has no column {quoted(theirs)}. It has: {listing(columns)}.")
+        if column in fields:
+            raise Refusal(f"The column {quoted(column)} is mapped twice.")
+        fields[column] = field
+    return fields
+
+
+def with_inner_keys(records: Iterable[Mapping[str, Any]], depth: int = 3) -> list[str]:
+    """The keys of JSON records, and paths such as response.text to those inside them."""
+    paths: dict[str, None] = {}
+    for record in records:
+        for key, value in record.items():
+            paths[key] = None
+            if depth > 1 and isinstance(value, dict) and name_key(key) != "scores":
+                inner = with_inner_keys([value], depth - 1)
+                paths.update(dict.fromkeys(f"{key}.{path}" for path in inner))
+    return list(paths)
+
+
+def value_at(record: Mapping[str, Any], path: str) -> Any:
+    if path in record:
+        return record[path]
+    key, _, rest = path.partition(".")
+    inner = record.get(key)
+    return value_at(inner, rest) if isinstance(inner, dict) else None
+
+
+def guess_mapping(columns: Sequence[str], first: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+    """A proposal for someone to check. Nothing is imported on a guess."""
+    by_key = {name_key(column): column for column in columns}
+    guess = {}
+    for field, names in USUAL_NAMES.items():
+        if found := next((by_key[name] for name in names.split() if name in by_key), None):
+            guess[field] = found
+    for column in columns:
+        part, name = field_of(column)
+        if part in SCORE_PARTS:
+            guess[f"{part}.{name}"] = column
+        elif column not in guess.values() and _looks_like_scores(column, first):
+            guess[f"score.{criterion_name(column)}"] = column
+    return guess
+
+
+def criterion_name(title: str) -> str:
+    """A name that is easy to type in a policy: 'Answer Relevancy' gives answer_relevancy."""
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", title).strip("_").lower()
+
+
+def _looks_like_scores(column: str, first: Sequence[Mapping[str, Any]]) -> bool:
+    values = {str(value) for row in first if (value := value_at(row, column)) not in (None, "")}
+    if re.search("score|grade|rating", column, re.IGNORECASE):
+        return bool(values) and all(len(value) <= 20 for value in values)
+    try:
+        return bool({parse_verdict(value) for value in values})
+    except ValueError:
+        return False
