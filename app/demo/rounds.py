@@ -7,8 +7,8 @@ CLOSE = "assistant-1.4-small"
 
 
 def add(stage: Stage) -> None:
-    stage.add_run(CLOSE, 0.78)
-    queue = stage.open("The cheaper model", CLOSE, sample=40, reviewers=["ben"])
+    stage.add_run(CLOSE, 0.80)
+    queue = stage.open("The cheaper model", CLOSE, sample=30, reviewers=["ben"])
     stage.label(queue, "ben", stage.verdicts(CLOSE))
     extend(stage.session, queue, 2, stage.owner)
     stage.session.commit()

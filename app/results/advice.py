@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import stats
 from app.results import checks
-from app.results.facts import CheckFacts, JudgeFacts, RuleFacts, SampleFacts
+from app.results.facts import JudgeFacts, RuleFacts, SampleFacts
 from app.results.forecast import Forecast, forecast
 from app.results.policy import Policy, Rule
 from app.results.report import NextStep, RuleResult
@@ -28,8 +28,8 @@ def next_step(policy: Policy, rule: Rule, result: RuleResult, facts: RuleFacts) 
     pace = facts.seconds_per_label
     if result.reason == "judge_not_checked" and rule.kind:
         for judge, of_judge in zip(facts.judges, facts.checks, strict=True):
-            if not checks.standing(of_judge, policy).latest:
-                return check_step(policy, judge, of_judge, facts.labels_per_case, pace)
+            if not (standing := checks.standing(of_judge, policy)).latest:
+                return check_step(policy, judge, standing, facts.labels_per_case, pace)
     if unfinished := _finish(facts.samples, pace):
         return unfinished
     on_scores_alone = (
@@ -46,7 +46,7 @@ def next_step(policy: Policy, rule: Rule, result: RuleResult, facts: RuleFacts) 
         return NextStep("Add cases to the suite: these are too few to tell.")
     growing = [sample for sample in facts.samples if sample.later_sizes]
     if growing:
-        return _later_round(policy, result.bar, facts, growing[0])
+        return _later_round(policy, result, facts, growing[0])
     return _new_sample(policy, result, facts)
 
 
@@ -61,24 +61,24 @@ def plan_new_sample(
 
 
 def next_check_confidence(
-    policy: Policy, judge: JudgeFacts, earlier: Sequence[CheckFacts], *, local: bool = False
+    policy: Policy, judge: JudgeFacts, standing: checks.Standing, *, local: bool = False
 ) -> float:
-    counted_with = [one for one in earlier if one.sample.local == local]
+    counted_with = [one.facts for one in standing.checks if one.facts.sample.local == local]
     on_these_answers = [one.sample.number for one in counted_with if one.run == judge.run]
-    attempt = 1 + max(sum(one.fresh for one in counted_with), *on_these_answers, 0)
+    attempt = 1 + max(standing.attempts[local], *on_these_answers, 0)
     return stats.look_confidence(policy.confidence_level, attempt, 1)
 
 
 def plan_check(
     policy: Policy,
     judge: JudgeFacts,
-    earlier: Sequence[CheckFacts],
+    standing: checks.Standing,
     *,
     guided: bool = True,
     local: bool = False,
 ) -> stats.Plan:
     """The sample with which a good judge is likely to pass its next attempt."""
-    confidence = next_check_confidence(policy, judge, earlier, local=local)
+    confidence = next_check_confidence(policy, judge, standing, local=local)
     # No sample shows a judge to be perfect, but a bar of 1 still needs a plan.
     bar = min(policy.minimum_evaluator_agreement, 0.999)
     return stats.judge_check_size(judge.bands, bar, confidence=confidence, guided=guided)
@@ -87,21 +87,21 @@ def plan_check(
 def check_step(
     policy: Policy,
     judge: JudgeFacts,
-    earlier: Sequence[CheckFacts],
+    standing: checks.Standing,
     labels_per_case: int,
     pace: float | None,
 ) -> NextStep:
     """For a judge that does not count as checked."""
-    fresh = [one for one in earlier if one.fresh]
-    last = checks.check_judge(fresh[-1], policy) if fresh else None
+    fresh = [one for one in standing.checks if one.facts.fresh]
+    last, samples = fresh[-1] if fresh else None, [one.facts.sample for one in fresh]
     if last and last.outcome == checks.Outcome.BELOW_BAR:
         return NextStep(
             "Read where the judge and people differ, mend its rubric or model, and check the "
             "new version on a fresh sample."
         )
-    if unfinished := _finish((one.sample for one in fresh), pace):
+    if unfinished := _finish(samples, pace):
         return unfinished
-    if splits := [(one.sample.queue_id, one.sample.splits) for one in fresh if one.sample.splits]:
+    if splits := [(sample.queue_id, sample.splits) for sample in samples if sample.splits]:
         return _resolve(splits)
     if last and last.facts.sample.later_sizes and len(last.facts.bands) > 1:
         promising = (last.agreement.estimate or 0) > policy.minimum_evaluator_agreement
@@ -112,10 +112,11 @@ def check_step(
             "Check the judge on a run where its scores differ: on this one, nothing can show "
             "that it tells passes from fails."
         )
-    plan = plan_check(policy, judge, earlier)
+    plan = plan_check(policy, judge, standing)
     size = plan.size or sum(judge.bands)
+    sample = "fresh sample" if standing.checks else "sample"
     text = (
-        f"Check the judge on a {'fresh ' if earlier else ''}sample of {counted(size, 'case')}"
+        f"Check the judge on a {sample} of {counted(size, 'case')}"
         f"{at_pace(size * labels_per_case, pace)}."
     )
     if plan.size is None:
@@ -140,14 +141,16 @@ def _finish(samples: Iterable[SampleFacts], pace: float | None) -> NextStep | No
     return None
 
 
-def _later_round(policy: Policy, bar: stats.Bar, facts: RuleFacts, sample: SampleFacts) -> NextStep:
+def _later_round(
+    policy: Policy, result: RuleResult, facts: RuleFacts, sample: SampleFacts
+) -> NextStep:
     """The first round that is likely to decide at its own confidence."""
     needed, reason = 0, "no round is large enough"
     for number, size in enumerate(sample.later_sizes, sample.round + 1):
         if size < needed:
             continue
         confidence = stats.look_confidence(policy.confidence_level, sample.number, number)
-        plan = forecast(bar, facts, confidence, sample=sample)
+        plan = forecast(result.bar, facts, confidence, sample=sample)
         if plan and plan.size is None:
             reason = plan.reason or reason
             break
@@ -155,6 +158,12 @@ def _later_round(policy: Policy, bar: stats.Bar, facts: RuleFacts, sample: Sampl
         if size >= needed:
             return _extend(sample, number, facts.seconds_per_label)
     caveat = f" Going by the labels so far, no size will do: {reason}."
+    # Each round is read more strictly than the last, and in the end a second sample costs less.
+    if (anew := plan_new_sample(policy, result, facts)) and anew.size:
+        caveat = (
+            " Going by the labels so far, no round is likely to decide this rule, but a new "
+            f"sample of {counted(anew.size, 'case')} is."
+        )
     return _extend(sample, sample.round + 1, facts.seconds_per_label, caveat)
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import stats
@@ -30,7 +30,8 @@ class Check:
 
 
 def confidence_of(facts: CheckFacts, round_number: int, confidence: float) -> float:
-    return stats.look_confidence(confidence, max(facts.attempt, facts.sample.number), round_number)
+    number = max(facts.attempt or 1, facts.sample.number)
+    return stats.look_confidence(confidence, number, round_number)
 
 
 def _strata(
@@ -136,15 +137,31 @@ class Standing:
     # The check whose bias corrects the judge, if the judge counts as checked.
     latest: Check | None
     withdrawn: bool
+    # Every check as it was read, oldest first.
+    checks: list[Check]
+    # The attempts to pass so far, by whether they were local.
+    attempts: Counter[bool]
 
 
 def standing(checks: Sequence[CheckFacts], policy: Policy) -> Standing:
-    latest, withdrawn = None, False
-    for check in (check_judge(facts, policy) for facts in checks if facts.fresh):
-        finished = not check.facts.sample.labels_due and check.agreement.estimate is not None
+    """Only a sample taken while the judge is not checked is an attempt to pass.
+
+    If every sample were one, a team that samples each release would soon read them so strictly
+    that no drift could withdraw the judge, and its bias would correct nothing.
+    """
+    latest, withdrawn, read, attempts = None, False, [], Counter[bool]()
+    for facts in checks:
+        if facts.fresh and latest is None:
+            attempts[facts.sample.local] += 1
+            facts = replace(facts, attempt=attempts[facts.sample.local])
+        check = check_judge(facts, policy)
+        read.append(check)
+        if not facts.fresh:
+            continue
+        finished = not facts.sample.labels_due and check.agreement.estimate is not None
         if check.outcome == Outcome.BELOW_BAR:
             latest, withdrawn = None, True
         # A check that people are still labelling does not yet replace the one before it.
         elif check.outcome == Outcome.PASSED or (latest and finished):
             latest, withdrawn = check, False
-    return Standing(latest, withdrawn)
+    return Standing(latest, withdrawn, read, attempts)

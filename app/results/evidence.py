@@ -177,6 +177,10 @@ def same_judge(session: Session, criterion: Criterion) -> list[Criterion]:
     return list(session.scalars(query))
 
 
+def counting_order(queue: Queue) -> tuple[Any, ...]:
+    return queue.shown_at is None, queue.shown_at, queue.id
+
+
 def judge_checks(session: Session, criterion: Criterion, *, with_local: bool) -> list[CheckFacts]:
     """Every sample on answers that this judge scored, in the order in which they count."""
     if criterion.bounds is None:
@@ -200,7 +204,7 @@ def judge_checks(session: Session, criterion: Criterion, *, with_local: bool) ->
                 found[queue] = (number, run)
 
     checks = []
-    for queue in sorted(found, key=lambda one: (one.shown_at is None, one.shown_at, one.id)):
+    for queue in sorted(found, key=counting_order):
         (number, run), fresh = found[queue], queue.created_at >= born
         suite = Suite(run, None, criterion.name)
         checks.append(check_facts(session, queue, number, suite, criterion.bounds, fresh=fresh))

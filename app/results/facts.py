@@ -76,14 +76,14 @@ class CheckFacts:
 
     sample: SampleFacts
     run: str
-    # Its place among this judge's attempts to pass, from 1.
-    attempt: int
     bounds: Bounds
     # (stratum of the draw, judge's score, cases in the suite), for cases that the judge scored.
     cells: list[tuple[int, float, int]]
     bands: list[Band]
     # False if the sample is older than the judge's version, which may have been tuned on it.
     fresh: bool = True
+    # Its place among the judge's attempts to pass, if it is one. `checks.standing` works it out.
+    attempt: int | None = None
 
 
 @dataclass(frozen=True)

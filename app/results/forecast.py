@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from statistics import fmean
 
 import stats
 from app.queues.strata import ALL, NO_ANSWER, Band
@@ -83,10 +84,15 @@ def _as_labelled(sample: SampleFacts, bounds: Bounds) -> Guess:
         elif not (tally.wanted or tally.split):
             seen[tally.stratum][None] += tally.count
     overall = sum(seen, Counter())
-    return [
+    guess: Guess = [
         (band.size, {} if band.name == NO_ANSWER else own or overall)
         for band, own in zip(sample.strata, seen, strict=True)
     ]
+    # A few labels that all side with the judge do not show that the next hundred will. So each
+    # stratum takes one more case, spread like the whole suite, and the mean is then put back.
+    whole = _pooled(guess)
+    doubted = [(size, own and _mix([(sum(own.values()), own), (1, whole)])) for size, own in guess]
+    return _moved_to(_mean(whole), doubted, bounds)
 
 
 def _judged(facts: RuleFacts) -> Guess:
@@ -133,8 +139,9 @@ def _moved_to(mean: float, guess: Guess, bounds: Bounds) -> Guess:
 
 def _mix(parts: Sequence[tuple[float, Spread]]) -> Spread:
     mixed: dict[float | None, float] = {}
+    shares = sum(share for share, _ in parts)
     for share, spread in parts:
-        total = sum(spread.values())
+        total = shares * sum(spread.values())
         for value, weight in spread.items():
             mixed[value] = mixed.get(value, 0) + share * weight / total
     return mixed
@@ -145,7 +152,8 @@ def _pooled(guess: Guess) -> Spread:
 
 
 def _mean(spread: Spread) -> float:
-    return sum((value or 0) * weight for value, weight in spread.items()) / sum(spread.values())
+    told = {value: weight for value, weight in spread.items() if value is not None}
+    return fmean(told, told.values())
 
 
 def _plan(bar: stats.Bar, guess: Guess, bounds: Bounds, confidence: float) -> stats.Plan:

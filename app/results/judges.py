@@ -13,7 +13,6 @@ from app.models import Criterion, Queue, Run, RunState
 from app.results import advice, checks, evidence
 from app.results.checks import Check, Outcome
 from app.results.confusion import Confusion, confusion_of
-from app.results.facts import CheckFacts
 from app.results.looks import width
 from app.results.policies import stored_policy
 from app.results.policy import Policy
@@ -34,7 +33,8 @@ class CheckReport:
     opened_at: datetime
     # False if the labels are older than the judge's version: they then validate nothing.
     fresh: bool
-    attempt: int
+    # None if the judge was checked already, or the labels are not fresh.
+    attempt: int | None
     round: int
     drawn: int
     labelled: int
@@ -93,12 +93,12 @@ def judge_report(
         else:
             facts.append(one)
             queues.append(queue)
-    reports = [_report(one, queue, policy) for one, queue in zip(facts, queues, strict=True)]
+    standing, step = checks.standing(facts, policy), None
+    reports = [_report(*pair, policy) for pair in zip(standing.checks, queues, strict=True)]
     labelled = [pair for pair in zip(reports, queues, strict=True) if pair[0].labelled]
     labelled.sort(key=lambda pair: pair[1].run.digest == run.digest)
     shown = labelled[-1][0] if labelled else None
 
-    standing, step = checks.standing(facts, policy), None
     status, sentence = _in_a_sentence(standing, reports, policy.minimum_evaluator_agreement)
     notes = _notes(scored, reports, checked=standing.latest is not None)
     if hidden:
@@ -108,7 +108,7 @@ def judge_report(
     elif not standing.latest:
         judge = evidence.judge_facts(session, scored)
         pace = evidence.pace(session, run.project_id, judge.question)
-        step = advice.check_step(policy, judge, facts, run.project.reviewers_per_case, pace)
+        step = advice.check_step(policy, judge, standing, run.project.reviewers_per_case, pace)
     return JudgeReport(
         run=run.name,
         criterion=scored.name,
@@ -152,8 +152,8 @@ def policy_or_defaults(session: Session, run: Run) -> Policy:
     return Policy.model_validate({"rules": []})
 
 
-def _report(facts: CheckFacts, queue: Queue, policy: Policy) -> CheckReport:
-    check: Check = checks.check_judge(facts, policy)
+def _report(check: Check, queue: Queue, policy: Policy) -> CheckReport:
+    facts = check.facts
     sample, confusion = facts.sample, confusion_of(facts, check.round)
     return CheckReport(
         queue=queue.id,
@@ -162,7 +162,7 @@ def _report(facts: CheckFacts, queue: Queue, policy: Policy) -> CheckReport:
         local=sample.local,
         opened_at=queue.created_at,
         fresh=facts.fresh,
-        attempt=max(facts.attempt, sample.number),
+        attempt=facts.attempt,
         round=check.round,
         drawn=sum(tally.count for tally in sample.tallies if tally.round <= check.round),
         labelled=sum(map(sum, confusion.counts)) if confusion else 0,

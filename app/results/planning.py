@@ -95,14 +95,14 @@ def plan_judge_check(
     scored, policy = run.criterion(criterion), policy or policy_or_defaults(session, run)
     if scored is None or scored.deterministic or scored.bounds is None:
         return None
-    earlier = evidence.judge_checks(session, scored, with_local=False)
-    if checks.standing(earlier, policy).latest:
+    standing = checks.standing(evidence.judge_checks(session, scored, with_local=False), policy)
+    if standing.latest:
         return None
     judge = evidence.judge_facts(session, scored)
-    plan = advice.plan_check(policy, judge, earlier, guided=guided)
+    plan = advice.plan_check(policy, judge, standing, guided=guided)
     good = (1 + policy.minimum_evaluator_agreement) / 2
     assumption = f"the judge agrees with people {good:.0%} of the time"
-    confidence = advice.next_check_confidence(policy, judge, earlier)
+    confidence = advice.next_check_confidence(policy, judge, standing)
     return _worded(
         Forecast(plan.size, plan.expected, plan.reason, confidence, assumption),
         labels_per_case or run.project.reviewers_per_case,

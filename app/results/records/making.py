@@ -117,7 +117,6 @@ def _evidence(session: Session, runs: Suite, rule: str, facts: RuleFacts) -> sch
         return schema.CheckUse(
             **use(one.sample, suite).model_dump(),
             run=one.run,
-            attempt=one.attempt,
             fresh=one.fresh,
             bounds=one.bounds,
             cells=one.cells,

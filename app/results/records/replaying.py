@@ -34,7 +34,7 @@ def later_sizes(sample: Sample) -> list[int]:
 def _rule_facts(evidence: Evidence, samples: Mapping[int, Sample]) -> RuleFacts:
     def check(use: CheckUse) -> CheckFacts:
         sample = _sample_facts(samples[use.queue], use, use.judged)
-        return CheckFacts(sample, use.run, use.attempt, use.bounds, use.cells, use.bands, use.fresh)
+        return CheckFacts(sample, use.run, use.bounds, use.cells, use.bands, use.fresh)
 
     own = [_sample_facts(samples[use.queue], use, {}) for use in evidence.samples]
     splits = [(sample.queue_id, sample.splits) for sample in own if sample.splits]

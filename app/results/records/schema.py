@@ -70,7 +70,6 @@ class Use(Settings):
 
 class CheckUse(Use):
     run: str
-    attempt: int = Field(ge=1)
     fresh: bool
     bounds: Bounds
     cells: list[tuple[int, float, Count]]

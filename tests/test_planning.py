@@ -1,0 +1,203 @@
+"""How many labels a decision needs: on the command line, in the queue form, beside a rule."""
+
+import json
+
+import numpy as np
+import pytest
+from scipy.stats import binom
+
+import stats
+from app.queues import managing
+from app.results.deciding import read_rule
+from app.results.policy import parse_policy
+from tests.support.sampling import Simulated, as_judged, floor, sampled, seeds, verdicts  # noqa: F401
+from tests.support.team import number_of, text_of
+
+BY_RATE = ("plan", "--rate", 0.85, "--min", 0.75, "--cases", 2000)
+BETTER = "rules: [{id: better, metric: correct, kind: superiority}]"
+
+
+def planned(cli, *arguments):
+    done = cli(*arguments, "--json")
+    assert done.code == 0, done.err
+    return json.loads(done.out)
+
+
+def rule_plan(cli, *options):
+    return planned(cli, "plan", "v1", *options)["rules"][0]
+
+
+def test_a_plan_from_a_rate_needs_no_workspace(cli, tmp_path):
+    plan = planned(cli, *BY_RATE, "--seconds", 12)
+    assert (plan["expected"], plan["seconds"]) == ("PASS", plan["cases"] * 12)
+    assert "kappa of 0.7" in cli(*BY_RATE).out
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_uniform_plan_is_near_the_size_that_the_binomial_gives(cli):
+    def power(n):
+        return binom.sf(binom.isf(0.025, n, 0.75), n, 0.85)
+
+    cases = planned(cli, *BY_RATE, "--draw", "uniform")["cases"]
+    assert power(cases) == pytest.approx(0.8, abs=0.06)
+
+
+def test_the_planned_guided_sample_decides_about_four_times_in_five(cli):
+    cases = planned(cli, *BY_RATE)["cases"]
+    assert cases < planned(cli, *BY_RATE, "--kappa", 0.2)["cases"]
+    policy, random = parse_policy(floor(0.75), "policy", "release"), np.random.default_rng(1)
+    # An unbiased judge with a kappa of 0.7.
+    judge = {"passes_good": 0.7 + 0.3 * 0.85, "passes_bad": 0.3 * 0.85}
+    suites = (Simulated(random, 0.85, **judge) for _ in range(200))
+    facts = (suite.facts(samples=[suite.sample(cases)]) for suite in suites)
+    passed = [read_rule(policy, policy.rules[0], one).decision == "PASS" for one in facts]
+    assert np.mean(passed) == pytest.approx(0.8, abs=0.09)
+
+
+@pytest.mark.parametrize(
+    ("rate", "bar", "expected"),
+    [(0.6, "--min", "FAIL"), (0.6, "--max", "PASS"), (1, "--min", "PASS"), (0, "--min", "FAIL")],
+)
+def test_a_plan_names_the_decision_to_expect(cli, rate, bar, expected):
+    assert planned(cli, "plan", "--rate", rate, bar, 0.75, "--cases", 500)["expected"] == expected
+
+
+def test_a_plan_says_when_no_size_would_do(cli):
+    plan = planned(cli, "plan", "--rate", 0.76, "--min", 0.75, "--cases", 300)
+    assert plan["cases"] is None and "no size will do" in plan["sentence"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("plan",), "Name a RUN"),
+        ((*BY_RATE, "--max", 0.9), "one of --min and --max"),
+        ((*BY_RATE, "--rate", 85), "--rate"),
+        ((*BY_RATE, "--rate", "nan"), "--rate must be a number"),
+        ((*BY_RATE, "--baseline", "v0"), "--baseline needs a RUN"),
+        (("plan", "v1", "--confidence", 0.9), "--confidence is for a plan with no RUN"),
+    ],
+)
+def test_a_wrong_call_is_refused_with_its_cause(cli, arguments, cause):
+    done = cli(*arguments)
+    assert done.code == 2 and cause in done.err
+
+
+def test_before_any_label_the_plan_is_for_the_guided_draw_and_says_what_it_assumes(team, cli):
+    team.run(size=400)
+    team.policy(floor(0.62))
+    plan = rule_plan(cli)
+    by_rate = planned(cli, "plan", "--rate", 0.75, "--min", 0.62, "--cases", 400)
+    assert plan["new_sample"]["cases"] == plan["next_step"]["size"] == by_rate["cases"]
+    assert plan["new_sample"]["cases"] < rule_plan(cli, "--draw", "uniform")["new_sample"]["cases"]
+    assert "people put the system at 75.0% and agree with the judge" in cli("plan", "v1").out
+
+
+def test_labels_replace_the_assumption_and_set_the_pace(team, cli):
+    team.run(size=400)
+    team.policy(floor(0.64))
+    queue = team.queue(sample=24)
+    for label in team.label(queue, "mia", verdicts(as_judged)):
+        label.seconds = 30
+    team.project.reviewers_per_case = 2
+    team.session.commit()
+    plan = rule_plan(cli)
+    step, anew = plan["next_step"], plan["new_sample"]
+    assert f"about {step['size'] // 2} minutes at your reviewers' pace" in step["text"]
+    assert "the 24 cases labelled so far" in anew["assumption"]
+    assert (anew["confidence"], anew["seconds"]) == (0.9875, anew["cases"] * 2 * 30)
+
+
+def test_a_decided_rule_needs_no_labels(team, cli):
+    team.run(size=200)
+    team.policy(floor(0.4))
+    sampled(team)
+    assert rule_plan(cli)["new_sample"] is None
+    assert "needs no more labels" in cli("plan", "v1").out
+
+
+def test_with_no_judge_and_no_label_the_plan_claims_nothing(team, cli):
+    team.run(size=200, judge=None)
+    metric = "metrics: [{id: people, type: human_rate, criterion: correct}]\n"
+    team.policy(metric + floor(0.7, "people"))
+    plan = rule_plan(cli)["new_sample"]
+    assert (plan["cases"], plan["reason"]) == (None, "nothing says yet where the system stands")
+
+
+def test_no_size_will_do_when_unanswered_cases_leave_the_rule_open(team):
+    run = team.run(size=400, errors=range(120))
+    assert "cases with no answer" in team.gate(run, floor(0.6)).rules[0].next_step.text
+
+
+def test_no_size_will_do_when_people_cannot_tell_too_often(team):
+    run = team.run(size=400)
+    queue = team.queue(sample=60)
+    team.label(queue, "mia", lambda key: None if number_of(key) % 2 else "pass")
+    assert "people cannot tell" in team.gate(run, floor(0.7)).rules[0].next_step.text
+    managing.close(team.session, queue, None)
+    team.session.commit()
+    step = team.gate(run, floor(0.7)).rules[0].next_step
+    assert step.action is None and "No size will do" in step.text
+
+
+def test_a_judge_known_to_be_lenient_is_planned_for_at_its_corrected_rate(team):
+    team.run(size=400)
+    sampled(team, lambda n: as_judged(n) and n % 10 != 1, size=400)
+    step = team.gate(team.run("v2", size=400), floor(0.58)).rules[0].next_step
+    assert "people put the system at 65.0%" in step.text
+
+
+def test_a_preference_is_planned_from_the_sign_of_a_numeric_judges_difference(team):
+    baseline = team.run("v0", size=400, judge=lambda n: 3.0, scale=(1, 5))
+    run = team.run(size=400, judge=lambda n: [5.0, 4.0, 3.0, 1.0][n % 4], scale=(1, 5))
+    metric = "metrics: [{id: liked, type: human_preference, criterion: correct}]\n"
+    step = team.gate(run, metric + BETTER.replace("correct", "liked"), baseline).rules[0].next_step
+    assert step.question == "preference" and "at +0.250" in step.text
+
+
+def test_a_comparison_sizes_the_check_on_the_run_whose_judge_lacks_one(team, cli):
+    team.run("v0", size=400, judge=lambda n: n % 25 != 0, judge_version="0")
+    team.run(size=400)
+    team.policy(BETTER, "compare")
+    step = rule_plan(cli, "--baseline", "v0")["next_step"]
+    assert (step["run"], step["size"]) == ("v0", stats.judge_check_size([16, 384], 0.7).size)
+    assert "secondread review v0 " in cli("compare", "v1", "--baseline", "v0").out
+    sampled(team, lambda n: n % 25 != 0, run="v0")
+    step = rule_plan(cli, "--baseline", "v0")["next_step"]
+    assert (step["run"], step["size"]) == ("v1", stats.judge_check_size([100, 300], 0.7).size)
+
+
+def advice(visitor, **form):
+    form = {"run": "v1", "criterion": "correct", "question": "verdict", **form}
+    return text_of(visitor.post("/projects/default/queues/new/plan", htmx=True, **form))
+
+
+def test_the_queue_form_gives_the_commands_advice(team, visit, cli):
+    team.run(size=400)
+    olive = visit("olive")
+    assert "no threshold to plan for" in advice(olive) and "To check the judge" in advice(olive)
+    team.policy(floor(0.62))
+    plan = rule_plan(cli)["new_sample"]
+    assert plan["sentence"] in advice(olive)
+    assert f"{plan['cases'] * 3} labels" in advice(olive, per_case=3)
+    assert "no threshold to plan for" in advice(olive, question="score")
+    assert "not a whole number" in advice(olive, per_case="x")
+    assert "compared with itself" in advice(olive, question="preference", baseline="v1")
+
+
+def test_the_queue_form_keeps_its_advice_from_a_blind_admin(team, visit):
+    team.run(size=400)
+    team.policy(floor(0.62))
+    team.queue(sample=10, reviewers=["adam"])
+    assert "75.0%" in advice(visit("olive"))
+    assert "75.0%" not in advice(visit("adam")) and "Hidden" in advice(visit("adam"))
+
+
+def test_the_forms_advice_follows_the_run_that_is_chosen(team, browse):
+    team.run(size=200)
+    team.run("v2", size=200, judge=lambda n: n % 10 != 0)
+    team.policy(floor(0.62))
+    page = browse("olive", "/projects/default/queues/new?run=v1")
+    page.locator("#plan", has_text="at 75.0%").wait_for()
+    page.select_option("[name=run]", "v2")
+    page.locator("#plan", has_text="at 90.0%").wait_for()
