@@ -21,7 +21,7 @@ _UNLABELLED = ~(
 _NEXT = (
     select(Item)
     .where(Item.queue_id == bindparam("queue_id"), IS_FREE, Item.lane == bindparam("lane"))
-    .where(Item.turn > bindparam("after"), _UNLABELLED)
+    .where(Item.turn > bindparam("after"), Item.id != bindparam("last_labelled"), _UNLABELLED)
     .order_by(Item.turn)
     .limit(1)
 )
@@ -42,10 +42,14 @@ def first_free(
     """The reviewer's next case in these lanes, and where their cursors stand once they take it."""
     query: Select[Any] = _NEXT if allowed is None else _NEXT.where(allowed)
     cursors, last_turn = list(reviewer.cursors), reviewer.queue.turns
-    who = {"queue_id": reviewer.queue_id, "reviewer_id": reviewer.id}
+    last = reviewer.undoable_item_id or 0
+    who = {"queue_id": reviewer.queue_id, "reviewer_id": reviewer.id, "last_labelled": last}
+    # The case just labelled is never the next, so its changes can wait for the commit's flush.
+    stale = any(isinstance(row, Item) and row.id != last for row in session.dirty)
     for lane in lanes:
         if cursors[lane] < last_turn:
-            item = session.scalar(query, {**who, "lane": lane.value, "after": cursors[lane]})
+            place = {**who, "lane": lane.value, "after": cursors[lane]}
+            item = session.scalar(query, place, execution_options={"autoflush": stale})
             cursors[lane] = item.turn if item else last_turn
             if item:
                 return item, cursors
