@@ -17,6 +17,8 @@ from tests.support import servers
 from tests.support.browser import Browsers
 from tests.support.team import Team, Visitor
 
+pytest_plugins = ["tests.support.postgresql"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 
@@ -47,10 +49,13 @@ def migrated_home(tmp_path_factory):
 
 
 @pytest.fixture
-def workspace(migrated_home, no_real_workspace):
+def workspace(database, no_real_workspace, request, monkeypatch):
     """An empty workspace, which the environment names for commands and servers too."""
+    if database == "postgresql":
+        monkeypatch.setenv("SECONDREAD_DATABASE_URL", request.getfixturevalue("postgresql_url"))
     config = Config.from_environment()
-    shutil.copytree(migrated_home, config.home, dirs_exist_ok=True)
+    if database == "sqlite":
+        shutil.copytree(request.getfixturevalue("migrated_home"), config.home, dirs_exist_ok=True)
     workspace = Workspace(config)
     yield workspace
     workspace.engine.dispose()
