@@ -1,6 +1,6 @@
 """`gate` and `compare`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from app.results.gate import purpose_of
 from app.results.policies import PolicyText, stored_policy
 from app.results.records.making import decide_and_record
 from app.runs.finding import find_run
+from app.workspace import DEFAULT_PROJECT
 
 policy_option = click.option(
     "--policy",
@@ -118,16 +119,21 @@ def report_gate(
         result = decide_and_record(session, text, run, baseline, with_local=with_local)
     else:
         result = decide(session, text, run, baseline, with_local=with_local).as_json()
-    return _report(result, style, record)
+    options = ["--policy", str(policy)] if policy else []
+    if run.project.name != DEFAULT_PROJECT:
+        options += ["--project", run.project.name]
+    return _report(result, style, record, options)
 
 
-def _report(result: dict[str, Any], style: str, record: Path | None) -> int:
+def _report(
+    result: dict[str, Any], style: str, record: Path | None, options: Sequence[str] = ()
+) -> int:
     if record:
         # Its page needs Flask and Jinja, which a plain gate should not wait for.
         from app.cli.records import write_record
 
         write_record(result.pop("record", None), record)
-    return print_decision(result, style)
+    return print_decision(result, style, options)
 
 
 def policy_file(path: Path | None, baseline: Run | str | None) -> PolicyText | None:

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from typing import Any
 
 from app.cli.output import say, say_json
@@ -12,13 +13,14 @@ _COLOURS = {"PASS": "green", "FAIL": "red", "MANUAL_REVIEW": "yellow"}
 _SIGNS = {"PASS": "✅", "FAIL": "❌", "MANUAL_REVIEW": "✋", "INSUFFICIENT_EVIDENCE": "⏳"}
 
 
-def print_decision(result: dict[str, Any], style: str) -> int:
+def print_decision(result: dict[str, Any], style: str, options: Sequence[str] = ()) -> int:
+    """`options` are those that a `review` command needs to find the same project and policy."""
     if style == "json":
         say_json(result)
     elif style == "markdown":
         say(as_markdown(result))
     else:
-        _print_text(result)
+        _print_text(result, options)
     return int(result["exit_code"])
 
 
@@ -30,7 +32,7 @@ def _counts(rule: dict[str, Any]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in rule["counts"].items())
 
 
-def _print_text(result: dict[str, Any]) -> None:
+def _print_text(result: dict[str, Any], options: Sequence[str]) -> None:
     decision = result["decision"]
     say(f"{decision or 'No decision'}: {_subject(result)}", bold=True, fg=_COLOURS.get(decision))
     say(result["sentence"])
@@ -44,7 +46,7 @@ def _print_text(result: dict[str, Any]) -> None:
             say(f"  {line}")
         if step := rule["next_step"]:
             say(f"  Next: {step['text']}")
-            if command := _command(result, rule):
+            if command := _command(result, rule, options):
                 say(f"    {command}")
     if decision:
         say(f"\nEvidence: {result['evidence']}.")
@@ -62,21 +64,20 @@ def _details(rule: dict[str, Any]) -> list[str]:
     return lines
 
 
-def _command(result: dict[str, Any], rule: dict[str, Any]) -> str | None:
-    step = rule["next_step"]
+def _command(result: dict[str, Any], rule: dict[str, Any], options: Sequence[str]) -> str | None:
+    step, sample = rule["next_step"], rule["sample"]
     if step["action"] == "extend":
         return f"secondread queue extend {step['queue_id']} --round {step['round']}"
+    words = ["secondread", "review", step["run"] or result["run"], "--criterion", rule["criterion"]]
     if step["action"] == "sample":
-        words = [
-            "secondread",
-            "review",
-            step["run"] or result["run"],
-            "--criterion",
-            rule["criterion"],
-        ]
         if step["question"] in ("preference", "paired_verdict"):
-            words += ["--baseline", result["baseline"], "--question", step["question"]]
-        return shlex.join([*words, "--sample", str(step["size"]), "--by", "YOU"])
+            words += ["--baseline", result["baseline"]]
+        if step["question"] != "verdict":
+            words += ["--question", step["question"]]
+        return shlex.join([*words, *options, "--sample", str(step["size"]), "--by", "YOU"])
+    is_local = sample and sample["local"] and sample["queue"] == step["queue_id"]
+    if step["action"] == "resolve" and is_local:
+        return shlex.join([*words, *options, "--resolve", "--by", "YOU"])
     return None
 
 

@@ -8,8 +8,9 @@ from app.cli.context import acting_admin, any_queue, local_session
 from app.cli.exports import export
 from app.cli.options import json_option, project_option, queue_argument, server_option, token_option
 from app.cli.output import say, say_json, warn
+from app.cli.sheets import sheet, upload
 from app.files.settings import parse_settings, read_settings_text
-from app.models import Queue, QueueStatus
+from app.models import Queue, QueueStatus, Source
 from app.projects import find_project
 from app.queues import managing, rounds
 from app.queues.describing import describe_queue
@@ -19,7 +20,7 @@ from app.queues.spec import QueueSpec
 optional_actor = click.option("--as", "actor", metavar="USER", help="The admin to record it under.")
 
 
-@click.group(commands=[export])
+@click.group(commands=[export, sheet, upload])
 def queue() -> None:
     """Open, list, extend and close queues, and exchange their sheets."""
 
@@ -104,6 +105,8 @@ def extend(queue_id: int, round_number: int | None, actor: str | None) -> None:
         )
         added = rounds.extend(session, found, round_number or found.round + 1, admin)
     say(f"Drew {added:,} more cases. The sample is now in round {found.round}.")
+    if found.source == Source.LOCAL:
+        say("To label them, run `review` or `labels export` as you did before.")
 
 
 @queue.command()

@@ -7,6 +7,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import BinaryIO
 
 from app.errors import Refusal
@@ -34,6 +35,15 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 class _BorrowedText(io.TextIOWrapper):
     def close(self) -> None:
         """The stream is the caller's, and is often read twice."""
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    try:
+        with path.open("rb") as stream:
+            yield stream
+    except OSError as error:
+        raise Refusal(f"{path} cannot be read: {error.strerror}.") from error
 
 
 def checked_size(stream: BinaryIO, filename: str) -> int:

@@ -1,27 +1,16 @@
 """The cases that a system is asked to answer."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from hashlib import sha256
-from pathlib import Path
-from typing import BinaryIO
 
 import orjson
 
 from app.errors import Refusal
 from app.files.records import CaseRecord
 from app.files.runs import ImportOptions, UnmappedColumns, read_runs
+from app.files.sources import opened
 from app.harness.config import AnyEvaluator, DatasetSettings, MatchSettings
 from app.harness.setups import Setup
-
-
-@contextmanager
-def opened(path: Path) -> Iterator[BinaryIO]:
-    try:
-        with path.open("rb") as stream:
-            yield stream
-    except OSError as error:
-        raise Refusal(f"{path} cannot be read: {error.strerror}.") from error
 
 
 def read_dataset(setup: Setup) -> list[CaseRecord]:

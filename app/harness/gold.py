@@ -12,7 +12,7 @@ from app.errors import Refusal
 from app.files.cells import name_key
 from app.files.documents import read_records
 from app.files.records import CaseRecord
-from app.harness.datasets import opened
+from app.files.sources import opened
 from app.harness.rag import Passage, is_passage
 
 FIELD = "gold_passages"

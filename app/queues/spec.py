@@ -78,7 +78,7 @@ class QueueSpec(Coverage):
     def _check_fits_a_sheet(self) -> None:
         if any(question.needs_text for question in self.questions):
             raise ValueError(
-                "vendor_annotators: a sheet cannot carry spans. Name reviewers instead"
+                "vendor_annotators: a sheet cannot carry spans, so name reviewers"
             )
         if len({name_key(question.name) for question in self.questions}) < len(self.questions):
             raise ValueError("questions: two names are too alike to head two columns of a sheet")

@@ -1,0 +1,95 @@
+"""`labels export` and `labels import`: a local sample, labelled in a spreadsheet."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+
+from app.adjudication import awaiting_by_queue
+from app.cli.context import local_session
+from app.cli.exports import output_option
+from app.cli.output import say
+from app.cli.review_request import Request, sample_options, subject_of
+from app.cli.review_samples import local_sample
+from app.cli.sheets import encoding_option, file_argument, new_sheet, sheet_format
+from app.errors import Refusal
+from app.files.sources import opened
+from app.models import Queue
+from app.names import clean_name
+from app.queues.managing import add_reviewer
+from app.queues.rules import rules_of
+from app.sheets.local import import_labels, write_local_sheet
+from app.sheets.values import how_to_answer
+from app.wording import counted
+from app.workspace import DEFAULT_PROJECT
+
+
+@click.group()
+def labels() -> None:
+    """Label a local sample in a spreadsheet."""
+
+
+@labels.command()
+@sample_options
+@output_option
+@click.option("--by", metavar="NAME", help="Who will fill it in. Needed with --baseline.")
+def export(output: Path, by: str | None, **options: Any) -> None:
+    """Write a sheet, as CSV or XLSX, of the unlabelled cases in RUN's local sample.
+
+    The sample is drawn if there is none yet.
+    """
+    request, file_format = Request(**options), sheet_format(output)
+    name = clean_name(by, "annotator") if by else None
+    if request.baseline and not name:
+        raise Refusal("--by: name who will fill it in, because A and B are flipped for each name.")
+    with local_session() as session, new_sheet(output) as stream:
+        queue = local_sample(session, request, subject_of(session, request))
+        reviewer = add_reviewer(session, queue, name, None) if name else None
+        rows = write_local_sheet(
+            session, queue, reviewer, file_format, stream, second_opinion=request.second_opinion
+        )
+    say(f"Wrote {counted(rows, 'row')} to {output}.")
+    if rows:
+        say(f"In the column “value”, give {how_to_answer(rules_of(queue).question)}. Then:")
+        say(f"  secondread labels import {shlex.quote(str(output))}{'' if name else ' --by YOU'}")
+    else:
+        say("Add --more for the sample's next round, or --second-opinion for the same cases again.")
+
+
+@labels.command("import")
+@file_argument
+@click.option("--by", metavar="NAME", help="Who filled in the rows whose annotator is blank.")
+@click.option(
+    "--queue",
+    "queue_id",
+    metavar="ID",
+    type=click.IntRange(1, 2**31 - 1),
+    help="The local sample, for a file that has lost its row_id column.",
+)
+@encoding_option
+def import_(file: Path, by: str | None, queue_id: int | None, encoding: str | None) -> None:
+    """Record every filled row of a sheet from `labels export`, or none."""
+    with local_session() as session, opened(file) as stream:
+        queue, sheet = import_labels(
+            session, stream, file.name, by=by, queue_id=queue_id, encoding=encoding
+        )
+        session.commit()
+        say(f"Recorded {counted(len(sheet.filled), 'label')}, skipping {sheet.skipped}.")
+        say(f"Local sample {queue.id} has {counted(queue.wanted, 'case')} to go.")
+        if splits := awaiting_by_queue(session, [queue])[queue.id]:
+            say(f"Labels differ on {counted(splits, 'case')}. To settle that:")
+            say(f"  {_review_command(queue)} --resolve --by YOU")
+        elif queue.is_measurement and not queue.wanted:
+            say(f"For the result: {_review_command(queue)} --by YOU")
+
+
+def _review_command(queue: Queue) -> str:
+    words = ["secondread", "review", queue.run.name, "--criterion", queue.criterion or ""]
+    if queue.baseline:
+        words += ["--baseline", queue.baseline.name]
+    if queue.question_type != "verdict":
+        words += ["--question", queue.question_type or ""]
+    if queue.project.name != DEFAULT_PROJECT:
+        words += ["--project", queue.project.name]
+    return shlex.join(words + ["--flagged"] * (not queue.is_measurement))

@@ -1,0 +1,37 @@
+"""What a local sample shows of the judge."""
+
+from app.cli.output import say
+from app.results.confusion import Confusion
+from app.results.facts import Unit
+from app.results.judges import JudgeReport
+from app.results.report import figure, span
+from app.wording import percent
+
+
+def print_judge(report: JudgeReport) -> None:
+    say(f"\nJudge: {report.judge}, on “{report.criterion}”", bold=True)
+    say(report.sentence)
+    if (check := report.check) and (confusion := check.confusion):
+        say("\n".join(["", *_matrix(confusion), ""]))
+        if confusion.fails_caught is not None:
+            say(f"  It caught {percent(confusion.fails_caught)} of people's fails.")
+        if confusion.kappa is not None:
+            say(f"  Cohen's kappa is {confusion.kappa:.2f}.")
+        unit: Unit = "signed" if report.numeric else "points"
+        bias = f"{figure(check.bias.estimate, unit)} ({span(check.bias, unit)})"
+        say(f"  Its bias, judge less people, is {bias}.")
+    for note in report.notes:
+        say(f"  {note}")
+
+
+def _matrix(confusion: Confusion) -> list[str]:
+    """In cases of the sample. The figures under it are weighted to speak for the suite."""
+    names = confusion.categories
+    width = max(map(len, names)) + len("people ") + 2
+    rows = [["Cases", *(f"people {name}" for name in names)]]
+    for name, counts in zip(names, confusion.counts, strict=True):
+        rows.append([f"judge {name}", *map(str, counts)])
+    return [
+        f"  {first:<{width}}{''.join(cell.rjust(width) for cell in cells)}"
+        for first, *cells in rows
+    ]

@@ -1,0 +1,134 @@
+"""A case in the terminal, a screenful at a time, and the keys that answer it."""
+
+import shutil
+import sys
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from app.cli.output import printable, say
+from app.cli.review_keys import Keyboard
+from app.content import as_text
+from app.labelling.reading import Answers
+from app.labelling.showing import CaseView
+from app.models import Queue
+from app.questions import CANT_TELL, Option
+from app.questions.text import clean_text
+from app.queues.rules import rules_of
+
+WIDEST = 100
+LINES_FOR_THE_PROMPT = 5
+
+
+class Quit(Exception):
+    """The reviewer has had enough for now."""
+
+
+class Undo(Exception):
+    """The reviewer wants their last label back."""
+
+
+@dataclass(frozen=True)
+class Given:
+    answers: Answers
+    note: str
+
+
+def part(title: str, text: str) -> list[str]:
+    """A bar before each line keeps users' text from passing for a heading or a prompt."""
+    width = max(20, min(shutil.get_terminal_size().columns, WIDEST) - 2)
+    lines = [
+        piece
+        for line in printable(text).split("\n")
+        for piece in textwrap.wrap(line, width, tabsize=4, break_on_hyphens=False) or [""]
+    ]
+    return [title, *(f"│ {line}" for line in lines), ""]
+
+
+def case_lines(view: CaseView) -> list[str]:
+    lines = part("Input", as_text(view.input))
+    if view.expected is not None:
+        lines += part("Expected", as_text(view.expected))
+    titles = ["Answer A", "Answer B"] if len(view.outputs) > 1 else ["Answer"]
+    for index, (title, output) in enumerate(zip(titles, view.outputs, strict=True)):
+        text = as_text(output)
+        lines += part(title if text.strip() else f"{title} (empty)", text)
+        for judged in view.judged[index : index + 1]:
+            said = f"{judged.judge}: {judged.verdict}\n{judged.reason or ''}"
+            lines += part("The judge", said.strip())
+    return lines
+
+
+class Screen:
+    def __init__(self, keys: Keyboard, queue: Queue) -> None:
+        self._keys, self._question = keys, rules_of(queue).question
+        self._rubric = part("Rubric", queue.rubric or self._question.prompt)
+        self._options = [*self._question.options, Option(CANT_TELL, "Can't tell", "c")]
+        self._unread: list[str] = []
+        self._note = ""
+        if queue.rubric:
+            say("\n".join(["", *self._rubric[:-1]]))
+
+    def ask(self, title: str, view: CaseView, after: Sequence[str] = ()) -> Given:
+        """Show a case and wait for its answer. Raises Quit or Undo."""
+        say(f"\n── {title} · {' '.join(view.key.split())} ──", bold=True)
+        self._unread, self._note = [*case_lines(view), *after], ""
+        self._show_more()
+        while True:
+            given = [self._answer(side) for side in self._question.parts]
+            try:
+                answer = self._question.parse(given, view.shown)
+            except ValueError as error:
+                say(f"Not saved: {error}.")
+            else:
+                return Given({self._question.name: answer}, self._note)
+
+    def _answer(self, side: str) -> str:
+        by_key = {option.key: option for option in self._options}
+        self._prompt(side)
+        while True:
+            try:
+                key = self._keys.key()
+                if key in by_key:
+                    say(f"→ {by_key[key].label}")
+                    return by_key[key].value
+                if not self._question.options and key in tuple("0123456789-.,"):
+                    return self._keys.line(key)
+                if self._obey(key):
+                    self._prompt(side)
+            except EOFError:
+                raise Quit from None
+
+    def _obey(self, key: str) -> bool:
+        if key in ("q", "u"):
+            raise Quit if key == "q" else Undo
+        if key == "r":
+            say("\n".join(self._rubric))
+        elif key == "n":
+            say("Note, then Enter:")
+            try:
+                self._note = clean_text(self._keys.line())
+            except ValueError as error:
+                say(f"The note cannot be kept: {error}.")
+        elif key in (" ", "\n") and self._unread:
+            self._show_more()
+        else:
+            return False
+        return True
+
+    def _show_more(self) -> None:
+        room = len(self._unread)
+        if sys.stdout.isatty() and sys.stdin.isatty():
+            room = max(5, shutil.get_terminal_size().lines - LINES_FOR_THE_PROMPT)
+        shown, self._unread = self._unread[:room], self._unread[room:]
+        say("\n".join(shown))
+        if not any(self._unread):
+            self._unread = []
+
+    def _prompt(self, side: str) -> None:
+        if self._unread:
+            say(f"… {len(self._unread):,} more lines: press Space", reverse=True)
+        say(f"{self._question.prompt}{f' Answer {side}:' if side else ''}", bold=True)
+        typed = [] if self._question.options else ["a number and Enter"]
+        keys = [f"[{option.key}] {option.label.lower()}" for option in self._options]
+        say("  ".join([*typed, *keys, " [n] note  [u] undo  [r] rubric  [q] quit"]))

@@ -1,0 +1,43 @@
+"""A queue that a vendor labels: two annotators' sheets are back, and the third is still out."""
+
+import io
+
+from app.demo.release import OLD
+from app.demo.stage import Stage
+from app.files.tables import read_table
+from app.files.writing import write_rows
+from app.models import Queue
+from app.runs.uploads import store_upload
+from app.sheets.returning import check_returned, record_returned
+from app.sheets.writing import write_vendor_sheet
+
+ANNOTATORS = ["vendor-1", "vendor-2", "vendor-3"]
+
+
+def add(stage: Stage) -> None:
+    queue = stage.open(
+        "Helpfulness, by a vendor",
+        OLD,
+        criterion="helpful",
+        scale=[1, 5],
+        rubric="How far would the answer help the customer? 1 is not at all, and 5 fully.",
+        sample=60,
+        vendor_annotators=ANNOTATORS,
+    )
+    for annotator in ANNOTATORS[:2]:
+        returned, filename = _filled_in(stage, queue, annotator), f"{annotator}.xlsx"
+        checked = check_returned(stage.session, queue, returned, filename)
+        upload = store_upload(stage.session, returned, filename, stage.owner, queue.id)
+        record_returned(stage.session, queue, checked, upload)
+        stage.session.commit()
+
+
+def _filled_in(stage: Stage, queue: Queue, annotator: str) -> io.BytesIO:
+    sent, returned = io.BytesIO(), io.BytesIO()
+    write_vendor_sheet(stage.session, queue, "csv", sent, annotator)
+    table = read_table(sent, "sheet.csv")
+    rows = [dict(zip(table.columns, row.cells, strict=True)) for row in table.rows]
+    for row in rows:
+        row["value"] = stage.random.choice("34455" if stage.truth[OLD][row["case_id"]] else "1223")
+    write_rows(returned, "xlsx", table.columns, [list(row.values()) for row in rows])
+    return returned
