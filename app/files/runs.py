@@ -24,7 +24,15 @@ from app.files.run_columns import (
     with_inner_keys,
 )
 
-__all__ = ["TOOLS", "ImportOptions", "Preview", "UnmappedColumns", "preview", "read_runs"]
+__all__ = [
+    "TOOLS",
+    "ImportOptions",
+    "Preview",
+    "UnmappedColumns",
+    "preview",
+    "read_runs",
+    "wants_preview",
+]
 
 PREVIEW_ROWS = 5
 
@@ -56,6 +64,25 @@ def read_runs(
     if options.mapping:
         raise Refusal("A tool's export has fixed fields, so its columns cannot be mapped.")
     return exports.read_export(tool, stream, filename, options)
+
+
+def wants_preview(stream: BinaryIO, filename: str, options: ImportOptions, always: bool) -> bool:
+    """Whether someone should say which column is which. A tool's export never needs it."""
+    if options.tool or exports.tool_of_archive(stream, filename):
+        return False
+    records = _records(stream, filename, options)
+    if not records.is_table and exports.tool_of(records.first[0]):
+        return False
+    try:
+        _checked_mapping(records, options)
+    except UnmappedColumns:
+        return True
+    guess = guess_mapping(_columns(records), records.first)
+    has_unnamed_scores = any(
+        field_of(field)[0] == "score" and field_of(column)[0] != "score" and "." not in column
+        for field, column in guess.items()
+    )
+    return always or has_unnamed_scores
 
 
 def preview(stream: BinaryIO, filename: str, options: ImportOptions) -> Preview:

@@ -16,6 +16,8 @@ BLUEPRINTS = [
     "comparisons",
     "decisions",
     "exports",
+    "imports",
+    "health",
     "judges",
     "keys",
     "mail",
@@ -29,6 +31,7 @@ BLUEPRINTS = [
     "records",
     "reviewer",
     "runs",
+    "sheets",
     "sign_in",
 ]
 

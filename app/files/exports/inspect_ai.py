@@ -113,8 +113,8 @@ def _score(scorer: str, grade: Any, reason: Any, settings: dict[str, Any]) -> Sc
         )
     score = ScoreRecord(value, reason=optional_text(reason), scale=(0, 1) if grade == "P" else None)
     # A scorer that is used twice is logged as match and match1.
-    score.deterministic = (
-        scorer in _DETERMINISTIC or (scorer[:-1] in _DETERMINISTIC and scorer[-1].isdigit())
+    score.deterministic = scorer in _DETERMINISTIC or (
+        scorer[:-1] in _DETERMINISTIC and scorer[-1].isdigit()
     )
     if scorer.startswith("model_graded"):
         options = {one["name"]: one.get("options") for one in settings.get("scorers") or []}

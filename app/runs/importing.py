@@ -1,0 +1,52 @@
+"""A file into stored runs. The command, the upload page and the API all come through here."""
+
+from pathlib import PurePath
+from typing import BinaryIO
+
+from sqlalchemy.orm import Session
+
+from app.files.runs import ImportOptions, read_runs
+from app.models import Account, Project, Run, RunState
+from app.names import clean_name
+from app.runs.storing import store_runs
+from app.wording import counted
+
+MAX_FILENAME_LENGTH = 200
+
+
+def import_runs(
+    session: Session,
+    project: Project,
+    name: str,
+    stream: BinaryIO,
+    filename: str,
+    options: ImportOptions,
+    by: Account | None = None,
+) -> list[Run]:
+    """Commits. A file that holds several runs is stored as NAME-variant each, or not at all."""
+    name = clean_name(name, "run", in_address=True)
+    filename = plain_filename(filename)
+    named = [
+        (f"{name}-{record.variant}" if record.variant else name, record)
+        for record in read_runs(stream, filename, options)
+    ]
+    return store_runs(session, project, named, source=filename, by=by)
+
+
+def plain_filename(filename: str) -> str:
+    printable = "".join(filter(str.isprintable, PurePath(filename).name))
+    return printable[-MAX_FILENAME_LENGTH:] or "file"
+
+
+def import_summary(run: Run) -> str:
+    """It gives no score, so that it can be shown to someone who is reviewing blind."""
+    errors = f", {run.error_count:,} with an error" if run.error_count else ""
+    sentences = [f"Imported {run.name}: {counted(run.case_count, 'case')}{errors}."]
+    if run.state != RunState.COMPLETE:
+        sentences.append(f"The run is {run.state}, so no rule can be decided on it.")
+    if run.answered_count and not run.criteria:
+        sentences.append("It has no scores: a column of scores is named or mapped to score.NAME.")
+    for criterion in run.criteria:
+        if not criterion.bounds:
+            sentences.append(f"{criterion.name} has no scale, and needs one to be gated.")
+    return " ".join(sentences)
