@@ -24,11 +24,9 @@ def enqueue(session: Session, task: str, **arguments: Any) -> None:
 
 
 def retry_stuck(session: Session) -> None:
-    """Try at once all the mail that failed, or that waits for its next try."""
+    """Try at once every job that failed, or that waits for its next try."""
     afresh = {"state": JobState.WAITING, "run_after": clock.now(), "attempts": 0}
-    session.execute(
-        update(Job).where(IS_MAIL, IS_STUCK).values(**afresh, error=None, finished_at=None)
-    )
+    session.execute(update(Job).where(IS_STUCK).values(**afresh, error=None, finished_at=None))
 
 
 def give_up_stuck(session: Session, job_id: int) -> None:

@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from app.errors import Refusal
+
 MAIL_SETTINGS = (
     "SMTP_HOST",
     "SMTP_PORT",
@@ -21,8 +23,8 @@ def setting(name: str) -> str | None:
 @dataclass(frozen=True)
 class Config:
     home: Path
-    database_url: str | None = None
-    redis_url: str | None = None
+    database_url: str | None = field(default=None, repr=False)
+    redis_url: str | None = field(default=None, repr=False)
     # The address that people use. Links in emails start with it, and https makes cookies Secure.
     base_url: str | None = None
     # As they were given. Only what sends mail reads and checks them.
@@ -38,6 +40,21 @@ class Config:
             mail={name: value for name in MAIL_SETTINGS if (value := setting(name))},
         )
 
+    def make_home(self) -> None:
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise Refusal(f"{self.home} cannot hold a workspace: {error.strerror}.") from error
+
     @property
     def database_file(self) -> Path:
         return self.home / "secondread.db"
+
+    @property
+    def moved_file(self) -> Path:
+        """The SQLite database, once its workspace has moved to PostgreSQL."""
+        return self.home / "secondread.db.moved"
+
+    @property
+    def mail_folder(self) -> Path:
+        return self.home / "mail"

@@ -1,6 +1,7 @@
 """Numbers and names as pages, emails and commands all word them."""
 
 from collections.abc import Sequence
+from datetime import date
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
@@ -19,6 +20,10 @@ def level(confidence: float) -> str:
 def examples(names: Sequence[str], most: int = 5) -> str:
     shown = ", ".join(names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def calendar_day(day: date) -> str:
+    return f"{day.day} {day:%b %Y}"
 
 
 def duration(seconds: float) -> str:

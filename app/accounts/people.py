@@ -52,11 +52,11 @@ def lookup_account(session: Session, name_or_email: str) -> Account | None:
     return session.scalar(select(Account).where(matches))
 
 
-def find_account(session: Session, name_or_email: str) -> Account:
+def find_account(session: Session, name_or_email: str, even_deactivated: bool = False) -> Account:
     account = lookup_account(session, name_or_email)
     if account is None:
         raise NotFound(f"There is no account named '{name_or_email}'.")
-    if not account.active:
+    if not (account.active or even_deactivated):
         raise Refusal(f"The account '{account.name}' is deactivated.")
     return account
 
@@ -65,6 +65,11 @@ def active_accounts(session: Session) -> list[Account]:
     return list(
         session.scalars(select(Account).where(Account.active).order_by(Account.folded_name))
     )
+
+
+def all_accounts(session: Session) -> list[Account]:
+    everyone = select(Account).order_by(Account.active.desc(), Account.folded_name)
+    return list(session.scalars(everyone))
 
 
 def authenticate(session: Session, name_or_email: str, password: str) -> Account | None:

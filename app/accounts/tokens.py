@@ -6,6 +6,7 @@ from secrets import token_urlsafe
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from app import clock
 from app.models import Account, ApiToken
 from app.names import clean_name
 
@@ -30,3 +31,14 @@ def account_for_token(session: Session, token: str) -> Account | None:
             ApiToken.digest == token_digest(token), ApiToken.revoked_at.is_(None), Account.active
         )
     )
+
+
+def live_tokens(session: Session, account: Account) -> list[ApiToken]:
+    live = select(ApiToken).filter_by(account_id=account.id, revoked_at=None)
+    return list(session.scalars(live.order_by(ApiToken.id)))
+
+
+def revoke_tokens(session: Session, account: Account, only: int | None = None) -> None:
+    for token in live_tokens(session, account):
+        if only in (None, token.id):
+            token.revoked_at = clock.now()

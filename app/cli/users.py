@@ -2,11 +2,21 @@ import sys
 
 import click
 
-from app.accounts.people import add_account, find_account
+from app.accounts import managing
+from app.accounts.links import Purpose, link_path, site_address
+from app.accounts.passwords import change_password, reset_token
+from app.accounts.people import add_account, all_accounts, find_account
 from app.accounts.tokens import issue_token
 from app.cli.context import local_session
-from app.cli.output import say
+from app.cli.options import json_option
+from app.cli.output import say, say_json
+from app.config import Config
 from app.models import Role
+
+ROLES = click.Choice([role.value for role in Role])
+password_option = click.option(
+    "--password-stdin", is_flag=True, help="Read the password from standard input."
+)
 
 
 @click.group()
@@ -17,14 +27,11 @@ def user() -> None:
 @user.command()
 @click.argument("name")
 @click.option("--email", required=True)
-@click.option("--role", type=click.Choice([role.value for role in Role]), default="member")
-@click.option("--password-stdin", is_flag=True, help="Read the password from standard input.")
+@click.option("--role", type=ROLES, default="member")
+@password_option
 def add(name: str, email: str, role: str, password_stdin: bool) -> None:
     """Add an account."""
-    if password_stdin:
-        password = sys.stdin.readline().rstrip("\r\n")
-    else:
-        password = click.prompt("Password", hide_input=True, confirmation_prompt=True)
+    password = _read_password(password_stdin)
     with local_session() as session:
         account = add_account(session, name, email, Role(role), password)
     say(f"Added {account.name} as {role}.")
@@ -38,3 +45,83 @@ def token(name: str, label: str) -> None:
     with local_session() as session:
         issued = issue_token(session, find_account(session, name), label)
     say(issued)
+
+
+@user.command("list")
+@json_option
+def list_accounts(as_json: bool) -> None:
+    """List the accounts."""
+    with local_session() as session:
+        rows = [
+            {"name": one.name, "email": one.email, "role": one.role, "active": one.active}
+            for one in all_accounts(session)
+        ]
+    if as_json:
+        say_json(rows)
+        return
+    if not rows:
+        say("There are no accounts yet. Add one with `secondread user add`.")
+    name_width, email_width = (
+        max((len(str(row[column])) for row in rows), default=0) for column in ("name", "email")
+    )
+    for row in rows:
+        state = "" if row["active"] else ", deactivated"
+        say(f"{row['name']:{name_width}}  {row['email']:{email_width}}  {row['role']}{state}")
+
+
+@user.command()
+@click.argument("name")
+@password_option
+def password(name: str, password_stdin: bool) -> None:
+    """Set an account's password, and sign it out everywhere."""
+    with local_session() as session:
+        account = find_account(session, name)
+        change_password(session, account, _read_password(password_stdin))
+    say(f"Changed the password of {account.name}.")
+
+
+@user.command("reset-link")
+@click.argument("name")
+def reset_link(name: str) -> None:
+    """Print a one-time link, good for an hour, at which someone chooses a new password."""
+    with local_session() as session:
+        path = link_path(Purpose.RESET, reset_token(session, find_account(session, name)))
+        link = site_address(session, Config.from_environment()) + path
+    say(link)
+
+
+@user.command()
+@click.argument("name")
+@click.argument("role", type=ROLES)
+def role(name: str, role: str) -> None:
+    """Change an account's role."""
+    with local_session() as session:
+        account = find_account(session, name)
+        managing.change_role(session, account, Role(role), None)
+    say(f"{account.name}'s role is now {role}.")
+
+
+@user.command()
+@click.argument("name")
+def deactivate(name: str) -> None:
+    """End an account's access. Its labels stay."""
+    with local_session() as session:
+        account = find_account(session, name)
+        managing.deactivate(session, account, None)
+    say(f"Deactivated {account.name}.")
+
+
+@user.command()
+@click.argument("name")
+def reactivate(name: str) -> None:
+    """Let a deactivated account sign in again."""
+    with local_session() as session:
+        account = find_account(session, name, even_deactivated=True)
+        managing.reactivate(session, account, None)
+    say(f"{account.name} can sign in again.")
+
+
+def _read_password(from_stdin: bool) -> str:
+    if from_stdin:
+        return sys.stdin.readline().rstrip("\r\n")
+    return str(click.prompt("Password", hide_input=True, confirmation_prompt=True))

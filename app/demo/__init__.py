@@ -3,7 +3,7 @@
 from importlib import import_module
 
 from app.demo.stage import Stage
-from app.workspace import Workspace
+from app.workspace import Workspace, write_setting
 
 BANNER = "Demo: the shop, its assistant's answers and every label here are synthetic."
 
@@ -13,11 +13,16 @@ FEATURES = [
     "diagnosis",
     "rounds",
     "judge",
+    "comparison",
+    "flagged",
+    "keys",
 ]
 
 
 def fill(workspace: Workspace, password: str) -> None:
     with workspace.session() as session:
+        # Its people are made up, so its mail must reach no mail server, however it is served.
+        write_setting(session, "demo", True)
         stage = Stage(session, password)
         for name in FEATURES:
             import_module(f"app.demo.{name}").add(stage)

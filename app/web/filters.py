@@ -55,7 +55,7 @@ def excerpt(value: Any, length: int = 140) -> str:
 def moment(time: date | None) -> Markup:
     if time is None:
         return Markup("–")
-    day = f"{time.day} {time:%b %Y}"
+    day = wording.calendar_day(time)
     if isinstance(time, datetime):
         return Markup(f'<time datetime="{time:%Y-%m-%dT%H:%M:%S}Z">{day}, {time:%H:%M} UTC</time>')
     return Markup(f'<time datetime="{time}">{day}</time>')

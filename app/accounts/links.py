@@ -1,0 +1,75 @@
+"""One-time links. Only a digest of each token is stored."""
+
+from datetime import timedelta
+from enum import StrEnum
+from secrets import token_urlsafe
+from typing import Any
+
+from sqlalchemy import ColumnElement, and_, or_, select, update
+from sqlalchemy.orm import Session
+
+from app import clock
+from app.accounts.tokens import token_digest
+from app.config import Config
+from app.errors import NotFound
+from app.models import AccountLink
+from app.workspace import read_setting, write_setting
+
+
+class Purpose(StrEnum):
+    FIRST_OWNER = "first_owner"
+    INVITATION = "invitation"
+    RESET = "reset"
+
+
+LIFETIMES = {
+    Purpose.FIRST_OWNER: timedelta(days=1),
+    Purpose.INVITATION: timedelta(days=7),
+    Purpose.RESET: timedelta(hours=1),
+}
+
+
+def make_link(session: Session, purpose: Purpose, **details: Any) -> tuple[AccountLink, str]:
+    """The link, and its token."""
+    token, expiry = token_urlsafe(), clock.now() + LIFETIMES[purpose]
+    link = AccountLink(
+        purpose=purpose, token_digest=token_digest(token), expires_at=expiry, **details
+    )
+    session.add(link)
+    session.flush()
+    return link, token
+
+
+def is_live(*purposes: Purpose) -> ColumnElement[bool]:
+    unspent = and_(AccountLink.used_at.is_(None), AccountLink.expires_at > clock.now())
+    return and_(AccountLink.purpose.in_(purposes), unspent)
+
+
+def find_link(session: Session, token: str, *purposes: Purpose) -> AccountLink:
+    digest = token_digest(token)
+    named = or_(AccountLink.token_digest == digest, AccountLink.mailed_digest == digest)
+    link = session.scalar(select(AccountLink).where(named, is_live(*purposes)))
+    if link is None:
+        raise NotFound("This link has been used, has expired or was withdrawn. Ask for a new one.")
+    return link
+
+
+def end_links(session: Session, *which: ColumnElement[bool]) -> None:
+    unspent = update(AccountLink).where(AccountLink.used_at.is_(None), *which)
+    session.execute(unspent.values(used_at=clock.now()))
+
+
+def link_path(purpose: str, token: str) -> str:
+    # In the query, because Flask's log of an error names the path.
+    return f"/{'reset' if purpose == Purpose.RESET else 'join'}?token={token}"
+
+
+def site_address(session: Session, config: Config) -> str:
+    """What links start with. Never a request's Host header, which the sender chooses."""
+    address = config.base_url or read_setting(session, "served_at") or "http://127.0.0.1:8000"
+    return address.rstrip("/")
+
+
+def remember_address(session: Session, address: str) -> None:
+    """For workers and commands, which do not know where the server listens."""
+    write_setting(session, "served_at", address)

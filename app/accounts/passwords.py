@@ -1,0 +1,44 @@
+"""Changing a password, and resetting a forgotten one."""
+
+from sqlalchemy.orm import Session
+
+from app.accounts.links import Purpose, end_links, find_link, make_link
+from app.accounts.locking import lock_accounts
+from app.accounts.people import hash_password, lookup_account
+from app.accounts.sessions import end_sessions
+from app.background import enqueue
+from app.models import Account, AccountLink
+
+
+def change_password(session: Session, account: Account, password: str) -> None:
+    """Also ends the account's sessions and reset links."""
+    _replace_hash(session, account, hash_password(password))
+
+
+def ask_for_reset(session: Session, name_or_email: str) -> None:
+    """An unknown name gets a job too, so that timing tells no names."""
+    account = lookup_account(session, name_or_email)
+    enqueue(session, "send_reset", account_id=account.id if account else None)
+
+
+def reset_token(session: Session, account: Account) -> str:
+    return make_link(session, Purpose.RESET, account_id=account.id)[1]
+
+
+def account_to_reset(session: Session, token: str) -> Account:
+    return session.get_one(Account, find_link(session, token, Purpose.RESET).account_id)
+
+
+def reset_password(session: Session, token: str, password: str) -> Account:
+    # Hashing is slow, so it comes before the lock.
+    password_hash = hash_password(password)
+    lock_accounts(session)
+    account = account_to_reset(session, token)
+    _replace_hash(session, account, password_hash)
+    return account
+
+
+def _replace_hash(session: Session, account: Account, password_hash: str) -> None:
+    account.password_hash = password_hash
+    end_sessions(session, account)
+    end_links(session, AccountLink.account_id == account.id)

@@ -1,0 +1,54 @@
+"""Which SMTP server takes the mail, if any."""
+
+from dataclasses import dataclass, field
+from email.utils import parseaddr
+
+from sqlalchemy.orm import Session
+
+from app.config import Config
+from app.errors import Refusal
+from app.workspace import read_setting
+
+PORTS = {"starttls": 587, "tls": 465, "none": 25}
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+DEFAULT_SENDER = "Secondread <secondread@localhost>"
+
+
+@dataclass(frozen=True)
+class Smtp:
+    host: str
+    port: int
+    security: str
+    sender: str
+    username: str | None
+    password: str | None = field(repr=False)
+
+
+def smtp_server(session: Session, config: Config) -> Smtp | None:
+    """None sends mail to the workspace's folder, as a demo's always goes, however it is served."""
+    if "SMTP_HOST" not in config.mail or read_setting(session, "demo"):
+        return None
+    given = config.mail
+    host, port = given["SMTP_HOST"].strip(), given.get("SMTP_PORT", "").strip()
+    if host not in LOOPBACK and any(mark in host for mark in ":/@ "):
+        raise Refusal(
+            "SECONDREAD_SMTP_HOST: give only the host's name, such as smtp.example.org. "
+            "The port goes in SECONDREAD_SMTP_PORT."
+        )
+    if port and not (port.isdecimal() and len(port) < 6 and 0 < int(port) < 2**16):
+        raise Refusal(f"SECONDREAD_SMTP_PORT: '{port}' is not a port number.")
+    usual = "tls" if port == "465" else "none" if host in LOOPBACK else "starttls"
+    security = given.get("SMTP_SECURITY", usual).strip().lower()
+    if security not in PORTS:
+        raise Refusal(f"SECONDREAD_SMTP_SECURITY: '{security}' is not starttls, tls or none.")
+    username, password = given.get("SMTP_USERNAME"), given.get("SMTP_PASSWORD")
+    if bool(username) != bool(password):
+        raise Refusal("SECONDREAD_SMTP_USERNAME and SECONDREAD_SMTP_PASSWORD: set both or neither.")
+    sender = given.get("MAIL_FROM", DEFAULT_SENDER if host in LOOPBACK else "").strip()
+    address = parseaddr(sender)[1]
+    if not (sender.isprintable() and address.isascii() and "@" in address):
+        raise Refusal(
+            "SECONDREAD_MAIL_FROM: set it to the address that mail comes from, "
+            "such as 'Secondread <reviews@example.org>'."
+        )
+    return Smtp(host, int(port or PORTS[security]), security, sender, username, password)

@@ -1,0 +1,166 @@
+"""Limits on guessing passwords and on asking for reset emails.
+
+Every limit is on one name, so nobody's failures lock out others who share their address. A
+browser that has signed in under a name has a count of its own, which no stranger can use up.
+"""
+
+import hmac
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from flask import Flask, current_app, request
+from flask_limiter import Limiter
+from limits.storage import Storage
+from sqlalchemy import bindparam, delete, select, text
+from sqlalchemy.exc import DBAPIError
+from werkzeug.middleware.proxy_fix import ProxyFix
+from werkzeug.wrappers import Response
+
+from app import clock
+from app.accounts.tokens import token_digest
+from app.config import setting
+from app.errors import Refusal
+from app.models import Account, AttemptCount
+from app.names import folded
+from app.web.context import viewer, workspace
+
+BLUEPRINTS = ("sign_in", "account")
+KNOWN_FOR = timedelta(days=365)
+MOST_MARKS = 10
+GUESSING = "Too many wrong passwords. Try again in {}, or reset the password."
+ASKING = "Too many requests for a reset link. Look in your inbox, or try again in an hour."
+
+_COUNT = text(
+    "INSERT INTO attempt_counts (digest, count, expires_at) VALUES (:digest, :count, :expires_at) "
+    "ON CONFLICT (digest) DO UPDATE SET count = attempt_counts.count + :count RETURNING count"
+).bindparams(bindparam("expires_at", type_=AttemptCount.expires_at.type))
+
+
+class DatabaseStorage(Storage):
+    """Counts that all web processes share, and that do not depend on Redis being up.
+
+    Keys are stored as digests, because people sometimes type a password as their name.
+    """
+
+    STORAGE_SCHEME = ["workspace"]  # noqa: RUF012
+
+    @property
+    def base_exceptions(self) -> type[Exception]:
+        return DBAPIError
+
+    def incr(self, key: str, expiry: int, amount: int = 1) -> int:
+        digest, now = token_digest(key), clock.now()
+        row = {"digest": digest, "count": amount, "expires_at": now + timedelta(seconds=expiry)}
+        lapsed = delete(AttemptCount).filter_by(digest=digest).where(AttemptCount.expires_at <= now)
+        with workspace().engine.begin() as connection:
+            connection.execute(lapsed)
+            return int(connection.execute(_COUNT, row).scalar_one())
+
+    def get(self, key: str) -> int:
+        return self._window(key)[0]
+
+    def get_expiry(self, key: str) -> float:
+        return self._window(key)[1].replace(tzinfo=UTC).timestamp()
+
+    def check(self) -> bool:
+        return True
+
+    def reset(self) -> int:
+        with workspace().engine.begin() as connection:
+            return connection.execute(delete(AttemptCount)).rowcount
+
+    def clear(self, key: str) -> None:
+        with workspace().engine.begin() as connection:
+            connection.execute(delete(AttemptCount).filter_by(digest=token_digest(key)))
+
+    def _window(self, key: str) -> tuple[int, datetime]:
+        now = clock.now()
+        counts = select(AttemptCount.count, AttemptCount.expires_at)
+        live = counts.filter_by(digest=token_digest(key)).where(AttemptCount.expires_at > now)
+        with workspace().engine.connect() as connection:
+            count, expiry = connection.execute(live).first() or (0, now)
+        return count, expiry
+
+
+def _typed_name() -> str:
+    """Not the account that it names, or a limit would tell which names exist."""
+    return folded(request.form.get("name", "")[:1000])
+
+
+def _mark(name: str) -> str:
+    message = f"known browser {name}".encode(errors="replace")
+    return hmac.new(workspace().secret_key.encode(), message, "sha256").hexdigest()[:32]
+
+
+def _cookie_name() -> str:
+    return f"{current_app.config['SESSION_COOKIE_NAME']}_known"
+
+
+def _marks() -> list[str]:
+    return request.cookies.get(_cookie_name(), "").split(".")
+
+
+def remember_browser(response: Response, account: Account) -> None:
+    marks = dict.fromkeys([_mark(account.folded_name), _mark(folded(account.email)), *_marks()])
+    response.set_cookie(
+        _cookie_name(),
+        ".".join(list(marks)[:MOST_MARKS]),
+        max_age=KNOWN_FOR,
+        httponly=True,
+        samesite="Lax",
+        secure=current_app.session_interface.get_cookie_secure(current_app),
+    )
+
+
+def _name_from(place: str | None) -> str:
+    name = _typed_name()
+    return f"{'known' if _mark(name) in _marks() else place} {name}"
+
+
+def _name_here() -> str:
+    return _name_from(request.remote_addr)
+
+
+def _name_anywhere() -> str:
+    return _name_from("anywhere")
+
+
+def _was_wrong(response: Response) -> bool:
+    return response.status_code == Refusal.http_status
+
+
+limiter = Limiter(_name_here, storage_uri="workspace://")
+guesses_here = limiter.limit(
+    "10 per 15 minutes", deduct_when=_was_wrong, error_message=GUESSING.format("15 minutes")
+)
+# More than one address can make in an hour, so that one stranger cannot reach it.
+guesses_anywhere = limiter.limit(
+    "100 per hour",
+    key_func=_name_anywhere,
+    deduct_when=_was_wrong,
+    error_message=GUESSING.format("an hour"),
+)
+own_guesses = limiter.limit(
+    "10 per 15 minutes",
+    key_func=lambda: str(viewer().id),
+    deduct_when=_was_wrong,
+    error_message=GUESSING.format("15 minutes"),
+)
+resets_here = limiter.limit("3 per hour", error_message=ASKING)
+resets_anywhere = limiter.limit("10 per hour", key_func=_name_anywhere, error_message=ASKING)
+
+
+def install(app: Flask) -> None:
+    if proxies := setting("PROXIES"):
+        if not proxies.isdecimal():
+            raise Refusal("SECONDREAD_PROXIES: give the number of proxies in front, such as 1.")
+        count = int(proxies)
+        app.wsgi_app = ProxyFix(app.wsgi_app, x_for=count, x_proto=count)  # type: ignore[method-assign]
+    limiter.init_app(app)
+    # It has just hooked every request. Saving a label should not pay for that.
+    hooks: list[dict[str | None, list[Any]]]
+    hooks = [app.before_request_funcs, app.after_request_funcs, app.teardown_request_funcs]
+    for by_blueprint in hooks:
+        hook = by_blueprint[None].pop()
+        for name in BLUEPRINTS:
+            by_blueprint.setdefault(name, []).append(hook)

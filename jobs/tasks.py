@@ -1,0 +1,55 @@
+"""What each job does. A task's module loads when it first runs, so an idle worker stays small."""
+
+from collections.abc import Callable
+from importlib import import_module
+
+from sqlalchemy.orm import Session
+
+from app.config import Config
+from app.models import Job
+
+Task = Callable[[Session, Config, Job], None]
+
+
+def send_mail(session: Session, config: Config, job: Job) -> None:
+    from app.accounts.links import site_address
+    from app.mail import delivery, letters
+    from app.mail.settings import smtp_server
+
+    compose = getattr(letters, job.task.removeprefix("send_"))
+    letter = compose(session, site_address(session, config), **job.arguments)
+    if letter is None:
+        job.letter = None
+        return
+    server = smtp_server(session, config)
+    job.letter = {"to": letter.to, "subject": letter.subject, "body": letter.redact(letter.body)}
+    if server is None:
+        job.letter["file"] = f"{job.created_at:%Y%m%d-%H%M%S}-{job.id}.eml"
+    # The link must work once the letter arrives, and no lock may wait on a mail server.
+    session.commit()
+    if server:
+        delivery.send(letter, server)
+    else:
+        delivery.write(letter, config.mail_folder / job.letter["file"])
+
+
+def compute_statistic(session: Session, _config: Config, job: Job) -> None:
+    from app.results import stored
+
+    stored.compute_statistic(session, **job.arguments)
+
+
+TASKS: dict[str, Task] = {
+    "compute_statistic": compute_statistic,
+    "send_assignment": send_mail,
+    "send_invitation": send_mail,
+    "send_reset": send_mail,
+}
+
+
+def preload() -> None:
+    """RQ forks for every job, which would otherwise import all this each time."""
+    from app.results.stored import STATISTICS
+
+    for name in ["app.mail.delivery", *STATISTICS.values()]:
+        import_module(name.partition(":")[0])

@@ -1,0 +1,71 @@
+"""What every worker does between jobs: say that it lives, take back lost jobs, prune old ones."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+
+from sqlalchemy import delete
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import Session
+
+from app import clock
+from app.background import HEARTBEAT, IS_MAIL, report_alive
+from app.config import Config
+from app.models import AttemptCount, Job, JobState, SignIn
+from app.models.engine import cause_of
+from app.workspace import Workspace
+from jobs.running import recover_abandoned
+
+POLL_SECONDS = 0.5
+KEEP_MAIL = timedelta(days=30)
+KEEP_OTHERS = timedelta(days=1)
+PRUNE_EVERY = timedelta(hours=1)
+
+log = logging.getLogger("jobs")
+
+
+@contextmanager
+def outlasting_the_database() -> Iterator[None]:
+    """A worker waits for a database that is down."""
+    try:
+        yield
+    except DBAPIError as error:
+        log.error("The database failed: %s", cause_of(error))
+        time.sleep(5)
+
+
+class Upkeep:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.reported_at = self.pruned_at = datetime.min
+        self.problem: str | None = None
+
+    def tend(self, problem: str | None = None) -> None:
+        now = clock.now()
+        with self.workspace.session() as session:
+            recover_abandoned(session)
+            if problem != self.problem:
+                log.warning("%s", problem or "Working again.")
+            if problem != self.problem or now - self.reported_at > HEARTBEAT:
+                report_alive(session, problem)
+                self.reported_at, self.problem = now, problem
+            if now - self.pruned_at > PRUNE_EVERY:
+                prune(session, self.workspace.config)
+                self.pruned_at = now
+            session.commit()
+
+
+def prune(session: Session, config: Config) -> None:
+    """Failed mail stays until an admin deals with it."""
+    now = clock.now()
+    for path in config.mail_folder.glob("*.eml"):
+        # A file's name starts with its day.
+        if path.name < f"{now - KEEP_MAIL:%Y%m%d}":
+            path.unlink(missing_ok=True)
+    dealt_with = Job.state.in_([JobState.DONE, JobState.DISMISSED])
+    session.execute(delete(Job).where(dealt_with, Job.finished_at < now - KEEP_MAIL))
+    session.execute(delete(Job).where(~IS_MAIL, Job.finished_at < now - KEEP_OTHERS))
+    for table in (AttemptCount, SignIn):
+        session.execute(delete(table).where(table.expires_at < now))
