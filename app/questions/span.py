@@ -85,10 +85,10 @@ class Span(WithLabels):
         own = [one.name for one in self.labels if line.startswith(f"{one.name}:")]
         label = max(own, key=len, default=line.partition(":")[0])
         quote, start = line[len(label) + 1 :].strip(), None
-        if not quote:
-            raise ValueError(f"write “{line}” as a label, a colon and the words to mark")
         if quote not in text:
             quote, start = _unquoted(quote)
+        if not quote:
+            raise ValueError(f"write “{line}” as a label, a colon and the words to mark")
         start = _only_place(quote, text) if start is None else start
         return Mark(start=start, end=start + len(quote), label=label.strip(), text=quote)
 

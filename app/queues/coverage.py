@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, WrapValidator, model_validator
@@ -127,10 +128,11 @@ def draw_overlap(
     sample: OverlapSample, cases: Iterable[tuple[str, Any]], fallback_seed: object
 ) -> set[str]:
     """The ids in the overlap sample, from (id, value of the `stratify_by` field) pairs."""
-    strata: defaultdict[str | None, list[str]] = defaultdict(list)
+    strata: defaultdict[str, list[str]] = defaultdict(list)
+    stratum_of = cache(folded)
     for key, value in cases:
-        strata[None if value in (None, "") else str(value)].append(key)
-    if sample.stratify_by and set(strata) == {None}:
+        strata["" if value is None else stratum_of(str(value))].append(key)
+    if sample.stratify_by and set(strata) == {""}:
         raise Refusal(
             f"num_annotators_per_item.overlap_sample.stratify_by: "
             f"no case has a field named '{sample.stratify_by}'."

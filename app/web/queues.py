@@ -29,6 +29,7 @@ AWAITING_SHOWN = 10
 def show(queue_id: int) -> ResponseReturnValue:
     queue = queue_at(queue_id)
     visible = adjudication.awaiting(queue).where(blindfold().shows_item()).limit(AWAITING_SHOWN)
+    contested = reviewed(db(), [item.id for item in db().scalars(visible)])
     later = rounds.later_rounds(queue)
     return render_template(
         "queues/show.html",
@@ -37,7 +38,7 @@ def show(queue_id: int) -> ResponseReturnValue:
         strata=strata_of(queue),
         next_size=rounds.round_size(queue, later[0]) if later else None,
         awaiting=adjudication.awaiting_by_queue(db(), [queue])[queue.id],
-        contested=reviewed(db(), [item.id for item in db().scalars(visible)]),
+        contested=sorted(contested, key=lambda case: case.item.agreement or 0),
         accounts=active_accounts(db()),
         coverage_counts=outlook.coverage_counts(db(), queue),
         unfillable=outlook.unfillable(db(), queue),
