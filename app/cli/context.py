@@ -1,29 +1,26 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
 from app.accounts.people import find_account
 from app.config import Config
-from app.errors import Forbidden, NotFound, Outage
+from app.errors import Forbidden, NotFound
 from app.models import Account, Queue
+from app.models.engine import failing_as_outage
 from app.workspace import Workspace
 
 
 @contextmanager
 def local_session() -> Iterator[Session]:
     """A session on the workspace that the environment names. It commits unless an error ends it."""
+    workspace = Workspace(Config.from_environment())
     try:
-        workspace = Workspace(Config.from_environment())
-        try:
-            with workspace.session() as session:
-                yield session
-                session.commit()
-        finally:
-            workspace.engine.dispose()
-    except DatabaseError as error:
-        raise Outage(f"The database failed: {error.orig}") from error
+        with failing_as_outage(workspace.engine), workspace.session() as session:
+            yield session
+            session.commit()
+    finally:
+        workspace.engine.dispose()
 
 
 def any_queue(session: Session, queue_id: int) -> Queue:

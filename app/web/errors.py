@@ -7,6 +7,7 @@ from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge, Unauthorized
 
 from app.errors import Outage, Refusal
+from app.models.engine import cause_of
 from app.web.context import db, from_htmx, is_api
 
 
@@ -52,7 +53,7 @@ def _http_error(error: HTTPException) -> ResponseReturnValue:
 
 
 def _outage(error: Exception) -> ResponseReturnValue:
-    current_app.logger.error("%s failed: %s", request.endpoint, getattr(error, "orig", error))
+    current_app.logger.error("%s failed: %s", request.endpoint, cause_of(error))
     # The page's header would read the viewer from the database again.
     g.viewer = None
     message = "The database is not answering or its disk is full. Nothing was saved: try again."

@@ -1,11 +1,14 @@
 """Bringing a database to the schema of this version."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, Engine, inspect, text
 
-from app.errors import Refusal
+from app.errors import Outage, Refusal
+from app.models.engine import is_sqlite
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -20,12 +23,21 @@ def known_revisions() -> list[str]:
 
 
 def stored_revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
+    """None for an empty database. One that holds another program's tables is refused."""
+    tables = set(inspect(connection).get_table_names())
+    if not tables:
         return None
-    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    if not tables >= {"alembic_version", "workspace_settings"}:
+        raise Refusal("This database holds another program's tables. Give Secondread its own.")
+    revision: str = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    return revision
+
+
+def readable_revision(connection: Connection, what: str = "This workspace") -> str | None:
+    revision = stored_revision(connection)
     if revision and revision not in known_revisions():
         raise Refusal(
-            f"This workspace has format {revision}, from a newer Secondread. "
+            f"{what} has format {revision}, from a newer Secondread. "
             "Upgrade Secondread, or restore a backup made by this version."
         )
     return revision
@@ -39,16 +51,44 @@ def alembic_config(connection: Connection) -> "Config":
     return config
 
 
-def upgrade(engine: Engine) -> None:
-    with engine.connect() as connection:
-        if stored_revision(connection) == known_revisions()[-1]:
-            return
-        from alembic import command
+def migrate(connection: Connection, revision: str = "head") -> None:
+    """To be called within `changing_schema`."""
+    from alembic import command
 
-        # One transaction under one lock, so that processes which start together migrate once.
-        if connection.dialect.name == "sqlite":
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-        else:
-            connection.execute(text(f"SELECT pg_advisory_xact_lock({_POSTGRESQL_LOCK})"))
-        command.upgrade(alembic_config(connection), "head")
+    command.upgrade(alembic_config(connection), revision)
+
+
+@contextmanager
+def changing_schema(connection: Connection) -> Iterator[None]:
+    """One transaction under one lock: all of it happens or none, in one process at a time."""
+    run = connection.exec_driver_sql
+    if is_sqlite(connection):
+        # SQLite alters a table by copying it and dropping the old one, which others refer to.
+        run("PRAGMA foreign_keys = OFF")
+        run("BEGIN IMMEDIATE")
+    else:
+        if (encoding := run("SHOW server_encoding").scalar()) != "UTF8":
+            raise Refusal(f"This database's encoding is {encoding}. Create one with UTF8.")
+        run(f"SELECT pg_advisory_xact_lock({_POSTGRESQL_LOCK})")
+    try:
+        yield
+        if is_sqlite(connection) and (orphan := run("PRAGMA foreign_key_check").first()):
+            raise Outage(f"Nothing was changed: a row of {orphan.table} would refer to no row.")
         connection.commit()
+    finally:
+        connection.rollback()
+        if is_sqlite(connection):
+            run("PRAGMA foreign_keys = ON")
+
+
+def upgrade(engine: Engine, back_up: Callable[[str], object]) -> None:
+    """`back_up(revision)` is called before an older workspace is touched."""
+    head = known_revisions()[-1]
+    with engine.connect() as connection:
+        if readable_revision(connection) == head:
+            return
+        with changing_schema(connection):
+            # Another process that started with this one may have done it meanwhile.
+            if (revision := readable_revision(connection)) not in (None, head):
+                back_up(str(revision))
+            migrate(connection)
