@@ -18,6 +18,8 @@ function activate(question, { focus = true } = {}) {
   const typing = find("textarea, [data-digits-only], [data-focus]", active);
   if (typing) typing.focus({ preventScroll: true });
   else document.activeElement.blur();
+  // A score that is filled in again, as after an undo, is typed over.
+  if (typing?.matches("[data-digits-only]")) typing.select();
 }
 
 function advance(step) {
@@ -55,7 +57,8 @@ document.addEventListener("keydown", (event) => {
   if (key === "escape") return target.blur();
   if (key === "enter" && event.repeat && !writing) return event.preventDefault();
   if (key === "enter" ? !commanded && (writing || target.matches("a, button, summary")) : writing || commanded) return;
-  if (target.matches("[data-digits-only]") && !/^([a-z]|enter|arrow(up|down))$/.test(key)) return;
+  if (/^\d$/.test(key) && active) find("[data-digits-only]", active)?.focus();
+  if (document.activeElement.matches("[data-digits-only]") && !/^([a-z]|enter|arrow(up|down))$/.test(key)) return;
 
   if (key.startsWith("arrow") && questions().length > 1 && !target.matches("[type=radio]")) {
     const step = { arrowdown: 1, arrowup: -1 }[key];
@@ -83,8 +86,18 @@ document.addEventListener("click", (event) => {
 
 document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-raw]")) document.body.classList.toggle("show-raw", target.checked);
-  const bar = target.type === "radio" && target.closest("[data-save-when-full]");
-  if (bar && questions().every((question) => find(":checked", question))) target.form.requestSubmit();
+});
+
+// A pair of verdicts saves itself once both are given anew: one filled in after an undo does not
+// count, and nor does one that an arrow key only passes over.
+let arrowHeld = false;
+for (const type of ["keydown", "keyup"]) {
+  document.addEventListener(type, ({ key }) => (arrowHeld = type === "keydown" && /^Arrow/.test(key)));
+}
+document.addEventListener("click", ({ target }) => {
+  if (arrowHeld || !target.matches("[data-save-when-full] [type=radio]")) return;
+  target.closest("[data-question]").dataset.given = "";
+  if (questions().every((question) => "given" in question.dataset)) target.form.requestSubmit();
 });
 
 document.addEventListener("focusin", ({ target }) => {
