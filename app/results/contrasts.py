@@ -35,7 +35,9 @@ class JudgeFinding:
     deterministic: bool
     numeric: bool
     tilt: Tilt
-    # Each run's sum of scores, over the cases that have both.
+    # Cases that both runs answered, and that lack a score in either.
+    unscored: int
+    # Each run's passes, or its sum of numeric scores over the cases that have both.
     baseline_total: float
     candidate_total: float
     # None for a score with no declared scale.
@@ -125,12 +127,14 @@ def _judge(session: Session, suite: Suite, confidence: float) -> JudgeFinding | 
     if scores:
         total = evidence.suite_total(session, suite)
         interval = look_at_scores(scores, total, confidence).interval
+    counts = evidence.judged_counts(session, suite)
     return JudgeFinding(
         " and ".join(dict.fromkeys(criterion.judge_label for criterion in criteria)),
         all(criterion.deterministic for criterion in criteria),
         criteria[0].numeric,
-        _tilt(list(evidence.judged_counts(session, suite).items())),
-        *evidence.paired_totals(session, suite),
+        _tilt(list(counts.items())),
+        counts.get(None, 0),
+        *evidence.paired_totals(session, suite, both_scored=criteria[0].numeric),
         interval,
         scores.bounds if scores else None,
         "signed" if criteria[0].numeric else "points",

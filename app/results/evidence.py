@@ -55,11 +55,12 @@ def judged_counts(session: Session, suite: Suite) -> dict[float | None, int]:
     return counts
 
 
-def paired_totals(session: Session, suite: Suite) -> tuple[float, float]:
-    """The sums of the baseline's and the candidate's scores, over the cases that have both."""
+def paired_totals(session: Session, suite: Suite, *, both_scored: bool) -> tuple[float, float]:
+    """The sums of the baseline's and the candidate's scores, over the cases that both answered."""
     sums = (func.coalesce(func.sum(score.value), 0.0) for score in (BaselineScore, Score))
-    query = suite.select(*sums).where(suite.judged.is_not(None))
-    baseline, candidate = of_finished_runs("totals", [suite], lambda: session.execute(query).one())
+    query = suite.select(*sums).where(*([suite.judged.is_not(None)] if both_scored else []))
+    what = f"totals {both_scored}"
+    baseline, candidate = of_finished_runs(what, [suite], lambda: session.execute(query).one())
     return baseline, candidate
 
 

@@ -6,7 +6,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.errors import Refusal
-from app.models import AWAITS_RESOLVER, CaseState, Criterion, Item
+from app.models import AWAITS_RESOLVER, CaseState, Criterion, Item, Queue
 from app.queues.rules import rules_of
 from app.queues.strata import judge_bands
 from app.results import evidence
@@ -150,7 +150,15 @@ def _checks(session: Session, suite: Suite, with_local: bool) -> list[list[Check
             checks = evidence.judge_checks(session, criterion, with_local=with_local)
             known = by_judge.setdefault(criterion.judge_label, {})
             known.update({check.sample.queue_id: check for check in checks})
-    return [list(checks.values()) for checks in by_judge.values()]
+    in_order = {
+        queue_id: evidence.counting_order(session.get_one(Queue, queue_id))
+        for checks in by_judge.values()
+        for queue_id in checks
+    }
+    return [
+        [checks[queue_id] for queue_id in sorted(checks, key=in_order.__getitem__)]
+        for checks in by_judge.values()
+    ]
 
 
 def _splits(session: Session, suite: Suite, with_local: bool) -> list[tuple[int, int]]:
