@@ -78,7 +78,8 @@ class Blindfold:
     @property
     def reason(self) -> str:
         names = ", ".join(f"“{queue.name}”" for queue in self.queues)
-        return f"Hidden while you still have cases to label in {names}, which is blind."
+        verb = "is" if len(self.queues) == 1 else "are"
+        return f"Hidden while you still have cases to label in {names}, which {verb} blind."
 
     def refusal(self) -> Forbidden:
         return Forbidden(self.reason)

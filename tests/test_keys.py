@@ -244,6 +244,7 @@ def test_the_first_pass_or_fail_counts_unless_it_was_taken_back(team, run):
     assert accuracy(team) == {"mia": (0, 1, 0)}
     team.label(queue, "mia", "fail", only=["c1"])
     undo(team.session, team.reviewer(queue, "mia"))
+    team.session.commit()
     team.label(queue, "mia", "pass", only=["c1"])
     assert accuracy(team) == {"mia": (1, 1, 0)}
     team.label(queue, "mia", None, only=["c2", "c3"])

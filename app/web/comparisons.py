@@ -86,7 +86,7 @@ def _findings(suite: Suite) -> dict[str, Any]:
         "criterion": criterion,
         "total": total,
         "unpaired": 2 * total - sum(run.case_count for run in suite.runs),
-        "partly_hidden": bool(blindfold()) and blindfold().reason,
+        "partly_hidden": bool(blindfold()),
         "versions": _listing(differences, differences.between_versions(), "page"),
         "disputes": _listing(differences, differences.between_judge_and_people(), "judge_page"),
     }
