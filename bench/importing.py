@@ -34,6 +34,8 @@ class Cost(NamedTuple):
 
 def measure(folder: Path, *command: str | Path) -> Cost:
     environment = {key: value for key, value in os.environ.items() if "SECONDREAD" not in key}
+    # pip compiles the peer as it installs it, so our first run may leave compiled files too.
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
     log = folder / "output.txt"
     with log.open("w") as output:
         child = subprocess.Popen(command, cwd=folder, env=environment, stdout=output, stderr=output)
@@ -100,6 +102,7 @@ def sheet_seconds(size: int) -> float:
 
 
 def run() -> Iterable[Row]:
+    list(beside_oloproof(1_000, has_target=False))  # Warms both up.
     yield help_time()
     yield from beside_oloproof(1_000, has_target=False)
     yield from beside_oloproof(100_000, has_target=True)

@@ -15,7 +15,6 @@ from app.errors import Refusal
 from app.files.import_options import TOOLS, ImportOptions, parse_scale
 from app.models import Criterion
 from app.projects import find_project
-from app.runs.describing import describe_run
 from app.runs.importing import import_runs, import_summary
 
 
@@ -67,6 +66,9 @@ def import_file(file: BinaryIO, name: str, project: str, as_json: bool, **option
         found = find_project(session, project)
         runs = import_runs(session, found, name, stream, file.name, ImportOptions(**options))
         if as_json:
+            # It brings in numpy, which nothing else here needs.
+            from app.runs.describing import describe_run
+
             say_json({"runs": [describe_run(run) for run in runs]})
             return
         for run in runs:
