@@ -16,6 +16,7 @@ from app.files.cells import parse_number
 from app.files.settings import parse_settings
 from app.projects import find_project
 from app.queues.finding import samples_on
+from app.queues.opening import check_complete
 from app.results.gate import gather_all, purpose_of
 from app.results.judges import policy_or_defaults
 from app.results.policy import QUESTION_OF, Policy
@@ -115,6 +116,9 @@ def subject_of(session: Session, request: Request) -> Subject:
     run = find_run(session, project, request.run)
     baseline = find_run(session, project, request.baseline) if request.baseline else None
     suite = Suite(run, baseline, request.criterion.strip())
+    check_complete(suite)
+    if not suite.criterion:
+        raise Refusal("--criterion: name what is judged, such as 'correct'.")
     policy, is_gated = _policy(session, suite, request.policy)
     question = request.question or _usual_question(session, suite, policy, request)
     if (question in ("preference", "paired_verdict")) != bool(baseline):
@@ -138,8 +142,7 @@ def _policy(session: Session, suite: Suite, path: Path | None) -> tuple[Policy, 
     if rules and not any(rule.purpose == purpose for rule in rules):
         return text.parse(rules[0].purpose), False
     policy = text.parse(purpose)
-    if all(run.state == "COMPLETE" for run in suite.runs):
-        gather_all(session, policy, text.source, Suite(suite.run, suite.baseline), with_local=True)
+    gather_all(session, policy, text.source, Suite(suite.run, suite.baseline), with_local=True)
     return policy, True
 
 

@@ -13,7 +13,7 @@ from app.queues.finding import samples_on
 from app.queues.opening import draft_queue, open_queue
 from app.queues.rules import rules_of
 from app.queues.spec import MAX_RUBRIC_LENGTH, QueueSpec
-from app.results import advice, evidence
+from app.results import advice, checks, evidence
 from app.results.forecast import forecast
 from app.results.gate import gather_all
 from app.runs.suite import Suite
@@ -141,12 +141,10 @@ def _planned_size(session: Session, subject: Subject, confidence: float) -> int:
     """Enough to check the judge and to decide each rule on this criterion, where any size is."""
     suite, policy = subject.suite, subject.policy
     sizes: list[int | None] = []
-    if any(run.state != "COMPLETE" for run in suite.runs):
-        return 1
     if scored := checked_judge(subject):
         judge = evidence.judge_facts(session, scored)
-        checks = evidence.judge_checks(session, scored, with_local=True)
-        plan = advice.plan_check(policy, judge, checks, local=True)
+        standing = checks.standing(evidence.judge_checks(session, scored, with_local=True), policy)
+        plan = advice.plan_check(policy, judge, standing, local=True)
         sizes.append(plan.size or (sum(judge.bands) if len(judge.bands) > 1 else None))
     if subject.is_gated:
         runs = Suite(suite.run, suite.baseline)

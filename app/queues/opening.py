@@ -177,10 +177,14 @@ def suite_of(session: Session, project: Project, spec: QueueSpec) -> Suite:
     if baseline is run:
         raise Refusal("baseline: a run cannot be compared with itself.")
     suite = Suite(run, baseline, spec.criterion)
+    check_complete(suite)
+    return suite
+
+
+def check_complete(suite: Suite) -> None:
     for one in suite.runs:
         if one.state != RunState.COMPLETE:
             raise Refusal(f"Run '{one.name}' is {one.state}. Only a complete run can be reviewed.")
-    return suite
 
 
 def _some(cases: list[SuiteCase]) -> list[SuiteCase]:
