@@ -1,16 +1,17 @@
 """The one place that says what a viewer may not see.
 
 While someone could still be given a case of a blind queue, all of that queue's cases are hidden
-from them, in every run that holds the same answers, and so are figures read from those runs.
+from them, in every run that holds the same answer, and so are the figures of those runs.
 """
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, SQLColumnExpression, and_, select, true, update
+from sqlalchemy import ColumnElement, SQLColumnExpression, and_, exists, or_, select, true, update
 from sqlalchemy.orm import Session, aliased, contains_eager
 
 from app.errors import Forbidden
 from app.labelling.availability import can_undo, has_work
+from app.memory import remembered
 from app.models import Account, Case, Item, Queue, QueueKind, QueueStatus, Reviewer, Run
 
 
@@ -54,25 +55,15 @@ class Blindfold:
         return bool(self) and session.scalar(this.where(self.shows_case())) is None
 
     def hides_figures(self, *runs: Run | None) -> bool:
-        """Figures move with each label, so whoever watches them learns what others said."""
-        return bool(_digests(list(self.queues)) & {run.digest for run in runs if run})
-
-    def hides_any_case(self, session: Session, run: Run) -> bool:
-        """Another run can share single answers with a blind queue's, and so their verdicts."""
-        hidden = select(Case.key).where(Case.run_id == run.id, ~self.shows_case()).limit(1)
-        return bool(self) and (self.hides_figures(run) or session.scalar(hidden) is not None)
+        """Figures move with each label and verdict, so they tell of any hidden answer in them."""
+        return any(_has_answer_of(queue, run) for queue in self.queues for run in runs if run)
 
     def hides_queue(self, queue: Queue) -> bool:
         return self.hides_figures(queue.run, queue.baseline)
 
-    def hides_part_of(self, session: Session, queue: Queue) -> bool:
-        """Also true where another run shares only some of the queue's answers."""
-        hidden = select(Item.id).where(Item.queue_id == queue.id, ~self.shows_item()).limit(1)
-        return bool(self) and (self.hides_queue(queue) or session.scalar(hidden) is not None)
-
-    def check_whole_queue(self, session: Session, queue: Queue) -> None:
+    def check_whole_queue(self, queue: Queue) -> None:
         """For a file of a queue's cases, which would mislead if rows were left out of it."""
-        if self.hides_part_of(session, queue):
+        if self.hides_queue(queue):
             raise self.refusal()
 
     @property
@@ -87,6 +78,26 @@ class Blindfold:
 
 def _digests(queues: list[Queue]) -> set[str | None]:
     return {run.digest for queue in queues for run in (queue.run, queue.baseline) if run}
+
+
+def _has_answer_of(queue: Queue, run: Run) -> bool:
+    if run.digest in _digests([queue]):
+        return True
+
+    def look() -> bool:
+        same = or_(
+            Item.fingerprint == Case.fingerprint, Item.baseline_fingerprint == Case.fingerprint
+        )
+        item = (Item.queue_id == queue.id, Item.case_key == Case.key, same)
+        case = (Case.run_id == run.id, *item)
+        # Walk the smaller of the two, and look each up in the other.
+        if run.case_count < queue.item_count:
+            shared = select(Case.key).where(case[0], exists().where(*item))
+        else:
+            shared = select(Item.case_key).where(item[0], exists().where(*case))
+        return Session.object_session(queue).scalar(shared.limit(1)) is not None  # type: ignore[union-attr]
+
+    return remembered(("shares", queue.seed, queue.item_count, run.uid, run.case_count), look)
 
 
 def blindfold_of(session: Session, viewer: Account) -> Blindfold:

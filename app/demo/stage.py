@@ -41,7 +41,7 @@ class Stage:
         # By run name and case id: whether the answer is in truth a good one.
         self.truth: dict[str, dict[str, bool]] = {}
 
-    def add_run(self, name: str, good_share: float, *, errors: int = 0) -> Run:
+    def add_run(self, name: str, good_share: float, *, errors: int = 0, greeting: str = "") -> Run:
         """The assistant's answers to the suite, scored by a judge that is a little lenient."""
         truth = self.truth[name] = {}
         errored = set(self.random.sample(range(SUITE_SIZE), errors))
@@ -60,7 +60,7 @@ class Stage:
                 continue
             luck = own.random() if self.random.random() < 0.85 else self.random.random()
             good = truth[case.id] = luck < good_share
-            case.output = (topic.right if good else topic.wrong).format(**details)
+            case.output = greeting + (topic.right if good else topic.wrong).format(**details)
             case.output += SIGN_OFFS[(number + len(self.runs)) % len(SIGN_OFFS)]
             case.scores = {
                 "correct": self._judge(good, topic.flaw),

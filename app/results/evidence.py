@@ -8,6 +8,7 @@ from typing import Any, Literal
 from sqlalchemy import func, null, select
 from sqlalchemy.orm import Session, aliased
 
+from app.memory import remembered
 from app.models import Case, CaseState, Criterion, Item, Label, Queue, Run, Score, Source
 from app.queues.finding import samples_on
 from app.queues.rounds import later_rounds, round_size
@@ -19,18 +20,12 @@ from app.runs.suite import BaselineScore, Suite
 # All that the statistics read of a drawn case.
 ALIKE = (Item.stratum, Item.round, Item.state, Item.value, Item.filled, Item.wanted)
 PACE_LABELS = 200
-_MOST_REMEMBERED = 64
-_remembered: dict[tuple[Any, ...], Any] = {}
 
 
 def of_finished_runs(what: str, suites: list[Suite], compute: Callable[[], Any]) -> Any:
     """A finished run never changes, so what takes a pass over its cases is worked out once."""
     key = (what, *((suite.criterion, *(run.uid for run in suite.runs)) for suite in suites))
-    if (found := _remembered.get(key)) is None:
-        if len(_remembered) >= _MOST_REMEMBERED:
-            _remembered.clear()
-        found = _remembered[key] = compute()
-    return found
+    return remembered(key, compute)
 
 
 def suite_total(session: Session, suite: Suite) -> int:

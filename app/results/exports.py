@@ -48,7 +48,7 @@ def export_rows(
     if what not in EXPORTS:
         raise Refusal(f"The export must be one of {', '.join(EXPORTS)}, not {what!r}.")
     if blindfold:
-        blindfold.check_whole_queue(session, queue)
+        blindfold.check_whole_queue(queue)
     if what == "values":
         commit_as_shown(session, queue)
     return EXPORTS[what](session, queue)

@@ -57,7 +57,7 @@ def as_json() -> dict[str, Any]:
 def report_of(queue: Queue) -> dict[str, Any]:
     """`status` is "ready", "pending" while the worker computes it, or "hidden" from the viewer."""
     about = {"id": queue.id, "name": queue.name, "project": queue.project.name}
-    if blindfold().hides_part_of(db(), queue):
+    if blindfold().hides_queue(queue):
         return {**about, "status": "hidden", "reason": blindfold().reason, "questions": None}
     questions = statistic(db(), queue, "reliability")
     return {**about, "status": "pending" if questions is None else "ready", "questions": questions}

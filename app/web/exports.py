@@ -21,7 +21,7 @@ FILE = "/<any(labels, standing, values):what>.<any(csv, xlsx, jsonl):file_format
 @allow(Access.ADMIN)
 def choose(queue_id: int) -> ResponseReturnValue:
     queue = queue_at(queue_id)
-    hidden = blindfold().reason if blindfold().hides_part_of(db(), queue) else None
+    hidden = blindfold().reason if blindfold().hides_queue(queue) else None
     return render_template("sheets/export.html", queue=queue, hidden=hidden)
 
 

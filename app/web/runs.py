@@ -35,7 +35,7 @@ def show(project: str, run: str) -> ResponseReturnValue:
     if from_htmx():
         return render_template("runs/_rows.html", **values)
     diagnoses = diagnoses_of(db(), found)
-    values["diagnoses"] = [] if diagnoses and blindfold().hides_any_case(db(), found) else diagnoses
+    values["diagnoses"] = [] if diagnoses and blindfold().hides_figures(found) else diagnoses
     queues = db().scalars(queues_on(found)).all()
     awaiting = adjudication.awaiting_by_queue(db(), queues)
     return render_template(

@@ -105,7 +105,7 @@ def _checked(queue: Queue, stream: BinaryIO, filename: str) -> Returned:
 def _page(queue: Queue) -> dict[str, object]:
     return {
         "queue": queue,
-        "hidden": blindfold().reason if blindfold().hides_part_of(db(), queue) else None,
+        "hidden": blindfold().reason if blindfold().hides_queue(queue) else None,
         "files": kept_files(db(), queue),
         "instructions": instructions(queue),
     }
@@ -120,7 +120,7 @@ def _vendor_queue(queue_id: int) -> Queue:
 
 def _visible_queue(queue_id: int) -> Queue:
     queue = _vendor_queue(queue_id)
-    blindfold().check_whole_queue(db(), queue)
+    blindfold().check_whole_queue(queue)
     return queue
 
 

@@ -117,6 +117,6 @@ def list_diagnoses(project: str, run: str) -> dict[str, Any]:
 
 def _visible_run(project: str, name: str) -> Run:
     run = run_at(project, name)
-    if blindfold().hides_any_case(db(), run):
+    if blindfold().hides_figures(run):
         raise blindfold().refusal()
     return run

@@ -83,7 +83,7 @@ def close(queue_id: int) -> dict[str, Any]:
 def labels(queue_id: int) -> dict[str, Any]:
     """List a queue's labels, oldest first, with the columns of its export."""
     queue = queue_at(queue_id)
-    blindfold().check_whole_queue(db(), queue)
+    blindfold().check_whole_queue(queue)
     columns, rows = label_rows(db(), queue, after=whole_number("after") or 0)
     page = [dict(zip(columns, row, strict=True)) for row in islice(rows, LABELS_A_PAGE)]
     more = len(page) == LABELS_A_PAGE
