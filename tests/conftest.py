@@ -108,6 +108,26 @@ def server(team):
         yield running
 
 
+@pytest.fixture
+def redis_server(tmp_path):
+    """An empty Redis at `.url`, which a test can `kill()` and `start()` again."""
+    with servers.redis(tmp_path) as running:
+        yield running
+
+
+@pytest.fixture
+def smtp_server(monkeypatch):
+    """An SMTP server that keeps its `.messages`. The environment names it."""
+    from tests.support.mail import MailServer
+
+    running = MailServer()
+    running.start()
+    monkeypatch.setenv("SECONDREAD_SMTP_HOST", "127.0.0.1")
+    monkeypatch.setenv("SECONDREAD_SMTP_PORT", str(running.port))
+    yield running
+    running.stop()
+
+
 @pytest.fixture(scope="module")
 def chromium():
     """Ended with each module, because Playwright keeps an event loop running in this thread."""

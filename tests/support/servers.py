@@ -69,6 +69,15 @@ class Process:
         self.kill()
 
 
+def redis(folder):
+    """It saves nothing, so a restart loses all that it held."""
+    port = free_port()
+    command = [require("redis-server"), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    running = Process(command, port, cwd=folder, stdout=subprocess.DEVNULL)
+    running.url = f"redis://127.0.0.1:{port}/0"
+    return running
+
+
 def serve(*arguments, **options):
     """`secondread serve` on the workspace that the environment names."""
     port = free_port()
