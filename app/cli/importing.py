@@ -1,21 +1,22 @@
 """`secondread import`."""
 
+import json
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from tempfile import TemporaryFile
 from typing import Any, BinaryIO
 
 import click
+from click.decorators import FC
 
 from app.cli.context import local_session
-from app.cli.options import json_option, project_option
+from app.cli.options import json_option, project_option, server_option, token_option
 from app.cli.output import say, say_json
 from app.errors import Refusal
 from app.files.import_options import TOOLS, ImportOptions, parse_scale
-from app.models import Criterion
 from app.projects import find_project
-from app.runs.importing import import_runs, import_summary
+from app.runs.importing import describe_import, import_runs, plain_filename
 
 
 def _pairs(_: click.Context, option: click.Parameter, written: Sequence[str]) -> dict[str, str]:
@@ -39,7 +40,9 @@ def _scales(
         raise click.BadParameter(f"{error}.") from error
 
 
-def _repeated(flag: str, name: str, metavar: str, text: str, callback: Any = _pairs) -> Any:
+def _repeated(
+    flag: str, name: str, metavar: str, text: str, callback: Any = _pairs
+) -> Callable[[FC], FC]:
     return click.option(flag, name, metavar=metavar, help=text, multiple=True, callback=callback)
 
 
@@ -56,25 +59,44 @@ def _repeated(flag: str, name: str, metavar: str, text: str, callback: Any = _pa
 @click.option("--dataset", is_flag=True, help="FILE is a data set, with no answers.")
 @project_option
 @json_option
-def import_file(file: BinaryIO, name: str, project: str, as_json: bool, **options: Any) -> None:
+@server_option
+@token_option
+def import_file(
+    file: BinaryIO,
+    name: str,
+    project: str,
+    as_json: bool,
+    server: str | None,
+    token: str | None,
+    **options: Any,
+) -> None:
     """Store a run from JSONL, JSON, CSV, XLSX or another tool's export.
 
     Every case is stored, or none. A file of several runs is stored as NAME-variant each.
     FILE may be - for standard input.
     """
-    with _seekable(file) as stream, local_session() as session:
-        found = find_project(session, project)
-        runs = import_runs(session, found, name, stream, file.name, ImportOptions(**options))
-        if as_json:
-            # It brings in numpy, which nothing else here needs.
-            from app.runs.describing import describe_run
+    with _seekable(file) as stream:
+        if server:
+            from app.cli.remote import Remote
 
-            say_json({"runs": [describe_run(run) for run in runs]})
-            return
-        for run in runs:
-            say(import_summary(run))
-            for criterion in run.criteria:
-                say(f"  {criterion.name}: {_tally(criterion, run.case_count)}")
+            form = {"run": name, "options": json.dumps(options)}
+            files = {"file": (plain_filename(file.name), stream)}
+            imported = Remote(server, token).call(
+                "POST", "projects", project, "runs", data=form, files=files
+            )
+        else:
+            with local_session() as session:
+                found, chosen = find_project(session, project), ImportOptions(**options)
+                imported = describe_import(
+                    import_runs(session, found, name, stream, file.name, chosen)
+                )
+    if as_json:
+        say_json(imported)
+        return
+    for run in imported["runs"]:
+        say(run["summary"])
+        for criterion in run["criteria"]:
+            say(f"  {criterion['name']}: {_tally(criterion)}")
 
 
 @contextmanager
@@ -90,10 +112,12 @@ def _seekable(file: BinaryIO) -> Iterator[BinaryIO]:
         yield copy
 
 
-def _tally(criterion: Criterion, total: int) -> str:
-    scored, mean = criterion.scored_count, criterion.mean or 0
-    passes = round(mean * scored)
-    figures = f"{passes:,} pass, {scored - passes:,} fail"
-    if criterion.numeric:
-        figures = f"{scored:,} scored, mean {mean:.4g}"
-    return f"{figures}, {total - scored:,} missing, by {criterion.judge_label}"
+def _tally(criterion: dict[str, Any]) -> str:
+    scored, missing = (criterion["counts"][key] for key in ("observed", "missing"))
+    mean, figures = criterion["mean"], f"{scored:,} scored"
+    if mean is not None and criterion["numeric"]:
+        figures += f", mean {mean:.4g}"
+    elif mean is not None:
+        passes = round(mean * scored)
+        figures = f"{passes:,} pass, {scored - passes:,} fail"
+    return f"{figures}, {missing:,} missing, by {criterion['scored_by']}"

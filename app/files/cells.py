@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Literal
 
 from app.errors import Refusal
+from app.names import folded
 
 Verdict = Literal["pass", "fail", "cant_tell"]
 
@@ -21,6 +22,8 @@ _SPELLINGS: dict[Verdict, str] = {
     "cant_tell": "canttell cannottell c unsure ?",
 }
 _VERDICTS = {word: verdict for verdict, words in _SPELLINGS.items() for word in words.split()}
+# East Asian keyboards type full-width letters and digits.
+_TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("−"): ord("-")}
 _SEPARATORS = re.compile(r"[\s_\-\u200b\ufeff]+")
 _PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
 _COMMA_OR_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
@@ -62,7 +65,7 @@ def quoted(value: object) -> str:
 
 def name_key(name: str) -> str:
     """What 'Case ID', 'case_id' and 'caseId' have in common."""
-    return _SEPARATORS.sub("", name).casefold()
+    return _SEPARATORS.sub("", folded(name))
 
 
 def id_text(value: object) -> str:
@@ -78,7 +81,11 @@ def id_text(value: object) -> str:
 
 def parse_verdict(text: str) -> Verdict:
     verdict = _VERDICTS.get(text) or _VERDICTS.get(
-        re.sub(r"['’`\s]|(?<=[a-z])[_-]|(?<=[a-z])\.$", "", text.strip().casefold())
+        re.sub(
+            r"['’`\s]|(?<=[a-z])[_-]|(?<=[a-z])\.$",
+            "",
+            text.translate(_TO_ASCII).strip().casefold(),
+        )
     )
     if verdict is None:
         raise ValueError(f"{quoted(text)} is not pass, fail or can't tell")
@@ -86,7 +93,7 @@ def parse_verdict(text: str) -> Verdict:
 
 
 def parse_number(text: str) -> float:
-    digits = text.strip().replace("−", "-")
+    digits = text.strip().translate(_TO_ASCII)
     if _COMMA_OR_THOUSANDS.fullmatch(digits):
         whole, decimal = digits.replace(",", ""), digits.replace(",", ".")
         raise ValueError(f"{quoted(text)} could be {whole} or {decimal}: write one of those")
@@ -122,4 +129,4 @@ class KnownIds:
     def _likeness(text: str) -> str | Decimal:
         text = text.strip().lstrip("'")
         # 1.23457E+17 has lost digits, and so matches only the id that it equals exactly.
-        return Decimal(text) if _PLAIN_NUMBER.fullmatch(text) else text.casefold()
+        return Decimal(text) if _PLAIN_NUMBER.fullmatch(text) else folded(text)

@@ -1,6 +1,6 @@
 """What a user can say about a run file, by flags or on a page."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from app.files.cells import parse_number, quoted
@@ -22,7 +22,7 @@ class ImportOptions:
     # Our field to their column, such as {"input": "question", "score.correct": "grade"}.
     mapping: Mapping[str, str] = field(default_factory=dict)
     # These four are by criterion, and override what the file says.
-    deterministic: Collection[str] = ()
+    deterministic: Sequence[str] = ()
     scales: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     judges: Mapping[str, str] = field(default_factory=dict)
     judge_versions: Mapping[str, str] = field(default_factory=dict)

@@ -34,7 +34,8 @@ def json_records(
     """Every object of the file. What is not one goes to `problems`, which the caller raises."""
     filename = problems.filename
     first = _first_line(stream, filename, encoding)
-    if first.startswith("[") or (first.startswith("{") and not first.endswith("}")):
+    may_span_lines = first.startswith("{") or filename.lower().endswith(".json")
+    if first.startswith("[") or (may_span_lines and not first.endswith("}")):
         values = _scanned(_chunks(stream, filename, encoding), problems, first.startswith("["))
     else:
         values = _line_by_line(sources.text_lines(stream, filename, encoding), problems)

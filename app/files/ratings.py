@@ -22,6 +22,7 @@ from app.files.cells import (
 from app.files.documents import Record, read_records
 from app.files.label_studio import Answer
 from app.files.rows import listing
+from app.names import folded
 
 # The usual names of each column. A name in an earlier group wins over any in a later one.
 _CASE = ("caseid", "case itemid item unitid unit taskid task sampleid sample subject", "id")
@@ -188,7 +189,7 @@ def _ratings(answers: list[Answer], problems: Problems) -> list[Rating]:
         value = spelling.get(written)
         if value is None:
             continue
-        rater = raters.setdefault(rater.casefold(), rater)
+        rater = raters.setdefault(folded(rater), rater)
         if isinstance(value, ValueError):
             problems.add(row, f"{value}, and the other ratings are numbers")
         elif row == answers[-1][0] and _SUMMARY_ROW.fullmatch(name_key(case)):
@@ -218,7 +219,9 @@ def _spellings(counts: Counter[str]) -> dict[str, str | ValueError]:
     # Among labels, "None" may well be one.
     labels = [text for text in counts if text in verdicts or text.casefold() == "none"]
     first: dict[str, str] = {}
-    return {text: first.setdefault(" ".join(text.casefold().split()), text) for text in labels}
+    # Beside a further label such as "partly", P and pass are still one value.
+    alike = verdicts if {"pass", "fail"} & set(map(folded, written)) else {}
+    return {text: first.setdefault(alike.get(text) or folded(text), text) for text in labels}
 
 
 def _number(text: str, verdict: str | None) -> str | ValueError:

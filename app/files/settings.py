@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import ConstructorError, SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from app.errors import Refusal
@@ -21,6 +22,15 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
+class _StorableText(SafeConstructor):
+    """SQLite would take a NUL that PostgreSQL cannot, and the workspace could then never move."""
+
+    def construct_scalar(self, node: Any) -> Any:
+        if "\0" in (text := super().construct_scalar(node)):
+            raise ConstructorError(problem="a NUL cannot be stored", problem_mark=node.start_mark)
+        return text
+
+
 def read_settings_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_SETTINGS_BYTES:
@@ -34,7 +44,9 @@ def read_settings_text(path: Path) -> str:
 
 def parse_yaml(text: str, source: str) -> dict[str, Any]:
     try:
-        content = YAML(typ="safe", pure=True).load(text)
+        yaml = YAML(typ="safe", pure=True)
+        yaml.Constructor = _StorableText
+        content = yaml.load(text)
     except MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise Refusal(f"{source}{line}: {error.problem}.") from error

@@ -38,8 +38,8 @@ class Workbook:
             raise Refusal(f"{filename} is not an XLSX workbook. Save it as .xlsx or .csv.")
         for member in self._archive.infolist():
             # openpyxl holds these parts in memory whole, at many times their size.
-            holds_cells = re.search(r"(?i)sheets/[^/]*$|sharedStrings|media/", member.filename)
-            if not holds_cells and member.file_size > MAX_STRUCTURE_BYTES:
+            is_structure = re.search(r"(styles|workbook|_Types\])\.xml$|\.rels$", member.filename)
+            if is_structure and member.file_size > MAX_STRUCTURE_BYTES:
                 raise Refusal(f"{filename} has over 10 MB of formatting. Save it as .csv.")
         try:
             strings_part = self._read_structure(stream)

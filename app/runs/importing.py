@@ -1,13 +1,14 @@
 """A file into stored runs. The command, the upload page and the API all come through here."""
 
 from pathlib import PurePath
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from sqlalchemy.orm import Session
 
 from app.files.runs import ImportOptions, read_runs
 from app.models import Account, Project, Run, RunState
 from app.names import clean_name
+from app.runs.describing import describe_run
 from app.runs.storing import store_runs
 from app.wording import counted
 
@@ -36,6 +37,13 @@ def import_runs(
 def plain_filename(filename: str) -> str:
     printable = "".join(filter(str.isprintable, PurePath(filename).name))
     return printable[-MAX_FILENAME_LENGTH:] or "file"
+
+
+def describe_import(runs: list[Run], hidden: bool = False) -> dict[str, Any]:
+    described = [
+        {**describe_run(run, hidden=hidden), "summary": import_summary(run)} for run in runs
+    ]
+    return {"runs": described}
 
 
 def import_summary(run: Run) -> str:

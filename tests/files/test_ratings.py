@@ -20,6 +20,8 @@ def test_long_and_wide_sheets_give_the_same_ratings():
 def test_a_verdict_has_one_spelling():
     found = ratings("item,ann,bo\na,PASS,y\nb,0,Can't tell\n")
     assert [rating.value for rating in found] == ["pass", "pass", "fail", "cant_tell"]
+    found = ratings("item,ann,bo\na,pass,Ｐ\nb,Partly,partly\n")
+    assert [rating.value for rating in found] == ["pass", "pass", "Partly", "Partly"]
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,13 @@ def test_lm_eval_gives_a_run_per_filter_and_the_likeliest_choice():
     assert (case.output, case.expected, case.scores["acc"].deterministic) == (" b", " b", True)
 
 
+def test_lm_eval_is_read_whatever_the_order_of_its_keys():
+    arguments = {"gen_args_0": {"arg_1": {"until": []}, "arg_0": "Q"}}
+    sample = {"doc_id": 0, "arguments": arguments, "filtered_resps": ["A"]}
+    [run] = runs_of([sample | {"metrics": ["f1"], "f1": "0.5"}], "s.jsonl")
+    assert (run.cases[0].input, outcomes([run], "f1")) == ("Q", [0.5])
+
+
 def test_an_unreadable_grade_of_openai_evals_is_missing():
     kind = {"eval_spec": {"cls": "evals.elsuite.modelgraded.classify:ModelBasedClassify"}}
     events = [{"spec": {"eval_name": "e", "completion_fns": ["m", "j"], "run_config": kind}}]

@@ -1,6 +1,5 @@
 """What the readers of other tools' exports share."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,7 @@ from app.files import sources
 from app.files.cells import Problems
 from app.files.json_records import json_document, json_records, whole_text
 from app.files.records import CaseRecord, ScoreRecord
+from app.files.run_cases import score_value
 
 NO_ANSWER = "The export holds no answer for this case."
 
@@ -59,9 +59,15 @@ def optional_text(value: Any) -> str | None:
 
 def measured(value: Any) -> bool | float | None:
     """Tools write NaN for a score that they could not give."""
-    if isinstance(value, bool):
-        return value
-    return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
+    try:
+        return score_value(value)
+    except ValueError:
+        return None
+
+
+def verdict_of(value: Any) -> bool | None:
+    score = measured(value)
+    return None if score is None else bool(score)
 
 
 def overall(checks: Sequence[ScoreRecord], passed: bool | None, reason: Any = None) -> ScoreRecord:

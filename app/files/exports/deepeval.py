@@ -5,7 +5,15 @@ from dataclasses import replace
 from typing import Any
 
 from app.files.cells import id_text
-from app.files.exports.common import Export, UniqueNames, measured, optional_text, overall, settled
+from app.files.exports.common import (
+    Export,
+    UniqueNames,
+    measured,
+    optional_text,
+    overall,
+    settled,
+    verdict_of,
+)
 from app.files.records import CaseRecord, RunRecord, ScoreRecord
 from app.files.run_columns import criterion_name
 
@@ -52,5 +60,5 @@ def _case(case_id: str, test: dict[str, Any]) -> CaseRecord:
         if number is not None and 0 <= number <= 1:
             case.scores[f"{name}_score"] = replace(check, value=float(number), scale=(0, 1))
     if checks:
-        case.scores["success"] = overall(checks, bool(test["success"]))
+        case.scores["success"] = overall(checks, verdict_of(test["success"]))
     return settled(case)

@@ -31,7 +31,8 @@ def read(export: Export) -> Iterator[RunRecord]:
 def _case(sample: dict[str, Any]) -> CaseRecord:
     requests = sample.get("arguments") or []
     if isinstance(requests, dict):
-        requests = [list(request.values()) for request in requests.values()]
+        numbered = (requests[f"gen_args_{number}"] for number in range(len(requests)))
+        requests = [(request["arg_0"], request.get("arg_1")) for request in numbered]
     responses = sample["filtered_resps"]
     case = CaseRecord(
         id_text(sample["doc_id"]),
@@ -53,9 +54,11 @@ def _case(sample: dict[str, Any]) -> CaseRecord:
         target = str(case.expected)
         if target.isdecimal() and int(target) < len(choices):
             case.expected = choices[int(target)]
-    for name in sample.get("metrics") or [key for key in sample if key not in _NOT_METRICS]:
+    # Older versions do not list their metrics.
+    numbers = (key for key in sample if isinstance(sample[key], int | float))
+    for name in sample.get("metrics") or [key for key in numbers if key not in _NOT_METRICS]:
         # Corpus metrics, such as BLEU, log their ingredients and no score for the case.
-        if isinstance(sample.get(name), int | float):
+        if isinstance(sample.get(name), int | float | str):
             case.scores[name] = ScoreRecord(measured(sample[name]), deterministic=_is_builtin(name))
     return settled(case)
 

@@ -6,7 +6,15 @@ from hashlib import sha256
 from typing import Any
 
 from app.files.cells import id_text
-from app.files.exports.common import Export, UniqueNames, optional_text, overall, settled, slug
+from app.files.exports.common import (
+    Export,
+    UniqueNames,
+    optional_text,
+    overall,
+    settled,
+    slug,
+    verdict_of,
+)
 from app.files.records import CaseRecord, RunRecord, ScoreRecord
 from app.files.run_cases import error_text
 from app.files.run_columns import criterion_name
@@ -85,7 +93,7 @@ def _case(result: dict[str, Any], ids: UniqueNames, default_grader: str | None) 
         reasons = "\n".join(part.reason for part in parts if part.reason)
         case.scores[name] = overall(parts, all(part.value for part in parts), reasons)
     every_check = [check for parts in checks.values() for check in parts]
-    success = overall(every_check, bool(result["success"]), grading.get("reason"))
+    success = overall(every_check, verdict_of(result["success"]), grading.get("reason"))
     # A verdict whose assertions the file does not name may be a model's.
     if not checks and (grading.get("componentResults") or not success.value or test.get("assert")):
         success.deterministic = False
@@ -98,7 +106,7 @@ def _check(part: dict[str, Any], grader: str | None) -> ScoreRecord:
     kind = assertion["type"].removeprefix("not-")
     broke = (part.get("metadata") or {}).get("graderError")
     check = ScoreRecord(
-        None if broke else bool(part["pass"]), reason=optional_text(part.get("reason"))
+        None if broke else verdict_of(part["pass"]), reason=optional_text(part.get("reason"))
     )
     check.deterministic = kind in _DETERMINISTIC or kind.startswith(_DETERMINISTIC_PREFIXES)
     if not check.deterministic:
