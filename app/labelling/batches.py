@@ -6,16 +6,17 @@ and writes nothing. So a preview costs reviewers no wait, and storing costs them
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
+import orjson
 from sqlalchemy import bindparam, insert, select, update
 from sqlalchemy.orm import Session
 
 from app.errors import Conflict, Refusal
 from app.labelling.items import ItemReader, in_chunks
 from app.labelling.leases import mark_shown
+from app.labelling.reading import Reading
 from app.labelling.recording import Entry, check_open, record_one
 from app.models import Account, Item, Label, Queue, Reviewer, Source, Upload
 from app.queues.locking import lock_queue
@@ -26,6 +27,21 @@ class _Copy(SimpleNamespace):
 
     at_quota: Any = vars(Reviewer)["at_quota"]
     is_open: Any = vars(Queue)["is_open"]
+
+
+class _RememberingReader(ItemReader):
+    """Most of a sheet's cases have the same few combinations of labels."""
+
+    def __init__(self, session: Session, queue: Queue) -> None:
+        super().__init__(session, queue)
+        self._readings: dict[bytes, Reading] = {}
+
+    def read(self, item: Item, labels: Sequence[Label], leases: int | None = None) -> Reading:
+        case = (item.required_annotations, item.boosted, item.resolution_id, item.leases, leases)
+        key = orjson.dumps([case, [(label.reviewer_id, label.answers) for label in labels]])
+        if key not in self._readings:
+            self._readings[key] = super().read(item, labels, leases)
+        return self._readings[key]
 
 
 class _Copies:
@@ -81,11 +97,7 @@ class Batch:
             causes = [refusal.message for _, refusal in self.refused]
             raise Conflict("The queue has changed meanwhile, and no label was stored.", causes)
         source = {"recorded_by_id": by and by.id, "upload_id": upload and upload.id}
-        names = [name for name in Label.__table__.columns.keys() if name != "id"]  # noqa: SIM118
-        rows = [
-            {name: vars(label).get(name) for name in names} | source | {"standing": True}
-            for label in self._labels
-        ]
+        rows = [{"seconds": None, **vars(label), **source} for label in self._labels]
         session.connection().execute(insert(Label), rows)
         for copies in (self._items, self._reviewers, self._queues):
             copies.write_back()
@@ -110,13 +122,15 @@ class Batch:
             for label in session.execute(earlier.where(Label.item_id.in_(ids), Label.standing)):
                 standing[label.item_id].append(label)
 
-        reader = ItemReader(session, queue)
+        reader = _RememberingReader(session, queue)
+        new_label: Any = _Copy
         self._labels: list[Label] = []
         self.refused: list[tuple[int, Refusal]] = []
         for index, entry in enumerate(self.entries):
-            own = replace(entry, reviewer=self._reviewers.by_id[entry.reviewer.id], revision=False)
-            item = self._items.by_id.get(entry.item_id)
+            reviewer = self._reviewers.by_id[entry.reviewer.id]
+            own = Entry(reviewer, entry.item_id, entry.answers, entry.note)
+            item, labels = self._items.by_id.get(entry.item_id), standing[entry.item_id]
             try:
-                self._labels.append(record_one(reader, own, item, standing[entry.item_id]))
+                self._labels.append(record_one(reader, own, item, labels, new_label))
             except Refusal as refusal:
                 self.refused.append((index, refusal))

@@ -1,6 +1,6 @@
 """The one way in for a label, whether from a key press, a sheet, the terminal or the API."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
@@ -72,7 +72,14 @@ def record(
     return recorded
 
 
-def record_one(reader: ItemReader, entry: Entry, item: Item | None, labels: list[Label]) -> Label:
+def record_one(
+    reader: ItemReader,
+    entry: Entry,
+    item: Item | None,
+    labels: list[Label],
+    new_label: Callable[..., Label] = Label,
+) -> Label:
+    """The rules for one label. It changes the rows in memory, and its caller stores them."""
     queue, reviewer, now = reader.queue, entry.reviewer, clock.now()
     if reviewer.queue_id != queue.id or not reviewer.active:
         raise Forbidden("This queue is not assigned to you.")
@@ -89,7 +96,7 @@ def record_one(reader: ItemReader, entry: Entry, item: Item | None, labels: list
     else:
         _check_revision(reader, entry, item, earlier)
 
-    label = Label(
+    label = new_label(
         queue_id=queue.id,
         item_id=item.id,
         reviewer_id=reviewer.id,

@@ -23,7 +23,9 @@ ON_BOTH = (
     "coverage/test_rules.py",
     "harness/test_executions.py",
     "jobs/",
-    "sheets/",
+    "sheets/test_label_sheets.py",
+    "sheets/test_sheet_pages.py",
+    "sheets/test_vendor_sheets.py",
     "test_keys.py",
     "test_rounds.py",
 )

@@ -29,6 +29,9 @@ def saved_by_libreoffice(path, ending):
     folder = path.parent / "saved"
     profile = f"-env:UserInstallation={(path.parent / 'profile').as_uri()}"
     command = [servers.require("soffice"), profile, "--headless", "--convert-to", ending]
+    if path.suffix == ".csv":
+        # Commas, double quotes and UTF-8, as its import dialogue would offer.
+        command.append("--infilter=CSV:44,34,76")
     subprocess.run([*command, "--outdir", folder, path], check=True, capture_output=True)
     return folder / f"{path.stem}.{ending}"
 
