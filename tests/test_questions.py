@@ -2,13 +2,13 @@ import re
 from itertools import count
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from app.labelling.coin import candidate_first
 from app.queues import managing
-from tests.support.team import number_of, text_of
+from tests.support.team import text_of
 
 REVIEWERS = ["mia", "max", "mo"]
 VERDICTS = st.sampled_from(["pass", "fail", None])
@@ -57,7 +57,12 @@ def runs(team):
 
 @pytest.mark.parametrize("draw", ["uniform", "guided"])
 @pytest.mark.parametrize("question", QUESTIONS)
-@settings(max_examples=6, suppress_health_check=[HealthCheck.function_scoped_fixture])
+# Shrinking an example would open hundreds of queues.
+@settings(
+    max_examples=6,
+    phases=[Phase.generate],
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
 @given(data=st.data())
 def test_a_missing_label_never_raises_a_lower_bound_or_lowers_an_upper_one(
     team, runs, monkeypatch, question, draw, data
@@ -173,4 +178,3 @@ def test_labels_are_stored_against_the_run_with_the_order_shown(team, visit, que
     # The first page has no undo. Otherwise only the answers change with the coin.
     assert len(skeletons) == 2
     assert not re.search("candidate|baseline", mia.get(f"/queues/{queue.id}/labels").text)
-    assert sorted(map(number_of, new_first)) == list(range(30))

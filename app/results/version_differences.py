@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, case, func, select
+from sqlalchemy import ColumnElement, and_, case, func, select
 from sqlalchemy.orm import Session
 
 from app.blindness import Blindfold
@@ -62,10 +63,10 @@ class Differences:
             found.append(self._in_suite("answers", Case.fingerprint != BaselineCase.fingerprint))
         elif scored_alike(self.suite):
             found.append(self._in_suite("scores", self.suite.judged != 0))
-        return _merged(found)
+        return self._visible(found)
 
     def between_judge_and_people(self) -> Positions:
-        return _merged(
+        return self._visible(
             [self._in(queue, apart) for queue in self.queues for apart in self._apart(queue)]
         )
 
@@ -106,15 +107,24 @@ class Differences:
         return self._where(Case.key.in_(drawn), select(Item.id).where(*own, differs).exists())
 
     def _in_suite(self, what: str, differs: ColumnElement[bool]) -> Positions:
-        if self.blindfold:
-            return self._where(differs)
         kept: Positions = of_finished_runs(what, [self.suite], lambda: self._where(differs))
         return kept
 
     def _where(self, *conditions: ColumnElement[bool]) -> Positions:
-        visible = (self.blindfold.shows_case(), self.blindfold.shows(BaselineCase.fingerprint))
-        query = self.suite.select(Case.position).where(*conditions, *visible)
+        query = self.suite.select(Case.position).where(*conditions)
         return np.array(self.session.connection().scalars(query).all(), dtype=np.int64)
+
+    def _visible(self, found: list[Positions]) -> Positions:
+        """In order, once each, and without those that the viewer has yet to label blind."""
+        merged = np.concatenate([np.empty(0, dtype=np.int64), *found])
+        return np.setdiff1d(merged, self._hidden)
+
+    @cached_property
+    def _hidden(self) -> Positions:
+        blindfold = self.blindfold
+        drawn = select(Item.case_key).where(Item.queue_id.in_(one.id for one in blindfold.queues))
+        shown = and_(blindfold.shows(Case.fingerprint), blindfold.shows(BaselineCase.fingerprint))
+        return self._where(Case.key.in_(drawn), ~shown)
 
     def _judged(self, before: Case, after: Case) -> list[Judged]:
         criteria = [run.criterion(self.suite.criterion) for run in reversed(self.suite.runs)]
@@ -149,7 +159,3 @@ class Differences:
         runs = ("candidate", "baseline") if self._is_swapped(queue) else ("baseline", "candidate")
         before, after = (question.describe_side(answer, run) for run in runs)
         return before, after
-
-
-def _merged(found: list[Positions]) -> Positions:
-    return np.unique(np.concatenate([np.empty(0, dtype=np.int64), *found]))

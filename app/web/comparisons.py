@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from app.errors import NotFound, Refusal
 from app.models import Queue, Run, RunState
-from app.results.contrasts import Contrast, contrasts
+from app.results.contrasts import Contrast, JudgeFinding, PeopleFinding, contrasts
 from app.results.evidence import suite_total
 from app.results.policies import stored_policy
 from app.results.policy import Policy
@@ -103,7 +103,8 @@ def _confidence(run: Run) -> float:
 def _axes(contrast: Contrast) -> dict[object, Axis]:
     """By unit and range: the judge and people share an axis wherever they share a scale."""
     ends: dict[Any, list[float]] = {}
-    for finding in [*filter(None, [contrast.judge]), *contrast.paired]:
+    findings: list[JudgeFinding | PeopleFinding | None] = [contrast.judge, *contrast.paired]
+    for finding in filter(None, findings):
         interval = finding.interval
         if interval and interval.lower is not None and interval.upper is not None:
             scale = (finding.bounds, finding.unit)
