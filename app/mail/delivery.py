@@ -30,7 +30,8 @@ class _Message(Message):
         mime = self._message()
         mime.policy = compat32.clone(linesep="\r\n")
         if "=?" in self.subject or not self.subject.isascii():
-            mime.replace_header("Subject", Header(self.subject, "utf-8", header_name="Subject"))
+            encoded = Header(self.subject, "utf-8", header_name="Subject").encode()
+            mime.replace_header("Subject", encoded)
         mime["Auto-Submitted"] = "auto-generated"
         return mime.as_bytes()
 

@@ -1,0 +1,193 @@
+import socket
+import ssl
+import subprocess
+from dataclasses import replace
+from datetime import date, timedelta
+
+import pytest
+from aiosmtpd.smtp import AuthResult
+from hypothesis import example, given
+from hypothesis import strategies as st
+from sqlalchemy import select, update
+
+from app import clock
+from app.accounts.managing import deactivate
+from app.config import Config
+from app.errors import Outage
+from app.mail import delivery
+from app.mail.letters import Letter
+from app.mail.settings import Smtp
+from app.models import Job
+from app.queues import managing, rounds
+from app.workspace import write_setting
+from tests.support import servers
+from tests.support.mail import folder_mail, link_in, parse, run_jobs
+from tests.support.team import text_of
+
+LETTER = Letter("mia@example.org", "Hello", "Hello\n")
+
+
+@pytest.fixture
+def mailing(workspace, smtp_server):
+    """The workspace sends through the SMTP server."""
+    workspace.config = Config.from_environment()
+    return smtp_server
+
+
+def test_opening_a_queue_mails_each_reviewer_its_link_and_deadline(team, mailing):
+    team.workspace.config = replace(team.workspace.config, base_url="https://review.example.org/")
+    team.run()
+    queue = team.queue(
+        name="Weekly", sample=10, reviewers=["mia", "max"], deadline=date(2099, 3, 4)
+    )
+    run_jobs(team.workspace)
+    assert mailing.subjects("mia") == mailing.subjects("max") == ["Please review: Weekly"]
+    body = mailing.messages[0].get_content()
+    assert f"https://review.example.org/queues/{queue.id}/review" in body
+    assert "The deadline is 4 Mar 2099." in body
+
+
+def test_added_reviewer_alone_is_mailed_and_a_further_round_mails_again(team):
+    team.run(size=100)
+    flagged, sampled = team.queue(name="F", kind="flagged"), team.queue(name="S", sample=10)
+    assert len(folder_mail(team.workspace)) == 2
+    managing.add_reviewer(team.session, flagged, "max", None)
+    rounds.extend(team.session, sampled, 2, None)
+    team.session.commit()
+    assert [(one["To"], one["Subject"]) for one in folder_mail(team.workspace)[2:]] == [
+        ("max@example.org", "Please review: F"),
+        ("mia@example.org", "More to review: S"),
+    ]
+
+
+def test_opting_out_or_being_deactivated_stops_mail_that_was_already_waiting(team, visit):
+    team.run()
+    team.queue(sample=10, reviewers=["mia", "max", "mo"])
+    visit("mia").post("/account/emails", review_emails="off")
+    deactivate(team.session, team.accounts["max"], None)
+    team.session.commit()
+    assert [one["To"] for one in folder_mail(team.workspace)] == ["mo@example.org"]
+    visit().post("/forgot", name="mia")
+    visit().post("/forgot", name="max")
+    assert [one["To"] for one in folder_mail(team.workspace)[1:]] == ["mia@example.org"]
+
+
+def test_admins_read_mail_but_no_link_is_on_the_page_or_in_the_database(team, visit):
+    visit().post("/forgot", name="olive")
+    visit("olive").post("/admin/people/invitations", email="new@example.org", role="owner")
+    tokens = [link_in(one.get_content()).split("=")[1] for one in folder_mail(team.workspace)]
+    page = visit("adam").get("/admin/mail").text
+    stored = b"".join(path.read_bytes() for path in team.workspace.config.home.glob("*.db*"))
+    assert len(tokens) == page.count("token=[hidden]") == 2
+    assert not any(token in page or token.encode() in stored for token in tokens)
+    assert visit("mia").get("/admin/mail").status_code == 403
+
+
+def test_links_ignore_the_host_header(app, team, visit):
+    stranger = visit()
+    cookie = stranger.client.get_cookie(app.config["SESSION_COOKIE_NAME"])
+    stranger.client.set_cookie(cookie.key, cookie.value, domain="other.example")
+    form = {"csrf_token": stranger.csrf, "name": "mia"}
+    stranger.client.post("/forgot", data=form, base_url="http://other.example")
+    assert "\nhttp://127.0.0.1:8000/reset?" in folder_mail(team.workspace)[0].get_content()
+
+
+def test_demo_workspace_never_uses_the_smtp_server(team, visit, mailing):
+    write_setting(team.session, "demo", True)
+    team.session.commit()
+    visit().post("/forgot", name="mia")
+    assert len(folder_mail(team.workspace)) == 1
+    assert not mailing.messages
+
+
+def test_refused_mail_is_shown_to_admins_who_can_retry_it(team, visit, mailing):
+    mailing.refusals["mia@example.org"] = "550 No such <b>mailbox</b>"
+    visit().post("/forgot", name="mia")
+    run_jobs(team.workspace)
+    page = visit("adam").get("/admin/mail")
+    assert "550 No such &lt;b&gt;mailbox" in page.text
+    assert "not tried again" in text_of(page)
+    assert "Mail stuck" in text_of(visit("adam").get("/projects"))
+    mailing.refusals.clear()
+    visit("adam").post("/admin/mail/retry")
+    run_jobs(team.workspace)
+    assert mailing.subjects("mia") == ["Reset your Secondread password"]
+    assert "Mail stuck" not in text_of(visit("adam").get("/projects"))
+
+
+def test_deferred_mail_is_tried_again_by_itself_until_an_admin_gives_up(team, visit, mailing):
+    for name in ("mia", "max"):
+        mailing.refusals[f"{name}@example.org"] = "451 Later"
+        visit().post("/forgot", name=name)
+    run_jobs(team.workspace)
+    mailing.refusals.clear()
+    visit("adam").post(
+        f"/admin/mail/{team.session.scalar(select(Job.id).order_by(Job.id))}/dismiss"
+    )
+    team.session.execute(update(Job).values(run_after=clock.now() - timedelta(seconds=1)))
+    team.session.commit()
+    run_jobs(team.workspace)
+    assert [one["To"] for one in mailing.messages] == ["max@example.org"]
+
+
+@given(st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=120))
+@example("=?utf-8?q?x=0D=0ABcc:_other@example.org?=")
+@example("Überprüfung der Antworten " * 5 + "週")
+def test_a_queues_name_stays_text_in_the_subject_and_body(tmp_path_factory, name):
+    path = tmp_path_factory.getbasetemp() / "letter.eml"
+    delivery.write(Letter("mia@example.org", f"Please review: {name}", name), path)
+    message = parse(path.read_bytes())
+    assert (message["Subject"], message["Bcc"]) == (f"Please review: {name}", None)
+    assert (message.get_content_type(), message.get_content()) == ("text/plain", name)
+
+
+def test_server_that_never_answers_is_given_up_on(monkeypatch):
+    monkeypatch.setattr(delivery, "TIMEOUT_SECONDS", 0.1)
+    with socket.create_server(("127.0.0.1", 0)) as mute, pytest.raises(Outage, match="timed out"):
+        delivery.send(LETTER, Smtp(*mute.getsockname(), "none", "a@example.org", None, None))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
+@pytest.mark.parametrize("security", ["starttls", "tls"])
+def test_password_goes_only_to_a_trusted_certificate(smtp_server, security, tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    files = ["-keyout", key, "-out", certificate]
+    subprocess.run([servers.require("openssl"), *request.split(), *files], check=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    passwords = []
+    smtp_server.stop()
+    smtp_server.start(
+        **{"ssl_context" if security == "tls" else "tls_context": context},
+        auth_require_tls=False,
+        authenticator=lambda *given: passwords.append(given[-1][1]) or AuthResult(success=True),
+    )
+    server = Smtp("127.0.0.1", smtp_server.port, security, "a@example.org", "user", "secret")
+    with pytest.raises(Outage, match="certificate verify failed"):
+        delivery.send(LETTER, server)
+    assert not passwords
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    delivery.send(LETTER, server)
+    assert (passwords, smtp_server.subjects("mia")) == ([b"secret"], ["Hello"])
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("SMTP_HOST", "smtp://127.0.0.1:25"),
+        ("SMTP_PORT", "smtp"),
+        ("SMTP_SECURITY", "yes"),
+        ("SMTP_USERNAME", "someone"),
+        ("MAIL_FROM", "Reviews"),
+        ("BASE_URL", "review.example.org"),
+    ],
+)
+def test_wrong_mail_setting_is_refused_by_name(workspace, monkeypatch, cli, name, value):
+    monkeypatch.setenv("SECONDREAD_SMTP_HOST", "127.0.0.1")
+    monkeypatch.setenv(f"SECONDREAD_{name}", value)
+    # On a port that is taken, so that a setting which got through would start no server.
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = cli("serve", "--port", taken.getsockname()[1])
+    assert result.code == 2
+    assert f"SECONDREAD_{name}" in result.err
