@@ -1,13 +1,11 @@
 from typing import Any
 from urllib.parse import quote
 
-from app.blindness import Blindfold
 from app.models import Run
 
 
-def describe_run(run: Run, blindfold: Blindfold | None = None) -> dict[str, Any]:
+def describe_run(run: Run, *, hidden: bool = False) -> dict[str, Any]:
     """A run as JSON. Its scores are the judge's own, which no person has checked."""
-    hidden = blindfold and blindfold.hides_figures(run)
     total = run.case_count
     return {
         "name": run.name,
@@ -26,6 +24,7 @@ def describe_run(run: Run, blindfold: Blindfold | None = None) -> dict[str, Any]
                 "deterministic": one.deterministic,
                 "judge": one.judge,
                 "judge_version": one.judge_version,
+                "scored_by": one.judge_label,
                 "mean": None if hidden else one.mean,
                 "counts": {
                     "total": total,

@@ -54,7 +54,11 @@ class Run(BaseModel):
 
 class Runs(BaseModel):
     runs: list[Run]
-    next: str | None = None
+    next: str | None
+
+
+class Imported(BaseModel):
+    runs: list[Run]
 
 
 class Case(BaseModel):

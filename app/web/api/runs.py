@@ -1,25 +1,36 @@
 from dataclasses import asdict
-from typing import Any
+from typing import Any, BinaryIO, cast
 
-from flask import Blueprint
+from flask import Blueprint, request
+from pydantic import Field, Json
 from sqlalchemy.orm import selectinload
 
+from app.errors import Refusal
+from app.files.import_options import ImportOptions
+from app.files.settings import Settings, validate
 from app.models import Run
 from app.projects import find_project
 from app.results.judges import judge_report
 from app.runs.browsing import CaseFilter
 from app.runs.describing import describe_run
 from app.runs.finding import runs_of
+from app.runs.importing import describe_import, import_runs
 from app.runs.reading import as_record
 from app.web.access import Access, allow
 from app.web.api import replies
 from app.web.api.described import describe
-from app.web.context import blindfold, db, run_at
+from app.web.context import blindfold, db, run_at, viewer
 from app.web.forms import page_of, this_url
 from app.web.runs import requested_cases
 
 bp = Blueprint("runs", __name__, url_prefix="/projects/<project>/runs")
 FILTERS = dict.fromkeys(CaseFilter.model_fields, "A filter, as on the run's page.")
+
+
+class RunUpload(Settings):
+    file: bytes
+    run: str = Field(description="The new run's name.")
+    options: Json[ImportOptions] | None = Field(None, description="What `import` takes as flags.")
 
 
 @bp.get("")
@@ -28,7 +39,22 @@ FILTERS = dict.fromkeys(CaseFilter.model_fields, "A filter, as on the run's page
 def index(project: str) -> dict[str, Any]:
     """List a project's runs, newest first."""
     page = page_of(runs_of(find_project(db(), project)).options(selectinload(Run.criteria)))
-    return {"runs": [describe_run(run, blindfold()) for run in page.rows], "next": page.next_url}
+    return {"runs": [_described(run) for run in page.rows], "next": page.next_url}
+
+
+@bp.post("")
+@allow(Access.ADMIN)
+@describe(replies.Imported, takes=RunUpload, takes_type="multipart/form-data", status=201)
+def add(project: str) -> tuple[dict[str, Any], int]:
+    """Import a file as a run, or as several if it holds several."""
+    found, file = find_project(db(), project), request.files.get("file")
+    if file is None:
+        raise Refusal("Send the file as the multipart field `file`.")
+    given: dict[str, Any] = {**request.form.to_dict(), "file": b""}
+    upload = validate(RunUpload, given, "The request")
+    stream, options = cast(BinaryIO, file.stream), upload.options or ImportOptions()
+    runs = import_runs(db(), found, upload.run, stream, file.filename or "", options, viewer())
+    return describe_import(runs, blindfold().hides_figures(*runs)), 201
 
 
 @bp.get("/<run>")
@@ -36,7 +62,7 @@ def index(project: str) -> dict[str, Any]:
 @describe(replies.Run)
 def show(project: str, run: str) -> dict[str, Any]:
     """Read a run's state and its unchecked scores."""
-    return describe_run(run_at(project, run), blindfold())
+    return _described(run_at(project, run))
 
 
 @bp.get("/<run>/cases")
@@ -58,3 +84,7 @@ def cases(project: str, run: str) -> dict[str, Any]:
 def judge(project: str, run: str, criterion: str) -> dict[str, Any]:
     """Read how the judge of a criterion stands against people."""
     return judge_report(db(), run_at(project, run), criterion, blindfold=blindfold()).as_json()
+
+
+def _described(run: Run) -> dict[str, Any]:
+    return describe_run(run, hidden=blindfold().hides_figures(run))
