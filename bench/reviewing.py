@@ -28,19 +28,22 @@ class Reviewer:
 
     def __init__(self, port: int, name: str) -> None:
         self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=90)
-        self.cookie, self.page, self.errors = "", "", 0
+        self.cookies: dict[str, str] = {}
+        self.page, self.errors = "", 0
         self.request("GET", "/login")
         self.csrf = self.field("csrf_token")
         self.request("POST", "/login", {"name": name, "password": PASSWORD})
 
     def request(self, method: str, path: str, form: Any = None, htmx: bool = False) -> int:
-        headers = {"Cookie": self.cookie, "Content-Type": "application/x-www-form-urlencoded"}
+        cookies = "; ".join(self.cookies.values())
+        headers = {"Cookie": cookies, "Content-Type": "application/x-www-form-urlencoded"}
         headers |= {"HX-Request": "true"} if htmx else {}
         body = form and urlencode({"csrf_token": self.csrf, **form})
         self.connection.request(method, path, body, headers)
         response = self.connection.getresponse()
         self.page = response.read().decode()
-        self.cookie = response.getheader("Set-Cookie", self.cookie).split(";")[0]
+        for cookie in response.headers.get_all("Set-Cookie", []):
+            self.cookies[cookie.split("=")[0]] = cookie.split(";")[0]
         self.errors += response.status >= 400
         return response.status
 
