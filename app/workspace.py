@@ -11,6 +11,7 @@ from app.backups.archive import keep_backup
 from app.config import Config
 from app.errors import Refusal
 from app.models import Project, WorkspaceSetting, migrations
+from app.models.bulk import put_row
 from app.models.engine import connect, failing_as_outage
 
 DEFAULT_PROJECT = "default"
@@ -51,7 +52,7 @@ def read_setting(session: Session, name: str) -> Any:
 
 
 def write_setting(session: Session, name: str, value: Any) -> None:
-    session.merge(WorkspaceSetting(name=name, value=value))
+    put_row(session, WorkspaceSetting, name=name, value=value)
 
 
 def _furnish(session: Session) -> str:

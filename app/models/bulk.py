@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from app.models.base import Base
@@ -17,3 +18,12 @@ def insert_rows(
     marks = ", ".join(["?" if connection.dialect.name == "sqlite" else "%s"] * len(columns))
     statement = f"INSERT INTO {model.__tablename__} ({names}) VALUES ({marks})"
     connection.exec_driver_sql(statement, list(rows))
+
+
+def put_row(session: Session, model: type[Base], **values: Any) -> None:
+    """Insert or replace by primary key. Unlike `merge`, two processes can do it at once."""
+    insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
+    key = list(model.__table__.primary_key)
+    session.execute(
+        insert(model).values(values).on_conflict_do_update(index_elements=key, set_=values)
+    )

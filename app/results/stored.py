@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from app import clock
 from app.background import IS_PENDING, enqueue
 from app.models import Job, Queue, StoredStatistic
+from app.models.bulk import put_row
 
 # A function of (session, queue) that returns JSON, by the name under which it is asked for.
 STATISTICS = {
@@ -38,7 +39,7 @@ def statistic(session: Session, queue: Queue, name: str) -> Any:
 
 def latest_statistic(session: Session, queue: Queue, name: str) -> StoredStatistic | None:
     """What was last computed. A page may show it only as of `computed_at`, never as current."""
-    return session.get(StoredStatistic, f"{name}:{queue.id}")
+    return session.get(StoredStatistic, f"{name}:{queue.id}", populate_existing=True)
 
 
 def compute_statistic(session: Session, name: str, queue_id: int) -> None:
@@ -48,7 +49,7 @@ def compute_statistic(session: Session, name: str, queue_id: int) -> None:
     version, started = str(queue.version), clock.now()
     result = _function(name)(session, queue)
     key = f"{name}:{queue_id}"
-    session.merge(StoredStatistic(name=key, version=version, result=result, computed_at=started))
+    put_row(session, StoredStatistic, name=key, version=version, result=result, computed_at=started)
 
 
 def _function(name: str) -> Callable[[Session, Queue], Any]:
