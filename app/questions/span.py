@@ -17,6 +17,8 @@ from app.questions.base import CANT_TELL, Shown, says_cant_tell
 from app.questions.choice import WithLabels
 
 MAX_SPANS = 500
+# Each span keeps its words, so beyond this many characters their overlap is limited.
+MAX_QUOTED = 100_000
 _AS_JSON = re.compile(r"\[\s*[{\]]")
 _QUOTE_AND_PLACE = re.compile(r'(?P<quote>".*")(?:\s+at\s+(?P<start>\d{1,9}))?')
 _STRAIGHT_QUOTES = str.maketrans("“”", '""')
@@ -61,10 +63,12 @@ class Span(WithLabels):
         entries = _json_list(typed) if _AS_JSON.match(typed) else re.findall(r"\S[^\r\n]*", typed)
         if len(entries) > MAX_SPANS:
             raise ValueError(f"a label holds at most {MAX_SPANS} spans")
-        marks = [
-            self._checked(self._read_line(one, shown.text) if isinstance(one, str) else one, shown)
-            for one in entries
-        ]
+        marks, room = [], max(MAX_QUOTED, 5 * len(shown.text))
+        for entry in entries:
+            read = self._read_line(entry, shown.text) if isinstance(entry, str) else entry
+            marks.append(self._checked(read, shown))
+            if (room := room - len(marks[-1]["text"])) < 0:
+                raise ValueError("together the spans cover the text more than five times over")
         return [mark for _, mark in sorted(dict(zip(triples(marks), marks, strict=True)).items())]
 
     def _checked(self, entry: Any, shown: Shown) -> Mark:

@@ -25,11 +25,11 @@ def coverage_counts(session: Session, queue: Queue) -> CoverageCounts:
     overlap, boosted = session.execute(
         extra.where(Item.queue_id == queue.id, HAS_EXTRA_LABELS)
     ).one()
-    # Adding zero has the planner start from the few resolutions, not from the queue's cases.
-    resolved = (
-        select(func.count()).select_from(Resolution).join(Item, Item.id == Resolution.item_id)
+    # As a subquery, so that the few resolutions are read and not the queue's cases.
+    latest = select(Item.queue_id).where(
+        Item.id == Resolution.item_id, Item.resolution_id == Resolution.id
     )
-    resolved = resolved.where(Item.queue_id + 0 == queue.id, Item.resolution_id == Resolution.id)
+    resolved = select(func.count(Resolution.id)).where(latest.scalar_subquery() == queue.id)
     return CoverageCounts(overlap, boosted, session.scalar(resolved) or 0)
 
 

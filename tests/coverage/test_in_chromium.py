@@ -8,7 +8,8 @@ SPAN = {"type": "span", "name": "names", "labels": ["person", "place"]}
 TONE = {"type": "choice", "name": "tone", "labels": ["calm", "angry"]}
 TEXT = "\n👩‍👩‍👧 Ada Lovelace\r\nsaw <New> York."
 BOX_OF = """first => {
-  const nodes = document.createTreeWalker(document.querySelector('.markable'), NodeFilter.SHOW_TEXT);
+  const text = document.querySelector('.markable');
+  const nodes = document.createTreeWalker(text, NodeFilter.SHOW_TEXT);
   while (!nodes.nextNode().data.includes(first));
   const range = new Range(), at = nodes.currentNode.data.indexOf(first);
   range.setStart(nodes.currentNode, at);

@@ -65,6 +65,12 @@ def test_a_wrong_span_is_refused_with_its_cause(typed, cause):
         parse(typed)
 
 
+def test_spans_cannot_quote_a_long_text_hundreds_of_times():
+    typed = json.dumps([{"start": n, "end": 50_000, "label": "place"} for n in range(6)])
+    with pytest.raises(ValueError, match="five times over"):
+        QUESTION.parse([typed], Shown(text="word " * 10_000))
+
+
 @given(st.text('ab "\\“”\n\u2028:😀א\0', min_size=1), st.data())
 def test_any_answer_survives_being_filled_in_again(text, data):
     edges = st.lists(st.integers(0, len(text)), min_size=2, max_size=2, unique=True).map(sorted)
