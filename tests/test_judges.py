@@ -214,8 +214,8 @@ def test_a_blind_admin_does_not_see_an_answer_that_another_run_shares(team, visi
     sampled(team, lambda n: True, size=8)
     team.run("shorter", size=4, says="this")
     team.queue("shorter", reviewers=["adam"])
-    page = visit("adam").get(PAGE).text
-    assert "Reason 4" in page and "Reason 0" not in page
+    assert "Reason 0" in visit("olive").get(PAGE).text
+    assert "Reason 0" not in visit("adam").get(PAGE).text
 
 
 def test_the_page_says_why_there_is_no_judge_to_report_on(team, visit):

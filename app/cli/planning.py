@@ -93,7 +93,8 @@ def _for_run(
             say("  It is decided, and needs no more labels.")
         elif step.action != "sample" or one.new_sample is None:
             say(f"  Next: {step.text}")
-        if one.new_sample:
+        # Work that is under way comes before any new sample.
+        if one.new_sample and step and step.action not in ("resolve", "label"):
             say(f"  A new sample: {one.new_sample.sentence}")
 
 
