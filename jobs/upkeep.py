@@ -11,9 +11,10 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from app import clock
+from app.accounts.links import Purpose
 from app.background import HEARTBEAT, IS_MAIL, report_alive
 from app.config import Config
-from app.models import AttemptCount, Job, JobState, SignIn
+from app.models import AccountLink, AttemptCount, Job, JobState, SignIn
 from app.models.engine import cause_of
 from app.workspace import Workspace
 from jobs.running import recover_abandoned
@@ -67,5 +68,8 @@ def prune(session: Session, config: Config) -> None:
     dealt_with = Job.state.in_([JobState.DONE, JobState.DISMISSED])
     session.execute(delete(Job).where(dealt_with, Job.finished_at < now - KEEP_MAIL))
     session.execute(delete(Job).where(~IS_MAIL, Job.finished_at < now - KEEP_OTHERS))
+    # Invitations stay, as the record of who let whom in.
+    resets = delete(AccountLink).filter_by(purpose=Purpose.RESET)
+    session.execute(resets.where(AccountLink.expires_at < now))
     for table in (AttemptCount, SignIn):
         session.execute(delete(table).where(table.expires_at < now))

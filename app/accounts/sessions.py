@@ -12,7 +12,12 @@ from app.models import Account, SignIn
 
 LIFETIME = timedelta(days=30)
 
-_BY_TOKEN = select(Account).join(SignIn).where(SignIn.digest == bindparam("digest"), Account.active)
+_BY_TOKEN = (
+    select(Account)
+    .join(SignIn)
+    .where(SignIn.digest == bindparam("digest"), SignIn.expires_at > bindparam("now"))
+    .where(Account.active)
+)
 
 
 def open_session(session: Session, account: Account) -> str:
@@ -24,7 +29,7 @@ def open_session(session: Session, account: Account) -> str:
 
 
 def account_for_session(session: Session, token: str) -> Account | None:
-    return session.scalar(_BY_TOKEN, {"digest": token_digest(token)})
+    return session.scalar(_BY_TOKEN, {"digest": token_digest(token), "now": clock.now()})
 
 
 def end_session(session: Session, token: str) -> None:

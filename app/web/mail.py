@@ -19,7 +19,8 @@ MOST_STUCK_SHOWN = 100
 @bp.get("")
 @allow(Access.ADMIN)
 def index() -> ResponseReturnValue:
-    newest, config = select(Job).order_by(Job.id.desc()), workspace().config
+    # The order of the index, so that a month of mail is never sorted.
+    newest, config = select(Job).order_by(Job.run_after.desc()), workspace().config
     stuck = db().scalars(newest.where(IS_STUCK).limit(MOST_STUCK_SHOWN)).all()
     return render_template(
         "mail/index.html",

@@ -42,6 +42,13 @@ def test_signing_out_ends_a_copy_of_that_session_and_no_other(app, visit):
     assert elsewhere.get("/account").status_code == 302
 
 
+def test_session_ends_after_thirty_days(visit, monkeypatch):
+    signed_in, start = visit("mia"), clock.now()
+    for days, status in ((29, 200), (31, 302)):
+        monkeypatch.setattr(clock, "now", lambda days=days: start + timedelta(days))
+        assert signed_in.get("/account").status_code == status
+
+
 @pytest.mark.parametrize("path", ["/login", "/logout", "/forgot", "/admin/people/invitations"])
 def test_form_without_this_sessions_csrf_token_is_refused(visit, path):
     for form in ({}, {"csrf_token": visit().csrf}):

@@ -17,7 +17,7 @@ from app.errors import Outage
 from app.mail import delivery
 from app.mail.letters import Letter
 from app.mail.settings import Smtp
-from app.models import Job
+from app.models import Base, Job
 from app.queues import managing, rounds
 from app.workspace import write_setting
 from tests.support import servers
@@ -77,9 +77,10 @@ def test_admins_read_mail_but_no_link_is_on_the_page_or_in_the_database(team, vi
     visit("olive").post("/admin/people/invitations", email="new@example.org", role="owner")
     tokens = [link_in(one.get_content()).split("=")[1] for one in folder_mail(team.workspace)]
     page = visit("adam").get("/admin/mail").text
-    stored = b"".join(path.read_bytes() for path in team.workspace.config.home.glob("*.db*"))
+    stored = str([team.session.execute(select(one)).all() for one in Base.metadata.tables.values()])
+    assert "Reset your Secondread password" in stored
     assert len(tokens) == page.count("token=[hidden]") == 2
-    assert not any(token in page or token.encode() in stored for token in tokens)
+    assert not any(token in page or token in stored for token in tokens)
     assert visit("mia").get("/admin/mail").status_code == 403
 
 

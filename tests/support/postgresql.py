@@ -22,7 +22,7 @@ ON_BOTH = (
     "coverage/test_invariants.py",
     "coverage/test_rules.py",
     "harness/test_executions.py",
-    "jobs/",
+    "jobs/test_running.py",
     "sheets/test_label_sheets.py",
     "sheets/test_sheet_pages.py",
     "sheets/test_vendor_sheets.py",
