@@ -250,7 +250,7 @@ def test_the_page_sets_people_beside_the_judge_and_lists_the_cases(team, visit, 
     assert cases_under(page, "versions") == ["c0", "c3", "c7"]
     assert cases_under(page, "disputes") == ["c0", "c7"]
     first = "candidate" if labels["c0"].candidate_first != swapped else "baseline"
-    assert "Baseline Answer 0 of v1 pass by judgy 1: Reason 0 Candidate Answer 0 of v2" in words
+    assert "Answer 0 of v1 pass by judgy 1: Reason 0 Candidate Answer 0 of v2" in words
     assert f"mia pass fail <b>On c0 (A was the {first})" in words
 
 

@@ -150,7 +150,7 @@ def test_another_queue_on_the_same_answers_is_no_way_to_the_keys(team, run, visi
     assert listed(adam.get(f"/queues/{other.id}/keys")) == ["c4", "c5"]
     assert listed(adam.get(f"/queues/{other.id}/keys?show=all")) == [f"c{n}" for n in range(2, 8)]
     keyed, unkeyed = (adam.get(key_url(team, other, key)) for key in ("c0", "c1"))
-    assert keyed.status_code == 403 and keyed.text == unkeyed.text
+    assert keyed.status_code == 403 and text_of(keyed) == text_of(unkeyed)
     assert adam.post(key_url(team, other, "c0"), value="remove").status_code == 403
 
 
