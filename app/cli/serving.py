@@ -1,11 +1,13 @@
 import os
 import socket
+from contextlib import suppress
 from typing import Any
 
 import click
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.arbiter import Arbiter
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from app import logs
@@ -73,11 +75,18 @@ def run_server(
         # By default these are in the user's home and in /tmp, and every server has the same socket.
         "control_socket_disable": True,
         "worker_tmp_dir": str(config.home),
+        # An open connection is how `restore` knows that the workspace is in use.
+        "post_fork": lambda _server, _worker: _connect_early(workspace),
         "when_ready": lambda _server: say("\n".join(greeting)),
     }
     logs.set_up("web")
     server = Server(app, options)
     (Arbiter(server) if config.redis_url else Supervisor(server, EmbeddedWorker(config))).run()
+
+
+def _connect_early(workspace: Workspace) -> None:
+    with suppress(DBAPIError):
+        workspace.engine.connect().close()
 
 
 def _listen(host: str, port: int) -> socket.socket:
