@@ -16,6 +16,8 @@ FEATURES = [
     "comparison",
     "flagged",
     "keys",
+    "vendor",
+    "invitation",
 ]
 
 
