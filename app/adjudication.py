@@ -103,13 +103,20 @@ def resolve(
     if item.resolution_id != replaces and may_adjudicate(by, queue):
         raise Conflict("Someone has resolved this case in the meantime.")
     check_resolver(session, queue, item, by, blindfold)
+    return add_resolution(session, queue, item, Resolution(account=by, answers=answers, note=note))
+
+
+def add_resolution(
+    session: Session, queue: Queue, item: Item, resolution: Resolution
+) -> Resolution:
+    """The caller holds the lock, and has checked who resolves."""
     try:
-        resolution = Resolution(item_id=item.id, account=by, answers=answers, note=clean_text(note))
+        resolution.item_id, resolution.note = item.id, clean_text(resolution.note)
     except ValueError as error:
         raise Refusal(f"The note cannot be saved: {error}.") from None
     session.add(resolution)
     session.flush()
     item.resolution_id = resolution.id
     reread_items(session, queue, [item])
-    log_event(session, queue, by, "resolved a case", item=item.id)
+    log_event(session, queue, resolution.account, "resolved a case", item=item.id)
     return resolution

@@ -50,7 +50,7 @@ def vendor_queue(rows: int, annotators: int) -> Iterator[tuple[Session, Queue, A
             )
             store_run(session, project, "v1", RunRecord(cases))
             names = [f"annotator-{n}" for n in range(annotators)]
-            spec = QueueSpec(run="v1", criterion="correct", vendor_annotators=names)
+            spec = QueueSpec(run="v1", criterion="correct", rubric="", vendor_annotators=names)
             yield session, open_queue(session, draft_queue(session, project, spec), owner), owner
         workspace.engine.dispose()
 

@@ -95,6 +95,7 @@ def test_only_an_explicit_option_draws_more(team, cli):
     assert sizes_after("--sample", 4, stdin="p") == [4]
     assert sizes_after("--more") == sizes_after("--new") == [4]
     assert sizes_after("--sample", 4, stdin="ppp") == sizes_after("--sample", 4) == [4]
+    assert "nothing to undo" in cli(*REVIEW, "--more", stdin="u").out
     assert sizes_after("--more", stdin="pppp") == [8]
     assert sizes_after("--sample", 10, stdin="p" * 8) == [16]
     assert "read at 98.75%" in cli(*REVIEW, "--new", "--sample", 4).out

@@ -51,7 +51,7 @@ def review(by: str, resolve: bool, **options: Any) -> int:
         subject = subject_of(session, request)
         if resolve:
             _resolve(session, request, subject, name)
-            return 0 if request.flagged else _conclude(session, request, subject, finished=True)
+            return 0 if request.flagged else _conclude(session, request, subject)
         queue = local_sample(session, request, subject)
         finished = _label(session, request, queue, name)
         if splits := awaiting_by_queue(session, [queue])[queue.id]:
@@ -60,7 +60,7 @@ def review(by: str, resolve: bool, **options: Any) -> int:
         if request.flagged:
             say(f"\nTo read the labels: secondread queue export {queue.id} -o labels.csv")
             return 0
-        code = _conclude(session, request, subject, finished=finished)
+        code = _conclude(session, request, subject, queue, finished)
         if code in (3, 4) and finished and not splits and rounds.later_rounds(queue):
             say(f"\nTo label the next round: {request.command('--more', '--by', name)}")
         return code
@@ -101,12 +101,18 @@ def _resolve(session: Session, request: Request, subject: Subject, name: str) ->
                 resolve_splits(session, Screen(keys, queue), queue, name)
 
 
-def _conclude(session: Session, request: Request, subject: Subject, *, finished: bool) -> int:
+def _conclude(
+    session: Session,
+    request: Request,
+    subject: Subject,
+    queue: Queue | None = None,
+    finished: bool = True,
+) -> int:
     suite, code = subject.suite, 0 if finished else _WITHOUT_POLICY["not_checked"]
     # Halfway through, the judge's record would colour the labels still to come.
     if finished and (scored := checked_judge(subject)):
         report = judge_report(session, suite.run, scored.name, subject.policy, with_local=True)
-        print_judge(report)
+        print_judge(report, queue.id if queue else None)
         code = _WITHOUT_POLICY[report.status]
     say()
     if subject.is_gated:

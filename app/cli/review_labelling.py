@@ -37,6 +37,9 @@ def label_cases(
             else:
                 to_do.pop()
             session.commit()
+        # The judge's report comes next, and no label may change in the light of it.
+        reviewer.undoable_item_id = None
+        session.commit()
     finally:
         session.rollback()
         local.take(session, reviewer, None)

@@ -5,13 +5,20 @@ from app.results.confusion import Confusion
 from app.results.facts import Unit
 from app.results.judges import JudgeReport
 from app.results.report import figure, span
-from app.wording import percent
+from app.wording import level, percent
 
 
-def print_judge(report: JudgeReport) -> None:
+def print_judge(report: JudgeReport, queue_id: int | None) -> None:
+    """Its standing rests on every check in the project. The figures are of this sample."""
     say(f"\nJudge: {report.judge}, on “{report.criterion}”", bold=True)
     say(report.sentence)
-    if (check := report.check) and (confusion := check.confusion):
+    own = [check for check in report.checks if check.queue == queue_id]
+    if (check := own[0] if own else report.check) and (confusion := check.confusion):
+        agreement = check.agreement
+        say(
+            f"\n  In “{check.name}”, round {check.round}, it agreed {percent(agreement.estimate)} "
+            f"({span(agreement, 'share')} at {level(agreement.confidence)})."
+        )
         say("\n".join(["", *_matrix(confusion), ""]))
         if confusion.fails_caught is not None:
             say(f"  It caught {percent(confusion.fails_caught)} of people's fails.")

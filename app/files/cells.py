@@ -25,7 +25,7 @@ _VERDICTS = {word: verdict for verdict, words in _SPELLINGS.items() for word in 
 # East Asian keyboards type full-width letters and digits.
 _TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("−"): ord("-")}
 _SEPARATORS = re.compile(r"[\s_\-\u200b\ufeff]+")
-_PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
+PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
 _COMMA_OR_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([,.' \xa0\u202f])[0-9]{3}(\1[0-9]{3})*([.,][0-9]+)?")
 
@@ -97,12 +97,12 @@ def parse_number(text: str) -> float:
     if _COMMA_OR_THOUSANDS.fullmatch(digits):
         whole, decimal = digits.replace(",", ""), digits.replace(",", ".")
         raise ValueError(f"{quoted(text)} could be {whole} or {decimal}: write one of those")
-    if not _PLAIN_NUMBER.fullmatch(digits):
+    if not PLAIN_NUMBER.fullmatch(digits):
         grouped = _GROUPED.fullmatch(digits)
         if grouped and not (grouped[3] or "").startswith(grouped[1]):
             digits = digits.replace(grouped[1], "")
         digits = digits.replace(",", ".")
-    if not _PLAIN_NUMBER.fullmatch(digits) or not math.isfinite(float(digits)):
+    if not PLAIN_NUMBER.fullmatch(digits) or not math.isfinite(float(digits)):
         raise ValueError(f"{quoted(text)} is not a number")
     return float(digits)
 
@@ -129,4 +129,4 @@ class KnownIds:
     def _likeness(text: str) -> str | Decimal:
         text = text.strip().lstrip("'")
         # 1.23457E+17 has lost digits, and so matches only the id that it equals exactly.
-        return Decimal(text) if _PLAIN_NUMBER.fullmatch(text) else folded(text)
+        return Decimal(text) if PLAIN_NUMBER.fullmatch(text) else folded(text)

@@ -12,7 +12,7 @@ from app.labelling.availability import can_undo
 from app.labelling.coin import candidate_first
 from app.labelling.items import ItemReader, load_items
 from app.labelling.reading import Answers, fills_a_place
-from app.models import Account, Item, Label, Queue, Retraction, Reviewer, Source, Upload
+from app.models import Account, Item, Label, Queue, Retraction, Reviewer, Source
 from app.questions.text import clean_text
 from app.queues.locking import lock_queue
 
@@ -43,7 +43,6 @@ def record(
     entries: Sequence[Entry],
     *,
     by: Account | None = None,
-    upload: Upload | None = None,
 ) -> list[Label]:
     """Record the labels. After a Refusal, which lists every problem, the caller rolls back."""
     lock_queue(session, queue.id)
@@ -62,7 +61,6 @@ def record(
                 problems.append(f"{entry.place}: {refusal.message}")
             else:
                 label.recorded_by_id = by.id if by else None
-                label.upload_id = upload.id if upload else None
                 recorded.append(label)
     if problems:
         raise Refusal("No label was stored.", problems)

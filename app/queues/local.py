@@ -3,9 +3,9 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.errors import Conflict, Refusal
+from app.adjudication import add_resolution
+from app.errors import Conflict
 from app.labelling import leases
-from app.labelling.items import reread_items
 from app.labelling.reading import Answers
 from app.models import (
     CaseState,
@@ -19,8 +19,6 @@ from app.models import (
     Source,
 )
 from app.names import clean_name
-from app.questions.text import clean_text
-from app.queues.history import log_event
 from app.queues.locking import lock_queue
 from app.runs.suite import Suite
 
@@ -66,14 +64,5 @@ def settle(
     lock_queue(session, queue.id)
     if queue.source != Source.LOCAL or item.state != CaseState.SPLIT:
         raise Conflict("That case does not wait for a resolution.")
-    try:
-        note = clean_text(note)
-    except ValueError as error:
-        raise Refusal(f"The note cannot be saved: {error}.") from None
     name = clean_name(name, "resolver")
-    resolution = Resolution(item_id=item.id, local_name=name, answers=answers, note=note)
-    session.add(resolution)
-    session.flush()
-    item.resolution_id = resolution.id
-    reread_items(session, queue, [item])
-    log_event(session, queue, None, "resolved a case", item=item.id, name=name)
+    add_resolution(session, queue, item, Resolution(local_name=name, answers=answers, note=note))

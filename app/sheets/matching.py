@@ -9,12 +9,11 @@ from functools import cached_property
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
-from app.files.cells import KnownIds, quoted
+from app.files.cells import PLAIN_NUMBER, KnownIds, quoted
 from app.models import Case, Item, Queue
 
 KEEP_AS_TEXT = "Keep the row_id column, or have the spreadsheet open case_id as text"
 
-_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
 # How a spreadsheet writes a number, or a truth value, that it has read.
 _REWRITTEN = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?|TRUE|FALSE")
 _SHORTENED = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]{2,3}")
@@ -59,10 +58,10 @@ class DrawnCases:
         return self._items[key]
 
     def _may_have_become(self, key: str, text: str) -> bool:
-        if _SHORTENED.fullmatch(text) and _NUMBER.fullmatch(key):
+        if _SHORTENED.fullmatch(text) and PLAIN_NUMBER.fullmatch(key):
             short = Decimal(text.replace(",", "."))
             return Decimal(f"{Decimal(key):.{len(short.as_tuple().digits) - 1}e}") == short
-        if _NUMBER.fullmatch(key) and _NUMBER.fullmatch(text):
+        if PLAIN_NUMBER.fullmatch(key) and PLAIN_NUMBER.fullmatch(text):
             return Decimal(text) in (Decimal(key), _as_read(key), Decimal(f"{float(key):.14e}"))
         return KnownIds([key]).find(text) is not None
 
@@ -81,14 +80,14 @@ class DrawnCases:
     def _ids_are_intact(self) -> bool:
         """An id that came back as 007 shows that nothing made a 7 of any other."""
         return any(
-            text in self._items and _NUMBER.fullmatch(text) and re.match("0[0-9]", text)
+            text in self._items and PLAIN_NUMBER.fullmatch(text) and re.match("0[0-9]", text)
             for text in self._written
         )
 
 
 def _as_read(text: str) -> Decimal | str:
     """What a spreadsheet keeps of an id: of a number, its first 15 digits."""
-    if not _NUMBER.fullmatch(text):
+    if not PLAIN_NUMBER.fullmatch(text):
         return text.casefold()
     sign, digits, exponent = Decimal(text).as_tuple()
     lost = max(0, len(digits) - _KEPT_DIGITS)

@@ -56,9 +56,9 @@ def test_a_file_is_previewed_then_committed_once_and_kept(team, visit, queue, re
 
 def test_a_refused_or_discarded_file_leaves_nothing(team, visit, queue, returned):
     adam = visit("adam")
-    refused = send(adam, queue, returned.replace(b"pass", b"<i>meh"), encoding="cp1252")
+    refused = send(adam, queue, returned.replace(b"pass", b"<i>meh"), encoding="utf-8")
     assert (refused.status_code, text_of(refused).count("'<i>meh' is not pass")) == (422, 8)
-    assert 'value="cp1252"' in refused.text
+    assert 'value="utf-8"' in refused.text
     assert adam.post(f"/queues/{queue.id}/sheets").status_code == 422
     adam.post(commit_address(send(adam, queue, returned)), discard="yes")
     assert not team.labels(queue)
