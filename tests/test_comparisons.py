@@ -311,9 +311,10 @@ def test_a_blind_admin_is_shown_no_answer_verdict_or_figure(team, visit, blind_o
     assert "Answer 3 of v2" in text_of(visit("adam").get(PAGE))
 
 
-def test_an_answer_drawn_blind_from_a_third_run_is_left_out_of_the_lists(team, visit):
+def test_an_answer_drawn_blind_from_a_third_run_hides_the_comparison_too(team, visit):
     pair(team, 8)
     team.run("part", 4, says="of v1")
     team.queue("part", reviewers=["adam"])
     assert cases_under(visit("olive").get(PAGE), "versions") == ["c3", "c7"]
-    assert cases_under(visit("adam").get(PAGE), "versions") == ["c7"]
+    words = text_of(visit("adam").get(PAGE))
+    assert "which is blind" in words and "Answer 3" not in words

@@ -3,15 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, and_, case, func, select
+from sqlalchemy import ColumnElement, case, func, select
 from sqlalchemy.orm import Session
 
-from app.blindness import Blindfold
 from app.labelling.showing import Judged, judged_by
 from app.models import Case, Item, Queue, Score
 from app.questions import Question
@@ -50,10 +48,13 @@ class DifferingCase:
 
 
 class Differences:
-    """On one criterion. With none, versions differ where their answers do."""
+    """On one criterion. With none, versions differ where their answers do.
 
-    def __init__(self, session: Session, suite: Suite, blindfold: Blindfold) -> None:
-        self.session, self.suite, self.blindfold = session, suite, blindfold
+    Not for a viewer whose blindfold hides either run's figures.
+    """
+
+    def __init__(self, session: Session, suite: Suite) -> None:
+        self.session, self.suite = session, suite
         every = queues_on_either(session, suite)
         self.queues = [queue for queue in every if queue.criterion == suite.criterion]
 
@@ -63,10 +64,10 @@ class Differences:
             found.append(self._in_suite("answers", Case.fingerprint != BaselineCase.fingerprint))
         elif scored_alike(self.suite):
             found.append(self._in_suite("scores", self.suite.judged != 0))
-        return self._visible(found)
+        return _merged(found)
 
     def between_judge_and_people(self) -> Positions:
-        return self._visible(
+        return _merged(
             [self._in(queue, apart) for queue in self.queues for apart in self._apart(queue)]
         )
 
@@ -114,18 +115,6 @@ class Differences:
         query = self.suite.select(Case.position).where(*conditions)
         return np.array(self.session.connection().scalars(query).all(), dtype=np.int64)
 
-    def _visible(self, found: list[Positions]) -> Positions:
-        """In order, once each, and without those that the viewer has yet to label blind."""
-        merged = np.concatenate([np.empty(0, dtype=np.int64), *found])
-        return np.setdiff1d(merged, self._hidden)
-
-    @cached_property
-    def _hidden(self) -> Positions:
-        blindfold = self.blindfold
-        drawn = select(Item.case_key).where(Item.queue_id.in_(one.id for one in blindfold.queues))
-        shown = and_(blindfold.shows(Case.fingerprint), blindfold.shows(BaselineCase.fingerprint))
-        return self._where(Case.key.in_(drawn), ~shown)
-
     def _judged(self, before: Case, after: Case) -> list[Judged]:
         criteria = [run.criterion(self.suite.criterion) for run in reversed(self.suite.runs)]
         if not any(criteria):
@@ -159,3 +148,7 @@ class Differences:
         runs = ("candidate", "baseline") if self._is_swapped(queue) else ("baseline", "candidate")
         before, after = (question.describe_side(answer, run) for run in runs)
         return before, after
+
+
+def _merged(found: list[Positions]) -> Positions:
+    return np.unique(np.concatenate([np.empty(0, dtype=np.int64), *found]))

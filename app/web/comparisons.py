@@ -78,7 +78,7 @@ def _findings(suite: Suite) -> dict[str, Any]:
     criterion = request.args.get("criterion") or next(iter(telling), None)
     if criterion is not None and criterion not in criteria:
         raise NotFound(f"Neither run was scored or labelled on '{criterion}'.")
-    differences = Differences(db(), Suite(suite.run, suite.baseline, criterion), blindfold())
+    differences = Differences(db(), Suite(suite.run, suite.baseline, criterion))
     total = suite_total(db(), suite)
     return {
         "contrasts": [(contrast, _axes(contrast)) for contrast in found],
@@ -86,7 +86,6 @@ def _findings(suite: Suite) -> dict[str, Any]:
         "criterion": criterion,
         "total": total,
         "unpaired": 2 * total - sum(run.case_count for run in suite.runs),
-        "partly_hidden": bool(blindfold()),
         "versions": _listing(differences, differences.between_versions(), "page"),
         "disputes": _listing(differences, differences.between_judge_and_people(), "judge_page"),
     }
