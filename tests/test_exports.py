@@ -39,6 +39,17 @@ def test_raw_labels_say_which_were_revised_or_taken_back(team, visit):
     assert exported(visit("adam"), queue, "standing") == [rows[1]]
 
 
+def test_agreement_on_an_export_leaves_out_labels_taken_back(team, cli):
+    team.run(size=4)
+    queue = team.queue(reviewers=["mia", "max"], num_annotators_per_item=2)
+    team.label(queue, "mia", "pass")
+    team.label(queue, "max", "fail")
+    undo(team.session, team.reviewer(queue, "max"))
+    team.session.commit()
+    cli("queue", "export", queue.id, "-o", "labels.csv")
+    assert json.loads(cli("agreement", "labels.csv", "--json").out)["labels"] == 7
+
+
 def test_final_values_follow_splits_and_resolutions(team, visit):
     team.run(size=4)
     queue = team.queue(reviewers=["mia", "max"], num_annotators_per_item=2)

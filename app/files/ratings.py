@@ -136,8 +136,12 @@ class _Sheet:
         return list(given)
 
     def long(self, case: str, rater: str, value: str) -> Iterator[Answer]:
+        # Our own export of every label also has those that were revised or taken back.
+        is_export = {"status", "label_id", "replaces"} <= set(self._columns)
         for row, record in self._rows:
-            yield row, _text(record.get(case)), _text(record.get(rater)), _text(record.get(value))
+            if not is_export or record.get("status") == "standing":
+                who = (_text(record.get(case)), _text(record.get(rater)))
+                yield row, *who, _text(record.get(value))
 
     def wide(self, case: str, raters: list[str]) -> Iterator[Answer]:
         for row, record in self._rows:
