@@ -5,11 +5,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
-from ruamel.yaml import YAML
-from ruamel.yaml.constructor import ConstructorError, SafeConstructor
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from app.errors import Refusal
+from app.files.yaml_text import parse_yaml
 
 MAX_SETTINGS_BYTES = 5_000_000
 
@@ -22,15 +20,6 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
-class _StorableText(SafeConstructor):
-    """SQLite would take a NUL that PostgreSQL cannot, and the workspace could then never move."""
-
-    def construct_scalar(self, node: Any) -> Any:
-        if "\0" in (text := super().construct_scalar(node)):
-            raise ConstructorError(problem="a NUL cannot be stored", problem_mark=node.start_mark)
-        return text
-
-
 def read_settings_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_SETTINGS_BYTES:
@@ -40,21 +29,6 @@ def read_settings_text(path: Path) -> str:
         raise Refusal(f"{path} cannot be read: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise Refusal(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-
-
-def parse_yaml(text: str, source: str) -> dict[str, Any]:
-    try:
-        yaml = YAML(typ="safe", pure=True)
-        yaml.Constructor = _StorableText
-        content = yaml.load(text)
-    except MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise Refusal(f"{source}{line}: {error.problem}.") from error
-    except (YAMLError, ValueError, RecursionError) as error:
-        raise Refusal(f"{source} is not valid YAML: {error}") from error
-    if not isinstance(content, dict):
-        raise Refusal(f"{source} must hold settings as 'key: value' lines.")
-    return content
 
 
 def validate(model: type[Model], content: Mapping[str, Any], source: str) -> Model:

@@ -189,6 +189,11 @@ def main() -> None:
             server.functions[target] = load(target, int(argument_count))
         except BaseException as error:
             problem = f"{target} cannot be loaded: {describe(error)['error']}"
+            if isinstance(error, ModuleNotFoundError):
+                problem += (
+                    f". It was looked for in {Path.cwd()} and the packages of {sys.executable}."
+                    " To use your project's own, add a line such as 'python: .venv/bin/python'."
+                )
             server.reply(0, encode({"error": problem}))
             return
     server.reply(0, encode({"result": None}))
@@ -197,3 +202,6 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+elif __name__ == "__mp_main__":
+    # A process that the user's code spawned has to find the same modules.
+    put_folder_first(Path.cwd())

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from app.files.cells import name_key
 from app.files.settings import Settings
+from app.wording import examples
 
 
 def checked_target(text: str) -> str:
@@ -60,20 +61,27 @@ Text = Annotated[str, Field(min_length=1)]
 DEFAULT_BODY: JsonValue = {"id": "{{id}}", "input": "{{input}}"}
 
 
-class DatasetSettings(Settings):
+class Section(Settings):
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_keys(cls, content: Any) -> Any:
+        keys = f"The keys here are {', '.join(cls.model_fields)}"
+        if not isinstance(content, dict):
+            raise ValueError(f"write this as 'key: value' lines. {keys}")
+        if unknown := [str(key) for key in content if key not in cls.model_fields]:
+            raise ValueError(f"unknown key {examples(unknown)}. {keys}")
+        return content
+
+
+class DatasetSettings(Section):
     EXAMPLE: ClassVar = "dataset: {file: cases.csv, columns: {id: number, input: question}}"
 
     file: Text
     encoding: str | None = None
     columns: dict[str, str] = Field(default_factory=dict)
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_file_name(cls, content: Any) -> Any:
-        return {"file": content} if isinstance(content, str) else content
 
-
-class HttpSettings(Settings):
+class HttpSettings(Section):
     url: Url
     headers: Headers = Field(default_factory=dict)
     body: JsonValue = DEFAULT_BODY
@@ -81,7 +89,7 @@ class HttpSettings(Settings):
     timeout_s: Seconds | None = None
 
 
-class RagSettings(Settings):
+class RagSettings(Section):
     retrieve: Target
     generate: Target
     rerank: Target | None = None
@@ -97,7 +105,7 @@ class RagSettings(Settings):
         return self
 
 
-class SystemSettings(Settings):
+class SystemSettings(Section):
     callable: Target | None = None
     http: HttpSettings | None = None
     rag: RagSettings | None = None
@@ -110,7 +118,7 @@ class SystemSettings(Settings):
         return self
 
 
-class EvaluatorSettings(Settings):
+class EvaluatorSettings(Section):
     criterion: Annotated[str, Field(pattern=r"^\w([\w .-]*\w)?$", max_length=100)]
 
 
@@ -167,12 +175,12 @@ class JudgeSettings(EvaluatorSettings):
 AnyEvaluator = MatchSettings | RegexSettings | CallableSettings | JudgeSettings
 
 
-class Concurrency(Settings):
+class Concurrency(Section):
     system: Slots = 8
     judge: Slots = 4
 
 
-class Budget(Settings):
+class Budget(Section):
     """Limits on one go at a run. Resuming starts them afresh."""
 
     cases: Count | None = None
@@ -180,7 +188,7 @@ class Budget(Settings):
     judge_tokens: Count | None = None
 
 
-class Config(Settings):
+class Config(Section):
     version: Literal[1] = 1
     # `judge` scores stored answers, so it needs neither of these two.
     dataset: DatasetSettings | None = None
@@ -193,12 +201,6 @@ class Config(Settings):
     backoff_s: Annotated[float, Field(ge=0, le=60)] = 1
     python: str | None = None
     env: dict[Annotated[str, Field(pattern=r"^\w+$")], str] = Field(default_factory=dict)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _skip_empty_keys(cls, content: dict[str, Any]) -> dict[str, Any]:
-        # A key whose lines are all commented out reads as null.
-        return {key: value for key, value in content.items() if value is not None}
 
     @model_validator(mode="after")
     def _distinct_criteria(self) -> Self:

@@ -9,6 +9,8 @@ from urllib.parse import quote
 from app.errors import Refusal
 
 REFERENCE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+# A shell would fill these in. Sent as they stand, they would cost a run of refused calls.
+NEAR_REFERENCE = re.compile(r"(^|\s)\$[A-Z_][A-Z0-9_]*($|/)|\$\{")
 SECRET_NAME = re.compile(r"(^|[_-])(api)?(key|token|secret|password|authorization|cookie)$", re.I)
 SECRET_KEYS = {"api_key", "base_url", "body", "env", "headers", "url"}
 # These hold the user's prose or patterns, in which `${...}` means nothing to us.
@@ -73,6 +75,9 @@ class Secrets:
                 unset.append(f"{'.'.join(path)}: set {name}")
             elif SECRET_KEYS.intersection(path):
                 self.add(os.environ[name], f"${{{name}}}")
+        near = NEAR_REFERENCE.search(REFERENCE.sub("-", node))
+        if near and SECRET_KEYS.intersection(path) and "body" not in path:
+            unset.append(f"{'.'.join(path)}: write a variable exactly as ${{NAME}}")
         if not names and node.strip() and SECRET_NAME.search(path[-1]):
             # A key typed into the file itself. "Bearer abc" comes back from servers as "abc".
             self.add(node.split()[-1])

@@ -2,15 +2,20 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from app.errors import Refusal
-from app.files.settings import parse_yaml, read_settings_text, validate
+from app.files.settings import read_settings_text, validate
+from app.files.yaml_text import parse_yaml
 from app.harness.config import AnyEvaluator, Config, RagSettings, SystemSettings
 from app.harness.masking import Secrets
+from app.harness.spellings import spelled_out
+
+# What may be put right between a stop and its resume.
+ADJUSTABLE = ("corpus", "headers", "timeout_s")
 
 
 def digest(value: Any) -> str:
@@ -61,27 +66,27 @@ def read_setup(
         raise Refusal(f"{path} does not exist. `secondread init` writes one to start from.")
     text = read_settings_text(path)
     try:
-        written = parse_yaml(text, str(path))
+        parsed = parse_yaml(text, str(path))
     except Refusal as refusal:
         if "got '{'" in refusal.message:
             refusal.problems.append('Between braces or brackets, put "${NAME}" in quotes.')
         raise
+    written = spelled_out(parsed, str(path))
     if not with_system:
         written.pop("system", None)
     secrets = Secrets()
-    try:
-        expanded = secrets.expand(written, str(path))
-    except RecursionError as error:
-        raise Refusal(f"{path} has a YAML anchor that contains itself.") from error
-    config = validate(Config, expanded, str(path))
+    config = validate(Config, secrets.expand(written, str(path)), str(path))
     if with_system and config.system is None:
         raise Refusal(f"{path} names no system. Add one: callable, http or rag.")
-    return Setup(path, config, secrets, show, digest(_shaping(written.get("system"))))
+    shaping = [_shaping(written.get("system"), ADJUSTABLE), _shaping(written.get("env", {}))]
+    return Setup(path, config, secrets, show, digest(shaping))
 
 
-def _shaping(node: Any) -> Any:
-    """Leaves out what may be put right between a stop and its resume."""
+def _shaping(node: Any, adjustable: Container[str] = ()) -> Any:
     if not isinstance(node, dict):
         return str(node)
-    adjustable = ("corpus", "headers", "timeout_s")
-    return {str(key): _shaping(item) for key, item in node.items() if key not in adjustable}
+    return {
+        str(key): _shaping(item, () if key == "body" else adjustable)
+        for key, item in node.items()
+        if key not in adjustable
+    }

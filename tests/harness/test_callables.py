@@ -193,3 +193,18 @@ def test_exit_handlers_run_when_the_run_ends(folder):
     use(folder, code)
     folder.execute(["a"])
     assert folder.lines("cache") == ["saved"]
+
+
+def test_process_that_a_function_spawns_finds_the_users_app_folder(folder):
+    code = """
+        import concurrent.futures, multiprocessing
+        def shout(text):
+            return text.upper()
+        def answer(text):
+            spawn = multiprocessing.get_context("spawn")
+            with concurrent.futures.ProcessPoolExecutor(1, spawn) as pool:
+                return pool.submit(shout, text).result()
+    """
+    folder.write("app/bot.py", code)
+    folder.configure(system={"callable": "app.bot:answer"})
+    assert folder.execute(["a"]).cases["a"].output == "A"

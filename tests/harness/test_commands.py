@@ -144,6 +144,7 @@ def test_resume_is_refused_once_the_data_or_an_evaluator_has_changed(cli, folder
     assert (first.code, "PARTIAL" in first.out, "pass" in first.out) == (5, True, False)
     assert "the data set" in run("--resume", cases=7).err
     assert "the system" in run("--resume", system={"callable": "bot:other"}).err
+    assert "the system" in run("--resume", env={"MODEL": "another"}).err
     assert "evaluator of ok" in run("--resume", evaluators=[MATCH | {"ignore_case": True}]).err
     assert run("--resume", system={"callable": "bot:answer", "timeout_s": 9}).code == 0
     assert "nothing to resume" in run("--resume").err
@@ -153,6 +154,7 @@ def test_resume_is_refused_once_the_data_or_an_evaluator_has_changed(cli, folder
     ("name", "text", "cause"),
     [
         ("bot.py", "import absent", "No module named 'absent'"),
+        ("bot.py", "import absent", "python: .venv/bin/python"),
         ("release.yaml", "rules: [{id: a, metric: okay, min: 0.5}]", "scores 'okay'"),
         ("release.yaml", "rules: [{id: a, metric: ok, min: 75}]", "outside the metric's range"),
         ("cases.jsonl", '{"id": "a", "input": "q"}', "no case has an 'expected'"),

@@ -12,7 +12,14 @@ JUDGE = "type: rubric_judge, criterion: ok, model: m, provider: openai_compatibl
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("sytem: {}", "sytem: unknown key"),
+        ("sytem: {}", "unknown key sytem. The keys here are version, dataset, system"),
+        ("dataset: {path: a.csv}", "dataset: unknown key path. The keys here are file"),
+        ("system: {http: 'http://127.0.0.1'}", "system.http: write this as .* keys here are url"),
+        ("evaluators: [{criterion: ok}, 3]", r"evaluators\[1\]: give a type, which is one of"),
+        ("evaluators: [{regex: a, contains: b}]", "give a type"),
+        ("evaluators: [regex]", "pattern: this key is required"),
+        ("system: {http: {headers: {A: Bearer $KEY}}}", "headers.A: write a variable exactly as"),
+        ("system: {http: {url: '${URL:-x}'}}", "url: write a variable exactly as"),
         ("system: {callable: 'app.py:answer'}", "system.callable: write it as module:function"),
         ("system: {callable: 'a:b', http: {url: 'http://127.0.0.1'}}", "exactly one of callable"),
         ("system: {http: {url: '127.0.0.1:9'}}", "system.http.url: this must be an address"),
@@ -32,6 +39,31 @@ def test_wrong_configuration_is_refused_with_its_key_and_cause(folder, text, cau
     folder.write("secondread.yaml", text)
     with pytest.raises(Refusal, match=cause):
         read_setup(folder.config)
+
+
+@pytest.mark.parametrize(
+    ("short", "full"),
+    [
+        ("[exact_match]", "{type: exact_match, criterion: exact_match}"),
+        ("{type: contains, name: ok}", "{type: contains, criterion: ok}"),
+        ("[contains: expected]", "{type: contains, criterion: contains}"),
+        ("[{contains: Paris, criterion: ok}]", "{type: contains, criterion: ok, value: Paris}"),
+        ("{regex: 'a${b}'}", "{type: regex, criterion: regex, pattern: 'a${b}'}"),
+        ("['checks:polite']", "{type: callable, criterion: polite, callable: 'checks:polite'}"),
+        ("{ok: {callable: 'a:b'}}", "{type: callable, criterion: ok, callable: 'a:b'}"),
+        (
+            "[rubric_judge: {name: ok, provider: openai_compatible, model: m, rubric: r,"
+            " base_url: 'http://127.0.0.1'}]",
+            f"{{{JUDGE}, rubric: r, base_url: 'http://127.0.0.1'}}",
+        ),
+    ],
+)
+def test_short_spellings_mean_the_same_as_the_full_ones(folder, short, full):
+    folder.write("short.yaml", f"system: app:answer\nconcurrency: 2\nevaluators: {short}")
+    rest = "system: {callable: 'app:answer'}\nconcurrency: {system: 2, judge: 2}"
+    folder.write("full.yaml", f"{rest}\nevaluators: [{full}]")
+    one, other = (read_setup(folder.path / name) for name in ("short.yaml", "full.yaml"))
+    assert (one.config, one.system_digest) == (other.config, other.system_digest)
 
 
 def test_secret_that_a_service_echoes_is_kept_out_of_all_that_is_stored(
