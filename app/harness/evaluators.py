@@ -17,7 +17,7 @@ from app.harness.config import (
     RegexSettings,
 )
 from app.harness.setups import Setup, digest
-from app.harness.values import as_dict, as_text, pick
+from app.harness.values import as_dict, as_json, as_text, pick
 
 # A value, and the reason for it.
 Verdict = tuple[bool | float | None, str | None]
@@ -114,12 +114,20 @@ def _check(settings: MatchSettings | RegexSettings, case: CaseRecord) -> bool:
         return (as_text(value).casefold() if settings.ignore_case else as_text(value)).strip()
 
     if settings.type == "exact_match":
-        same_json = answer == expected and isinstance(answer, bool) == isinstance(expected, bool)
-        return same_json or text(answer) == text(expected)
+        return text(answer) == text(expected) or _same_json(answer, expected)
+    if isinstance(expected, str) and re.match(r'\s*\[\s*"', expected):
+        expected = as_json(expected)
     parts = [text(part) for part in (expected if isinstance(expected, list) else [expected])]
     if not parts or not all(parts):
         raise CallError("The expected answer is empty, and every answer would contain it")
     return all(part in text(answer) for part in parts)
+
+
+def _same_json(answer: Any, expected: Any) -> bool:
+    """A table holds every expected answer as text, where a spreadsheet writes true as TRUE."""
+    if isinstance(expected, str) and not isinstance(answer, str):
+        expected = as_json(expected.lower() if isinstance(answer, bool) else expected)
+    return bool(answer == expected) and isinstance(answer, bool) == isinstance(expected, bool)
 
 
 def _expected(settings: MatchSettings, case: CaseRecord) -> Any:
@@ -127,6 +135,8 @@ def _expected(settings: MatchSettings, case: CaseRecord) -> Any:
         return settings.value
     if case.expected is None:
         raise CallError("The case has no expected answer")
-    if settings.field and isinstance(case.expected, dict):
-        return pick(case.expected, settings.field, "The expected answer")
+    if settings.field:
+        whole = as_json(case.expected) if isinstance(case.expected, str) else case.expected
+        if isinstance(whole, dict):
+            return pick(whole, settings.field, "The expected answer")
     return case.expected

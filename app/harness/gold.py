@@ -1,12 +1,9 @@
 """The passages that a case says its answer needs."""
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-import orjson
 
 from app.errors import Refusal
 from app.files.cells import name_key
@@ -14,6 +11,7 @@ from app.files.documents import read_records
 from app.files.records import CaseRecord
 from app.files.sources import opened
 from app.harness.rag import Passage, is_passage
+from app.harness.values import as_json
 
 FIELD = "gold_passages"
 
@@ -57,8 +55,7 @@ def _passages(case: CaseRecord) -> list[Passage]:
     if isinstance(named, str):
         # A spreadsheet's cell holds a JSON list, or ids with commas between them.
         if named.lstrip().startswith(("[", "{")):
-            with contextlib.suppress(orjson.JSONDecodeError):
-                named = orjson.loads(named)
+            named = as_json(named)
         else:
             named = [part.strip() for part in named.split(",") if part.strip()]
     entries = [] if named is None else named if isinstance(named, list) else [named]

@@ -8,11 +8,11 @@ from typing import Any
 from app.errors import Refusal
 from app.files.records import CaseRecord
 from app.harness.callables import Functions
-from app.harness.calls import CallError, Lane
+from app.harness.calls import Lane
 from app.harness.config import HttpSettings
 from app.harness.rag import open_rag
 from app.harness.setups import Setup
-from app.harness.values import as_dict, as_text, pick
+from app.harness.values import as_dict, as_json, as_text, pick
 
 System = Callable[[CaseRecord], Awaitable[Any]]
 
@@ -52,10 +52,9 @@ async def _open_http(
         text = await lane.call(lambda: endpoint.post(body))
         if settings.output_path:
             return pick(parse_reply(text), settings.output_path, "The reply")
-        try:
-            return parse_reply(text)
-        except CallError:
-            return text
+        reply = as_json(text)
+        # Plain text such as 3.10 must not come back as the number 3.1.
+        return text if isinstance(reply, float) and as_text(reply) != text.strip() else reply
 
     return answer
 

@@ -80,6 +80,13 @@ def test_body_is_filled_from_the_case_and_the_answer_is_picked_from_the_reply(fo
     assert service.requests[0][2] == {"q": case.input, "prompt": 'In fr: say "{{id}}"', "n": 1}
 
 
+def test_whole_reply_is_the_answer_and_plain_text_is_not_rounded(folder, service):
+    service.respond = lambda request: (200, request.body["id"])
+    use(folder, service, output_path=None)
+    answers = {"3.10": "3.10", "9" * 30: "9" * 30, "2.5": 2.5, "yes": "yes", '{"a": 1}': {"a": 1}}
+    assert {key: case.output for key, case in folder.execute(answers).cases.items()} == answers
+
+
 def test_reply_without_the_answer_is_an_error(folder, service):
     service.respond = lambda request: (200, {"result": "a"})
     use(folder, service)
