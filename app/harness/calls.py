@@ -6,8 +6,6 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
-
 from app.harness.config import Budget, Config
 
 ATTEMPTS = 4
@@ -70,19 +68,18 @@ class Lane:
         self._paused_until = 0.0
 
     async def call(self, attempt: Callable[[], Awaitable[Result]]) -> Result:
-        retrying = AsyncRetrying(
-            retry=retry_if_exception(lambda error: getattr(error, "retryable", False)),
-            stop=stop_after_attempt(ATTEMPTS),
-            wait=self._wait,
-            before_sleep=self._before_retry,
-            reraise=True,
-        )
-        try:
-            return await retrying(self._attempt, attempt)
-        except CallError as error:
-            if error.retryable:
-                raise CallError(f"{error} (tried {ATTEMPTS} times)") from error
-            raise
+        """A loop of our own, for tenacity took a quarter of an HTTP case's processor time."""
+        tried = 0
+        while True:
+            try:
+                return await self._attempt(attempt)
+            except CallError as error:
+                tried += 1
+                if not error.retryable:
+                    raise
+                if tried == ATTEMPTS:
+                    raise CallError(f"{error} (tried {ATTEMPTS} times)") from error
+                await self._back_off(error, tried)
 
     async def _attempt(self, attempt: Callable[[], Awaitable[Result]]) -> Result:
         async with self._places:
@@ -92,21 +89,14 @@ class Lane:
                 self.meter.check()
             return await attempt()
 
-    def _wait(self, state: RetryCallState) -> float:
-        backoff = self._backoff_s * 2.0 ** (state.attempt_number - 1)
-        return max(_error(state).retry_after, backoff / 2) + random.uniform(0, backoff / 2)
-
-    def _before_retry(self, state: RetryCallState) -> None:
+    async def _back_off(self, error: CallError, tried: int) -> None:
         self.meter.retries += 1
+        half = self._backoff_s * 2.0 ** (tried - 1) / 2
+        wait = max(error.retry_after, half) + random.uniform(0, half)
         # A rate limit is the account's, so other calls would only use up their attempts on it.
-        if _error(state).rate_limited:
-            self._paused_until = max(self._paused_until, time.monotonic() + state.upcoming_sleep)
-
-
-def _error(state: RetryCallState) -> CallError:
-    error = state.outcome.exception() if state.outcome else None
-    assert isinstance(error, CallError)
-    return error
+        if error.rate_limited:
+            self._paused_until = max(self._paused_until, time.monotonic() + wait)
+        await asyncio.sleep(wait)
 
 
 class Lanes:
