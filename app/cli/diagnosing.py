@@ -63,12 +63,13 @@ def diagnose(
 def diagnose_run(place: Place, setup: Setup, run: str, criterion: str, change: Change) -> Report:
     """The report is stored with the run, unless no case failed."""
     described = change.describe(setup.rag)
+    evaluator = setup.evaluator(criterion)
     failed = read_run(place, run, criterion)
     facts = failed.run
     scored = next(each for each in facts.criteria if each.name == criterion)
     if facts.state != "COMPLETE":
         raise Refusal(f"Run '{run}' is {facts.state}. Only a complete run can be diagnosed.")
-    if scored.numeric or getattr(setup.evaluator(criterion), "scale", None):
+    if scored.numeric or getattr(evaluator, "scale", None):
         raise Refusal(f"'{criterion}' is a score, and a diagnosis needs pass or fail.")
     report = Report(
         criterion=criterion,

@@ -9,6 +9,8 @@ from app.harness.diagnosis import Rerun, classify
 from app.harness.findings import Factor
 from app.harness.gold import named_gold
 from app.runs import quota
+from app.runs.diagnoses import diagnoses_of
+from app.runs.finding import find_run
 from tests.support.team import text_of
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "rag"
@@ -60,6 +62,28 @@ def test_reranker_gets_credit_only_for_the_cases_that_it_recovers(diagnose):
     assert (found["ranked_out"], found["unresolved"]) == ("q19 q20", "q16 q17 q18 q21 q26")
 
 
+def test_diagnosis_with_server_is_stored_there_and_counts_against_its_quota(
+    diagnose, server, team, monkeypatch, tmp_path
+):
+    local = factors(diagnose("gold-context", "--json"))
+    monkeypatch.setenv("SECONDREAD_HOME", str(tmp_path / "laptop"))
+    quota.set_monthly_quota(team.session, team.accounts["olive"], 28 + 2 * 20 + 5)
+    team.session.commit()
+
+    def remotely(name):
+        return diagnose(
+            "gold-context", "--json", "--server", server.url, "--token", team.token(name)
+        )
+
+    assert remotely("mia").code == 2
+    assert factors(remotely("adam")) == local
+    refused = remotely("olive")
+    assert (refused.code, "5 left" in refused.err) == (2, True)
+    stored = diagnoses_of(team.session, find_run(team.session, team.project, "guide"))
+    assert [each.report for each in stored] == [stored[0].report] * 2
+    assert not (tmp_path / "laptop").exists()
+
+
 def test_diagnosis_that_could_mislead_is_refused(diagnose, tmp_path):
     def refusal(*options):
         result = diagnose(*options)
@@ -70,6 +94,7 @@ def test_diagnosis_that_could_mislead_is_refused(diagnose, tmp_path):
     original = config.read_text()
     assert "go together" in refusal("reranker")
     assert "cannot be loaded" in refusal("reranker", "--reranker", "guide:absent")
+    assert "no evaluator for ''" in refusal("top-k", "--criterion", "")
     assert "2 already" in refusal("top-k", "--top-k", "2")
     config.write_text(original.replace("top_k: 2", "top_k: 3"))
     assert "changed the system" in refusal("gold-context")
