@@ -44,8 +44,9 @@ def write_project(path: Path, cases: int) -> None:
 
 
 def timed(path: Path, *command: str | Path) -> float:
-    environment = {key: value for key, value in os.environ.items() if "SECONDREAD" not in key}
-    # Both tools keep their data, and Oloproof its keys, inside the folder.
+    # Both tools then keep their data, and Oloproof its keys, inside the folder.
+    elsewhere = ("SECONDREAD_", "OLOPROOF_", "XDG_")
+    environment = {key: text for key, text in os.environ.items() if not key.startswith(elsewhere)}
     environment["HOME"] = str(path)
     started = time.perf_counter()
     done = subprocess.run(command, cwd=path, env=environment, capture_output=True, text=True)
