@@ -121,6 +121,8 @@ def _explained(error: MarkedYAMLError, text: str) -> _Fault:
     position = marks[0]
     if text[position : position + 1] == "\t":
         return _Fault(position, TAB_REMEDY)
+    if text.startswith("```", position):
+        return _Fault(position, "this is Markdown's code fence, and not YAML. Remove the ``` lines")
     # The parser stumbles on the line with the no-break space, or on the next that is not blank.
     before = text[: text.rfind("\n", 0, min(marks)) + 1].rstrip("\r\n ")
     start, end = before.rfind("\n") + 1, (text + "\n").index("\n", position)

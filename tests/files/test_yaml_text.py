@@ -42,6 +42,7 @@ def doubling(shape):
         pytest.param(doubling("[X, X]"), "aliases repeat this", id="aliases"),
         pytest.param(doubling("{<<: [X, X]}"), "aliases repeat this", id="merges"),
         ("key: secret\nkey: secret", 'line 2: found duplicate key "key".$'),
+        ("```yaml\na: 1\n```", "line 1: this is Markdown's code fence"),
         ("# nothing", "must hold settings"),
     ],
 )
