@@ -23,6 +23,14 @@ def enqueue(session: Session, task: str, **arguments: Any) -> None:
     session.add(Job(task=task, arguments=arguments))
 
 
+def ask_once(session: Session, task: str, **arguments: Any) -> None:
+    """For a page that waits on the worker, and asks again every few seconds. It commits."""
+    asked = select(Job.id).where(IS_PENDING, Job.task == task, Job.arguments == arguments)
+    if session.scalar(asked.limit(1)) is None:
+        enqueue(session, task, **arguments)
+        session.commit()
+
+
 def retry_stuck(session: Session) -> None:
     """Try at once every job that failed, or that waits for its next try."""
     afresh = {"state": JobState.WAITING, "run_after": clock.now(), "attempts": 0}

@@ -39,8 +39,15 @@ def compute_statistic(session: Session, _config: Config, job: Job) -> None:
     stored.compute_statistic(session, **job.arguments)
 
 
+def prepare_comparison(session: Session, _config: Config, job: Job) -> None:
+    from app.results import version_differences
+
+    version_differences.prepare_comparison(session, **job.arguments)
+
+
 TASKS: dict[str, Task] = {
     "compute_statistic": compute_statistic,
+    "prepare_comparison": prepare_comparison,
     "send_assignment": send_mail,
     "send_invitation": send_mail,
     "send_reset": send_mail,
@@ -51,5 +58,5 @@ def preload() -> None:
     """RQ forks for every job, which would otherwise import all this each time."""
     from app.results.stored import STATISTICS
 
-    for name in ["app.mail.delivery", *STATISTICS.values()]:
+    for name in ["app.mail.delivery", "app.results.version_differences", *STATISTICS.values()]:
         import_module(name.partition(":")[0])

@@ -1,20 +1,20 @@
 """Reading samples and scores from the database, as facts."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from statistics import median
 from typing import Any, Literal
 
 from sqlalchemy import func, null, select
 from sqlalchemy.orm import Session, aliased
 
-from app.memory import remembered
 from app.models import Case, CaseState, Criterion, Item, Label, Queue, Run, Score, Source
 from app.queues.finding import samples_on
 from app.queues.rounds import later_rounds, round_size
 from app.queues.rules import rules_of
 from app.queues.strata import judge_bands, strata_of, stratum_index
 from app.results.facts import Bounds, CheckFacts, JudgeFacts, SampleFacts, Tally
+from app.results.passes import of_finished_runs
 from app.runs.suite import BaselineScore, Suite
 
 # All that the statistics read of a drawn case.
@@ -22,15 +22,9 @@ ALIKE = (Item.stratum, Item.round, Item.state, Item.value, Item.filled, Item.wan
 PACE_LABELS = 200
 
 
-def of_finished_runs(what: str, suites: list[Suite], compute: Callable[[], Any]) -> Any:
-    """A finished run never changes, so what takes a pass over its cases is worked out once."""
-    key = (what, *((suite.criterion, *(run.uid for run in suite.runs)) for suite in suites))
-    return remembered(key, compute)
-
-
 def suite_total(session: Session, suite: Suite) -> int:
     bare = Suite(suite.run, suite.baseline)
-    return int(of_finished_runs("total", [bare], lambda: bare.total(session)))
+    return int(of_finished_runs(session, "total", [bare], lambda: bare.total(session)))
 
 
 def judged_counts(session: Session, suite: Suite) -> dict[float | None, int]:
@@ -41,22 +35,31 @@ def judged_counts(session: Session, suite: Suite) -> dict[float | None, int]:
         scored: dict[float | None, int] = {value: int(count) for value, count in histogram}
         return {**scored, None: max(0, suite.run.answered_count - sum(scored.values()))}
 
-    def count() -> dict[float | None, int]:
-        query = suite.select(suite.judged, func.count())
-        rows = session.execute(query.group_by(suite.judged) if suite.is_judged else query)
-        return dict(rows.all())
-
-    counts: dict[float | None, int] = of_finished_runs("judged", [suite], count)
+    counts: Counter[float | None] = Counter()
+    for before, after, count in _score_pairs(session, suite):
+        counts[None if before is None or after is None else after - before] += count
     return counts
 
 
 def paired_totals(session: Session, suite: Suite, *, both_scored: bool) -> tuple[float, float]:
     """The sums of the baseline's and the candidate's scores, over the cases that both answered."""
-    sums = (func.coalesce(func.sum(score.value), 0.0) for score in (BaselineScore, Score))
-    query = suite.select(*sums).where(*([suite.judged.is_not(None)] if both_scored else []))
-    what = f"totals {both_scored}"
-    baseline, candidate = of_finished_runs(what, [suite], lambda: session.execute(query).one())
+    pairs = [pair for pair in _score_pairs(session, suite) if not (both_scored and None in pair)]
+    baseline, candidate = (sum((pair[side] or 0.0) * pair[2] for pair in pairs) for side in (0, 1))
     return baseline, candidate
+
+
+def _score_pairs(session: Session, suite: Suite) -> list[Any]:
+    """[baseline's score, candidate's score, cases], over the cases that both runs answered."""
+    scores = (BaselineScore.value, Score.value)
+
+    def count() -> list[Any]:
+        if not suite.is_judged:
+            return [[None, None, session.scalar(suite.select(func.count()))]]
+        return list(
+            map(list, session.execute(suite.select(*scores, func.count()).group_by(*scores)))
+        )
+
+    return list(of_finished_runs(session, "scores", [suite], count))
 
 
 def numbered_samples(
@@ -134,7 +137,7 @@ def check_facts(
         guides = [(value, value, count) for value, count in counts.items()]
     else:
         guides = of_finished_runs(
-            "cells", [drawn_from, suite], lambda: _side_by_side(session, drawn_from, suite)
+            session, "cells", [drawn_from, suite], lambda: _side_by_side(session, drawn_from, suite)
         )
     cells: Counter[tuple[int, float]] = Counter()
     for guide, value, count in guides:

@@ -4,12 +4,11 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app import clock
-from app.background import IS_PENDING, enqueue
-from app.models import Job, Queue, StoredStatistic
+from app.background import ask_once
+from app.models import Queue, StoredStatistic
 from app.models.bulk import put_row
 
 # A function of (session, queue) that returns JSON, by the name under which it is asked for.
@@ -29,11 +28,7 @@ def statistic(session: Session, queue: Queue, name: str) -> Any:
     stored = session.get(StoredStatistic, f"{name}:{queue.id}", populate_existing=True)
     if stored and stored.version == str(queue.version):
         return stored.result
-    arguments = {"name": name, "queue_id": queue.id}
-    asked = select(Job.id).where(IS_PENDING, Job.task == TASK, Job.arguments == arguments)
-    if session.scalar(asked.limit(1)) is None:
-        enqueue(session, TASK, **arguments)
-        session.commit()
+    ask_once(session, TASK, name=name, queue_id=queue.id)
     return None
 
 

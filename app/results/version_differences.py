@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,17 @@ from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, case, func, select
 from sqlalchemy.orm import Session
 
+from app.background import ask_once
+from app.errors import Refusal
 from app.labelling.showing import Judged, judged_by
-from app.models import Case, Item, Queue, Score
+from app.memory import remembered
+from app.models import Case, Item, Queue, Run, Score
 from app.questions import Question
 from app.queues.rules import rules_of
 from app.results.cases import ReviewedCase, reviewed
-from app.results.contrasts import queues_on_either, scored_alike
-from app.results.evidence import of_finished_runs
+from app.results.contrasts import contrasts, queues_on_either, scored_alike
+from app.results.evidence import suite_total
+from app.results.passes import is_heavy, is_made, of_finished_runs, pass_name
 from app.runs.suite import BaselineCase, BaselineScore, Suite
 
 # Positions in the candidate, in its order.
@@ -61,9 +66,11 @@ class Differences:
     def between_versions(self) -> Positions:
         found = [self._in(queue, Item.value != 0) for queue in self.queues if queue.baseline_id]
         if self.suite.criterion is None:
-            found.append(self._in_suite("answers", Case.fingerprint != BaselineCase.fingerprint))
+            found.append(
+                self._in_suite("answers differ", Case.fingerprint != BaselineCase.fingerprint)
+            )
         elif scored_alike(self.suite):
-            found.append(self._in_suite("scores", self.suite.judged != 0))
+            found.append(self._in_suite("scores differ", self.suite.judged != 0))
         return _merged(found)
 
     def between_judge_and_people(self) -> Positions:
@@ -108,8 +115,14 @@ class Differences:
         return self._where(Case.key.in_(drawn), select(Item.id).where(*own, differs).exists())
 
     def _in_suite(self, what: str, differs: ColumnElement[bool]) -> Positions:
-        kept: Positions = of_finished_runs(what, [self.suite], lambda: self._where(differs))
-        return kept
+        def positions() -> Positions:
+            kept = of_finished_runs(
+                self.session, what, suites, lambda: self._where(differs).tolist()
+            )
+            return np.array(kept, dtype=np.int64)
+
+        suites = [self.suite]
+        return remembered(("positions", pass_name(what, suites)), positions)
 
     def _where(self, *conditions: ColumnElement[bool]) -> Positions:
         query = self.suite.select(Case.position).where(*conditions)
@@ -151,4 +164,28 @@ class Differences:
 
 
 def _merged(found: list[Positions]) -> Positions:
-    return np.unique(np.concatenate([np.empty(0, dtype=np.int64), *found]))
+    # Sorting runs that are nearly in order is several times faster than np.unique.
+    every = np.sort(np.concatenate([np.empty(0, dtype=np.int64), *found]), kind="stable")
+    return every[np.diff(every, prepend=-1) > 0]
+
+
+def is_prepared(session: Session, runs: Suite) -> bool:
+    """Whether a comparison can be shown at once. If not, the worker is asked, which commits."""
+    if not is_heavy(runs) or is_made(session, "prepared", runs):
+        return True
+    assert runs.baseline
+    ask_once(session, "prepare_comparison", run_id=runs.run.id, baseline_id=runs.baseline.id)
+    return False
+
+
+def prepare_comparison(session: Session, run_id: int, baseline_id: int) -> None:
+    """The worker's task: make every pass that the comparison's page reads."""
+    runs = Suite(session.get_one(Run, run_id), session.get_one(Run, baseline_id))
+
+    # The page itself says why two runs cannot be paired.
+    with suppress(Refusal):
+        suite_total(session, runs)
+        criteria: list[str | None] = [one.criterion for one in contrasts(session, runs, 0.95)]
+        for criterion in criteria or [None]:
+            Differences(session, replace(runs, criterion=criterion)).between_versions()
+    of_finished_runs(session, "prepared", [runs], lambda: True)

@@ -11,7 +11,7 @@ from app.results.contrasts import Contrast, JudgeFinding, PeopleFinding, contras
 from app.results.evidence import suite_total
 from app.results.policies import stored_policy
 from app.results.policy import Policy
-from app.results.version_differences import Differences, Positions
+from app.results.version_differences import Differences, Positions, is_prepared
 from app.runs.finding import runs_of
 from app.runs.suite import Suite
 from app.web.access import Access, allow
@@ -42,8 +42,12 @@ def show(project: str, run: str) -> ResponseReturnValue:
     choices = db().execute(others).all()
     earlier = next((other.name for other in choices if other.id < found.id), "")
     suite = Suite(found, baseline)
-    values: dict[str, Any] = {"baseline": baseline, "obstacle": baseline and _obstacle(suite)}
-    if baseline and not values["obstacle"]:
+    obstacle = baseline and _obstacle(suite)
+    pending = bool(baseline and not obstacle and not is_prepared(db(), suite))
+    if baseline and not (obstacle or pending):
+        obstacle = _unpairable(suite)
+    values: dict[str, Any] = {"baseline": baseline, "obstacle": obstacle, "pending": pending}
+    if baseline and not (obstacle or pending):
         hidden = blindfold().hides_figures(found, baseline)
         values |= {**decision_on(found, baseline), "hidden": hidden and blindfold().reason}
         values |= {} if hidden else _findings(suite)
@@ -62,6 +66,10 @@ def _obstacle(suite: Suite) -> str | None:
     for run in suite.runs:
         if (state := run.state) != RunState.COMPLETE:
             return f"Run '{run.name}' is {state}, and only complete runs are compared."
+    return None
+
+
+def _unpairable(suite: Suite) -> str | None:
     try:
         suite_total(db(), suite)
     except Refusal as refusal:
