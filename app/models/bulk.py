@@ -4,13 +4,16 @@ from typing import Any
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from app.models.base import Base
+from app.models.base import Base, Json
+
+# Below this, even the worst plan is quick.
+ROWS_WORTH_TELLING = 1_000
 
 
 def insert_rows(
     session: Session, model: type[Base], columns: Sequence[str], rows: Sequence[tuple[Any, ...]]
 ) -> None:
-    """Insert plain tuples, with no defaults or type conversion: several times faster than `insert`."""
+    """Plain tuples, with no defaults or type conversion: several times faster than `insert`."""
     if not rows:
         return
     connection = session.connection()
@@ -27,3 +30,17 @@ def put_row(session: Session, model: type[Base], **values: Any) -> None:
     session.execute(
         insert(model).values(values).on_conflict_do_update(index_elements=key, set_=values)
     )
+
+
+def tell_planner(session: Session, added: int, *models: type[Base]) -> None:
+    """PostgreSQL takes a run or queue that it has not counted for one row, and then joins its
+    rows each with each. Autovacuum counts late, and not at all until a table has grown by a tenth.
+    """
+    connection = session.connection()
+    if added >= ROWS_WORTH_TELLING and connection.dialect.name != "sqlite":
+        quote = connection.dialect.identifier_preparer.quote
+        for model in models:
+            narrow = (
+                quote(one.name) for one in model.__table__.c if not isinstance(one.type, Json)
+            )
+            connection.exec_driver_sql(f"ANALYZE {model.__tablename__} ({', '.join(narrow)})")

@@ -25,7 +25,7 @@ from app.models import (
     RunState,
     Source,
 )
-from app.models.bulk import insert_rows
+from app.models.bulk import insert_rows, tell_planner
 from app.names import clean_name
 from app.queues import staffing
 from app.queues.coverage import check_capacity, draw_overlap, quotas_could_strand
@@ -143,6 +143,7 @@ def open_queue(session: Session, draft: Draft, by: Account | None) -> Queue:
         if start:
             session.commit()
         add_items(session, queue, draft.cases[start : start + BATCH], draft.overlap)
+    tell_planner(session, queue.item_count, Item)
     queue.status, queue.reviewers = QueueStatus.OPEN, draft.reviewers
     session.flush()
     log_event(session, queue, by, "opened", cases=queue.item_count, rubric=queue.rubric)

@@ -18,7 +18,7 @@ from app import clock
 from app.errors import Refusal
 from app.files.records import CaseRecord, RunRecord, ScoreRecord
 from app.models import Account, Case, Criterion, Project, Run, RunState, Score
-from app.models.bulk import insert_rows
+from app.models.bulk import insert_rows, tell_planner
 from app.names import clean_name
 
 BATCH = 2_000
@@ -96,6 +96,7 @@ def start_run(
 
 def finish_run(session: Session, run: Run, state: RunState) -> None:
     """Work out what a gate reads. A run that is not COMPLETE may be written to and finished again."""
+    tell_planner(session, run.case_count, Case, Score)
     summaries = [(criterion, _histogram(session, criterion)) for criterion in run.criteria]
     run.digest = _digest(session, run)
     for criterion, histogram in summaries:

@@ -1,6 +1,7 @@
 import sys
 
 import pytest
+from sqlalchemy import text
 
 from app.config import Config
 from tests.operations.contents import looking_at
@@ -76,3 +77,18 @@ def test_another_programs_database_is_left_alone(team, cli, elsewhere):
         refused = cli(*command)
         assert refused.code == 2
         assert "another program's tables" in refused.err
+
+
+@pytest.mark.databases("postgresql")
+def test_planner_knows_the_size_of_a_new_run_and_queue_at_once(team):
+    team.queue(team.run("old", size=300).name)
+    team.session.execute(text("ANALYZE"))
+    run = team.run("new", size=1000)
+    queue = team.queue("new", kind="annotation")
+    for rows in (
+        f"cases WHERE run_id = {run.id}",
+        f"scores WHERE criterion_id = {run.criteria[0].id}",
+        f"items WHERE queue_id = {queue.id}",
+    ):
+        [explained] = team.session.scalar(text(f"EXPLAIN (FORMAT JSON) SELECT * FROM {rows}"))
+        assert explained["Plan"]["Plan Rows"] == 1000
