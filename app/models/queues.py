@@ -144,7 +144,9 @@ class Item(Base):
         UniqueConstraint("queue_id", "case_key"),
         partial_index("ix_items_free", "queue_id", "lane", "turn", where="free > 0"),
         partial_index(
-            "ix_items_awaiting", "queue_id", "agreement", where="state IN ('split', 'disputed')"
+            "ix_items_awaiting",
+            *("queue_id", "agreement", "id", "state"),
+            where="state IN ('split', 'disputed')",
         ),
         partial_index(
             "ix_items_extra", "queue_id", "overlap", "boosted", where="overlap OR boosted"

@@ -343,7 +343,7 @@ def upgrade() -> None:
     with op.batch_alter_table("items", schema=None) as batch_op:
         batch_op.create_index(
             "ix_items_awaiting",
-            ["queue_id", "agreement"],
+            ["queue_id", "agreement", "id", "state"],
             unique=False,
             sqlite_where=sa.text("state IN ('split', 'disputed')"),
             postgresql_where=sa.text("state IN ('split', 'disputed')"),
