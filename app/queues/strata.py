@@ -62,8 +62,8 @@ def judge_bands(suite: Suite, judged: Mapping[float | None, int]) -> list[Band]:
             "judge prefers the candidate": [value for value in values if value > 0],
         }
     elif criterion and criterion.numeric:
-        thirds = filter(None, _thirds(values, counts))
-        groups = {f"judge scores {part[0]:g} to {part[-1]:g}": part for part in thirds}
+        parts = filter(None, thirds(values, counts))
+        groups = {f"judge scores {part[0]:g} to {part[-1]:g}": part for part in parts}
     else:
         groups = {"judge passes" if value else "judge fails": [value] for value in values}
     return [
@@ -73,7 +73,7 @@ def judge_bands(suite: Suite, judged: Mapping[float | None, int]) -> list[Band]:
     ]
 
 
-def _thirds(values: list[float], counts: Mapping[float, int]) -> list[list[float]]:
+def thirds(values: list[float], counts: Mapping[float, int]) -> list[list[float]]:
     if len(values) <= 3:
         return [[value] for value in values]
     running = list(accumulate(counts[value] for value in values))
