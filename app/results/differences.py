@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import func, select
+from sqlalchemy import func
 from sqlalchemy.orm import Session
 
 from app.blindness import Blindfold
 from app.models import Case, Criterion, Item, Queue, Score
 from app.queues.rules import rules_of
 from app.results.cases import ReviewedCase, reviewed
+from app.runs.suite import Suite
 
 # Of the range. A point on a scale of 1 to 5 is a difference, and a few of 100 are not.
 SMALLEST_GAP = 0.2
@@ -28,13 +29,8 @@ def differences(
     """A page of them, and how many there are. The widest come first, then the fails it missed."""
     (low, high), (bottom, top) = scored.bounds or (0, 1), rules_of(queue).question.bounds
     gap = (Score.value - low) / (high - low) - (Item.value - bottom) / (top - bottom)
-    found = (
-        select(Item.id, Case, Score)
-        .join(Case, (Case.run_id == scored.run_id) & (Case.key == Item.case_key))
-        .join(Score, (Score.criterion_id == scored.id) & (Score.position == Case.position))
-        .where(Item.queue_id == queue.id, blindfold.shows_item())
-        .where(func.abs(gap) >= SMALLEST_GAP - 1e-9)
-    )
+    found = Suite(scored.run, None, scored.name).select_drawn(queue, Item.id, Case, Score)
+    found = found.where(blindfold.shows_item(), func.abs(gap) >= SMALLEST_GAP - 1e-9)
     total = session.scalar(found.with_only_columns(func.count(Item.id))) or 0
     ordered = found.order_by(func.abs(gap).desc(), gap.desc(), Case.position)
     rows = session.execute(ordered.offset(start).limit(PAGE_SIZE)).all()

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from sqlalchemy import func, null, select
 from sqlalchemy.orm import Session, aliased
 
-from app.models import Case, CaseState, Criterion, Item, Label, Queue, Run, Score, Source
+from app.models import CaseState, Criterion, Item, Label, Queue, Run, Score, Source
 from app.queues.finding import samples_on
 from app.queues.rounds import later_rounds, round_size
 from app.queues.rules import rules_of
@@ -95,16 +95,12 @@ def sample_facts(
     """The sample as evidence on this suite, which has the same answers as the queue's own."""
     rules = rules_of(queue)
     if judged:
-        query = suite.select(*ALIKE, suite.judged, func.count()).join(
-            Item, Item.case_key == Case.key
-        )
+        query = suite.select_drawn(queue, *ALIKE, suite.judged, func.count())
         query = query.group_by(*ALIKE, suite.judged)
     else:
-        query = select(*ALIKE, null(), func.count()).group_by(*ALIKE)
+        query = select(*ALIKE, null(), func.count()).filter_by(queue_id=queue.id).group_by(*ALIKE)
     sign = sign_of(queue, suite)
-    tallies = [
-        tally_of(row, sign) for row in session.execute(query.where(Item.queue_id == queue.id))
-    ]
+    tallies = [tally_of(row, sign) for row in session.execute(query)]
     return SampleFacts(
         queue_id=queue.id,
         name=queue.name,

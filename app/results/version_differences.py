@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, case, func, select
+from sqlalchemy import ColumnElement, Select, case, func, select
 from sqlalchemy.orm import Session
 
 from app.background import ask_once
@@ -109,23 +109,19 @@ class Differences:
         return queue.run.digest != self.suite.run.digest
 
     def _in(self, queue: Queue, differs: ColumnElement[bool]) -> Positions:
-        # Naming the drawn cases first keeps the planner on the sample, not on the whole run.
-        drawn = select(Item.case_key).where(Item.queue_id == queue.id, Item.value.is_not(None))
-        own = (Item.queue_id == queue.id, Item.case_key == Case.key)
-        return self._where(Case.key.in_(drawn), select(Item.id).where(*own, differs).exists())
+        return self._positions(self.suite.select_drawn(queue, Case.position).where(differs))
 
     def _in_suite(self, what: str, differs: ColumnElement[bool]) -> Positions:
         def positions() -> Positions:
             kept = of_finished_runs(
-                self.session, what, suites, lambda: self._where(differs).tolist()
+                self.session, what, suites, lambda: self._positions(query).tolist()
             )
             return np.array(kept, dtype=np.int64)
 
-        suites = [self.suite]
+        suites, query = [self.suite], self.suite.select(Case.position).where(differs)
         return remembered(("positions", pass_name(what, suites)), positions)
 
-    def _where(self, *conditions: ColumnElement[bool]) -> Positions:
-        query = self.suite.select(Case.position).where(*conditions)
+    def _positions(self, query: Select[*tuple[Any, ...]]) -> Positions:
         return np.array(self.session.connection().scalars(query).all(), dtype=np.int64)
 
     def _judged(self, before: Case, after: Case) -> list[Judged]:

@@ -9,7 +9,7 @@ from app.models import Case, Criterion, Run, RunState, Score
 from app.runs.browsing import CaseFilter, scores_of
 from app.runs.executing import PlannedCriterion
 
-PAGE = 2000
+PAGE = 1000
 
 
 class ScoredCriterion(PlannedCriterion):

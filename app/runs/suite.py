@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Select, and_, func, null, select
 from sqlalchemy.orm import Session, aliased
 
 from app.errors import Refusal
-from app.models import Case, Run, Score
+from app.models import Case, Item, Queue, Run, Score
 from app.wording import counted, examples
 
 BaselineCase = aliased(Case, name="baseline_case")
@@ -58,6 +58,14 @@ class Suite:
                 own = and_(score.criterion_id == criterion.id, score.position == case.position)
                 query = query.outerjoin(score, own)
         return query
+
+    def select_drawn(self, queue: Queue, *columns: Any) -> Select[*tuple[Any, ...]]:
+        """The same over a queue's cases, from `Item` too."""
+        item = aliased(Item)
+        # Naming the drawn cases first keeps the planner on the sample, not on the whole run.
+        drawn = Case.key.in_(select(item.case_key).where(item.queue_id == queue.id))
+        own = and_(Item.queue_id == queue.id, Item.case_key == Case.key)
+        return self.select(*columns).join(Item, own).where(drawn)
 
     def cases(
         self, session: Session, *conditions: ColumnElement[bool], answered: bool = True

@@ -112,8 +112,8 @@ def _evidence(session: Session, runs: Suite, rule: str, facts: RuleFacts) -> sch
 
     def check(one: CheckFacts, baseline: Run | None) -> schema.CheckUse:
         suite = Suite(find_run(session, runs.run.project, one.run), baseline, facts.criterion)
-        drawn = suite.select(Case.key, suite.judged).join(Item, Item.case_key == Case.key)
-        drawn = drawn.where(Item.queue_id == one.sample.queue_id, suite.judged.is_not(None))
+        queue = session.get_one(Queue, one.sample.queue_id)
+        drawn = suite.select_drawn(queue, Case.key, suite.judged).where(suite.judged.is_not(None))
         return schema.CheckUse(
             **use(one.sample, suite).model_dump(),
             run=one.run,
