@@ -112,7 +112,8 @@ def pytest_generate_tests(metafunc):
     elif chosen:
         names = [chosen]
     elif test.nodeid.removeprefix("tests/").startswith(ON_BOTH):
-        names = ["sqlite"] if "chromium" in metafunc.fixturenames else ["sqlite", "postgresql"]
+        slow = {"chromium", "shared_data"}.intersection(metafunc.fixturenames)
+        names = ["sqlite"] if slow else ["sqlite", "postgresql"]
     else:
         return
     metafunc.parametrize("database", names, indirect=True)
