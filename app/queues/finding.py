@@ -4,6 +4,9 @@ from sqlalchemy.orm import Session, aliased
 from app.errors import NotFound
 from app.models import Item, Project, Queue, QueueKind, QueueStatus, Run, Source
 
+# Made once: a new alias costs more than the query that uses it.
+QueueRun, QueueBaseline = aliased(Run), aliased(Run)
+
 
 def workspace_queues() -> Select[Queue]:
     """The queues that pages and the API know of, newest first."""
@@ -47,7 +50,7 @@ def samples_on(
     They come in the order in which they count: that of their first case shown. By the order of
     opening, a team could label a later sample, and void the earlier if it liked the result.
     """
-    own, other = aliased(Run), aliased(Run)
+    own, other = QueueRun, QueueBaseline
     query = (
         select(Queue)
         .join(own, own.id == Queue.run_id)

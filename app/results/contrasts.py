@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from sqlalchemy import and_, or_
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy.orm import Session
 
 import stats
-from app.models import Queue, QueueStatus, Run
-from app.queues.finding import workspace_queues
+from app.models import Queue, QueueKind, QueueStatus, Run
+from app.queues.finding import QueueBaseline, QueueRun, workspace_queues
 from app.results import evidence
 from app.results.facts import Bounds, SampleFacts, Unit
 from app.results.gathering import UNIT_OF, score_facts
@@ -73,8 +73,8 @@ class Contrast:
 
 
 def queues_on_either(session: Session, suite: Suite) -> list[Queue]:
-    """Single-question queues on either run's answers, or on both, whatever the runs are called."""
-    own, other = aliased(Run), aliased(Run)
+    """Measurement and flagged queues on either run's answers, or on both, under any name."""
+    own, other = QueueRun, QueueBaseline
     digests = [run.digest for run in suite.runs]
     both = or_(
         *(and_(own.digest == one, other.digest == two) for one, two in (digests, digests[::-1]))
@@ -84,6 +84,7 @@ def queues_on_either(session: Session, suite: Suite) -> list[Queue]:
         .join(own, own.id == Queue.run_id)
         .outerjoin(other, other.id == Queue.baseline_id)
         .where(or_(both, and_(own.digest.in_(digests), Queue.baseline_id.is_(None))))
+        .where(Queue.kind != QueueKind.ANNOTATION)
         .where(Queue.status != QueueStatus.VOID, Queue.question_type.in_(UNIT_OF))
     )
     return list(session.scalars(query))[::-1]

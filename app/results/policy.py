@@ -1,6 +1,7 @@
 """A release policy. It is strict, because a policy must not pass by accident."""
 
 from collections import Counter
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -57,6 +58,9 @@ class Rule(Settings):
 
     @model_validator(mode="after")
     def _asks_one_thing(self) -> Self:
+        # As from a template whose variable was not set, which would drop the limit unseen.
+        if blank := sorted(key for key in self.model_fields_set if getattr(self, key) is None):
+            raise ValueError(f"{blank[0]}: give it a value, or leave the key out")
         if sum(ask is not None for ask in (self.min, self.max, self.kind)) != 1:
             raise ValueError("a rule has exactly one of min, max and kind")
         if (self.kind in ("non_inferiority", "equivalence")) != (self.margin is not None):
@@ -117,6 +121,7 @@ class Policy(Settings):
         return f"rules[{self.rules.index(rule)}] ({rule.id})"
 
 
+@lru_cache(maxsize=64)
 def parse_policy(text: str, source: str, purpose: Purpose) -> Policy:
     policy = parse_settings(Policy, text, source)
     if problems := _problems(policy, purpose):

@@ -13,7 +13,7 @@ from app.models import Case, Item, Label, Queue, Run, Score, Source
 
 PAGE_SIZE = 50
 # A search reads this many cases a request, so that a rare word in a million holds up no worker.
-SCAN_WINDOW = 20_000
+SCAN_WINDOW = 10_000
 
 
 class CaseFilter(Settings):

@@ -12,6 +12,7 @@ from app.wording import counted, examples
 
 BaselineCase = aliased(Case, name="baseline_case")
 BaselineScore = aliased(Score, name="baseline_score")
+_Drawn = aliased(Item, name="drawn")
 _TABLES: list[tuple[type[Case], type[Score]]] = [(Case, Score), (BaselineCase, BaselineScore)]
 
 
@@ -61,9 +62,8 @@ class Suite:
 
     def select_drawn(self, queue: Queue, *columns: Any) -> Select[*tuple[Any, ...]]:
         """The same over a queue's cases, from `Item` too."""
-        item = aliased(Item)
         # Naming the drawn cases first keeps the planner on the sample, not on the whole run.
-        drawn = Case.key.in_(select(item.case_key).where(item.queue_id == queue.id))
+        drawn = Case.key.in_(select(_Drawn.case_key).where(_Drawn.queue_id == queue.id))
         own = and_(Item.queue_id == queue.id, Item.case_key == Case.key)
         return self.select(*columns).join(Item, own).where(drawn)
 
