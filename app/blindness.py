@@ -12,7 +12,9 @@ from sqlalchemy.orm import Session, aliased, contains_eager
 from app.errors import Forbidden
 from app.labelling.availability import can_undo, has_work
 from app.memory import remembered
-from app.models import Account, Case, Item, Queue, QueueKind, QueueStatus, Reviewer, Run
+from app.models import Account, Case, Item, Label, Queue, QueueKind, QueueStatus, Reviewer, Run
+
+_BlindItem = aliased(Item)
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Blindfold:
         """A condition that holds for an answer that the viewer may know about."""
         if not self.queues:
             return true()
-        blind = aliased(Item)
+        blind = _BlindItem
         # Adding zero keeps the planner on the fingerprint's index, not on a million-row queue's.
         drawn = select(blind.id).where((blind.queue_id + 0).in_(queue.id for queue in self.queues))
         as_candidate = drawn.where(blind.fingerprint == fingerprint).exists()
@@ -103,7 +105,8 @@ def _has_answer_of(queue: Queue, run: Run) -> bool:
 def blindfold_of(session: Session, viewer: Account) -> Blindfold:
     """Ask before showing anything but a blind case, and commit afterwards.
 
-    A reviewer who has finished, and now looks, gives up the undo of their last label.
+    A reviewer who has finished, and now looks, gives up the undo of their last label. So does an
+    admin whose last label met someone else's, because a decision's counts say if the two agree.
     """
     assignments = session.scalars(
         select(Reviewer)
@@ -114,10 +117,17 @@ def blindfold_of(session: Session, viewer: Account) -> Blindfold:
     ).all()
     blind = []
     for reviewer in assignments:
-        if has_work(session, reviewer):
+        if working := has_work(session, reviewer):
             blind.append(reviewer.queue)
-        elif can_undo(reviewer):
+        if can_undo(reviewer) and (not working or (viewer.is_admin and _met(session, reviewer))):
             session.execute(
                 update(Reviewer).filter_by(id=reviewer.id).values(undoable_item_id=None)
             )
     return Blindfold(tuple(blind))
+
+
+def _met(session: Session, reviewer: Reviewer) -> bool:
+    """Whether someone else has labelled their last case of a measurement sample too."""
+    others = (Label.item_id == reviewer.undoable_item_id, Label.reviewer_id != reviewer.id)
+    shared = select(exists().where(*others, Label.standing))
+    return reviewer.queue.is_measurement and bool(session.scalar(shared))

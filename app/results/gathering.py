@@ -38,6 +38,7 @@ def gather(
     question = "score" if numeric else "verdict"
     unit: Unit = ("signed" if numeric else "points") if suite.baseline else UNIT_OF[question]
     facts = _bare_facts(session, suite, question, scores.bounds, unit, scores, reads_scores=True)
+    facts = replace(facts, splits=_splits(session, suite, with_local))
     if scores.deterministic:
         return facts
     if rule.judge_bias_bar:
@@ -46,7 +47,6 @@ def gather(
         facts = replace(facts, bias_checks=checks)
     if not policy.require_validated_evaluators:
         return facts
-    facts = replace(facts, splits=_splits(session, suite, with_local))
     if not suite.baseline:
         queues = evidence.numbered_samples(session, suite, question, with_local=with_local)
         if queues:

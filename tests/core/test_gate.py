@@ -145,6 +145,7 @@ def test_run_that_did_not_complete_has_no_decision_and_looks_like_no_failure(
         (rule("metric: people, min: -1"), "min: -1 is outside the metric's range"),
         (rule("metric: correct, min: .nan"), "rules[0].min"),
         (rule("metric: correct, min: true"), "rules[0].min"),
+        (rule("metric: correct, min: 0.5, max_missing_fraction: "), "fraction: give it a value"),
         (rule("metric: correct"), "exactly one of min, max and kind"),
         (rule("metric: correct, min: 0.5, min: 0.1"), "duplicate key"),
         (rule("metric: correct, min: 0.5}, {id: r, metric: people, min: 0.5"), "used twice"),
