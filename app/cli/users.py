@@ -1,6 +1,7 @@
 import sys
 
 import click
+from sqlalchemy.orm import Session
 
 from app.accounts import managing
 from app.accounts.links import Purpose, link_path, site_address
@@ -11,7 +12,8 @@ from app.cli.context import local_session
 from app.cli.options import json_option
 from app.cli.output import say, say_json
 from app.config import Config
-from app.models import Role
+from app.errors import Refusal
+from app.models import Account, Role
 
 ROLES = click.Choice([role.value for role in Role])
 password_option = click.option(
@@ -30,11 +32,14 @@ def user() -> None:
 @click.option("--role", type=ROLES, default="member")
 @password_option
 def add(name: str, email: str, role: str, password_stdin: bool) -> None:
-    """Add an account."""
-    password = _read_password(password_stdin)
+    """Add an account. With no terminal to ask on, it gets a link to choose its password."""
+    password = _read_password(password_stdin) if password_stdin or sys.stdin.isatty() else None
     with local_session() as session:
         account = add_account(session, name, email, Role(role), password)
+        link = _reset_link(session, account) if password is None else None
     say(f"Added {account.name} as {role}.")
+    if link:
+        say(f"They choose a password, within an hour, at {link}")
 
 
 @user.command()
@@ -85,8 +90,7 @@ def password(name: str, password_stdin: bool) -> None:
 def reset_link(name: str) -> None:
     """Print a one-time link, good for an hour, at which someone chooses a new password."""
     with local_session() as session:
-        path = link_path(Purpose.RESET, reset_token(session, find_account(session, name)))
-        link = site_address(session, Config.from_environment()) + path
+        link = _reset_link(session, find_account(session, name))
     say(link)
 
 
@@ -121,7 +125,14 @@ def reactivate(name: str) -> None:
     say(f"{account.name} can sign in again.")
 
 
+def _reset_link(session: Session, account: Account) -> str:
+    path = link_path(Purpose.RESET, reset_token(session, account))
+    return site_address(session, Config.from_environment()) + path
+
+
 def _read_password(from_stdin: bool) -> str:
     if from_stdin:
         return sys.stdin.readline().rstrip("\r\n")
+    if not sys.stdin.isatty():
+        raise Refusal("There is no terminal to ask for the password on. Use --password-stdin.")
     return str(click.prompt("Password", hide_input=True, confirmation_prompt=True))
