@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cache
 
 from sqlalchemy import ColumnElement
@@ -38,6 +39,18 @@ def plan_sample(spec: QueueSpec, suite: Suite, cases: Sequence[SuiteCase], total
     if spec.draw != "uniform" and fits and set(judged) != {None}:
         return Sample("guided", guided, size)
     return Sample("uniform", plan_strata(suite, judged, total, guided=False), size)
+
+
+def criterion_notices(suite: Suite) -> list[str]:
+    """People may judge what no judge scored, but a slip in the name would waste their labels."""
+    scored = {one.name.casefold(): one.name for one in suite.run.criteria}
+    close = get_close_matches((suite.criterion or "").casefold(), scored, n=1, cutoff=0.8)
+    if not close or suite.run.criterion(suite.criterion):
+        return []
+    return [
+        f"The run has no criterion '{suite.criterion}', so these labels will not count for its "
+        f"'{scored[close[0]]}'. Check the name before anyone starts."
+    ]
 
 
 def ids_by_stratum(strata: Sequence[Band], cases: Sequence[SuiteCase]) -> list[list[str]]:
@@ -85,6 +98,11 @@ def pick_cases(
         cases = _named(spec.cases, cases)
     elif spec.kind == QueueKind.FLAGGED and not spec.filter:
         cases = _flagged(suite, cases)
+        if not cases:
+            raise Refusal(
+                f"The judge flagged no case on '{suite.criterion}'. "
+                "Pick the cases with `cases` or `filter`."
+            )
     if spec.sample:
         kept = set(stats.draw(seed, [case.key for case in cases], min(spec.sample, len(cases))))
         cases = [case for case in cases if case.key in kept]

@@ -28,6 +28,17 @@ def _all_as_none(value: Any) -> Any:
     return None if _lowered(value) == "all" else value
 
 
+def _listed(value: Any) -> Any:
+    return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+
+
+def _two_ends(value: Any) -> Any:
+    if value is not None and not (isinstance(value, list | tuple) and len(value) == 2):
+        raise ValueError("write it as [lowest, highest], such as [1, 5]")
+    return value
+
+
+Names = Annotated[list[str], BeforeValidator(_listed)]
 Lowered = BeforeValidator(_lowered)
 SampleSize = Annotated[int, *whole_number(1, 1_000_000)]
 
@@ -41,7 +52,7 @@ class QueueSpec(Coverage):
 
     criterion: str | None = None
     question: Annotated[str | None, Lowered] = None
-    scale: tuple[float, float] | None = None
+    scale: Annotated[tuple[float, float] | None, BeforeValidator(_two_ends)] = None
     labels: list[Any] | None = None
     questions: list[AnyQuestion] = Field(default_factory=list, max_length=MAX_QUESTIONS)
     rubric: str = Field("", max_length=MAX_RUBRIC_LENGTH)
@@ -52,12 +63,20 @@ class QueueSpec(Coverage):
     cases: list[str] | None = None
     filter: CaseFilter | None = None
 
-    reviewers: list[str] = Field(default_factory=list)
-    vendor_annotators: list[str] = Field(default_factory=list)
+    reviewers: Names = Field(default_factory=list)
+    vendor_annotators: Names = Field(default_factory=list)
     reading: Annotated[Literal["unanimous", "majority"], Lowered] = "unanimous"
     deadline: Annotated[date | None, BeforeValidator(_day)] = None
     max_annotations_per_item: Count | None = None
     open_without_resolver: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_absent(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        blank = {key for key in cls.model_fields if given.get(key) is None}
+        return {key: value for key, value in given.items() if key not in blank}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -77,9 +96,7 @@ class QueueSpec(Coverage):
 
     def _check_fits_a_sheet(self) -> None:
         if any(question.needs_text for question in self.questions):
-            raise ValueError(
-                "vendor_annotators: a sheet cannot carry spans, so name reviewers"
-            )
+            raise ValueError("vendor_annotators: a sheet cannot carry spans, so name reviewers")
         if len({name_key(question.name) for question in self.questions}) < len(self.questions):
             raise ValueError("questions: two names are too alike to head two columns of a sheet")
         several = [one for one in self.questions if one.type == "multi_choice"]
