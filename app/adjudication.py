@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session, aliased
 from app.blindness import Blindfold
 from app.errors import Conflict, Forbidden, Refusal
 from app.labelling.items import reread_items
+from app.labelling.leases import mark_shown
 from app.labelling.reading import Answers
 from app.models import (
     AWAITS_RESOLVER,
@@ -118,5 +119,6 @@ def add_resolution(
     session.flush()
     item.resolution_id = resolution.id
     reread_items(session, queue, [item])
+    mark_shown(queue)
     log_event(session, queue, resolution.account, "resolved a case", item=item.id)
     return resolution

@@ -142,6 +142,8 @@ def _check_revision(reader: ItemReader, entry: Entry, item: Item, earlier: Label
         raise AlreadyLabelled(f"{entry.reviewer.name} has already labelled case {item.case_key}.")
     if reader.queue.is_measurement:
         raise Conflict("A label in a measurement queue is final.")
+    if (earlier.answers, earlier.note) == (entry.answers, clean_text(entry.note)):
+        raise AlreadyLabelled(f"That is already the label of case {item.case_key}.")
     _check_place_is_kept(reader, item, earlier.answers, entry.answers)
 
 

@@ -29,7 +29,7 @@ from app.models.bulk import insert_rows, tell_planner
 from app.names import clean_name
 from app.queues import staffing
 from app.queues.coverage import check_capacity, draw_overlap, quotas_could_strand
-from app.queues.drawing import Sample, draw_round, pick_cases, plan_sample
+from app.queues.drawing import Sample, criterion_notices, draw_round, pick_cases, plan_sample
 from app.queues.finding import samples_on
 from app.queues.history import log_event
 from app.queues.notifying import announce
@@ -88,6 +88,7 @@ def draft_queue(
     seed, total, sample = token_hex(16), suite.total(session), None
     if spec.kind == QueueKind.MEASUREMENT:
         _check_reading(session, suite, rules, local)
+        notices += criterion_notices(suite)
         answered = _some(suite.cases(session))
         sample = plan_sample(spec, suite, answered, total)
         cases = draw_round(seed, sample, answered, 1)

@@ -73,7 +73,8 @@ def submit_label(queue_id: int) -> ResponseReturnValue:
         entry = _submitted_entry(reviewer)
         recording.record(db(), reviewer.queue, [entry], by=viewer())
     except recording.AlreadyLabelled:
-        notice = "Your first answer to that case was already saved."
+        which = "That answer" if "revision" in request.form else "Your first answer to that case"
+        notice = f"{which} was already saved."
     except recording.CaseFull:
         notice = "That answer was not saved: while you were away, others finished the case."
     except Refusal as refusal:

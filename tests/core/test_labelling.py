@@ -167,3 +167,14 @@ def test_corrected_rubric_reaches_a_reviewer_with_their_next_case(queue, visit):
     history = visit("olive").get(f"/queues/{queue.id}/history").text
     assert "Fail if it is rude." in history
     assert "Pass if it is **right**." in history
+
+
+def test_resent_revision_is_stored_once_so_that_undo_brings_back_the_label_before(team, visit):
+    team.run()
+    queue, mia = team.queue(kind="annotation"), visit("mia")
+    item, _ = mia.next_case(queue)
+    submit(mia, queue, item, "pass")
+    for _ in range(2):
+        assert submit(mia, queue, item, "fail", revision="1").status_code == 200
+    mia.post(f"/queues/{queue.id}/undo")
+    assert [label.answers for label in team.labels(queue)] == [{"correct": "pass"}]

@@ -3,6 +3,7 @@ from hashlib import sha256
 import pytest
 from sqlalchemy import func, select
 
+from app.errors import Refusal
 from app.models import Queue
 from tests.support.team import text_of
 
@@ -104,3 +105,27 @@ def test_queue_file_opens_a_queue_from_the_command_line(team, cli, tmp_path):
     refused = cli("queue", "open", file, "--as", "adam")
     assert (refused.code, "sampel: unknown key" in refused.err) == (2, True)
     assert queue_count(team) == 1
+
+
+@pytest.mark.parametrize(
+    ("lines", "code", "said"),
+    [
+        ("criterion: correct; reviewers: mia, max; num_annotators_per_item: 2", 0, "78 labels"),
+        ("criterion: correct; reviewers: mia; rubric:; vendor_annotators:; draw:", 0, "39 labels"),
+        ("criterion: correct; reviewers: mia; rubrik:", 2, "rubrik: unknown key"),
+        ("criterion: tone; reviewers: mia; scale: 1 to 5", 2, "scale: write it as [lowest, high"),
+        ("criterion: Correct; reviewers: mia", 0, "will not count for its 'correct'"),
+        ("criterion: corect; reviewers: mia", 0, "will not count for its 'correct'"),
+    ],
+)
+def test_queue_file_as_people_type_it(cli, tmp_path, lines, code, said):
+    (tmp_path / "queue.yaml").write_text(f"run: v1; {lines}".replace("; ", "\n"))
+    result = cli("queue", "open", "queue.yaml", "--as", "adam")
+    assert result.code == code
+    assert said in result.out + result.err
+
+
+def test_flagged_queue_says_when_the_judge_flagged_nothing(team):
+    team.run("flawless", judge=lambda _: True)
+    with pytest.raises(Refusal, match="The judge flagged no case on 'correct'"):
+        team.queue("flawless", kind="flagged")

@@ -152,3 +152,40 @@ def test_queues_on_one_criterion_are_all_read_the_same_way(team, split):
     team.run("again", says="of v1")
     with pytest.raises(Refusal, match="read the same way"):
         team.queue("again", reviewers=["mia", "max", "mo"], reading="majority")
+
+
+@pytest.mark.parametrize("deterministic", [True, False])
+def test_split_also_holds_a_rule_that_scores_would_decide_directly(team, deterministic):
+    run = team.run(deterministic=deterministic)
+    policy = "require_validated_evaluators: false\nrules: [{id: r, metric: correct, min: 0.3}]"
+    queue = team.queue(reviewers=["max", "mia"], num_annotators_per_item=2)
+    team.label(queue, "max", "pass", only=["c7"])
+    assert team.gate(run, policy).decision == "PASS"
+    team.label(queue, "mia", "fail", only=["c7"])
+    assert team.gate(run, policy).rules[0].reason == "unresolved_disagreement"
+    team.resolve(queue, "c7", "fail")
+    assert team.gate(run, policy).decision == "PASS"
+
+
+def test_admin_cannot_undo_a_label_after_seeing_whether_it_split(team, visit):
+    team.run()
+    team.policy(POLICY)
+    page = "/api/v1/projects/default/runs/v1/gate"
+    queue, adam = team.queue(reviewers=["adam", "mia"], num_annotators_per_item=2), visit("adam")
+    adam.label(queue, "pass")
+    adam.get(page)
+    assert adam.post("/queues/1/undo").status_code == 200
+
+    team.label(queue, "mia", "fail")
+    adam.label(queue, "pass")
+    assert adam.post("/queues/1/undo").status_code == 200
+    adam.label(queue, "pass")
+    adam.get(page)
+    assert adam.post("/queues/1/undo").status_code == 409
+
+
+def test_flagged_queue_cannot_be_voided_once_an_admin_has_settled_a_case(team, visit):
+    team.run()
+    queue = team.queue(kind="flagged")
+    team.resolve(queue, "c4", "pass")
+    assert visit("olive").post(f"/queues/{queue.id}/void").status_code == 409
