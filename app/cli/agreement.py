@@ -64,6 +64,7 @@ def _lines(report: dict[str, Any]) -> list[str]:
         f"({percent(pairs['lower'])} to {percent(pairs['upper'])} at 95%)",
         *(
             f"{MEASURE_NAMES[name]}: {_number(m['value'])}"
+            + f" ({m['reason']})" * bool(m["reason"])
             for name, m in report["measures"].items()
         ),
         "  A measure of two raters is averaged over the pairs.",

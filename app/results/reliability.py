@@ -5,6 +5,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from heapq import nsmallest
+from math import inf
 from typing import Any
 
 import stats
@@ -18,8 +19,11 @@ FINE_SCALE_BINS = 5
 # Krippendorff's floor for tentative conclusions.
 LOW_ALPHA = 0.667
 DOMINANT = 0.8
+# On fewer shared cases a pair's kappa or correlation is mostly noise, and leans towards 0.
+FEW_CASES = 10
 
 MEASURE_NAMES = {
+    "agreement": "Share of equal labels",
     "cohen_kappa": "Cohen's kappa",
     "fleiss_kappa": "Fleiss' kappa",
     "gwet_ac1": "Gwet's AC1",
@@ -43,6 +47,7 @@ _FITTING = {
     "masi": ("jaccard",),
     "characters": ("partial_f1", "exact_f1", "token_kappa"),
 }
+_NEED_MANY_CASES = {"cohen_kappa", "quadratic_kappa", "linear_kappa", "spearman", "pearson"}
 
 
 @dataclass
@@ -83,7 +88,7 @@ class Rated:
 def headline_figures(rated: Rated) -> dict[str, Any]:
     if rated.level == "characters":
         found = rated.agreement.measures["character_alpha"]
-        reason = found.reason or "the characters of one text are not independent"
+        reason = found.reason or "no interval, as the characters of one text are not independent"
         alpha = stats.Interval(found.value, None, None, 0.95, "character_alpha", reason)
     else:
         level: Any = rated.level
@@ -104,14 +109,21 @@ def headline_figures(rated: Rated) -> dict[str, Any]:
 def full_figures(rated: Rated) -> dict[str, Any]:
     figures, fitting = headline_figures(rated), _FITTING[rated.level]
     found, prevalence = rated.agreement, _prevalence(rated)
+    measures = {name: asdict(found.measures[name]) for name in fitting}
+    few_values, pair_measure = rated.level in ("nominal", "ordinal"), fitting[0]
+    if _pairs_are_thin(found):
+        pair_measure = "agreement" if few_values else pair_measure
+        for name in _NEED_MANY_CASES.intersection(fitting):
+            caution = f"unreliable: pairs mostly share fewer than {FEW_CASES} cases"
+            measures[name]["reason"] = measures[name]["reason"] or caution
     return {
         **figures,
-        "reviewers": sorted(set(rated.raters)),
-        "measures": {name: asdict(found.measures[name]) for name in fitting},
-        "note": _dominance(figures, prevalence) if rated.level in ("nominal", "ordinal") else None,
+        "reviewers": _with_the_others(rated, pair_measure),
+        "measures": measures,
+        "note": _dominance(figures, prevalence) if few_values else None,
         "prevalence": prevalence,
         "confusion": _confusion(rated),
-        "pair_measure": fitting[0],
+        "pair_measure": pair_measure,
         "pairs": [
             {
                 "first": pair.first,
@@ -123,6 +135,25 @@ def full_figures(rated: Rated) -> dict[str, Any]:
         ],
         "contested": _contested(rated),
     }
+
+
+def _pairs_are_thin(found: stats.Agreement) -> bool:
+    shared = [pair.cases for pair in found.pairs]
+    return 2 * sum(cases for cases in shared if cases < FEW_CASES) > sum(shared)
+
+
+def _with_the_others(rated: Rated, measure: str) -> list[dict[str, Any]]:
+    """Each reviewer's mean over their pairs, weighted by the cases shared. The lowest is first."""
+    totals: defaultdict[str, float] = defaultdict(float)
+    shared: Counter[str] = Counter()
+    for pair in rated.agreement.pairs:
+        if (value := pair.measures[measure].value) is not None:
+            for name in (str(pair.first), str(pair.second)):
+                totals[name] += value * pair.cases
+                shared[name] += pair.cases
+    means = {name: totals[name] / cases for name, cases in shared.items()}
+    names = sorted(set(rated.raters), key=lambda name: (means.get(name, inf), name))
+    return [{"name": name, "value": means.get(name), "comparisons": shared[name]} for name in names]
 
 
 def _name(category: Any) -> str:
@@ -167,7 +198,8 @@ def _confusion(rated: Rated) -> dict[str, Any] | None:
     if len(distinct) > MOST_CATEGORIES:
         if rated.level in ("nominal", "masi"):
             return None
-        low, high = rated.question.bounds
+        is_open = getattr(rated.question, "is_open_ended", False)
+        low, high = (min(distinct), max(distinct)) if is_open else rated.question.bounds
         step = (high - low) / FINE_SCALE_BINS
         values = [min(int((value - low) / step), FINE_SCALE_BINS - 1) for value in values]
 
@@ -196,7 +228,9 @@ def _contested(rated: Rated) -> list[dict[str, Any]]:
         {
             "case": case,
             "agreement": agreement,
-            "labels": {rated.raters[row]: describe(rated.answers[row]) for row in rows_of[case]},
+            "labels": dict(
+                sorted((rated.raters[row], describe(rated.answers[row])) for row in rows_of[case])
+            ),
         }
         for agreement, case in nsmallest(MOST_CONTESTED, disagreeing)
     ]

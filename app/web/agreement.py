@@ -1,5 +1,6 @@
 """Agreement between reviewers, for every queue and question."""
 
+from datetime import datetime
 from typing import Any
 
 from flask import Blueprint, render_template, request
@@ -32,15 +33,14 @@ def page() -> ResponseReturnValue:
     asked = whole_number("queue")
     queue = queue_at(asked) if asked else next(iter(overlapping or queues), None)
     report = report_of(queue) if queue else None
-    earlier = None
-    if queue and report and report["status"] == "pending":
-        earlier = latest_statistic(db(), queue, "reliability")
+    earlier = report.get("earlier") if report else None
     return render_template(
         "agreement/_report.html" if from_htmx() else "agreement/page.html",
         queues=[queue] * (queue is not None and queue not in queues) + list(queues),
         queue=queue,
         report=report,
         earlier=earlier,
+        as_of=earlier and datetime.fromisoformat(earlier["computed_at"]),
         measure_names=MEASURE_NAMES,
     )
 
@@ -59,5 +59,9 @@ def report_of(queue: Queue) -> dict[str, Any]:
     about = {"id": queue.id, "name": queue.name, "project": queue.project.name}
     if blindfold().hides_queue(queue):
         return {**about, "status": "hidden", "reason": blindfold().reason, "questions": None}
-    questions = statistic(db(), queue, "reliability")
-    return {**about, "status": "pending" if questions is None else "ready", "questions": questions}
+    if (questions := statistic(db(), queue, "reliability")) is not None:
+        return {**about, "status": "ready", "questions": questions}
+    # A large queue changes faster than the worker computes for as long as people label it.
+    last = latest_statistic(db(), queue, "reliability")
+    earlier = last and {"computed_at": f"{last.computed_at:%FT%TZ}", "questions": last.result}
+    return {**about, "status": "pending", "questions": None, "earlier": earlier}

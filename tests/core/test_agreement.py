@@ -45,6 +45,25 @@ def test_verdicts_get_kappas_a_confusion_matrix_and_the_contested_cases(team, vi
     assert f"Cohen's kappa {kappa:.3f}" in text_of(visit("olive").get("/admin/iaa"))
 
 
+def test_many_reviewers_who_share_few_cases_show_who_stands_apart(team, visit):
+    names = [f"r{number:02}" for number in range(14)]
+    for name in names:
+        team.hire(name)
+    team.run(size=14)
+    queue = team.queue(kind="annotation", reviewers=names, num_annotators_per_item=3)
+    for n, name in enumerate(names):
+        cases = [f"c{(n + step) % 14}" for step in range(3)]
+        team.label(queue, name, "fail" if name == "r09" else "pass", cases)
+    (figures,) = report(visit("olive"), queue)["questions"]
+    assert figures["reviewers"][:2] == [
+        {"name": "r09", "value": 0, "comparisons": 6},
+        {"name": "r08", "value": pytest.approx(4 / 6), "comparisons": 6},
+    ]
+    page = visit("olive").get("/admin/iaa")
+    assert "Cohen's kappa 0.000 unreliable" in text_of(page)
+    assert 'title="r09 and r08: 0.00 on 2 cases"' in page.text
+
+
 def test_low_alpha_from_one_dominant_label_is_explained(team, visit):
     team.run(size=40)
     pair_queue(team, verdict(lambda n: n > 1), verdict(lambda n: n not in (1, 2, 3)))
@@ -112,7 +131,8 @@ def test_large_report_comes_from_the_worker_and_is_never_passed_off_as_current(
     team.session.commit()
     assert report(visit("olive"), queue)["questions"][0]["labels"] == 20
     team.label(queue, "max", "pass")
-    assert report(visit("olive"), queue)["questions"] is None
+    pending = report(visit("olive"), queue)
+    assert pending["questions"] is None and pending["earlier"]["questions"][0]["labels"] == 20
     assert "the queue has changed since" in text_of(visit("olive").get("/admin/iaa"))
 
 
