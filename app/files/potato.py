@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
 from app.errors import Refusal
 from app.files.case_checks import CaseChecker
@@ -63,8 +63,8 @@ class Scheme(Section):
     size: int | None = None
     min_label: str = ""
     max_label: str = ""
-    min_value: float | None = None
-    max_value: float | None = None
+    min_value: float | None = Field(None, validation_alias=AliasChoices("min_value", "min"))
+    max_value: float | None = Field(None, validation_alias=AliasChoices("max_value", "max"))
     step: float | None = None
 
 

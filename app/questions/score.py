@@ -8,6 +8,8 @@ from app.files.cells import parse_number
 from app.questions.base import CANT_TELL, Level, Option, Question, Shown, only, says_cant_tell
 
 MOST_BUTTONS = 11
+# A scale that reaches this has no end on that side.
+ENDLESS = 1e9
 
 
 class Score(Question):
@@ -35,11 +37,11 @@ class Score(Question):
             return None
         point, (low, high) = parse_number(text), self.scale
         if not low <= point <= high:
-            raise ValueError(f"{text} is off the scale of {low:g} to {high:g}")
-        steps = (point - low) / self.step if self.step else 0
+            raise ValueError(f"{text} is off the scale of {self.range_in_words}")
+        steps = (point - (low if low > -ENDLESS else 0)) / self.step if self.step else 0
         if not math.isclose(steps, round(steps), abs_tol=1e-6):
             raise ValueError(
-                f"{text} is off the scale of {low:g} to {high:g} in steps of {self.step:g}"
+                f"{text} is off the scale of {self.range_in_words} in steps of {self.step:g}"
             )
         return point
 
@@ -55,6 +57,17 @@ class Score(Question):
         return self.step == 1 and high - low < MOST_BUTTONS
 
     @property
+    def is_open_ended(self) -> bool:
+        return max(map(abs, self.scale)) >= ENDLESS
+
+    @property
+    def range_in_words(self) -> str:
+        low, high = self.scale
+        if high >= ENDLESS:
+            return f"{low:g} or more" if low > -ENDLESS else "any number"
+        return f"{low:g} to {high:g}" if low > -ENDLESS else f"up to {high:g}"
+
+    @property
     def options(self) -> list[Option]:
         """Buttons, where a digit can press each. Other scales are typed."""
         low, high = self.scale
@@ -66,8 +79,9 @@ class Score(Question):
 
     @property
     def prompt(self) -> str:
-        low, high = self.scale
-        return self.description or f"Score “{self.name}” from {low:g} to {high:g}."
+        if self.is_open_ended:
+            return super().prompt
+        return self.description or f"Score “{self.name}” from {self.range_in_words}."
 
     @property
     def level(self) -> Level:
@@ -81,4 +95,7 @@ class Score(Question):
         return float(answer)
 
     def similarity(self, one: Any, other: Any) -> float:
+        if self.is_open_ended:
+            # There is no range to measure a difference against.
+            return float(one == other)
         return 1 - abs(float(one - other)) / (self.scale[1] - self.scale[0])

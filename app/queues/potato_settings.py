@@ -6,6 +6,7 @@ from app.errors import Refusal
 from app.files.potato import PotatoConfig, Scheme
 from app.questions import AnyQuestion
 from app.questions.base import says_cant_tell
+from app.questions.score import ENDLESS
 from app.queues.spec import read_question
 
 TYPES = {
@@ -17,8 +18,6 @@ TYPES = {
     "number": "score",
     "text": "text",
 }
-# Where a `number` has no bounds of its own.
-LARGEST_NUMBER = 1e9
 # Potato's ways to say that there is no limit.
 _UNLIMITED = (-1, 0)
 
@@ -40,10 +39,12 @@ def _question(scheme: Scheme, notices: list[str]) -> dict[str, Any]:
     if kind not in TYPES:
         raise ValueError(f"annotation_type: must be one of {', '.join(TYPES)}, not '{kind}'")
     question = {"type": TYPES[kind], "name": scheme.name, "description": scheme.description}
-    if kind == "likert" and scheme.labels:
-        notices.append(f"{scheme.name}: a likert with labels is asked as a choice between them.")
+    if kind in ("likert", "slider") and scheme.labels:
+        notices.append(f"{scheme.name}: a {kind} with labels is asked as a choice between them.")
         question["type"] = "choice"
     if question["type"] == "text":
+        if scheme.labels:
+            notices.append(f"{scheme.name}: its labels are not used, as a text has one box.")
         return question
     if question["type"] == "score":
         ends = {"min_label": scheme.min_label, "max_label": scheme.max_label}
@@ -68,12 +69,9 @@ def _scale(scheme: Scheme, kind: str, notices: list[str]) -> dict[str, Any]:
             raise ValueError("min_value: a slider needs it, and max_value")
         notices.append(
             f"{scheme.name}: without min_value and max_value any number up to a billion is taken, "
-            "and all of them count as agreeing in boosts and adjudication."
+            "and in boosts and adjudication two answers agree only if they are equal."
         )
-        low, high = (
-            -LARGEST_NUMBER if low is None else low,
-            LARGEST_NUMBER if high is None else high,
-        )
+        low, high = -ENDLESS if low is None else low, ENDLESS if high is None else high
     if low >= high:
         raise ValueError(f"max_value: must be above min_value ({low:g}), not {high:g}")
     return {"scale": (low, high), "step": scheme.step or (0 if kind == "number" else None)}

@@ -85,9 +85,10 @@ def test_each_scheme_becomes_the_question_that_fits(team, potato, visit):
         "likert": {"size": 7, "min_label": "Bad", "max_label": "Good"},
         "slider": {"min_value": -10, "max_value": 10},
         "number": {},
-        "text": {},
+        "text": {"labels": ["first", "second"]},
     }
-    potato(annotation_schemes=[{"annotation_type": k, "name": k, **v} for k, v in schemes.items()])
+    asked = [{"annotation_type": kind, "name": kind, **more} for kind, more in schemes.items()]
+    assert "text: its labels are not used" in potato(annotation_schemes=asked).err
     queue = team.session.scalar(select(Queue))
     radio = rules_of(queue).question
     assert [(one.value, one.key) for one in radio.options] == [("a", "q"), ("true", "1")]
@@ -95,6 +96,15 @@ def test_each_scheme_becomes_the_question_that_fits(team, potato, visit):
     visit("mia").label(queue, **{f"q{number}": text for number, text in enumerate(given)})
     one = [{"start": 0, "end": 3, "label": "a", "text": "One"}]
     assert list(team.labels(queue)[0].answers.values()) == ["a", ["2"], one, 7, -3, 1234.5, "Fine"]
+
+
+def test_numbers_with_no_range_agree_only_if_equal(team, potato, visit):
+    count = {"annotation_type": "number", "name": "count", "min": 0}
+    potato(annotation_schemes=[count], num_annotators_per_item=2, adjudication={"enabled": True})
+    queue = team.session.scalar(select(Queue))
+    assert 'placeholder="0 or more"' in visit("mia").get(f"/queues/{queue.id}/review").text
+    visit("mia").label(queue, "3"), visit("max").label(queue, "300")
+    assert team.item(queue, "1").state == "disputed"
 
 
 def test_reviewers_come_from_the_option_or_else_from_the_config(potato):
