@@ -63,7 +63,7 @@ class ItemReader:
             rules,
             [label.answers for label in labels],
             required=item.required_annotations,
-            reviewers_left=self._reviewers_left(item, labels) if filled < most else 0,
+            reviewers_left=self._reviewers_left(item, labels, most) if filled < most else 0,
             keep_boost=item.boosted and taken > item.required_annotations,
             resolution=resolution.answers if resolution else None,
         )
@@ -76,12 +76,15 @@ class ItemReader:
         item.boosted = reading.boosted
         set_places(self.queue, item, wanted=reading.wanted, leases=leases)
 
-    def _reviewers_left(self, item: Item, labels: Sequence[Label]) -> int:
+    def _reviewers_left(self, item: Item, labels: Sequence[Label], most: int) -> int:
         if not labels:
             return item.required_annotations
-        if self.queue.source == Source.LOCAL:
+        queue = self.queue
+        if queue.source == Source.LOCAL or not (queue.is_open or queue.is_measurement):
             return 0
-        return len(self._active.difference(label.reviewer_id for label in labels))
+        present = len(self._active.difference(label.reviewer_id for label in labels))
+        # Removing a reviewer leaves a vacancy, and lowers no case's due count.
+        return max(present, most - len(labels))
 
     @cached_property
     def _active(self) -> set[int]:

@@ -21,7 +21,9 @@ class Lane(IntEnum):
 def set_places(queue: Queue, item: Item, *, wanted: int, leases: int) -> None:
     """The one place that changes how many labels a case still wants, or who holds it."""
     free = max(0, wanted - leases)
-    least = rules_of(queue).coverage.num_annotators_per_item.min
+    rules = rules_of(queue)
+    urgent = rules.overlap_first and item.overlap
+    least = None if urgent else rules.coverage.num_annotators_per_item.min
     can_wait = least is not None and item.filled + leases >= least
     if free > item.free or (free and can_wait != (item.lane == Lane.LATER)):
         queue.turns += 1

@@ -17,6 +17,8 @@ class Rules(Settings):
     # Labels with which a case counts as labelled. For a pass/fail, they must agree.
     needed: int
     coverage: Coverage
+    # Quotas are tight, so the cases that need several people go out while those have quota left.
+    overlap_first: bool = False
 
     @property
     def question(self) -> Question:

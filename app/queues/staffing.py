@@ -92,15 +92,20 @@ def _check_majority(spec: QueueSpec, reviewer_count: int) -> None:
         raise Refusal(f"reading: a majority needs {MAJORITY_NEEDS} or more reviewers on each case.")
 
 
-def check_resolver(session: Session, rules: Rules, reviewers: Sequence[Reviewer]) -> None:
+def lacks_resolver(session: Session, rules: Rules, reviewers: Sequence[Reviewer]) -> bool:
+    """Whether cases could come to wait for a resolver, and all who may be one are reviewers."""
     routing = rules.coverage.routing
     named = [find_account(session, name) for name in routing.adjudicator_users] if routing else []
-    if not rules.can_split or rules.most_due < 2:
-        return
+    if not (rules.can_split or routing) or rules.most_due < 2:
+        return False
     resolvers = [account for account in active_accounts(session) if account.is_admin]
     if rules.kind != QueueKind.MEASUREMENT:
         resolvers += named
-    if {account.id for account in resolvers} <= {reviewer.account_id for reviewer in reviewers}:
+    return {account.id for account in resolvers} <= {reviewer.account_id for reviewer in reviewers}
+
+
+def check_resolver(session: Session, rules: Rules, reviewers: Sequence[Reviewer]) -> None:
+    if rules.can_split and lacks_resolver(session, rules, reviewers):
         raise NoResolver(
             "Every admin is a reviewer of this queue, so nobody could resolve a split: "
             "the resolver is an admin who labelled no part of the case.",

@@ -222,7 +222,8 @@ class Reviewing(RuleBasedStateMachine):
         assert (item.filled, item.leases) == (len(given), holders)
         assert len(given) + holders <= self.due(item)
         left = sum(one.active and one.id not in done_by for one in self.queue.reviewers)
-        assert item.wanted == (min(self.room(item), left) if done_by else self.room(item))
+        vacant = max(self.boost_to or 0, item.required_annotations) - len(done_by)
+        assert item.wanted == min(self.room(item), max(left, vacant))
         assert item.free == max(0, item.wanted - holders)
 
         can_boost = (self.boost_to or 0) > item.required_annotations

@@ -122,6 +122,28 @@ def test_a_small_quota_is_spent_on_the_cases_that_need_that_reviewer(team, annot
     assert {visit("mia").label(queue, "pass") for _ in range(4)} == overlap_in(team, queue)
 
 
+def test_min_does_not_spend_a_small_quota_that_the_overlap_sample_needs(team, annotate, visit):
+    queue = annotate({"min": 1, **overlap(seed=1)}, per_annotator_quota={"by_user": {"mia": 4}})
+    team.label(queue, "max", "pass", overlap_in(team, queue))
+    assert {visit("mia").label(queue, "pass") for _ in range(4)} == overlap_in(team, queue)
+
+
+def test_a_case_left_short_waits_for_a_reviewer_and_is_routed_on_closing(team, annotate, visit):
+    queue = annotate(3, adjudication={}, cases=["c0", "c1"])
+    team.label(queue, "mia", "pass"), team.label(queue, "max", {"c0": "fail", "c1": "pass"}.get)
+    page = f"/queues/{queue.id}"
+    managing.remove_reviewer(team.session, queue, team.reviewer(queue, "mo").id, None)
+    team.session.commit()
+    assert [item.state for item in team.items(queue)] == ["open", "open"]
+    said = text_of(visit("adam").get(page))
+    assert "2 of the 2 labels still due cannot be filled" in said and "all labelled" not in said
+
+    managing.close(team.session, queue, None)
+    team.session.commit()
+    assert [item.state for item in team.items(queue)] == ["disputed", "open"]
+    team.resolve(queue, "c0", "pass")
+
+
 def test_the_queue_page_counts_overlap_boosts_and_routing(team, annotate, visit):
     queue = annotate({**overlap(count=2), "adaptive": BOOST}, adjudication={})
     keys = sorted(overlap_in(team, queue))
@@ -158,6 +180,10 @@ def test_the_queue_page_says_when_the_reviewers_cannot_finish(team, annotate, vi
         ),
         ({"question": "text", "num_annotators_per_item": 2, "adjudication": {}}, "never compared"),
         ({"adjudication": {}}, "No case can reach adjudication"),
+        (
+            {"num_annotators_per_item": 2, "adjudication": {}, "reviewers": ["olive", "adam"]},
+            "Everyone who may adjudicate is a reviewer",
+        ),
         ({"max_annotations_per_item": 2}, "deprecated"),
         ({"per_annotator_quota": {"by_user": {"alice": 3}}}, "alice, who is not a reviewer"),
         ({"per_annotator_quota": {"by_user_role": {"expret": 3}}}, "expret, which is nobody's"),
