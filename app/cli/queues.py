@@ -16,6 +16,7 @@ from app.queues import managing, rounds
 from app.queues.describing import describe_queue
 from app.queues.opening import draft_queue, open_queue
 from app.queues.spec import QueueSpec
+from app.wording import counted
 
 optional_actor = click.option("--as", "actor", metavar="USER", help="The admin to record it under.")
 
@@ -66,8 +67,8 @@ def report_opened(opened: dict[str, Any], as_json: bool) -> None:
         say_json(opened)
     else:
         say(
-            f"Opened queue {opened['id']}: {opened['cases']:,} cases, "
-            f"{opened['labels_due']:,} labels due."
+            f"Opened queue {opened['id']}: {counted(opened['cases'], 'case')}, "
+            f"{counted(opened['labels_due'], 'label')} due."
         )
         say(f"Its page is {opened['url']}, and reviewers work at {opened['review_url']}.")
 
