@@ -24,7 +24,7 @@ MAX_CASES = 1_000_000
 MAX_RECORD_CHARACTERS = 20_000_000
 # Real workbooks and logs swell 5 to 50 times. Small archives may swell as they like.
 MAX_SWELLING = 300
-SMALL_ARCHIVE_BYTES = 20_000_000
+SMALL_ARCHIVE_BYTES = 5_000_000
 
 Archive = zipfile.ZipFile
 
@@ -122,7 +122,11 @@ def open_archive(stream: BinaryIO, filename: str) -> Archive:
     unzipped = sum(member.file_size for member in members)
     if unzipped > MAX_FILE_BYTES:
         raise Refusal(f"{filename} is larger than the limit of 500 MB once unzipped.")
-    if unzipped > max(SMALL_ARCHIVE_BYTES, size * MAX_SWELLING):
+    # Counted by member too, or a picture beside a bomb would hide it.
+    swollen = sum(
+        one.file_size for one in members if one.file_size > one.compress_size * MAX_SWELLING
+    )
+    if swollen > SMALL_ARCHIVE_BYTES or unzipped > max(SMALL_ARCHIVE_BYTES, size * MAX_SWELLING):
         raise Refusal(f"{filename} unzips to over {MAX_SWELLING} times its size, the limit.")
     # zipfile unpacks bzip2 and LZMA with no bound on memory, and no workbook or log uses them.
     if any(member.compress_type in (zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA) for member in members):

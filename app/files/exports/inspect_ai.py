@@ -45,10 +45,10 @@ def _unpacked(export: Export) -> tuple[Any, Iterable[Any]]:
     archive = sources.open_archive(export.stream, export.filename)
 
     def member(name: str) -> Any:
-        if archive.getinfo(name).file_size > MAX_SAMPLE_BYTES:
+        if (size := archive.getinfo(name).file_size) > MAX_SAMPLE_BYTES:
             raise Refusal(f"{export.filename} has a sample over the limit of 100 MB.")
         with sources.archive_faults(export.filename), archive.open(name) as part:
-            return json_document(part.read(MAX_SAMPLE_BYTES), export.filename)
+            return json_document(part.read(size), export.filename)
 
     # A sample that was retried is in the archive twice, and its name gives the later one.
     names = dict.fromkeys(archive.namelist())
