@@ -43,9 +43,9 @@ def read_records(
         table.require(*table.columns)
         problems, columns, is_table = table.problems, table.columns, True
         table.raises_at_end = False
-        rows = ((row.number, dict(zip(columns, row.cells, strict=True))) for row in table.rows)
+        rows = ((row.number, row.record) for row in table.rows)
         head = list(islice(rows, FIRST_RECORDS))
-    if not head:
+    if not (head and columns):
         problems.raise_if_any()
         raise Refusal(f"{filename} has no rows of data, so there is nothing to import.")
     first = [record for _, record in head[:FIRST_RECORDS]]

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any, BinaryIO, NamedTuple
 
 import orjson
@@ -37,10 +38,14 @@ _VALUE = (
     "judgment judgement annotation choice answer",
 )
 _NOT_A_RATER = re.compile(
-    r"(input|output|expected|text|question|prompt|response|notes?|comments?|remarks?|date|time"
-    r"|timestamp|duration|mean|average|avg|median|total|sum|majority|consensus|id|column\d+)"
+    r"(input|output|expected|text|question|prompt|response|answer|notes?|comments?|remarks?|date"
+    r"|time|timestamp|duration|mean|average|avg|median|total|sum|majority|consensus|id|column\d+)"
 )
-_SUMMARY_ROW = re.compile("(grand)?total|sum|mean|average")
+_SUMMARY_ROW = re.compile("(grand)?total|sum|mean|average|avg|median|sd|std(dev)?|stdev|count")
+# Alone, these do not make a sheet long: a wide one can have a judge as a rater, or show the answer.
+_ALSO_IN_WIDE = ("judge", "answer")
+# Among numbers, statistics programs write these for a rating that was not given.
+_NOT_GIVEN = {".", "·", "*"}
 
 
 class Rating(NamedTuple):
@@ -76,13 +81,14 @@ def read_ratings(
         case = sheet.column("case", case_column, _CASE)
         rater = None if rater_columns else sheet.column("rater", rater_column, _RATER)
         value = None if rater_columns else sheet.column("value", value_column, _VALUE)
-        if rater and value and case:
+        telling = [one for one in (rater, value) if one and name_key(one) not in _ALSO_IN_WIDE]
+        if rater and value and case and (telling or given or sheet.repeats(case)):
             answers = list(sheet.long(case, rater, value))
-        elif rater or value:
+        elif telling or ((rater_column or value_column) and not rater_columns):
             absent = "case" if rater and value else "rater" if value else "value"
             raise sheet.unclear(f"has no column that is plainly the {absent}. Name it")
         else:
-            case = case or records.columns[0]
+            case = case or sheet.first_as_case(rater_columns)
             raters = [sheet.named(name) for name in rater_columns] or sheet.raters(case)
             answers = list(sheet.wide(case, raters))
     ratings = _ratings(answers, problems)
@@ -117,9 +123,24 @@ class _Sheet:
                 return found[0]
         return None
 
-    def raters(self, case: str) -> list[str]:
+    def repeats(self, column: str) -> bool:
+        return len(self._values(column)) < len(self._rows)
+
+    def first_as_case(self, raters: Sequence[str]) -> str | None:
+        """None if the first column is a rater's too, and so each row is a case with no id."""
+        first, *others = self._columns
+        if name_key(first) in map(name_key, raters):
+            return None
+        own = self._values(first)
+        is_rater = own and self.repeats(first) and own <= set().union(*map(self._values, others))
+        return None if is_rater and not raters else first
+
+    def _values(self, column: str) -> set[str]:
+        return {_text(record.get(column)).casefold() for _, record in self._rows} - NO_VALUE
+
+    def raters(self, case: str | None) -> list[str]:
         given = {
-            column: {_text(record.get(column)).casefold() for _, record in self._rows} - NO_VALUE
+            column: self._values(column)
             for column in self._columns
             if column != case and not _NOT_A_RATER.fullmatch(name_key(column))
         }
@@ -128,6 +149,8 @@ class _Sheet:
             raise self.unclear(
                 "needs columns for case, rater and value, or a column for each rater"
             )
+        if all(folded(column) in ("pass", "fail", "yes", "no") for column in given):
+            raise self.unclear("has no header. Add a first row that names the raters")
         if strangers := _strangers(given):
             raise self.unclear(
                 f"has {listing(strangers)}, with values unlike the other columns'. "
@@ -143,10 +166,11 @@ class _Sheet:
                 who = (_text(record.get(case)), _text(record.get(rater)))
                 yield row, *who, _text(record.get(value))
 
-    def wide(self, case: str, raters: list[str]) -> Iterator[Answer]:
+    def wide(self, case: str | None, raters: list[str]) -> Iterator[Answer]:
         for row, record in self._rows:
+            name = _text(record.get(case)) if case else f"{self._problems.unit} {row}"
             for rater in raters:
-                yield row, _text(record.get(case)), rater, _text(record.get(rater))
+                yield row, name, rater, _text(record.get(rater))
 
 
 def _text(value: Any) -> str:
@@ -188,6 +212,9 @@ def _ratings(answers: list[Answer], problems: Problems) -> list[Rating]:
     spelling = _spellings(counts)
     raters: dict[str, str] = {}
     row_of: dict[tuple[str, str], int] = {}
+    # Only at the foot: further up, "mean" may be a word that was rated.
+    foot = takewhile(lambda answer: _SUMMARY_ROW.fullmatch(name_key(answer[1])), reversed(answers))
+    summaries = {row for row, *_ in foot}
     ratings = []
     for row, case, rater, written in answers:
         value = spelling.get(written)
@@ -196,7 +223,7 @@ def _ratings(answers: list[Answer], problems: Problems) -> list[Rating]:
         rater = raters.setdefault(folded(rater), rater)
         if isinstance(value, ValueError):
             problems.add(row, f"{value}, and the other ratings are numbers")
-        elif row == answers[-1][0] and _SUMMARY_ROW.fullmatch(name_key(case)):
+        elif row in summaries and _SUMMARY_ROW.fullmatch(name_key(case)):
             problems.add(row, f"{quoted(case)} looks like a summary, not a case. Remove the row")
         elif not case or not rater:
             problems.add(row, f"has a rating but no {'rater' if case else 'case'}")
@@ -212,8 +239,9 @@ def _ratings(answers: list[Answer], problems: Problems) -> list[Rating]:
 def _spellings(counts: Counter[str]) -> dict[str, str | ValueError]:
     """One spelling for each value, chosen by what the file's values are as a whole."""
     written = [text for text in counts if text.casefold() not in NO_VALUE | {"nan"}]
-    verdicts = {text: _read(parse_verdict, text) for text in written}
     numeric = {text for text in written if re.fullmatch(r"[-+−]?[\d.,' ]*\d([eE][-+]?\d+)?", text)}
+    written = [text for text in written if not (numeric and text in _NOT_GIVEN)]
+    verdicts = {text: _read(parse_verdict, text) for text in written}
     if all(verdicts.values()) and any(
         verdicts[text] != "cant_tell" for text in {*written} - numeric
     ):

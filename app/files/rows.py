@@ -34,6 +34,12 @@ class Row:
         """One for each of the table's columns."""
         return [self._text(position) for position in range(len(self._table.columns))]
 
+    @property
+    def record(self) -> dict[str, str]:
+        """A line of text that stops early lacks its last cells, which is not the same as blanks."""
+        cells = self.cells[: len(self._cells)] if self._table.is_text else self.cells
+        return dict(zip(self._table.columns, cells, strict=False))
+
     def _text(self, position: int) -> str:
         cell = self._cells[position] if position < len(self._cells) else ""
         if type(cell) is Unreadable:
@@ -53,7 +59,7 @@ class Table:
     def __init__(
         self, filename: str, header: NumberedCells, body: Iterable[NumberedCells], is_text: bool
     ) -> None:
-        self.filename = filename
+        self.filename, self.is_text = filename, is_text
         self.header_row, names = header
         self.problems = Problems(filename)
         self.raises_at_end = True
@@ -65,7 +71,7 @@ class Table:
         for position, name in enumerate(self.columns):
             self._by_key.setdefault(name_key(name), []).append(position)
         self._positions: dict[str | None, int | None] = {None: None}
-        self.rows = self._read(names, body, is_text)
+        self.rows = self._read(names, body)
 
     def find(self, *names: str) -> str | None:
         """The first of these columns that the table has, as it is written there."""
@@ -90,9 +96,7 @@ class Table:
             self._positions[name] = found[0] if found else None
         return self._positions[name]
 
-    def _read(
-        self, header: list[str], body: Iterable[NumberedCells], is_text: bool
-    ) -> Iterator[Row]:
+    def _read(self, header: list[str], body: Iterable[NumberedCells]) -> Iterator[Row]:
         width = len(self.columns)
         for number, cells in body:
             if number > MAX_ROWS:
@@ -102,7 +106,7 @@ class Table:
                 continue
             if "\0" in joined:
                 self.problems.add(number, "holds a NUL character, which cannot be stored")
-            elif is_text and "".join(cells[width:]).strip():
+            elif self.is_text and "".join(cells[width:]).strip():
                 self.problems.add(
                     number,
                     f"has {len(cells)} cells, but the header has {width}. "

@@ -53,10 +53,12 @@ class CaseBuilder:
                 metadata[name] = value
         if self._is_table:
             self._read_cells(row, own)
+        else:
+            self._read_numbers(row, own)
         if inner := self._object(row, "metadata", own.get("metadata")):
             metadata = metadata | inner if metadata else inner
         written = self._object(row, "scores", own.get("scores"))
-        for name, part in parts.items():
+        for name, part in _by_criterion(parts, written).items():
             known = part.pop("value") if "value" in part else written.get(name)
             if known is not None or name in written or self._is_scored(name):
                 written[name] = (known if isinstance(known, dict) else {"value": known}) | part
@@ -72,7 +74,7 @@ class CaseBuilder:
             own.get("input"),
             own.get("output"),
             own.get("expected"),
-            error_text(own.get("error")),
+            _error(own.get("error")),
             metadata,
             self._scores(row, written),
         )
@@ -97,7 +99,7 @@ class CaseBuilder:
                 f"the id {quoted(own['id'])} was rounded by a spreadsheet. "
                 "Format the column as text, and enter the ids again",
             )
-        if own.get("error", "").casefold() in _NO_ERROR:
+        if _error(own.get("error")) is None:
             own.pop("error", None)
         for field, text in list(own.items()):
             if not text and (field != "output" or "error" in own):
@@ -107,6 +109,14 @@ class CaseBuilder:
                     content = orjson.loads(text)
                     if field in ("metadata", "scores") or _is_chat(content):
                         own[field] = content
+
+    def _read_numbers(self, row: int, own: dict[str, Any]) -> None:
+        """pandas writes NaN for a blank, and orjson rounds a whole number of over 64 bits."""
+        for field, value in own.items():
+            if type(value) is float and math.isnan(value):
+                own[field] = None
+            elif type(value) is float and abs(value) >= 2**63 and field != "id":
+                self._problems.add(row, f"the {field} is too large a number. Put it in quotes")
 
     def _object(self, row: int, field: str, value: Any) -> dict[str, Any]:
         if type(value) is dict:
@@ -126,10 +136,26 @@ class CaseBuilder:
         return scores
 
 
+def _by_criterion(
+    parts: dict[str, dict[str, Any]], written: dict[str, Any]
+) -> dict[str, dict[str, Any]]:
+    """judge.correct belongs with score.Correct."""
+    for name in [name for name in parts if "value" not in parts[name] and name not in written]:
+        scored = [*written, *(one for one in parts if "value" in parts[one])]
+        if twin := next((one for one in scored if name_key(one) == name_key(name)), None):
+            parts.setdefault(twin, {}).update(parts.pop(name))
+    return parts
+
+
 def error_text(error: Any) -> str | None:
     if isinstance(error, dict):
         error = error.get("message") or error
     return (str(error).strip() or None) if error else None
+
+
+def _error(written: Any) -> str | None:
+    text = error_text(written)
+    return None if text and text.casefold() in _NO_ERROR else text
 
 
 def score_value(value: Any) -> bool | float | None:

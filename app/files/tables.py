@@ -41,6 +41,7 @@ class _Reading:
     header: NumberedCells
     matches: int
     rows_that_fit: int
+    stray_row: int | None
 
     @property
     def rank(self) -> tuple[int, int, int]:
@@ -67,6 +68,11 @@ def read_table(
     best = max(readings, key=lambda reading: reading.rank)
     if len(best.header[1]) > MAX_COLUMNS:
         raise Refusal(f"{filename} has more than the limit of {MAX_COLUMNS:,} columns.")
+    if best.stray_row:
+        raise Refusal(
+            f"{filename}, row {best.stray_row} looks like data, but the header is under it, as "
+            "after sorting. Move the header to the top, or leave a blank row under a title."
+        )
     body = dropwhile(lambda row: row[0] <= best.header[0], best.rows())
     return Table(filename, best.header, body, is_text)
 
@@ -162,7 +168,19 @@ def _assess(
         for number, cells in head
         if number >= header[0] and width > 1
     )
-    return [_Reading(name, rows, header, matches(header), sum(fitting))]
+    return [_Reading(name, rows, header, matches(header), sum(fitting), _stray(head, header[0]))]
+
+
+def _stray(head: list[NumberedCells], header_row: int) -> int | None:
+    """The row just above the header, if it fills the cells that data does: a title does not."""
+    shapes = {
+        number: [position for position, cell in enumerate(cells) if cell.strip()]
+        for number, cells in head
+    }
+    above = shapes.pop(header_row - 1, [])
+    below = [shape for number, shape in shapes.items() if number > header_row]
+    is_data = len(above) > 2 and above in (below or [shapes[header_row], *shapes.values()])
+    return header_row - 1 if is_data else None
 
 
 def _header_by_shape(head: list[NumberedCells]) -> NumberedCells:

@@ -31,6 +31,8 @@ def test_a_verdict_has_one_spelling():
         ("item,rater,score,label\na,x,1,2\n", "any of 'score', 'label'"),
         ("item,ann,bo,topic\na,1,2,law\n", "'topic', with values unlike"),
         ("item,ann,bo\na,1,2\nb,2,2\nTotal,3,4\n", "row 4: 'Total' looks like a summary"),
+        ("item,ann,bo\na,1,2\nMean,1,2\nSD,0,0\n", "(?s)row 3: 'Mean' looks.*row 4: 'SD'"),
+        ("a,pass,fail\nb,fail,fail\nc,pass,fail\n", "has no header"),
         ("item,ann,bo\na,1,2\nb,2,2\nc,3,three\n", "row 4: 'three' is not a number"),
     ],
 )
@@ -61,3 +63,21 @@ def test_public_sheets_load_with_no_options(shared_data):
     assert len(load(shared_data / "exports/label-studio/choices.json")) == 1
     for path in shared_data.glob("*/*labels.csv"):
         assert len(load(path)) == len(path.read_bytes().splitlines()) - 1
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("id,human,judge\na,1,2\nb,2,2\n", "1222"),
+        ("id,question,answer,ann,bo\na,Why?,So.,1,2\nb,How?,Thus.,2,2\n", "1222"),
+        ("ann,bo\n1,2\n2,2\n1,1\n", "122211"),
+        ("unit,ann,bo,cy\na,1,*,2\nb,.,2,2\n", "1222"),
+    ],
+)
+def test_a_wide_sheet_may_have_a_judge_the_answers_no_ids_or_marks_for_gaps(text, values):
+    assert "".join(rating.value for rating in ratings(text)) == values
+
+
+def test_the_first_column_can_be_named_as_a_raters():
+    found = ratings("ann,bo\n1,1\n2,3\n", rater_columns=["ann", "bo"])
+    assert [rating.case for rating in found] == ["row 2", "row 2", "row 3", "row 3"]

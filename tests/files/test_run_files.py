@@ -110,3 +110,26 @@ def test_too_many_cases_are_refused(monkeypatch):
     monkeypatch.setattr(case_checks, "MAX_CASES", 2)
     with pytest.raises(Refusal, match="limit of a million"):
         cases(lines({}, {}, {}))
+
+
+def test_a_row_that_stops_before_its_answer_is_not_an_empty_answer():
+    assert cases("id,input,output,score.good\na,Why?,So.\n", "r.csv")[0].output == "So."
+    with pytest.raises(Refusal, match="row 3: has neither an output nor an error"):
+        cases("id,input,output\na,Why?,So.\nb,Wh", "r.csv")
+
+
+def test_pandas_blanks_are_neither_errors_nor_answers():
+    found = cases(lines({"error": float("nan")}, {"error": "None"}))
+    assert [case.error for case in found] == [None, None]
+    with pytest.raises(Refusal, match="neither an output nor an error"):
+        cases(lines({"output": float("nan")}))
+
+
+def test_a_long_whole_number_is_not_rounded_in_silence():
+    with pytest.raises(Refusal, match="Put it in quotes"):
+        cases(lines({"output": 10**30 + 1}))
+
+
+def test_a_judges_column_finds_its_score_in_any_letter_case():
+    [case] = cases("id,input,output,judge.correct,score.Correct\na,Why?,So.,j,pass", "r.csv")
+    assert (case.scores, case.metadata) == ({"Correct": ScoreRecord(True, "j")}, {})

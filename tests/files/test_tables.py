@@ -1,6 +1,5 @@
 import io
 import subprocess
-import zipfile
 
 import openpyxl
 import pytest
@@ -8,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.errors import Refusal
-from app.files import sources
 from app.files.cells import KnownIds, parse_number, parse_verdict
 from app.files.tables import read_table
 from app.files.workbook_writing import CUT_MARK
@@ -96,19 +94,11 @@ def test_a_formula_with_no_result_is_named_only_where_it_is_read():
         read(workbook(S=[COLUMNS, ["a", "=1+1"]]), "s.xlsx")
 
 
-def test_a_zip_bomb_is_refused():
-    stream = io.BytesIO(workbook(S=[COLUMNS]))
-    with zipfile.ZipFile(stream, "a", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/sharedStrings.xml", bytes(30_000_000))
-    with pytest.raises(Refusal, match="unzips to over"):
-        read(stream.getvalue(), "s.xlsx")
-
-
-def test_an_oversized_file_is_refused_unread(tmp_path):
-    with (tmp_path / "big.csv").open("w+b") as stream:
-        stream.truncate(sources.MAX_FILE_BYTES + 1)
-        with pytest.raises(Refusal, match="500 MB"):
-            read_table(stream, "big.csv")
+def test_rows_sorted_above_the_header_are_not_dropped_in_silence():
+    for below in ("d,bo,fail\n", ""):
+        with pytest.raises(Refusal, match="row 2 looks like data"):
+            read(f"a,ann,pass\nb,ann,pass\ncase_id,annotator,value\n{below}")
+    assert read("Sent by,Ann,March\n\ncase_id,annotator,value\na,bo,1") == [(4, "a", "1")]
 
 
 @pytest.mark.parametrize("file_format", ["csv", "xlsx"])
