@@ -45,6 +45,15 @@ def test_promptfoo_errors_are_missing_and_its_failures_are_not():
     assert (judged.judge, judged.deterministic, checked.deterministic) == ("j", False, True)
 
 
+def test_promptfoo_passes_with_no_assertion_decide_no_release(team, cli, tmp_path):
+    nothing = {"gradingResult": {"pass": True, "reason": "No assertions"}}
+    results = [promptfoo_result(number, "", True, **nothing) for number in range(30)]
+    (tmp_path / "out.json").write_text(json.dumps({"results": results, "stats": {}}))
+    (tmp_path / "release.yaml").write_text("rules: [{id: good, metric: success, min: 0.5}]")
+    assert "30 pass, 0 fail" in cli("import", "out.json", "--run", "v1").out
+    assert "judge_not_checked" in cli("gate", "v1").out
+
+
 def inspect_sample(number, epoch, grade, **more):
     output = {"choices": [{"message": {"content": [{"type": "text", "text": "attachment://a"}]}}]}
     sample = {"id": number, "epoch": epoch, "input": "Why?", "output": output}

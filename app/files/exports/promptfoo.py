@@ -94,9 +94,9 @@ def _case(result: dict[str, Any], ids: UniqueNames, default_grader: str | None) 
         case.scores[name] = overall(parts, all(part.value for part in parts), reasons)
     every_check = [check for parts in checks.values() for check in parts]
     success = overall(every_check, verdict_of(result["success"]), grading.get("reason"))
-    # A verdict whose assertions the file does not name may be a model's.
-    if not checks and (grading.get("componentResults") or not success.value or test.get("assert")):
-        success.deterministic = False
+    # Assertions that the file does not name may be a model's, and with none every answer passes.
+    if not checks:
+        success.deterministic, success.judge = False, "promptfoo with no known assertion"
     case.scores["success"] = success
     return settled(case)
 
