@@ -189,3 +189,15 @@ def test_a_wrong_call_draws_nothing(team, cli, options):
     team.run()
     Path("wrong.yaml").write_text("rules: [{id: good, metric: corect, min: 0.6}]")
     assert (cli(*REVIEW, *options).code, samples(cli)) == (2, [])
+
+
+def test_a_gate_that_reads_no_local_sample_points_to_a_queue(team, cli, visit):
+    team.run("ré 1", size=400)
+    Path("release.yaml").write_text(POLICY)
+    printed = cli("gate", "ré 1", "--workspace").out
+    assert "secondread review" not in printed
+    [address] = re.findall(r"Open a queue: (\S+)", printed)
+    [size] = re.findall(r"sample of (\d+) cases", printed)
+    assert re.search(rf'name="sample"[^>]*value="{size}"', visit("olive").get(address).text)
+    queue = team.queue("ré 1", sample=10)
+    assert f"See the queue: /queues/{queue.id}" in cli("gate", "ré 1", "--workspace").out

@@ -1,6 +1,6 @@
 """`gate` and `compare`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +8,9 @@ import click
 from sqlalchemy.orm import Session
 
 from app.cli.context import local_session
-from app.cli.decisions import print_decision
+from app.cli.decisions import Origin, print_decision
 from app.cli.options import json_option, project_option, server_option, token_option
+from app.config import setting
 from app.errors import NotFound
 from app.files.settings import read_settings_text
 from app.models import Run
@@ -91,10 +92,9 @@ def _decide(
         path = ("projects", project, "runs", run, "compare" if baseline else "gate")
         query = {"baseline": baseline} if baseline else {}
         query |= {"record": "true"} if record else {}
-        result = Remote(server, token).call(
-            "POST" if body else "GET", *path, json=body, params=query
-        )
-        return _report(result, style, record)
+        remote = Remote(server, token)
+        result = remote.call("POST" if body else "GET", *path, json=body, params=query)
+        return _report(result, style, record, Origin(project, address=remote.address))
     with local_session() as session:
         home = find_project(session, project)
         runs = [find_run(session, home, name) for name in (run, baseline) if name is not None]
@@ -122,18 +122,17 @@ def report_gate(
     options = ["--policy", str(policy)] if policy else []
     if run.project.name != DEFAULT_PROJECT:
         options += ["--project", run.project.name]
-    return _report(result, style, record, options)
+    address = None if with_local else (setting("BASE_URL") or "").rstrip("/")
+    return _report(result, style, record, Origin(run.project.name, options, address))
 
 
-def _report(
-    result: dict[str, Any], style: str, record: Path | None, options: Sequence[str] = ()
-) -> int:
+def _report(result: dict[str, Any], style: str, record: Path | None, origin: Origin) -> int:
     if record:
         # Its page needs Flask and Jinja, which a plain gate should not wait for.
         from app.cli.records import write_record
 
         write_record(result.pop("record", None), record)
-    return print_decision(result, style, options)
+    return print_decision(result, style, origin)
 
 
 def policy_file(path: Path | None, baseline: Run | str | None) -> PolicyText | None:

@@ -3,7 +3,9 @@
 import re
 import shlex
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+from urllib.parse import quote, urlencode
 
 from app.cli.output import say, say_json
 from app.results.report import figure
@@ -13,14 +15,24 @@ _COLOURS = {"PASS": "green", "FAIL": "red", "MANUAL_REVIEW": "yellow"}
 _SIGNS = {"PASS": "✅", "FAIL": "❌", "MANUAL_REVIEW": "✋", "INSUFFICIENT_EVIDENCE": "⏳"}
 
 
-def print_decision(result: dict[str, Any], style: str, options: Sequence[str] = ()) -> int:
-    """`options` are those that a `review` command needs to find the same project and policy."""
+@dataclass(frozen=True)
+class Origin:
+    """Where a decision was made, which says how its next step is taken."""
+
+    project: str
+    # What a `review` command needs to find the same project and policy.
+    options: Sequence[str] = ()
+    # The workspace's address, "" if it is unknown, or None where local samples count.
+    address: str | None = None
+
+
+def print_decision(result: dict[str, Any], style: str, origin: Origin) -> int:
     if style == "json":
         say_json(result)
     elif style == "markdown":
-        say(as_markdown(result))
+        say(as_markdown(result, origin))
     else:
-        _print_text(result, options)
+        _print_text(result, origin)
     return int(result["exit_code"])
 
 
@@ -32,7 +44,7 @@ def _counts(rule: dict[str, Any]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in rule["counts"].items())
 
 
-def _print_text(result: dict[str, Any], options: Sequence[str]) -> None:
+def _print_text(result: dict[str, Any], origin: Origin) -> None:
     decision = result["decision"]
     say(f"{decision or 'No decision'}: {_subject(result)}", bold=True, fg=_COLOURS.get(decision))
     say(result["sentence"])
@@ -46,7 +58,10 @@ def _print_text(result: dict[str, Any], options: Sequence[str]) -> None:
             say(f"  {line}")
         if step := rule["next_step"]:
             say(f"  Next: {step['text']}")
-            if command := _command(result, rule, options):
+            if origin.address is not None:
+                if page := _page(result, rule, origin):
+                    say(f"    {page.purpose}: {page.address}")
+            elif command := _command(result, rule, origin.options):
                 say(f"    {command}")
     if decision:
         say(f"\nEvidence: {result['evidence']}.")
@@ -81,12 +96,36 @@ def _command(result: dict[str, Any], rule: dict[str, Any], options: Sequence[str
     return None
 
 
+class _Page(NamedTuple):
+    purpose: str
+    address: str
+
+
+def _page(result: dict[str, Any], rule: dict[str, Any], origin: Origin) -> _Page | None:
+    """For a decision that reads no local sample, where `review` would change nothing."""
+    step = rule["next_step"]
+    if step["action"] == "sample":
+        settings = {
+            "run": step["run"] or result["run"],
+            "criterion": rule["criterion"],
+            "question": step["question"],
+            "sample": step["size"],
+        }
+        if result.get("baseline") and not step["run"]:
+            settings["baseline"] = result["baseline"]
+        form = f"/projects/{quote(origin.project, safe='')}/queues/new?{urlencode(settings)}"
+        return _Page("Open a queue", f"{origin.address}{form}")
+    if step["queue_id"]:
+        return _Page("See the queue", f"{origin.address}/queues/{step['queue_id']}")
+    return None
+
+
 def _plain(text: str) -> str:
     """Users' text, with nothing left in it that Markdown, HTML or a mention would act on."""
     return re.sub(r"([\\`*_\[\]<>|#~&@!$])", r"\\\1", " ".join(text.split()))
 
 
-def as_markdown(result: dict[str, Any]) -> str:
+def as_markdown(result: dict[str, Any], origin: Origin) -> str:
     decision = result["decision"]
     title = f"{_SIGNS[decision]} {_plain(decision)}" if decision else "No decision"
     lines = [f"### {title}: {_plain(_subject(result))}", "", _plain(result["sentence"])]
@@ -101,7 +140,9 @@ def as_markdown(result: dict[str, Any]) -> str:
         for rule in result["rules"]:
             step = [f"Next: {rule['next_step']['text']}"] if rule["next_step"] else []
             text = " ".join([rule["sentence"], *_details(rule), *step])
-            lines.append(f"- **{_plain(rule['id'])}**: {_plain(text)}")
+            page = _page(result, rule, origin) if step and origin.address else None
+            link = f" [{page.purpose}](<{page.address}>)" if page else ""
+            lines.append(f"- **{_plain(rule['id'])}**: {_plain(text)}{link}")
         lines += ["", f"Evidence: {result['evidence']}."]
     return "\n".join(lines)
 

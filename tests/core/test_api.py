@@ -154,7 +154,8 @@ def test_ci_job_imports_opens_and_decides_on_a_remote_workspace(
         assert cli("import", "run.csv", "--run", name, "--map", "output=reply", *remote).code == 0
     opened = cli("queue", "open", "queue.yaml", "--json", *remote)
     assert "deprecated" in opened.err
-    assert cli("gate", "ré 1", *remote).code == 3
+    waiting = cli("gate", "ré 1", "--format", "markdown", *remote)
+    assert (waiting.code, f"[See the queue](<{server.url}/queues/1>)" in waiting.out) == (3, True)
     team.label(team.session.get(Queue, json.loads(opened.out)["id"]), "mia", "pass")
     passed = cli("gate", "ré 1", "--format", "markdown", *remote)
     assert (passed.code, "| r | ✅ PASS |" in passed.out) == (0, True)
