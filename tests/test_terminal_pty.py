@@ -94,8 +94,10 @@ def test_ctrl_c_keeps_every_label_and_the_same_command_resumes(team, review, tmp
 
     second = review(*options)
     assert "Case 3 of 6" in second.until(PROMPT)
-    second.press("ffff", until="FAIL")
-    assert (second.exit_code(), len(labelled(team))) == (1, 6)
+    second.press("fffp", until="That was the last case")
+    assert "Case 6 of 6" in second.press("u")
+    second.press("f\r", until="FAIL")
+    assert (second.exit_code(), [value for value, _ in labelled(team)]) == (1, ["fail"] * 6)
 
 
 def test_a_long_answer_is_paged_its_escapes_do_not_run_and_a_held_key_labels_once(team, review):

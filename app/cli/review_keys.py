@@ -8,7 +8,7 @@ import termios
 import time
 import tty
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import click
 
@@ -32,6 +32,10 @@ class Keyboard:
             raise EOFError
         return key.lower()
 
+    def key_within(self, seconds: float, prompt: str) -> str | None:
+        """A chance for second thoughts, which piped text does not have."""
+        return None
+
     def line(self, start: str = "") -> str:
         typed = start + sys.stdin.readline()
         if typed == "\n":
@@ -53,6 +57,13 @@ class Terminal(Keyboard):
             self._last = (key, time.monotonic())
             if not (paused and self._skip_repeats(key)):
                 return key.lower()
+
+    def key_within(self, seconds: float, prompt: str) -> str | None:
+        click.echo(prompt)
+        with suppress(EOFError):
+            if self._pending or select.select([self._descriptor], [], [], seconds)[0]:
+                return self._next().lower()
+        return None
 
     def line(self, start: str = "") -> str:
         typed = start

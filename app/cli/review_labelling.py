@@ -37,11 +37,15 @@ def label_cases(
             else:
                 to_do.pop()
             session.commit()
-        # The judge's report comes next, and no label may change in the light of it.
-        reviewer.undoable_item_id = None
-        session.commit()
+            if not to_do and screen.wants_last_back():
+                to_do += _take_back(session, reviewer)
+                session.commit()
     finally:
         session.rollback()
+        if not to_do:
+            # The judge's report comes next, and no label may change in the light of it.
+            reviewer.undoable_item_id = None
+            session.commit()
         local.take(session, reviewer, None)
 
 

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from app.cli.deciding import find_policy, policy_file, policy_option
 from app.cli.options import project_option
 from app.errors import NotFound, Refusal
-from app.files.cells import parse_number
+from app.files.import_options import parse_scale
 from app.files.settings import parse_settings
 from app.projects import find_project
 from app.queues.finding import samples_on
@@ -62,12 +62,9 @@ def _scale(_context: click.Context, _option: click.Parameter, text: str | None) 
     if text is None:
         return None
     try:
-        low, high = map(parse_number, text.split(":"))
-    except ValueError:
-        low = high = 0
-    if low >= high:
-        raise click.BadParameter("write it as LOWEST:HIGHEST, such as 1:5")
-    return low, high
+        return parse_scale(text)
+    except ValueError as error:
+        raise click.BadParameter(f"{error}.") from error
 
 
 def sample_options(command: Callable[..., Any]) -> Callable[..., Any]:

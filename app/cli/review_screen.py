@@ -18,6 +18,7 @@ from app.queues.rules import rules_of
 
 WIDEST = 100
 LINES_FOR_THE_PROMPT = 5
+SECONDS_TO_UNDO_THE_LAST = 5
 
 
 class Quit(Exception):
@@ -82,6 +83,11 @@ class Screen:
                 say(f"Not saved: {error}.")
             else:
                 return Given({self._question.name: answer}, self._note)
+
+    def wants_last_back(self) -> bool:
+        seconds = SECONDS_TO_UNDO_THE_LAST
+        prompt = f"\nThat was the last case.  [u] undo, within {seconds} seconds  [Enter] finish"
+        return self._keys.key_within(seconds, prompt) == "u"
 
     def _answer(self, side: str) -> str:
         by_key = {option.key: option for option in self._options}
