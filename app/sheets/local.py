@@ -2,6 +2,7 @@
 
 from typing import BinaryIO
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.errors import Refusal
@@ -60,13 +61,18 @@ def import_labels(
     return queue, sheet
 
 
-def _sample_of(session: Session, sheet: Sheet, queue_id: int | None) -> Queue:
-    if queue_id is None and not sheet.queue_ids:
+def _only_sample(session: Session, sheet: Sheet) -> int:
+    samples = session.scalars(select(Queue.id).filter_by(source=Source.LOCAL).limit(2)).all()
+    if len(samples) != 1:
         raise Refusal(
             f"{sheet.filename} has no row_id, so it does not say which sample it is of. "
             "Give that with --queue ID: `secondread queue list` shows the ids."
         )
-    queue_id = queue_id or min(sheet.queue_ids)
+    return samples[0]
+
+
+def _sample_of(session: Session, sheet: Sheet, queue_id: int | None) -> Queue:
+    queue_id = queue_id or min(sheet.queue_ids, default=None) or _only_sample(session, sheet)
     queue = session.get(Queue, queue_id)
     if queue is None:
         raise Refusal(

@@ -8,6 +8,7 @@ from werkzeug.utils import secure_filename
 
 from app.errors import NotFound, Refusal
 from app.models import Queue, Source, Upload
+from app.runs.importing import plain_filename
 from app.runs.uploads import copy_upload, discard_upload, open_upload, store_upload
 from app.sheets.reading import tally
 from app.sheets.returning import Returned, check_returned, kept_files, record_returned
@@ -20,7 +21,6 @@ from app.web.forms import text_of
 from app.wording import counted
 
 bp = Blueprint("sheets", __name__, url_prefix="/queues/<int:queue_id>")
-MAX_FILENAME_LENGTH = 200
 
 
 @bp.get("/sheets")
@@ -47,7 +47,7 @@ def preview(queue_id: int) -> ResponseReturnValue:
     try:
         if not (file and file.filename):
             raise Refusal("Choose the file that the vendor sent back.")
-        filename = "".join(filter(str.isprintable, file.filename))[-MAX_FILENAME_LENGTH:] or "sheet"
+        filename = plain_filename(file.filename)
         stream = cast(BinaryIO, file.stream)
         returned = _checked(queue, stream, filename)
     except Refusal as refusal:

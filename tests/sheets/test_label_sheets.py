@@ -72,8 +72,11 @@ def test_every_filled_row_is_recorded_or_none(cli, rows):
     assert {one["name"]: one["labelled"] for one in sample["reviewers"]} == {"lee": 1, "kim": 59}
 
 
-def test_a_sheet_with_no_row_ids_needs_its_sample_named(cli, rows):
+def test_a_sheet_with_no_row_ids_needs_its_sample_named_if_there_are_several(team, cli, rows):
     bare = {"columns": ["case_id", "value"]}
+    assert send(cli, filled(rows[:1], "pass"), "--by", "kim", **bare).code == 0
+    team.queue(local=True, criterion="polite")
+    rows = rows[1:]
     assert "--queue ID" in send(cli, filled(rows, "pass"), "--by", "kim", **bare).err
     assert send(cli, filled(rows, "pass"), "--by", "kim", "--queue", 1, **bare).code == 0
 

@@ -12,6 +12,7 @@ from app.files.records import CaseRecord
 from app.models import Item, Label, Upload
 from app.sheets.returning import check_returned
 from tests.support.sheets import filled, number_of_row, write_rows
+from tests.test_keys import accuracy_rows, set_keys
 
 TWO, THREE = ["ann", "bob"], ["ann", "bob", "cy"]
 FOUR_COLUMNS = ["case_id", "annotator", "value", "note"]
@@ -242,3 +243,15 @@ def test_writing_a_sheet_again_keeps_one_that_was_filled_in(team, download, tmp_
     download(queue), download(queue)
     assert sorted(path.name for path in tmp_path.glob("out*")) == ["out.1.csv", "out.csv"]
     assert (tmp_path / "out.1.csv").read_text() == before
+
+
+def test_a_sheets_annotators_are_measured_against_keys_set_before_it_went_out(
+    team, download, upload
+):
+    team.run(size=4)
+    queue = team.queue(vendor_annotators=["Ana", "Ivo"])
+    set_keys(team, queue, c0="pass", c1="fail", c2="fail")
+    rows = filled(download(queue), lambda row: "pass" if row["annotator"] == "Ana" else "fail")
+    assert upload(queue, rows).code == 0
+    found = {row.name: (row.from_vendor, row.overall.matched) for row in accuracy_rows(team)}
+    assert found == {"Ana": (True, 1), "Ivo": (True, 2)}
