@@ -1,5 +1,7 @@
 """What a system under test may import, and the command's start. Importing it needs no packages."""
 
+import atexit
+import gc
 import sys
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -24,6 +26,9 @@ def main() -> int:
         return Path(folder).resolve() != ours and any(spec and spec.loader for spec in found)
 
     sys.path[:] = [folder for folder in sys.path if not shadows_us(folder)]
+    # Most of a short command is imports, whose objects the collector would search again and again.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     from app.cli import main as run_command
 
     return run_command()
