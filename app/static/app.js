@@ -78,6 +78,8 @@ document.addEventListener("click", (event) => {
   if (what !== null && onNewCase && what === lastAnswer.what && Date.now() - lastAnswer.at < DOUBLE_PRESS_MS) {
     event.preventDefault();
     event.stopImmediatePropagation();
+    const slip = find("[data-slip]");
+    if (slip) slip.textContent = " · That looked like a double press, so this case is not answered yet.";
     if (control.type === "radio") queueMicrotask(() => setTimeout(prepareCase));
   } else {
     lastAnswer = { what, control, at: Date.now() };

@@ -38,6 +38,7 @@ def test_held_or_double_pressed_key_does_not_label_the_next_case(team, queue, br
     expect(page.get_by_text("1 done")).to_be_visible()
     page.keyboard.up("p")
     page.keyboard.press("p")
+    expect(page.get_by_text("looked like a double press")).to_be_visible()
     page.clock.set_fixed_time("2030-01-01T00:00:05")
     page.keyboard.down("f")
     expect(page.get_by_text("2 done")).to_be_visible()
