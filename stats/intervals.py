@@ -1,7 +1,7 @@
 """Two-sided, equal-tailed intervals for a rate, a bounded mean and a stratified mean."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,22 +55,31 @@ class Sample:
     @classmethod
     def of(cls, stratum: Stratum) -> "Sample":
         low, high = check_bounds(stratum.bounds)
-        check_counts(size=stratum.size, missing=stratum.missing)
-        whole = np.asarray(stratum.values, dtype=float)
-        partial = np.asarray(stratum.partial, dtype=float).reshape(len(stratum.partial), 3)
-        lows, values, highs = (np.concatenate([whole, column]) for column in partial.T)
+        size, missing = check_counts(size=stratum.size, missing=stratum.missing)
         # A mean of values at the range's end can pass it by a rounding error.
         slack = 1e-9 * (high - low)
-        if not ((lows >= low - slack) & (highs <= high + slack)).all():
-            raise ValueError(f"every value must be a number from {low:g} to {high:g}")
-        if not ((lows <= values + slack) & (values <= highs + slack)).all():
+
+        def checked(given: Iterable[float] | Floats) -> Floats:
+            ordered = given if isinstance(given, np.ndarray | Sequence) else list(given)
+            column = np.asarray(ordered, dtype=float)
+            least, most = column.min(initial=low), column.max(initial=high)
+            if column.ndim != 1 or not low - slack <= least <= most <= high + slack:
+                raise ValueError(f"every value must be a number from {low:g} to {high:g}")
+            return column if (least, most) == (low, high) else np.clip(column, low, high)
+
+        whole = checked(stratum.values)
+        if not len(stratum.partial):
+            return cls(size, (low, high), missing, whole, whole, whole)
+        partial = [checked(column) for column in zip(*stratum.partial, strict=True)]
+        if len(partial) != 3 or (np.diff(partial, axis=0) < -slack).any():
             raise ValueError("a partial case must be given as low <= value <= high")
-        columns = (np.clip(column, low, high) for column in (lows, values, highs))
-        return cls(int(stratum.size), (low, high), int(stratum.missing), *columns)
+        return cls(size, (low, high), missing, *(np.append(whole, column) for column in partial))
 
     def mirrored(self) -> "Sample":
         low, high = self.bounds
-        return Sample(self.size, (-high, -low), self.missing, -self.highs, -self.values, -self.lows)
+        values = -self.values
+        ends = (values, values) if self.lows is self.values else (-self.highs, -self.lows)
+        return Sample(self.size, (-high, -low), self.missing, ends[0], values, ends[1])
 
     def weighted_mean(self) -> WeightedMean:
         low, high = self.bounds
@@ -81,13 +90,13 @@ def rate_interval(
     passed: int, failed: int, *, missing: int = 0, confidence: float = 0.95
 ) -> Interval:
     """Clopper and Pearson's interval. Missing cases fail for one bound and pass for the other."""
-    check_counts(passed=passed, failed=failed, missing=missing)
+    passed, failed, missing = check_counts(passed=passed, failed=failed, missing=missing)
     tail = tail_of(confidence)
     if not passed + failed:
         return Interval(None, 0.0, 1.0, confidence, "clopper_pearson", NOTHING_OBSERVED)
     lower = float(special.betaincinv(passed, failed + missing + 1, tail)) if passed else 0.0
     upper = 1 - float(special.betaincinv(failed, passed + missing + 1, tail)) if failed else 1.0
-    return Interval(float(passed / (passed + failed)), lower, upper, confidence, "clopper_pearson")
+    return Interval(passed / (passed + failed), lower, upper, confidence, "clopper_pearson")
 
 
 def mean_interval(
@@ -150,11 +159,11 @@ def span_of(samples: Sequence[Sample]) -> Bounds:
 
 
 def estimate_of(samples: Sequence[Sample]) -> float | None:
-    """The size-weighted mean of the strata that have values, summed exactly so order is moot."""
+    """The size-weighted mean of the strata that have values. Sorted, so that order is moot."""
     seen = [sample for sample in samples if len(sample.values)]
     if not seen:
         return None
-    total = math.fsum(s.size * math.fsum(s.values.tolist()) / len(s.values) for s in seen)
+    total = math.fsum(s.size * np.sort(s.values).sum() / len(s.values) for s in seen)
     low, high = span_of(seen)
     return min(max(total / sum(sample.size for sample in seen), low), high)
 
@@ -172,7 +181,9 @@ def check_bounds(bounds: Bounds) -> Bounds:
     return float(low), float(high)
 
 
-def check_counts(**counts: int) -> None:
+def check_counts(**counts: int) -> list[int]:
+    """As Python's integers, which cannot overflow as NumPy's small ones do."""
     for name, count in counts.items():
-        if not 0 <= count < math.inf or count != int(count):
-            raise ValueError(f"{name} must be a whole number, 0 or more, not {count}")
+        if not isinstance(count, int | float | np.number) or not 0 <= count < math.inf or count % 1:
+            raise ValueError(f"{name} must be a whole number, 0 or more, not {count!r}")
+    return [int(count) for count in counts.values()]

@@ -93,8 +93,11 @@ class Labels:
 def as_array(column: Column) -> NDArray[Any]:
     if isinstance(column, np.ndarray):
         return column
-    if set(map(type, column)) <= {int, float}:
+    kinds = set(map(type, column))
+    if kinds <= {int, float}:
         return np.array(column)
+    if kinds & {set, list}:
+        column = [frozenset(item) if isinstance(item, set | list) else item for item in column]
     return np.fromiter(column, dtype=object, count=len(column))
 
 
@@ -152,7 +155,7 @@ class Sets:
 
     def __init__(self, sets: NDArray[Any]) -> None:
         if not all(isinstance(members, frozenset) for members in sets):
-            raise ValueError("these measures need values that are frozensets")
+            raise ValueError("these measures need values that are sets or lists")
         options = list(frozenset().union(*sets))
         held = np.array([[option in members for members in sets] for option in options], dtype=bool)
         self.bits = np.packbits(held.reshape(len(options), len(sets)), axis=0)

@@ -30,15 +30,13 @@ def allocate(sizes: Sequence[int], n: int) -> list[int]:
     Rounding follows Sainte-Laguë, under which no stratum's count falls as n grows. With fewer
     cases than strata, the largest strata get one each.
     """
-    check_counts(n=n)
-    for size in sizes:
-        check_counts(size=size)
-    n = min(n, sum(sizes))
+    sizes = [check_counts(size=size)[0] for size in sizes]
+    n = min(check_counts(n=n)[0], sum(sizes))
     roots = [math.sqrt(size) for size in sizes]
 
     def counts_at(scale: float) -> list[int]:
         return [
-            min(int(size), max(1, int(scale * root + 0.5)))
+            min(size, max(1, int(scale * root + 0.5)))
             for size, root in zip(sizes, roots, strict=True)
         ]
 

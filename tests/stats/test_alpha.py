@@ -169,3 +169,12 @@ def test_figures_on_public_data(shared_data):
         cases, _, values = zip(*list(csv.reader(file))[1:], strict=True)
     alpha = krippendorff_alpha(cases, list(map(int, values)), level="ordinal")
     assert alpha.estimate == pytest.approx(0.548901, abs=1e-6)
+
+
+@pytest.mark.parametrize("kind", [set, list])
+def test_several_choices_may_be_given_as_a_set_or_a_list(kind):
+    def alpha(kind):
+        choices = [kind(letters) for letters in ("x", "xy", "yz", "zy", "x", "x")]
+        return krippendorff_alpha("aabbcc", choices, level="masi").estimate
+
+    assert alpha(kind) == alpha(frozenset) > 0

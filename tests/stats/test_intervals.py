@@ -13,6 +13,7 @@ from scipy.interpolate import BSpline
 from stats import (
     Interval,
     Stratum,
+    allocate,
     corrected_by_bias,
     mean_interval,
     rate_interval,
@@ -224,3 +225,17 @@ def test_bias_moves_and_widens_the_judges_interval_within_the_range():
 def test_importing_stats_leaves_out_the_slow_part_of_scipy():
     check = "import stats, sys; sys.exit('scipy.stats' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_values_and_counts_may_come_in_any_container_or_type_of_number():
+    values = {"a": 1, "b": 4, "c": 2}
+    plain = mean_interval([1, 4, 2], bounds=(1, 5))
+    for container in (values.values(), iter(values.values()), np.array([1, 4, 2], np.uint8)):
+        assert mean_interval(container, bounds=(1, 5)) == plain
+    assert rate_interval(np.uint8(200), np.uint8(100)) == rate_interval(200, 100)
+    for sizes in (iter([200, 100]), np.array([200, 100], np.uint8)):
+        assert allocate(sizes, 50) == [29, 21]
+    with pytest.raises(ValueError, match="passed must be a whole number"):
+        rate_interval("5", 1)
+    with pytest.raises(ValueError, match="every value must be a number"):
+        mean_interval([[1, 2]], bounds=(1, 5))
