@@ -1,4 +1,4 @@
-"""Results that can never change, kept by each process because they take a pass over a run."""
+"""Results that can never change, kept by each process because they are slow to work out."""
 
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar

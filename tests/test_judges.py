@@ -129,6 +129,20 @@ def test_samples_after_a_pass_are_no_attempts_and_can_still_withdraw_the_judge(t
     assert report.status == "checked"
 
 
+def test_a_check_is_worked_out_again_only_when_a_label_changes_it(team, monkeypatch):
+    run = team.run(size=400)
+    queue = team.queue(sample=60)
+    keys = [item.case_key for item in team.items(queue)]
+    team.label(queue, "mia", verdicts(as_judged), only=keys[:59])
+    before = report_on(team, run).check
+    with monkeypatch.context() as patch:
+        patch.delattr("stats.stratified_interval")
+        patch.delattr("stats.separation_interval")
+        assert report_on(team, run).check == before
+    team.label(queue, "mia", verdicts(as_judged))
+    assert report_on(team, run).check.agreement.lower > before.agreement.lower
+
+
 def test_labels_older_than_a_version_are_shown_against_it_and_validate_nothing(team, visit):
     team.run("v0", size=400, says="this", judge=lambda n: n % 2 == 0)
     sampled(team, run="v0", size=100)

@@ -10,7 +10,15 @@ import stats
 from app.queues import managing
 from app.results.deciding import read_rule
 from app.results.policy import parse_policy
-from tests.support.sampling import Simulated, as_judged, floor, sampled, seeds, verdicts  # noqa: F401
+from tests.support.sampling import (  # noqa: F401
+    Simulated,
+    as_judged,
+    floor,
+    grow,
+    sampled,
+    seeds,
+    verdicts,
+)
 from tests.support.team import number_of, text_of
 
 BY_RATE = ("plan", "--rate", 0.85, "--min", 0.75, "--cases", 2000)
@@ -138,6 +146,18 @@ def test_no_size_will_do_when_people_cannot_tell_too_often(team):
     team.session.commit()
     step = team.gate(run, floor(0.7)).rules[0].next_step
     assert step.action is None and "No size will do" in step.text
+
+
+def test_a_new_sample_is_offered_where_a_further_round_costs_more_or_would_not_decide(team):
+    run = team.run(size=400)
+    queue = team.queue(sample=4)
+    grow(team, queue, 5)
+    team.label(queue, "mia", verdicts(as_judged))
+    step = team.gate(run, floor(0.64)).rules[0].next_step
+    assert step.action == "extend" and "A new sample of" in step.text
+    step = team.gate(run, floor(0.67)).rules[0].next_step
+    assert (step.action, step.question) == ("sample", "verdict")
+    assert "No further round" in step.text and f"new sample of {step.size} cases" in step.text
 
 
 def test_a_judge_known_to_be_lenient_is_planned_for_at_its_corrected_rate(team):

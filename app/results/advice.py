@@ -1,8 +1,10 @@
 """What to do next about a rule that is not decided, or a judge that is not checked."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import stats
+from app.memory import remembered
 from app.results import checks
 from app.results.facts import JudgeFacts, RuleFacts, SampleFacts
 from app.results.forecast import Forecast, forecast
@@ -81,7 +83,10 @@ def plan_check(
     confidence = next_check_confidence(policy, judge, standing, local=local)
     # No sample shows a judge to be perfect, but a bar of 1 still needs a plan.
     bar = min(policy.minimum_evaluator_agreement, 0.999)
-    return stats.judge_check_size(judge.bands, bar, confidence=confidence, guided=guided)
+    return remembered(
+        ("check size", tuple(judge.bands), bar, confidence, guided),
+        lambda: stats.judge_check_size(judge.bands, bar, confidence=confidence, guided=guided),
+    )
 
 
 def check_step(
@@ -146,6 +151,8 @@ def _later_round(
 ) -> NextStep:
     """The first round that is likely to decide at its own confidence."""
     needed, reason = 0, "no round is large enough"
+    # Each round is read more strictly than the last, and in the end a second sample costs less.
+    anew = plan_new_sample(policy, result, facts)
     for number, size in enumerate(sample.later_sizes, sample.round + 1):
         if size < needed:
             continue
@@ -156,14 +163,14 @@ def _later_round(
             break
         needed = (plan.size or 0) if plan else 0
         if size >= needed:
-            return _extend(sample, number, facts.seconds_per_label)
+            hint = ""
+            if anew and anew.size and anew.size < size - sample.size:
+                hint = f" A new sample of {counted(anew.size, 'case')} is likely to decide it too."
+            return _extend(sample, number, facts.seconds_per_label, hint)
+    if anew and anew.size:
+        step = _new_sample(policy, result, facts)
+        return replace(step, text=f"No further round is likely to decide this rule. {step.text}")
     caveat = f" Going by the labels so far, no size will do: {reason}."
-    # Each round is read more strictly than the last, and in the end a second sample costs less.
-    if (anew := plan_new_sample(policy, result, facts)) and anew.size:
-        caveat = (
-            " Going by the labels so far, no round is likely to decide this rule, but a new "
-            f"sample of {counted(anew.size, 'case')} is."
-        )
     return _extend(sample, sample.round + 1, facts.seconds_per_label, caveat)
 
 
@@ -182,7 +189,8 @@ def _new_sample(policy: Policy, result: RuleResult, facts: RuleFacts) -> NextSte
         return NextStep(f"Improve the system or add cases. No size will do: {plan.reason}.")
     size = min(plan.size if plan and plan.size else FIRST_SAMPLE, facts.answered)
     time = at_pace(size * facts.labels_per_case, facts.seconds_per_label)
-    text = f"Have people label a sample of {counted(size, 'case')}{time}."
+    sample = "new sample" if facts.samples else "sample"
+    text = f"Have people label a {sample} of {counted(size, 'case')}{time}."
     if plan and plan.size is None:
         text += f" If {plan.assumption}, no size will do: {plan.reason}."
     elif plan:

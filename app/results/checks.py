@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import stats
+from app.memory import remembered
 from app.queues.strata import Band
 from app.results.facts import Bounds, CheckFacts, Tally
 from app.results.looks import Reach, reach_of, stratum_from, tallies_by, width
@@ -29,9 +30,17 @@ class Check:
     outcome: Outcome
 
 
-def confidence_of(facts: CheckFacts, round_number: int, confidence: float) -> float:
+def _read(
+    figure: Callable[[CheckFacts, int, float], stats.Interval],
+    facts: CheckFacts,
+    round_number: int,
+    confidence: float,
+) -> stats.Interval:
+    """At that round's confidence. Remembered, because a gate reads every check of its judge."""
     number = max(facts.attempt or 1, facts.sample.number)
-    return stats.look_confidence(confidence, number, round_number)
+    level = stats.look_confidence(confidence, number, round_number)
+    key = (figure, facts.digest, round_number, level)
+    return remembered(key, lambda: figure(facts, round_number, level))
 
 
 def _strata(
@@ -73,7 +82,7 @@ def _through(strata: Sequence[stats.Stratum], level: float) -> stats.Interval:
     return stats.stratified_interval(strata, confidence=level)
 
 
-def agreement(facts: CheckFacts, round_number: int, confidence: float) -> stats.Interval:
+def _agreement(facts: CheckFacts, round_number: int, level: float) -> stats.Interval:
     span = facts.bounds[1] - facts.bounds[0]
 
     def closeness(judged: float, people: Reach) -> Reach:
@@ -85,11 +94,10 @@ def agreement(facts: CheckFacts, round_number: int, confidence: float) -> stats.
         )
         return worst, now, best
 
-    strata = _strata(facts, round_number, closeness, lambda _low, _high: (0.0, 1.0))
-    return _through(strata, confidence_of(facts, round_number, confidence))
+    return _through(_strata(facts, round_number, closeness, lambda *_: (0.0, 1.0)), level)
 
 
-def bias(facts: CheckFacts, round_number: int, confidence: float) -> stats.Interval:
+def _bias(facts: CheckFacts, round_number: int, level: float) -> stats.Interval:
     """The mean of the judge's score less people's."""
     bottom, top = facts.bounds
     strata = _strata(
@@ -98,23 +106,26 @@ def bias(facts: CheckFacts, round_number: int, confidence: float) -> stats.Inter
         lambda judged, people: (judged - people[2], judged - people[1], judged - people[0]),
         lambda low, high: (low - top, high - bottom),
     )
-    return _through(strata, confidence_of(facts, round_number, confidence))
+    return _through(strata, level)
 
 
 def biases(facts: CheckFacts, confidence: float) -> list[stats.Interval]:
-    return [bias(facts, number, confidence) for number in range(1, facts.sample.round + 1)]
+    return [_read(_bias, facts, n, confidence) for n in range(1, facts.sample.round + 1)]
 
 
-def people_in_band(facts: CheckFacts, round_number: int, band: Band) -> list[stats.Stratum]:
-    return _strata(facts, round_number, lambda _, people: people, lambda *_: facts.bounds, band)
+def _separation(facts: CheckFacts, round_number: int, level: float) -> stats.Interval:
+    def people_in(band: Band) -> list[stats.Stratum]:
+        return _strata(facts, round_number, lambda _, people: people, lambda *_: facts.bounds, band)
+
+    if len(facts.bands) < 2:
+        return stats.separation_interval([], [], confidence=level)
+    top, bottom = people_in(facts.bands[-1]), people_in(facts.bands[0])
+    return stats.separation_interval(top, bottom, confidence=level)
 
 
 def _check_round(facts: CheckFacts, round_number: int, policy: Policy) -> Check:
-    agrees = agreement(facts, round_number, policy.confidence_level)
-    bottom, top = [], []
-    if len(facts.bands) > 1:
-        bottom, top = (people_in_band(facts, round_number, facts.bands[end]) for end in (0, -1))
-    separation = stats.separation_interval(top, bottom, confidence=agrees.confidence)
+    agrees = _read(_agreement, facts, round_number, policy.confidence_level)
+    separation = _read(_separation, facts, round_number, policy.confidence_level)
     on_agreement = stats.decide(stats.Bar("min", policy.minimum_evaluator_agreement), agrees)
     tells_apart = stats.decide(stats.Bar("superiority"), separation) == stats.Decision.PASS
     outcome = Outcome.UNDECIDED

@@ -1,6 +1,8 @@
 """Everything that a rule is decided from, as plain data: a decision replays with no database."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import sha256
 from typing import Literal
 
 from app.queues.strata import Band
@@ -84,6 +86,11 @@ class CheckFacts:
     fresh: bool = True
     # Its place among the judge's attempts to pass, if it is one. `checks.standing` works it out.
     attempt: int | None = None
+
+    @cached_property
+    def digest(self) -> bytes:
+        """Equal for equal facts, so what is worked out from them can be remembered."""
+        return sha256(repr(self).encode()).digest()
 
 
 @dataclass(frozen=True)
