@@ -98,6 +98,12 @@ ALTERATIONS = {
     "the seed": (lambda r: r["samples"][0].update(seed="other"), "The draw"),
     "the seed hidden": (lambda r: r["samples"][0].update(seed=None), "a seed is withheld"),
     "a sample removed": (lambda r: r["samples"].clear(), "cannot be replayed"),
+    "a sample read twice": (
+        lambda r: r["evidence"][0]["samples"].append(r["evidence"][0]["samples"][0]),
+        "not counted one after another",
+    ),
+    "unanswered cases hidden": (lambda r: r["samples"][0]["strata"].pop(), "do not add up"),
+    "a sentence": (lambda r: r["result"].update(sentence="Fine."), "result.sentence"),
     "the threshold": (policy_says("0.4", "0.9"), "result.decision is 'PASS'"),
     "the metric": (policy_says("correct", "safe"), "the policy's rules"),
     "the policy broken": (policy_says("min", "least"), "cannot be replayed"),
@@ -115,6 +121,18 @@ def test_each_alteration_is_found_by_the_digest_and_by_the_replay_alone(decided,
         found = verified(cli, record | {"digest": digest_of(record)})
         assert finding in " ".join(found["problems"]), name
         assert found["decision"] is None
+
+
+def test_a_record_outlasts_changes_of_advice_and_wording_but_not_of_figures(decided, cli):
+    record = recorded(cli)
+    [rule] = record["result"]["rules"]
+    rule["next_step"] = {"text": "Label 41 more cases."}
+    assert verified(cli, record | {"digest": digest_of(record)})["verified"]
+    record["secondread"], rule["sentence"] = "0.0.1", "As it was put then."
+    found = verified(cli, record | {"digest": digest_of(record)})
+    assert found["verified"] and "Secondread 0.0.1 wrote" in found["not_replayed"][0]
+    rule["lower"] += 0.01
+    assert not verified(cli, record | {"digest": digest_of(record)})["verified"]
 
 
 def test_a_page_that_says_something_else_than_its_json_does_not_hold(decided, cli):

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from typing import Any
 
 import stats
@@ -19,6 +20,9 @@ TAKEN_AS_STATED = (
     "The runs' case ids and scores, and that no sample or check is left out: only the workspace "
     "can show these."
 )
+# Advice is simulated, so it moves with NumPy's version. Wording moves with Secondread's.
+ADVICE = {"next_step"}
+WORDING = {"sentence", "asks", "notes"}
 
 
 @dataclass
@@ -62,7 +66,10 @@ def verify(content: Any, source: str) -> Verification:
             found.check(f"The draw of {name}", _draw(sample, sample.seed))
         labels = counted(sum(len(case.labels) for case in sample.cases), "label")
         found.check(f"The values from the {labels} of {name}", _values(sample))
-    found.check("The decision", _decision(record))
+    same_version = record.secondread == version("secondread")
+    found.check("The decision", _decision(record, ADVICE if same_version else ADVICE | WORDING))
+    if not same_version:
+        found.not_replayed.append(f"The sentences, which Secondread {record.secondread} wrote.")
     found.not_replayed.append(TAKEN_AS_STATED)
     return found
 
@@ -131,7 +138,7 @@ def _follows(sample: Sample, case: DrawnCase) -> bool:
     return read == (case.state, case.value, case.filled, case.wanted)
 
 
-def _decision(record: Record) -> Iterator[str]:
+def _decision(record: Record, unread: set[str]) -> Iterator[str]:
     policy, rules = policy_of(record)
     asked = [
         (rule.id, metric.criterion if (metric := policy.human_metric(rule)) else rule.metric)
@@ -145,18 +152,34 @@ def _decision(record: Record) -> Iterator[str]:
     ):
         yield "there are more scores than cases"
     else:
-        yield from _differences(record.result, replay_decision(record), "result")
+        yield from _uses(record)
+        yield from _differences(record.result, replay_decision(record), "result", unread)
 
 
-def _differences(recorded: Any, replayed: Any, place: str) -> Iterator[str]:
+def _uses(record: Record) -> Iterator[str]:
+    """What sets a look's confidence and its weights must fit the rest of the record."""
+    samples = {sample.queue: sample for sample in record.samples}
+    for evidence in record.evidence:
+        places = [(samples[use.queue].local, use.number) for use in evidence.samples]
+        if places != sorted(set(places)):
+            yield f"the samples of rule {evidence.rule} are not counted one after another"
+        for sample in (samples[use.queue] for use in evidence.samples):
+            sizes = sum(band.size for band in sample.strata), sum(drawable_sizes(sample.strata))
+            if sizes != (evidence.total, evidence.answered):
+                yield f"the strata of “{sample.name}” do not add up to the suite"
+
+
+def _differences(recorded: Any, replayed: Any, place: str, unread: set[str]) -> Iterator[str]:
     if isinstance(recorded, dict) and isinstance(replayed, dict):
         for key in dict.fromkeys([*replayed, *recorded]):
-            yield from _differences(recorded.get(key), replayed.get(key), f"{place}.{key}")
+            if key not in unread:
+                pair = recorded.get(key), replayed.get(key)
+                yield from _differences(*pair, f"{place}.{key}", unread)
     elif isinstance(recorded, list) and isinstance(replayed, list):
         if len(recorded) != len(replayed):
             yield f"{place} has {len(recorded)} entries, and the replay gives {len(replayed)}"
         for index, pair in enumerate(zip(recorded, replayed, strict=False)):
-            yield from _differences(*pair, f"{place}[{index}]")
+            yield from _differences(*pair, f"{place}[{index}]", unread)
     elif recorded != replayed and not _nearly(recorded, replayed):
         yield f"{place} is {recorded!r}, and the replay gives {replayed!r}"
 
