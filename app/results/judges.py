@@ -181,7 +181,7 @@ def _in_a_sentence(
     def found(report: CheckReport) -> str:
         agreement = report.agreement
         return (
-            f"on run “{report.run}” it agreed with people {percent(agreement.estimate)} "
+            f"on run “{report.run}” its agreement with people was {percent(agreement.estimate)} "
             f"({span(agreement, 'share')} at {level(agreement.confidence)})"
         )
 
