@@ -39,6 +39,13 @@ def skewed_fine_scores(random: np.random.Generator) -> Suite:
     return Suite("", random.beta(0.2, 1.8, 2000), np.zeros(2000))
 
 
+def small_comparison(random: np.random.Generator) -> Suite:
+    """Four strata, two or three of them small: the judge's difference, and unscored cases."""
+    people = random.choice([-1.0, 0, 1], 300, p=[0.05, 0.85, 0.1])
+    guesses = random.choice([-1, 0, 1, np.nan], 300, p=[0.1, 0.7, 0.1, 0.1])
+    return Suite("", people, np.where(random.random(300) < 0.7, people, guesses), (-1, 1))
+
+
 def simulated() -> Iterator[Row]:
     def judged(rate: float, passes_right: float, fails_right: float):
         return lambda random: verdicts(rate, passes_right, fails_right, random=random), rate
@@ -52,6 +59,7 @@ def simulated() -> Iterator[Row]:
         "inverted judge": (*judged(0.75, 0.1, 0.1), (200,), 0),
         "reviewers skip 80% of fails": (*judged(0.75, 0.9, 0.9), (200,), 0.8),
         "skewed 1 to 5 scores, three bands": (skewed_scores, SKEWED @ np.arange(1, 6), (200,), 0),
+        "a guided difference on 300 cases": (small_comparison, 0.05, (5, 100, 300), 0),
         "skewed continuous scores": (skewed_fine_scores, 0.1, (5, 100, 1000), 0),
     }
     for name, (new_suite, truth, sizes, skips) in populations.items():
@@ -72,6 +80,8 @@ def wrong_decisions() -> Iterator[Row]:
     raw, corrected = scenarios.lenient_judge(TRIALS)
     yield percent("A lenient judge passes a 70% system at a 75% floor", corrected, 0.025)
     yield percent("The same, if its bias were not corrected", raw)
+    _, retried = scenarios.lenient_judge(TRIALS, 0.7495, checks=10)
+    yield percent("The same judge passes a 74.95% system under any of ten checks", retried)
     agrees, validates = scenarios.judge_check(verdicts(0.85, 0.95, 0.05), 100, TRIALS)
     yield percent("A judge that passes 95% at random passes its check", validates, 0.025)
     yield percent("The same, if agreement were enough", agrees)

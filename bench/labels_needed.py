@@ -56,23 +56,25 @@ def normal_limit(suite: Suite, width: float) -> float:
 
 
 def compare(
-    title: str, method: str, group: list[Suite], at_most: float | None = None
+    title: str, method: str, group: list[Suite], at_most: float | None = None, *, each: bool = False
 ) -> Iterator[Row]:
+    """The target is for the group's geometric mean, and with `each` for every suite in it too."""
     needed = []
     for suite in group:
         width = oloproof_width(suite, method)
         needed.append(labels_for(suite, width))
         name = f"{title}: {suite.name} (normal limit {normal_limit(suite, width):.0f})"
-        target = at_most if len(group) == 1 else None
+        target = at_most if each or len(group) == 1 else None
         yield Row(name, needed[-1], "labels", LABELS, "Oloproof", at_most=target)
-    if len(group) > 1 and at_most:
+    if len(group) > 1:
         name = f"{title}: geometric mean"
         yield Row(name, geometric_mean(needed), "labels", LABELS, "Oloproof", at_most=at_most)
 
 
 def run() -> Iterable[Row]:
     good = [verdicts(rate, 0.9, 0.9) for rate in (0.55, 0.65, 0.75, 0.85)]
-    noise = [verdicts(0.75, 0.5, 0.5), verdicts(0.75, 0.75, 0.25), verdicts(0.75, 0.9, 0.1)]
+    noise = [verdicts(0.75, passes, 1 - passes) for passes in (0.5, 0.75, 0.9)]
+    noise += [verdicts(rate, rate, 1 - rate) for rate in (0.55, 0.85, 0.95)]
     weak = [verdicts(0.75, 0.98, 0.3), verdicts(0.95, 0.9, 0.9), verdicts(0.75, 0.9, 0.9, 300)]
     scores = [
         scale("1 to 5, mostly 4", [60, 140, 400, 800, 600], 1),
@@ -84,6 +86,10 @@ def run() -> Iterable[Row]:
         scale("30% differ", [250, 1400, 350], -1),
     ]
     guided = [suites.judged_twice(suite, 0.9) for suite in differences]
+    judged_scores = [suites.judged_roughly(suite, 0.8) for suite in scores]
+    judged_preferences = [suites.judged_roughly(suite, 0.8) for suite in preferences]
+    poorly_judged = [suites.judged_roughly(suite, 0.4) for suite in scores + preferences]
+    poorly_judged += [suites.judged_twice(suite, 0.7) for suite in differences]
     large, small = [], []
     if suites.DATA.is_dir():
         *small, difference = suites.nq301_pair()
@@ -96,11 +102,15 @@ def run() -> Iterable[Row]:
         print(f"| Public data sets skipped: there is no {suites.DATA} | | | | |")
 
     yield from compare("Judge-assisted rate", "judge", large + small + good, 1 / 4)
-    yield from compare("Score", "mean", scores, 1 / 2)
-    yield from compare("Preference", "mean", preferences, 1 / 2)
+    yield from compare("Judge-assisted rate, judge helps little", "judge", weak + noise[:3])
+    yield from compare("Score, uniform", "mean", scores, 1 / 2)
+    yield from compare("Score, guided", "mean", judged_scores, 1 / 2)
+    yield from compare("Preference, uniform", "mean", preferences, 1 / 2)
+    yield from compare("Preference, guided", "mean", judged_preferences, 1 / 2)
     yield from compare("Difference, uniform", "mean", differences, 1 / 2)
     yield from compare("Difference, guided", "mean", guided, 1 / 2)
+    yield from compare("Guided mean, judge helps little", "mean", poorly_judged)
     yield from compare("People-only rate", "people", large, 0.7)
-    yield from compare("People-only rate, good judge", "people", good, 0.7)
+    yield from compare("People-only rate, good judge", "people", good, 0.7, each=True)
     yield from compare("People-only rate, judge is noise", "people", noise, 1.35)
     yield from compare("People-only rate, judge helps little", "people", weak + small)

@@ -39,6 +39,7 @@ def alpha_rows() -> Iterator[Row]:
             raise AssertionError("the two alphas differ")
         name = f"Alpha, {labels:,} labels on {points} values"
         yield Row(name, milliseconds(ours), "ms", milliseconds(theirs), "krippendorff", at_most)
+        yield Row(f"{name}, with its interval", milliseconds(partial(ours, interval=True)), "ms")
 
 
 def agreement_rows() -> Iterator[Row]:
@@ -68,7 +69,7 @@ def interval_rows() -> Iterator[Row]:
         ("Rate interval", partial(stats.rate_interval, 850, 150), 50),
         ("Mean interval, 200 scores", partial(mean, random.integers(1, 6, 200)), 50),
         ("Mean interval, 10,000 continuous", partial(mean, random.uniform(1, 5, 10_000)), 50),
-        ("Mean interval, 1,000,000 continuous", partial(mean, random.uniform(1, 5, 10**6)), None),
+        ("Mean interval, 1,000,000 continuous", partial(mean, random.uniform(1, 5, 10**6)), 50),
         ("Guided interval, 200 verdicts", partial(stats.stratified_interval, guided), 250),
         ("Plan", partial(stats.labels_to_decide, stats.Bar("min", 0.58), planned), None),
     ):

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 import stats
+from app.queues.strata import thirds
 from bench.report import SHARED
 
 DATA = SHARED / "data"
@@ -78,6 +79,21 @@ def judged_twice(differences: Suite, right: float) -> Suite:
     runs = np.array([baseline, baseline + people])
     first, second = np.where(random.random(runs.shape) < right, runs, 1 - runs)
     return Suite(f"{differences.name}, judge right on {right:.0%}", people, second - first, (-1, 1))
+
+
+def judged_roughly(suite: Suite, right: float) -> Suite:
+    """The same values, with a judge that is that often right and else guesses by prevalence.
+
+    Its scores are banded as in a guided draw: thirds of a scale, or the sign of a preference.
+    """
+    random, people = np.random.default_rng(0), suite.people
+    judge = np.where(random.random(len(people)) < right, people, random.permutation(people))
+    if suite.bounds[0] >= 0:
+        points, counts = (column.tolist() for column in np.unique(judge, return_counts=True))
+        bands = thirds(points, dict(zip(points, counts, strict=True)))
+        judge = np.digitize(judge, [band[0] for band in bands[1:]])
+    name = f"{suite.name}, judge guesses on {1 - right:.0%}"
+    return Suite(name, people, judge.astype(float), suite.bounds)
 
 
 def case_means(path: str) -> dict[str, float]:
