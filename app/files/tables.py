@@ -174,12 +174,13 @@ def _assess(
 def _stray(head: list[NumberedCells], header_row: int) -> int | None:
     """The row just above the header, if it fills the cells that data does: a title does not."""
     shapes = {
-        number: [position for position, cell in enumerate(cells) if cell.strip()]
+        number: {position for position, cell in enumerate(cells) if cell.strip()}
         for number, cells in head
+        if _filled(cells) > 2
     }
-    above = shapes.pop(header_row - 1, [])
+    above = shapes.pop(header_row - 1, None)
     below = [shape for number, shape in shapes.items() if number > header_row]
-    is_data = len(above) > 2 and above in (below or [shapes[header_row], *shapes.values()])
+    is_data = above and any(shape <= above for shape in below or shapes.values())
     return header_row - 1 if is_data else None
 
 

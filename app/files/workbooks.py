@@ -23,6 +23,8 @@ from app.files.sources import MAX_RECORD_CHARACTERS, archive_faults, damaged, op
 
 MAX_STRUCTURE_BYTES = 10_000_000
 MAX_XML_DEPTH = 50
+# One cell in the last column stands for 16,383 blanks, and so swells as a bomb does.
+MAX_BLANKS_PER_CHUNK = 2_000_000
 
 _ESCAPED = re.compile("_x(00[0-9A-Fa-f]{2}|FFF[EF])_")
 _NO_RESULT = Unreadable(
@@ -32,7 +34,7 @@ _NO_RESULT = Unreadable(
 
 class Workbook:
     def __init__(self, stream: BinaryIO, filename: str) -> None:
-        self._filename = filename
+        self.filename = filename
         self._archive = open_archive(stream, filename)
         if "xl/workbook.xml" not in self._archive.namelist():
             raise Refusal(f"{filename} is not an XLSX workbook. Save it as .xlsx or .csv.")
@@ -75,12 +77,12 @@ class Workbook:
     def rows(self, part: str) -> Iterator[NumberedCells]:
         reader = _CellReader(self)
         try:
-            with archive_faults(self._filename), self._archive.open(part) as xml:
+            with archive_faults(self.filename), self._archive.open(part) as xml:
                 while chunk := xml.read(65_536):
                     yield from reader.feed(chunk)
                 yield from reader.feed(b"")
         except (expat.ExpatError, ValueError, LookupError, OverflowError) as error:
-            raise damaged(self._filename) from error
+            raise damaged(self.filename) from error
 
     def cell_text(self, stored: str, attributes: dict[str, str], is_formula: bool) -> str:
         kind = attributes.get("t", "n")
@@ -116,9 +118,9 @@ class _CellReader:
     """Reads a sheet's rows, or the shared strings as rows of one cell, a chunk at a time."""
 
     def __init__(self, workbook: Workbook) -> None:
-        self._cell_text = workbook.cell_text
+        self._cell_text, self._filename = workbook.cell_text, workbook.filename
         self._finished: list[NumberedCells] = []
-        self._number = self._depth = self._bytes_in_row = 0
+        self._number = self._depth = self._bytes_in_row = self._blanks = 0
         self._cells: list[str] = []
         self._attributes: dict[str, str] = {}
         self._pieces: list[str] = []
@@ -130,6 +132,7 @@ class _CellReader:
         self._parser.StartDoctypeDeclHandler = self._refuse_doctype
 
     def feed(self, chunk: bytes) -> list[NumberedCells]:
+        self._blanks = 0
         self._parser.Parse(chunk, not chunk)
         finished, self._finished = self._finished, []
         self._bytes_in_row = 0 if finished else self._bytes_in_row + len(chunk)
@@ -177,5 +180,12 @@ class _CellReader:
         column = column_index_from_string(letters) if letters else len(self._cells) + 1
         if not len(self._cells) < column <= MAX_COLUMNS:
             raise ValueError("a cell is out of place")
-        self._cells += [""] * (column - 1 - len(self._cells))
+        if blanks := column - 1 - len(self._cells):
+            self._blanks += blanks
+            if self._blanks > MAX_BLANKS_PER_CHUNK:
+                raise Refusal(
+                    f"{self._filename}, row {self._number}: many rows have a cell thousands of "
+                    f"columns to the right, in column {letters}. Delete that column."
+                )
+            self._cells += [""] * blanks
         self._cells.append(text)

@@ -83,6 +83,11 @@ def test_a_bomb_in_a_workbook_is_refused(tmp_path, name, start, filler):
     assert "unzips to over" in refusal_of(workbook_with(tmp_path, name, start, filler, 60))
 
 
+def test_rows_that_each_reach_the_last_column_are_refused(tmp_path):
+    row = b'<row><c r="XFD1"><v>1</v></c></row>'
+    assert "column XFD" in refusal_of(workbook_with(tmp_path, SHEET, b"<worksheet>", row, 4))
+
+
 def test_entities_that_swell_are_refused(tmp_path):
     levels = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
     start = f'<!DOCTYPE sst [<!ENTITY e0 "ha">{levels}]><sst><si><t>&e9;</t></si></sst>'

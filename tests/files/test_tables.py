@@ -97,7 +97,7 @@ def test_a_formula_with_no_result_is_named_only_where_it_is_read():
 def test_rows_sorted_above_the_header_are_not_dropped_in_silence():
     for below in ("d,bo,fail\n", ""):
         with pytest.raises(Refusal, match="row 2 looks like data"):
-            read(f"a,ann,pass\nb,ann,pass\ncase_id,annotator,value\n{below}")
+            read(f"a,ann,pass\nb,ann,pass,hard\ncase_id,annotator,value,note\n{below}")
     assert read("Sent by,Ann,March\n\ncase_id,annotator,value\na,bo,1") == [(4, "a", "1")]
 
 
