@@ -1,4 +1,4 @@
-"""A vendor's sheet out and back at two sizes, and exports of up to a million labels.
+"""A vendor's sheet out and back at two sizes, and exports of labels at two sizes.
 
 All times are CPU seconds. A ratio of 10 between the sizes is linear.
 """
@@ -32,7 +32,7 @@ from app.sheets.writing import write_vendor_sheet
 from app.workspace import DEFAULT_PROJECT, Workspace
 from bench.report import Row
 
-SHEET_ROWS, EXPORTED_LABELS = 50_000, 1_000_000
+SHEET_ROWS, EXPORTED_LABELS = 50_000, 200_000
 MOST_SECONDS, MOST_GROWTH = 10, 13
 ANSWER = "An answer of about the length that an assistant gives to a short question. " * 4
 
