@@ -9,8 +9,17 @@ from app.accounts.joining import open_invitation
 from app.accounts.links import Purpose, link_path
 from app.accounts.passwords import reset_token
 from app.accounts.tokens import token_digest
+from app.labelling.availability import cases_left, has_work
 from app.models import Account, Reviewer
+from app.queues.notifying import Occasion
 from app.wording import calendar_day, counted
+
+# The start of the subject, and of the first sentence.
+_NEWS: dict[Occasion, tuple[str, str]] = {
+    "opened": ("Please review", "You are a reviewer of"),
+    "added": ("Added as a reviewer", "You were added to the reviewers of"),
+    "extended": ("More to review", "A further round was drawn in"),
+}
 
 
 @dataclass(frozen=True)
@@ -25,21 +34,21 @@ class Letter:
         return text.replace(self.secret, "[hidden]") if self.secret else text
 
 
-def assignment(session: Session, site: str, reviewer_id: int) -> Letter | None:
+def assignment(session: Session, site: str, reviewer_id: int, occasion: Occasion) -> Letter | None:
     reviewer = session.get_one(Reviewer, reviewer_id)
     account, queue = reviewer.account, reviewer.queue
     if not (account and account.active and account.review_emails):
         return None
     if not (reviewer.active and queue.is_open):
         return None
-    where = f"“{queue.name}”, in the project {queue.project.name}"
-    subject, news = "Please review", f"You are a reviewer of {where}. It has"
-    if queue.round > 1:
-        subject, news = "More to review", f"A further round was drawn in {where}. It now has"
+    subject, news = _NEWS[occasion]
+    left = cases_left(reviewer) if has_work(session, reviewer) else 0
+    work = f"You have up to {counted(left, 'case')} to label." if left else "No case waits for you."
     deadline = f"\nThe deadline is {calendar_day(queue.deadline)}." if queue.deadline else ""
     body = (
         f"Hello {account.name},\n\n"
-        f"{news} {counted(queue.item_count, 'case')}.{deadline}\n\n"
+        f"{news} “{queue.name}”, in the project {queue.project.name}.\n"
+        f"{work}{deadline}\n\n"
         f"Start here:\n{site}/queues/{queue.id}/review\n\n"
         f"You can turn review emails off at {site}/account\n"
     )

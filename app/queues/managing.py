@@ -73,7 +73,7 @@ def add_reviewer(session: Session, queue: Queue, name: str, by: Account | None) 
     session.flush()
     _reread_unfilled(session, queue)
     log_event(session, queue, by, "added a reviewer", name=reviewer.name)
-    announce(session, [reviewer])
+    announce(session, [reviewer], "added")
     return reviewer
 
 

@@ -148,7 +148,7 @@ def open_queue(session: Session, draft: Draft, by: Account | None) -> Queue:
     queue.status, queue.reviewers = QueueStatus.OPEN, draft.reviewers
     session.flush()
     log_event(session, queue, by, "opened", cases=queue.item_count, rubric=queue.rubric)
-    announce(session, queue.reviewers)
+    announce(session, queue.reviewers, "opened")
     session.commit()
     return queue
 

@@ -62,7 +62,7 @@ def extend(session: Session, queue: Queue, round_number: int, by: Account | None
         queue.round = number
         add_items(session, queue, drawn[number], set())
     log_event(session, queue, by, "extended", round=round_number, cases=added)
-    announce(session, queue.reviewers)
+    announce(session, queue.reviewers, "extended")
     return added
 
 

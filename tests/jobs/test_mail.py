@@ -55,9 +55,22 @@ def test_added_reviewer_alone_is_mailed_and_a_further_round_mails_again(team):
     rounds.extend(team.session, sampled, 2, None)
     team.session.commit()
     assert [(one["To"], one["Subject"]) for one in folder_mail(team.workspace)[2:]] == [
-        ("max@example.org", "Please review: F"),
+        ("max@example.org", "Added as a reviewer: F"),
         ("mia@example.org", "More to review: S"),
     ]
+
+
+def test_delayed_mail_keeps_its_occasion_and_says_what_is_left_for_its_reader(team):
+    team.run(size=100)
+    queue = team.queue(name="S", sample=10, reviewers=["mia", "max"])
+    team.label(queue, "mia", "pass")
+    rounds.extend(team.session, queue, 2, None)
+    managing.set_quota(team.session, queue, team.reviewer(queue, "max").id, 0, None)
+    team.session.commit()
+    mail = folder_mail(team.workspace)
+    assert [one["Subject"] for one in mail[::2]] == ["Please review: S", "More to review: S"]
+    assert "You have up to 10 cases to label." in mail[2].get_content()
+    assert "No case waits for you." in mail[3].get_content()
 
 
 def test_opting_out_or_being_deactivated_stops_mail_that_was_already_waiting(team, visit):
