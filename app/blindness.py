@@ -99,7 +99,9 @@ def _has_answer_of(queue: Queue, run: Run) -> bool:
             shared = select(Item.case_key).where(item[0], exists().where(*case))
         return Session.object_session(queue).scalar(shared.limit(1)) is not None  # type: ignore[union-attr]
 
-    return remembered(("shares", queue.seed, queue.item_count, run.uid, run.case_count), look)
+    return remembered(
+        ("shares", queue.coin_secret, queue.item_count, run.uid, run.case_count), look
+    )
 
 
 def blindfold_of(session: Session, viewer: Account) -> Blindfold:

@@ -9,13 +9,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from stats.gaffke import Floats
-from stats.gates import Bar, Decision, passes_and_fails
-from stats.intervals import Bounds, Sample, Stratum, span_of, tail_of
+from stats.gates import Bar, Decision, decide, passes_and_fails
+from stats.intervals import Bounds, Sample, Stratum, span_of, stratified_interval, tail_of
 from stats.sampling import allocate
 
+FEW = 100
+UNDECIDED = Decision.INSUFFICIENT_EVIDENCE
 TRIALS = 1200
 MOST_VALUES = 16
 TOO_CLOSE = "the result is too close to the bar for even the whole suite to be likely to decide it"
@@ -92,10 +95,27 @@ def labels_to_decide(
         upper = high - (high - low) * _melded_moments(sizes, from_above).bound(tail)
         return float(passes_and_fails(bar, lower, upper)[0 if passes else 1].mean())
 
+    def typical_sample_decides(n: int) -> bool:
+        typical = [
+            Stratum(sample.size, values[_typical(chances, count)], sample.bounds)
+            for sample, count, (values, chances) in zip(
+                samples, allocate(drawable, n), assumed, strict=True
+            )
+        ]
+        return decide(bar, stratified_interval(typical, confidence=confidence)) != UNDECIDED
+
     size = _smallest(chance, power, sum(drawable))
+    # The beta curve is too hopeful for a few values that hardly vary, so the real bound is asked.
+    while size is not None and size < FEW and not typical_sample_decides(size):
+        size = min(size + 1 + size // 20, sum(drawable)) if size < sum(drawable) else None
     if size is None:
         return Plan(None, None, TOO_CLOSE)
     return Plan(size, Decision.PASS if passes else Decision.FAIL)
+
+
+def _typical(chances: Floats, count: int) -> NDArray[np.intp]:
+    """Indices that fall at the evenly spaced quantiles of a distribution."""
+    return np.searchsorted(np.cumsum(chances), (np.arange(count) + 0.5) / max(count, 1))
 
 
 def judge_check_size(

@@ -83,7 +83,8 @@ class Stage:
         spec = QueueSpec.model_validate(
             {"name": name, "run": run, "rubric": RUBRIC, **usual, **settings}
         )
-        queue = open_queue(self.session, draft_queue(self.session, self.project, spec), self.owner)
+        draft = draft_queue(self.session, self.project, spec, seed=name)
+        queue = open_queue(self.session, draft, self.owner)
         self.queues[name] = queue
         return queue
 

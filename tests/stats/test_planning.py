@@ -99,3 +99,12 @@ def test_a_check_that_cannot_pass_has_no_size(sizes):
     plan = judge_check_size(sizes, 0.7, confidence=0.95)
     assert plan.size is None
     assert plan.reason
+
+
+@pytest.mark.parametrize(
+    ("kind", "margin", "size"), [("equivalence", 0.3, 11), ("non_inferiority", 0.2, 17)]
+)
+def test_plan_for_versions_that_never_differ_is_enough_to_decide(kind, margin, size):
+    # All ties give a bound of 1 - 0.025 ** (1 / n) on either side.
+    ties = PlannedStratum(100, (-1, 1), [0], [1])
+    assert labels_to_decide(Bar(kind, margin), [ties]).size == size

@@ -3,6 +3,7 @@
 import re
 from functools import cache
 from html import unescape
+from itertools import count
 
 from sqlalchemy import select
 from werkzeug.security import generate_password_hash
@@ -43,7 +44,7 @@ class Team:
         self.workspace = workspace
         self.session = workspace.session()
         self.project = find_project(self.session, "default")
-        self.accounts = {}
+        self.accounts, self.seeds = {}, count()
         for name, role in CAST.items():
             self.hire(name, role)
 
@@ -87,7 +88,9 @@ class Team:
         if "vendor_annotators" not in settings:
             settings.setdefault("reviewers", ["mia"])
         spec = QueueSpec.model_validate({"run": run, **settings})
-        draft = draft_queue(self.session, self.project, spec, local=local)
+        draft = draft_queue(
+            self.session, self.project, spec, local=local, seed=f"seed {next(self.seeds)}"
+        )
         return open_queue(self.session, draft, self.accounts["olive"])
 
     def reviewer(self, queue, name):
