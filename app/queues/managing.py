@@ -25,6 +25,7 @@ def close(session: Session, queue: Queue, by: Account | None) -> None:
     _lock_open(session, queue)
     queue.status, queue.closed_at = QueueStatus.CLOSED, clock.now()
     queue.shown_at = queue.shown_at or queue.closed_at
+    _route_unfilled(session, queue)
     log_event(session, queue, by, "closed")
 
 
@@ -130,3 +131,12 @@ def _reread_unfilled(session: Session, queue: Queue) -> None:
     unfilled = or_(Item.filled < Item.required_annotations, Item.boosted)
     items = session.scalars(select(Item).where(Item.queue_id == queue.id, unfilled, labelled))
     reread_items(session, queue, list(items))
+
+
+def _route_unfilled(session: Session, queue: Queue) -> None:
+    """Contested cases that were waiting for more labels now have all that they will get."""
+    routing = rules_of(queue).coverage.routing
+    if routing and not queue.is_measurement:
+        waiting = select(Item).where(Item.queue_id == queue.id, Item.wanted > 0)
+        contested = waiting.where(Item.agreement < routing.agreement_threshold)
+        reread_items(session, queue, session.scalars(contested).all())

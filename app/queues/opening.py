@@ -79,13 +79,20 @@ def draft_queue(
     *,
     blindfold: Blindfold | None = None,
     local: bool = False,
+    seed: str | None = None,
 ) -> Draft:
+    """No user can give the `seed`, which would let them choose the sample. The demo does."""
     source = Source.LOCAL if local else Source.VENDOR if spec.vendor_annotators else Source.MEMBERS
     suite = suite_of(session, project, spec)
     reviewers = staffing.name_reviewers(session, spec, source)
     rules = staffing.settle_rules(spec, project, source, len(reviewers))
     notices = staffing.coverage_notices(spec, rules, reviewers)
-    seed, total, sample = token_hex(16), suite.total(session), None
+    if not rules.can_split and staffing.lacks_resolver(session, rules, reviewers):
+        notices.append(
+            "Everyone who may adjudicate is a reviewer, and nobody resolves a case that they "
+            "labelled. Some routed cases may have to wait for another admin."
+        )
+    seed, total, sample = seed or token_hex(16), suite.total(session), None
     if spec.kind == QueueKind.MEASUREMENT:
         _check_reading(session, suite, rules, local)
         notices += criterion_notices(suite)
@@ -103,8 +110,10 @@ def draft_queue(
         quotas = [reviewer.quota for reviewer in reviewers]
         check_capacity(draft.cases_by_due, quotas)
         if overlap and quotas_could_strand(rules.most_due, draft.labels_due, quotas):
-            # The cases that need several people go out while those people have quota left.
+            rules.overlap_first = True
             cases.sort(key=lambda drawn: drawn[0].key not in overlap)
+            if spec.num_annotators_per_item.min:
+                notices.append("With quotas this tight, the overlap sample goes before `min`.")
     return draft
 
 
@@ -118,6 +127,8 @@ def open_queue(session: Session, draft: Draft, by: Account | None) -> Queue:
             if not spec.open_without_resolver:
                 raise
     usual_name = f"{spec.kind.capitalize()}: {spec.criterion or 'several questions'}"
+    if suite.baseline and len(rules.questions) == 1:
+        usual_name += f" ({rules.question.type.replace('_', ' ')})"
     queue = Queue(
         project_id=suite.run.project_id,
         # Reviewers see the name, so it says nothing of the runs.
