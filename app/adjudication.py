@@ -45,9 +45,12 @@ def awaiting(queue: Queue) -> Select[Item]:
     return waiting.order_by(Item.agreement, Item.id)
 
 
-def awaiting_by_queue(session: Session, queues: Iterable[Queue]) -> Counter[int]:
-    """How many wait, by queue id."""
-    waiting = (Item.queue_id.in_(queue.id for queue in queues), AWAITS_RESOLVER)
+def awaiting_by_queue(
+    session: Session, queues: Iterable[Queue], blindfold: Blindfold | None = None
+) -> Counter[int]:
+    """How many wait, by queue id. A hidden split would tell a reviewer what a colleague said."""
+    visible = (blindfold or Blindfold()).shows_item()
+    waiting = (Item.queue_id.in_(queue.id for queue in queues), AWAITS_RESOLVER, visible)
     counts = select(Item.queue_id, func.count()).where(*waiting).group_by(Item.queue_id)
     return Counter(dict(session.execute(counts).all()))
 

@@ -14,6 +14,7 @@ from app.queues import managing
 from app.results.accuracy import reviewer_accuracy
 from tests.support.team import number_of, text_of
 
+REVIEW, ACCURACY = "/projects/default/review", "/projects/default/accuracy"
 PEOPLE_PASS_HALF = """
 metrics: [{id: people, type: human_rate, criterion: correct}]
 rules: [{id: half, metric: people, min: 0.5}]
@@ -167,7 +168,7 @@ def test_keys_change_nothing_that_a_reviewing_admin_is_sent(team, run, visit):
     team.label(queue, "mia", "fail", only=["c1", "c2"])
     team.label(queue, "adam", "pass", only=["c3"])
     tabs = ("", "/review", "/history", "/history/labels", "/labels")
-    paths = ["/projects/default/review", *(f"/queues/{queue.id}{tab}" for tab in tabs)]
+    paths = [REVIEW, ACCURACY, *(f"/queues/{queue.id}{tab}" for tab in tabs)]
 
     def pages():
         return [re.sub(r'csrf_token" value="[^"]*', "", adam.get(path).text) for path in paths]
@@ -316,7 +317,8 @@ def test_accuracy_is_shown_overall_and_by_month_with_exact_intervals(team, visit
     exact = binomtest(23, 29).proportion_ci(method="exact")
     assert (mia.overall.interval.lower, mia.overall.interval.upper) == pytest.approx(exact)
     assert list(mia.months) == [date(2025, 12, 1), date(2026, 1, 1)]
-    page = visit("adam").get("/projects/default/review")
+    assert f'hx-get="{ACCURACY}"' in visit("adam").get(REVIEW).text
+    page = visit("adam").get(ACCURACY)
     assert "mia 79.3% 60.3% to 92.0% 23 of 29 1" in text_of(page)
     assert "mia Jan 2026 33.3% 7.5% to 70.1% 3 of 9 1" in text_of(page)
     assert page.text.count('<circle class="dot"') == 2

@@ -84,3 +84,5 @@ def test_preferences_paired_verdicts_and_keys_are_given_by_keyboard(team, browse
     page.keyboard.press("f")
     page.get_by_text(f"Case {first} is keyed as fail.").wait_for()
     assert case_on(page) not in (first, None)
+    page.goto("/projects/default/review")
+    page.get_by_text("No verdict on a keyed answer to show").wait_for()

@@ -107,6 +107,6 @@ def _page(queue: Queue, item: Item | None, **values: object) -> str:
         item=item,
         case=view_case(db(), queue, item, None) if item else None,
         review=review,
-        awaiting=adjudication.awaiting_by_queue(db(), [queue])[queue.id],
+        awaiting=adjudication.awaiting_by_queue(db(), [queue], blindfold())[queue.id],
         blindfold=blindfold(),
     )

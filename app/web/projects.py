@@ -13,7 +13,7 @@ from app.queues.finding import queues_of, workspace_queues
 from app.results.accuracy import reviewer_accuracy
 from app.runs.finding import runs_of
 from app.web.access import Access, allow
-from app.web.context import blindfold, db, viewer
+from app.web.context import blindfold, db, from_htmx, viewer
 from app.web.errors import form_again
 from app.web.forms import page_of, whole_number
 
@@ -60,10 +60,21 @@ def review(project: str) -> ResponseReturnValue:
         "projects/review.html",
         project=found,
         page=page,
-        awaiting=adjudication.awaiting_by_queue(db(), page.rows),
+        awaiting=adjudication.awaiting_by_queue(db(), page.rows, blindfold()),
+        has_runs=db().scalar(runs_of(found).limit(1)) is not None,
+    )
+
+
+@bp.get("/<project>/accuracy")
+@allow(Access.ADMIN)
+def accuracy(project: str) -> ResponseReturnValue:
+    """It reads every label on a keyed answer, so the Review page loads it afterwards."""
+    found = projects.find_project(db(), project)
+    return render_template(
+        "keys/_accuracy.html" if from_htmx() else "keys/accuracy.html",
+        project=found,
         accuracy=reviewer_accuracy(db(), found, viewer(), blindfold()),
         keys_hidden=any(one.project_id == found.id for one in reviewed_by(db(), viewer())),
-        has_runs=db().scalar(runs_of(found).limit(1)) is not None,
     )
 
 

@@ -37,7 +37,7 @@ def show(queue_id: int) -> ResponseReturnValue:
         rules=rules_of(queue),
         strata=strata_of(queue),
         next_size=rounds.round_size(queue, later[0]) if later else None,
-        awaiting=adjudication.awaiting_by_queue(db(), [queue])[queue.id],
+        awaiting=adjudication.awaiting_by_queue(db(), [queue], blindfold())[queue.id],
         contested=sorted(contested, key=lambda case: case.item.agreement or 0),
         accounts=active_accounts(db()),
         coverage_counts=outlook.coverage_counts(db(), queue),

@@ -41,13 +41,10 @@ def home() -> ResponseReturnValue:
         (one, availability.cases_left(one) if availability.has_work(db(), one) else 0)
         for one in assigned.all()
     ]
-    queues = db().scalars(workspace_queues()).all()
-    awaiting = adjudication.awaiting_by_queue(db(), queues)
-    resolvable = [
-        (queue, awaiting[queue.id])
-        for queue in queues
-        if awaiting[queue.id] and adjudication.may_adjudicate(viewer(), queue)
-    ]
+    every = db().scalars(workspace_queues())
+    queues = [queue for queue in every if adjudication.may_adjudicate(viewer(), queue)]
+    awaiting = adjudication.awaiting_by_queue(db(), queues, blindfold() if queues else None)
+    resolvable = [(queue, awaiting[queue.id]) for queue in queues if awaiting[queue.id]]
     if viewer().is_admin and not work and not resolvable and "all" not in request.args:
         first, *others = all_projects(db())
         return redirect(

@@ -37,7 +37,7 @@ def show(project: str, run: str) -> ResponseReturnValue:
     diagnoses = diagnoses_of(db(), found)
     values["diagnoses"] = [] if diagnoses and blindfold().hides_figures(found) else diagnoses
     queues = db().scalars(queues_on(found)).all()
-    awaiting = adjudication.awaiting_by_queue(db(), queues)
+    awaiting = adjudication.awaiting_by_queue(db(), queues, blindfold())
     return render_template(
         "runs/show.html", **values, queues=queues, awaiting=awaiting, blindfold=blindfold()
     )

@@ -127,6 +127,23 @@ def test_blind_admin_is_sent_the_same_whatever_the_judge_the_others_and_the_keys
         assert address in own_pages or not re.search("(OLD|NEW)-TEXT", text), address
 
 
+def test_no_count_of_splits_tells_a_blind_admin_that_a_colleague_disagreed(team, visit):
+    team.run(size=2)
+    queue = team.queue(reviewers=["adam", "mia"], num_annotators_per_item=2)
+    team.label(queue, "mia", "fail")
+    team.label(queue, "adam", "pass", only=["c0"])
+    project = "/projects/default"
+    pages = ["/", "/queues/1", "/queues/1/resolve", f"{project}/review", f"{project}/runs/v1"]
+
+    def counts_shown():
+        split = r"1 case waits|Resolve 1 case"
+        return [bool(re.search(split, text_of(visit("adam").get(page)))) for page in pages]
+
+    assert not any(counts_shown())
+    team.label(queue, "adam", "fail")
+    assert all(counts_shown())
+
+
 def test_only_the_answers_change_places_with_the_coin(team, world, visit):
     queue, pages = world[1], {}
     for secret in map(str, range(12)):
