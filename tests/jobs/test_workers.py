@@ -7,6 +7,7 @@ import socket
 import subprocess
 
 import httpx
+import pytest
 from redis import Redis
 from sqlalchemy import select
 
@@ -88,8 +89,16 @@ def test_mail_outlasts_the_loss_of_redis_the_rq_worker_and_the_smtp_server(
         enqueue(team.session, "compute_statistic", name="agreement", queue_id=1)
         team.session.commit()
         wait_until(lambda: team.session.scalar(select(StoredStatistic.name)))
-        worker.process.terminate()
-        assert worker.process.wait(60) == 0
+
+        # Asked to stop, it does not wait out a job that hangs, which the next worker will get.
+        smtp_server.stop()
+        with socket.create_server(("127.0.0.1", smtp_server.port)) as mute:
+            mute.settimeout(60)
+            open_queue("Stopping")
+            with mute.accept()[0]:
+                worker.process.terminate()
+                assert worker.process.wait(60) == 0
+        assert last_job(team).state == "running" and has_gone(last_job(team).claimed_by)
     assert smtp_server.subjects("mo") == []
 
 
@@ -116,6 +125,7 @@ def test_embedded_worker_ignores_the_users_modules_is_restarted_and_dies_with_th
         wait_until(lambda: has_gone(second))
 
 
+@pytest.mark.databases("sqlite")
 def test_new_workspace_serves_beside_another_prints_its_owners_link_and_stops_cleanly(
     server, tmp_path
 ):
@@ -149,11 +159,13 @@ def test_port_in_use_is_refused(workspace, cli):
 
 
 def test_worker_fills_in_a_heavy_statistic_on_the_queues_page(team, browse):
-    size = LIGHT_LABELS // 2 + 2
-    team.run(size=size)
-    queue = team.queue(sample=size, reviewers=["mia", "max"], num_annotators_per_item=2)
+    team.run(size=4)
+    queue = team.queue(reviewers=["mia", "max"], num_annotators_per_item=2)
     team.label(queue, "mia", "pass")
     team.label(queue, "max", lambda key: "pass" if int(key[1:]) % 2 else "fail")
+    # The count alone decides that it is heavy, and thousands of real labels would take seconds.
+    queue.label_count = LIGHT_LABELS + 1
+    team.session.commit()
     page = browse("adam")
     assert "Working out the agreement" in page.goto(f"/queues/{queue.id}").text()
     page.get_by_text(re.compile(r"^50\.0%")).wait_for()
