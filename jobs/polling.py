@@ -6,9 +6,7 @@ from collections.abc import Callable
 from app.workspace import Workspace
 from jobs.lanes import LANES, Lane
 from jobs.running import run_job
-from jobs.upkeep import POLL_SECONDS, Upkeep, outlasting_the_database
-
-GRACE_SECONDS = 2
+from jobs.upkeep import GRACE_SECONDS, POLL_SECONDS, Upkeep, outlasting_the_database
 
 
 def work(workspace: Workspace, keep_going: Callable[[], bool]) -> None:
@@ -26,7 +24,6 @@ def work(workspace: Workspace, keep_going: Callable[[], bool]) -> None:
             upkeep.tend()
         stop.wait(POLL_SECONDS)
     stop.set()
-    # A letter on its way gets time to leave. What is cut short runs again under the next worker.
     for thread in threads:
         thread.join(GRACE_SECONDS)
 

@@ -10,6 +10,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from hashlib import sha256
 from multiprocessing.process import BaseProcess
 from secrets import token_hex
@@ -25,7 +26,7 @@ from app.workspace import Workspace
 from jobs import tasks
 from jobs.lanes import LANES, Lane
 from jobs.running import run_job
-from jobs.upkeep import POLL_SECONDS, Upkeep, outlasting_the_database
+from jobs.upkeep import GRACE_SECONDS, POLL_SECONDS, Upkeep, outlasting_the_database
 
 # RQ names a function and passes it JSON, so each job's process inherits the workspace from here.
 _workspace: Workspace
@@ -56,8 +57,11 @@ def work(workspace: Workspace, keep_going: Callable[[], bool]) -> None:
                     upkeep.tend()
             time.sleep(POLL_SECONDS)
     finally:
-        # Each finishes the job that it has.
         for worker in workers.values():
+            worker.terminate()
+        # After one signal RQ finishes its job, which can take hours. At a second it leaves.
+        for worker in workers.values():
+            worker.join(GRACE_SECONDS)
             worker.terminate()
 
 
@@ -95,6 +99,9 @@ def hand_over(workspace: Workspace, lane: Lane, queue: Queue) -> None:
 class _Worker(Worker):
     max_connection_wait_time = 4.0
 
+    def subscribe(self) -> None:
+        """Nothing sends it RQ's commands, and their listener can take a minute to stop."""
+
 
 def _start_worker(workspace: Workspace, lane: Lane) -> BaseProcess:
     # No database connection may cross a fork.
@@ -109,12 +116,16 @@ def _serve_lane(workspace: Workspace, lane: Lane, parent: int) -> None:
     def end_with_parent() -> None:
         while os.getppid() == parent:
             time.sleep(POLL_SECONDS)
-        os.kill(os.getpid(), signal.SIGTERM)
+        while True:
+            os.kill(os.getpid(), signal.SIGTERM)
+            time.sleep(GRACE_SECONDS)
 
     # RQ drops its job on a second signal, so Ctrl-C must reach it only through the parent.
     os.setpgrp()
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=end_with_parent, daemon=True).start()
     queue = queue_of(workspace, lane)
-    worker = _Worker([queue], connection=queue.connection, serializer=JSONSerializer)
-    worker.work(logging_level="WARNING")
+    # The parent reports a lost Redis, and starts this lane again once it is back.
+    with suppress(RedisError):
+        worker = _Worker([queue], connection=queue.connection, serializer=JSONSerializer)
+        worker.work(logging_level="WARNING")

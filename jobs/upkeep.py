@@ -20,6 +20,8 @@ from app.workspace import Workspace
 from jobs.running import recover_abandoned
 
 POLL_SECONDS = 0.5
+# A letter on its way gets time to leave. What is cut short runs again under the next worker.
+GRACE_SECONDS = 3
 KEEP_MAIL = timedelta(days=30)
 KEEP_OTHERS = timedelta(days=1)
 PRUNE_EVERY = timedelta(hours=1)
