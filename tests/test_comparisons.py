@@ -249,9 +249,10 @@ def test_the_page_sets_people_beside_the_judge_and_lists_the_cases(team, visit, 
     assert "People pass as many answers of the candidate, over 8 cases" in words
     assert cases_under(page, "versions") == ["c0", "c3", "c7"]
     assert cases_under(page, "disputes") == ["c0", "c7"]
+    assert "3 cases where the versions differ , and 2 where the judge and people do" in words
     first = "candidate" if labels["c0"].candidate_first != swapped else "baseline"
     assert "Answer 0 of v1 pass by judgy 1: Reason 0 Candidate Answer 0 of v2" in words
-    assert f"mia pass fail <b>On c0 (A was the {first})" in words
+    assert f"mia <b>On c0 (A was the {first}) pass fail" in words
 
 
 def _recorded(team, queue, entries):
@@ -291,6 +292,7 @@ def test_numeric_scores_and_runs_with_no_scores_are_compared_too(team, visit):
     words = text_of(visit("olive").get(PAGE))
     assert "The judge scores the candidate 4.00 on average , against the baseline's 3.00" in words
     assert "The check scores the candidate 6.00" in words and "no declared scale" in words
+    assert words.count("No case has a score in both runs, on one scale") == 1
     assert cases_under(visit("olive").get(PAGE + "&criterion=mixed"), "versions") == []
     for name in ("x", "y"):
         team.store(name, [CaseRecord("c0", "Q", "Same"), CaseRecord("c1", "Q", name)])

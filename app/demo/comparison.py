@@ -79,10 +79,11 @@ def _paired_verdicts(stage: Stage) -> None:
 
 def _open_questions(stage: Stage) -> None:
     """On runs that the demo's Owner is blind to already, so that they hide nothing more."""
-    cases = [
-        replace(case, output=f"Thanks for getting in touch!\n\n{case.output}", scores={})
-        for case in answers_of(stage.session, stage.runs[NEXT], 0, None).cases
-    ]
+    cases = list(answers_of(stage.session, stage.runs[NEXT], 0, None).cases)
+    for case in cases:
+        if case.output:
+            case.output = f"Thanks for getting in touch!\n\n{case.output}"
+            case.scores["concise"] = ScoreRecord(len(case.output) <= 225, deterministic=True)
     store_run(stage.session, stage.project, WARM, RunRecord(cases), source="demo")
     asked = {"criterion": "tone", "rubric": TONE, "sample": 30, "reviewers": ["demo", "ben"]}
     stage.open("Tone, from 1 to 5", WARM, question="score", scale=[1, 5], **asked)
