@@ -1,5 +1,5 @@
 import re
-from itertools import count
+from itertools import count, product
 
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
@@ -7,7 +7,13 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from app.labelling.coin import candidate_first
+from app.labelling.recording import Entry, record
 from app.queues import managing
+from app.results.deciding import read_rule
+from app.results.gate import purpose_of
+from app.results.gathering import gather
+from app.results.policies import PolicyText
+from app.runs.suite import Suite
 from tests.support.team import text_of
 
 REVIEWERS = ["mia", "max", "mo"]
@@ -41,13 +47,16 @@ def open_queue(team, question, run="v2", **settings):
     return team.queue(run, question=question, **QUESTIONS[question][0], **settings)
 
 
-def rule_of(team, queue):
-    _, metric, ask, _ = QUESTIONS[queue.question_type]
-    policy = f"""
+def policy_for(question):
+    _, metric, ask, _ = QUESTIONS[question]
+    return f"""
     metrics: [{{id: people, criterion: correct, type: {metric}}}]
     rules: [{{id: rule, metric: people, {ask}}}]
     """
-    return team.gate(queue.run, policy, queue.baseline).rules[0]
+
+
+def rule_of(team, queue):
+    return team.gate(queue.run, policy_for(queue.question_type), queue.baseline).rules[0]
 
 
 @pytest.fixture
@@ -77,15 +86,20 @@ def test_a_missing_label_never_raises_a_lower_bound_or_lowers_an_upper_one(
     if question == "verdict" and data.draw(st.booleans()):
         coverage = {"reading": "majority"}
     queue = open_queue(team, question, name, sample=4, draw=draw, reviewers=REVIEWERS, **coverage)
-    places = [(item.case_key, who) for item in team.items(queue) for who in REVIEWERS]
-    before = None
-    for key, who in data.draw(st.permutations(places)):
-        if not team.item(queue, key).free:
+    items, reviewers, before = team.items(queue), list(queue.reviewers), None
+    policy = PolicyText(policy_for(question), "test").parse(purpose_of(queue.baseline))
+    [rule], suite = policy.rules, Suite(queue.run, queue.baseline)
+    for case, who in data.draw(st.permutations(list(product(range(4), range(3))))):
+        if not items[case].free:
             continue
-        team.label(queue, who, data.draw(QUESTIONS[question][3]), only=[key])
-        if any(item.state == "split" for item in team.items(queue)):
+        answers = {"correct": data.draw(QUESTIONS[question][3])}
+        record(team.session, queue, [Entry(reviewers[who], items[case].id, answers)])
+        team.session.commit()
+        if any(item.state == "split" for item in items):
             continue
-        after = rule_of(team, queue).interval
+        # The gate's own steps, less the advice, which takes longer than the interval.
+        facts = gather(team.session, policy, rule, suite, with_local=False)
+        after = read_rule(policy, rule, facts).interval
         if before and before.estimate is not None:
             assert before.lower <= after.lower + 1e-9 and before.upper >= after.upper - 1e-9
         before = after
@@ -107,6 +121,13 @@ def test_a_lenient_reviewer_who_works_first_cannot_pass_a_release(team):
     team.label(queue, "max", 1.0, only=["c0"])
     managing.close(team.session, queue, None)
     assert rule_of(team, queue).decision == "PASS"
+
+
+def test_unnamed_queues_on_one_criterion_can_be_told_apart(team, runs):
+    names = [open_queue(team, one).name for one in ("verdict", "preference", "paired_verdict")]
+    assert names == [
+        f"Measurement: correct{end}" for end in ("", " (preference)", " (paired verdict)")
+    ]
 
 
 def test_a_paired_verdict_counts_only_with_a_verdict_on_both_answers(team, runs, visit):

@@ -1,6 +1,6 @@
 """Each type of question, labelled in Chromium with no mouse."""
 
-from tests.support.browser import answer, case_on
+from tests.support.browser import answer, case_on, forget_last_key
 
 
 def answers_in(team, queue):
@@ -23,6 +23,7 @@ def test_scores_and_flagged_verdicts_are_given_by_keyboard(team, browse):
     percent = team.queue(question="score", scale=[0, 100], sample=4)
     page.goto(f"/queues/{percent.id}/review")
     answer(page, *"100", "Enter")
+    forget_last_key(page)
     page.keyboard.type("150\n")
     page.get_by_text("150 is off the scale of 0 to 100").wait_for()
     assert page.locator("input.score").input_value() == "150"

@@ -40,10 +40,15 @@ def case_on(page):
     return page.evaluate("document.querySelector('[data-case]')?.textContent ?? null")
 
 
+def forget_last_key(page):
+    """The page takes the same key twice within 200 ms for a slip."""
+    page.evaluate("lastAnswer.at = 0")
+
+
 def answer(page, *keys):
     """Press keys, and wait for the next case."""
-    # The page takes the same key twice within 200 ms for a slip, so it is made to forget the last.
-    page.evaluate("lastAnswer.at = 0; document.querySelector('#case').dataset.answered = ''")
+    forget_last_key(page)
+    page.evaluate("document.querySelector('#case').dataset.answered = ''")
     for key in keys:
         page.keyboard.press(key)
     page.wait_for_selector("#case:not([data-answered], .htmx-added)")
