@@ -63,6 +63,15 @@ def test_cases_of_a_blind_queue_are_held_back_until_it_is_finished(team, run, vi
     assert {mia.label(flagged, "fail") for _ in range(2)} == {"c0", "c5"}
 
 
+def test_a_blind_admins_filter_leaves_their_hidden_cases_out_and_says_so(team, run, visit):
+    adam, blind = visit("adam"), team.queue(kind="annotation", cases=["c0"], reviewers=["adam"])
+    adam.next_case(blind)
+    form = {"kind": "flagged", "run": "v1", "criterion": "correct", "reviewers": "mia"}
+    opened = adam.post("/projects/default/queues/new", **form, pick="filter", filter_show="fail")
+    assert "left out the cases that you are still blind to" in adam.get(opened.location).text
+    assert visit("mia").get(f"{opened.location}/review").text.count("Reason 4") == 1
+
+
 def test_an_admin_settles_a_case_on_the_runs_page(team, run, visit):
     queue, olive = team.queue(kind="flagged"), visit("olive")
     address = re.search(r'href="([^"?]*)\?from=run">Settle', olive.get(f"{CASES}/0").text)[1]

@@ -101,6 +101,8 @@ def draft_queue(
         cases = draw_round(seed, sample, answered, 1)
     else:
         visible = (blindfold or Blindfold()).shows_case()
+        if spec.filter and blindfold and blindfold.hides_figures(suite.run):
+            notices.append("The filter left out the cases that you are still blind to.")
         cases = [(case, 0) for case in _some(pick_cases(session, spec, suite, visible, seed))]
     if spec.sample and len(cases) < spec.sample:
         notices.append(f"Only {len(cases):,} cases can be labelled, so the queue holds them all.")
