@@ -5,7 +5,6 @@ order to write therefore locks first (`app.queues.locking`), on both databases.
 """
 
 import sqlite3
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,47 +15,12 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from app.config import Config
 from app.errors import Conflict, Outage, Refusal
+from app.models import write_turns
 
-LOCK_WAIT_SECONDS = 60
-_POLL_SECONDS = 0.0005
 # Every connection to PostgreSQL shares this advisory lock, as those to SQLite share its file's.
 _IN_USE = 0x5EC0_0001
 # Errors reach the log, and their parameters would hold case content.
 _OPTIONS: dict[str, Any] = {"hide_parameters": True, "max_overflow": 20}
-
-
-class _Cursor(sqlite3.Cursor):
-    def execute(self, sql: str, parameters: Any = (), /) -> "_Cursor":
-        self._begin_before_write(sql)
-        return super().execute(sql, parameters)
-
-    def executemany(self, sql: str, parameters: Any, /) -> "_Cursor":
-        self._begin_before_write(sql)
-        return super().executemany(sql, parameters)
-
-    def _begin_before_write(self, sql: str) -> None:
-        if self.connection.in_transaction or not sql.startswith(("INSERT", "UPDATE", "DELETE")):
-            return
-        # SQLite's own wait sleeps in steps of up to 100 ms, which reviewers would feel.
-        run = super().execute
-        run("PRAGMA busy_timeout = 0")
-        give_up = time.monotonic() + LOCK_WAIT_SECONDS
-        try:
-            while True:
-                try:
-                    run("BEGIN IMMEDIATE")
-                    return
-                except sqlite3.OperationalError as error:
-                    if sqlite_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
-                        raise
-                    time.sleep(_POLL_SECONDS)
-        finally:
-            run(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
-
-
-class _Connection(sqlite3.Connection):
-    def cursor(self, factory: Any = _Cursor) -> Any:
-        return super().cursor(factory)
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
@@ -81,7 +45,11 @@ def _connect_sqlite(path: Path) -> Engine:
     # SQLite would make it readable by all. If it cannot be made, connecting says why.
     with suppress(OSError):
         path.touch(0o600, exist_ok=False)
-    arguments = {"factory": _Connection, "isolation_level": None, "timeout": LOCK_WAIT_SECONDS}
+    arguments = {
+        "factory": write_turns.Connection,
+        "isolation_level": None,
+        "timeout": write_turns.LOCK_WAIT_SECONDS,
+    }
     url = URL.create("sqlite", database=str(path))
     engine = create_engine(url, connect_args=arguments, **_OPTIONS)
     event.listen(engine, "connect", _prepare_sqlite)
