@@ -1,6 +1,9 @@
 """What a view works with: the session, the viewer, and what the address names."""
 
+from contextlib import suppress
+
 from flask import Flask, current_app, g, request
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from app.blindness import Blindfold, blindfold_of
@@ -17,7 +20,9 @@ def install(app: Flask, workspace: Workspace) -> None:
     @app.teardown_appcontext
     def close_session(_error: BaseException | None) -> None:
         if "db" in g:
-            g.pop("db").close()
+            # A database that has gone cannot roll back, and the reply must still reach the viewer.
+            with suppress(DBAPIError):
+                g.pop("db").close()
 
 
 def workspace() -> Workspace:
