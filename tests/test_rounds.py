@@ -79,15 +79,16 @@ def test_each_round_takes_the_next_lowest_hashes_of_each_stratum(team):
     assert Counter(item.round for item in team.items(queue)) == {1: 14, 2: 14, 3: 28}
 
 
-def test_a_draw_does_not_depend_on_the_order_of_the_cases(team, monkeypatch):
-    monkeypatch.setattr("app.queues.opening.token_hex", lambda _: "same")
+def test_a_draw_does_not_depend_on_the_order_of_the_cases(team):
     cases = [
         CaseRecord(f"c{n}", "Q", "A", scores={"correct": ScoreRecord(as_judged(n))})
         for n in range(80)
     ]
     team.store("v1", cases)
     team.store("backwards", cases[::-1])
-    one, other = (team.items(team.queue(run, sample=20)) for run in ("v1", "backwards"))
+    one, other = (
+        team.items(team.queue(run, sample=20, seed="same")) for run in ("v1", "backwards")
+    )
     assert [item.case_key for item in one] == [item.case_key for item in other]
 
 

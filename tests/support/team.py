@@ -81,7 +81,7 @@ class Team:
     def store(self, name, cases, status="COMPLETE"):
         return store_run(self.session, self.project, name, RunRecord(cases, status))
 
-    def queue(self, run="v1", local=False, **settings):
+    def queue(self, run="v1", local=False, seed=None, **settings):
         """Takes the keys of a queue file."""
         if "questions" not in settings:
             settings.setdefault("criterion", "correct")
@@ -89,7 +89,7 @@ class Team:
             settings.setdefault("reviewers", ["mia"])
         spec = QueueSpec.model_validate({"run": run, **settings})
         draft = draft_queue(
-            self.session, self.project, spec, local=local, seed=f"seed {next(self.seeds)}"
+            self.session, self.project, spec, local=local, seed=seed or f"seed {next(self.seeds)}"
         )
         return open_queue(self.session, draft, self.accounts["olive"])
 
