@@ -50,6 +50,7 @@ def create_app(workspace: Workspace) -> Flask:
     context.install(app, workspace)
     access.install(app)
     security.install(app, workspace)
+    app.before_request(access.enforce)
     attempts.install(app)
     errors.install(app)
     filters.install(app)

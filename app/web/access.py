@@ -17,6 +17,7 @@ from app.errors import Forbidden
 from app.models import Account, Queue, Reviewer, Role
 from app.queues.locking import lock_queue
 from app.web.context import db, is_api, viewer
+from app.web.security import MAX_UPLOAD_BYTES
 
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -60,7 +61,7 @@ def install(app: Flask) -> None:
     logins = LoginManager(app, add_context_processor=False)
     logins.session_protection = None
     logins.user_loader(_load_session)
-    app.before_request(_enforce)
+    app.before_request(_admit)
 
 
 def assigned_reviewer() -> Reviewer:
@@ -85,16 +86,24 @@ def _identify() -> Account | None:
     return account
 
 
-def _enforce() -> None:
-    g.viewer = None if request.endpoint == "static" else _identify()
+def _rule() -> Access | None:
     if request.endpoint is None:
-        return
-    rule = getattr(current_app.view_functions[request.endpoint], "access", None)
-    if rule == Access.ANYONE:
-        return
-    if g.viewer is None:
+        return Access.ANYONE
+    return getattr(current_app.view_functions[request.endpoint], "access", None)
+
+
+def _admit() -> None:
+    g.viewer = None if request.endpoint == "static" else _identify()
+    if g.viewer is None and _rule() != Access.ANYONE:
         raise Unauthorized
-    if rule is None or not _permits(rule, (request.view_args or {}).get("queue_id", 0)):
+    if g.viewer and g.viewer.is_admin:
+        request.max_content_length = MAX_UPLOAD_BYTES
+
+
+def enforce() -> None:
+    """Runs once the form is read and checked, so that a slow connection never holds a lock."""
+    rule, queue_id = _rule(), (request.view_args or {}).get("queue_id", 0)
+    if rule != Access.ANYONE and (rule is None or not _permits(rule, queue_id)):
         raise Forbidden(f"This is only for {rule or 'nobody'}.")
 
 
@@ -102,9 +111,7 @@ def _permits(rule: Access, queue_id: int) -> bool:
     account = viewer()
     if rule == Access.REVIEWER:
         if request.method == "POST" and not is_api():
-            # Locking before the reviewer is read saves reading them twice on every label. The
-            # body comes first, so that a slow connection never holds the lock.
-            request.form  # noqa: B018
+            # Locking before the reviewer is read saves reading them twice on every label.
             lock_queue(db(), queue_id)
         g.reviewer = db().scalar(_ASSIGNMENT, {"queue": queue_id, "account": account.id})
         return g.reviewer is not None

@@ -12,7 +12,7 @@ from app.web.context import is_api
 from app.workspace import Workspace
 
 MAX_FORM_BYTES = 6_000_000
-# A 500 MB file, and the form around it.
+# For admins alone: a 500 MB file, and the form around it.
 MAX_UPLOAD_BYTES = 500 * 2**20 + MAX_FORM_BYTES
 
 HEADERS = {
@@ -42,7 +42,7 @@ def install(app: Flask, workspace: Workspace) -> None:
         SESSION_COOKIE_SECURE=(workspace.config.base_url or "").startswith("https:"),
         SESSION_REFRESH_EACH_REQUEST=False,
         PERMANENT_SESSION_LIFETIME=sessions.LIFETIME,
-        MAX_CONTENT_LENGTH=MAX_UPLOAD_BYTES,
+        MAX_CONTENT_LENGTH=MAX_FORM_BYTES,
         MAX_FORM_MEMORY_SIZE=MAX_FORM_BYTES,
         WTF_CSRF_CHECK_DEFAULT=False,
         WTF_CSRF_TIME_LIMIT=None,
