@@ -23,7 +23,7 @@ rules:
 def add(stage: Stage) -> None:
     stage.add_run(OLD, 0.82, errors=2)
     stage.add_run(CURRENT, 0.88, errors=4)
-    # Worded differently, because the Owner reviews it and is blind to any run with the same answers.
+    # Worded apart, because the Owner reviews it and is blind to any run with the same answers.
     stage.add_run(NEXT, 0.86, greeting="Hello! ")
     save_policy(stage.session, stage.project, "release", POLICY, stage.owner)
     _finished_queue(stage)

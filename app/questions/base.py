@@ -34,7 +34,7 @@ class Option:
 
 class Question(Settings):
     type: str
-    name: str = Field("", max_length=120)
+    name: str = Field(default="", max_length=120)
     description: str = ""
 
     # Shows two runs' answers side by side.

@@ -97,9 +97,11 @@ def _sightings(session: Session, fingerprints: Sequence[int]) -> set[tuple[int |
     """Who has seen which key, its author among them."""
     columns = select(KeySighting.account_id, KeySighting.fingerprint, KeySighting.criterion)
     return {
-        tuple(row)
+        (account_id, fingerprint, criterion)
         for chunk in in_chunks(fingerprints)
-        for row in session.execute(columns.where(KeySighting.fingerprint.in_(chunk)))
+        for account_id, fingerprint, criterion in session.execute(
+            columns.where(KeySighting.fingerprint.in_(chunk))
+        )
     }
 
 
@@ -123,8 +125,8 @@ def _verdicts(
                         said = said and said[side]
                     elif question.type != "verdict":
                         continue
-                    month = when.date().replace(day=1)
-                    yield _Verdict(label_id, reviewer_id, (fingerprint, question.name), said, month)
+                    keyed, month = (fingerprint or 0, question.name), when.date().replace(day=1)
+                    yield _Verdict(label_id, reviewer_id, keyed, said, month)
 
 
 def _row(

@@ -100,10 +100,10 @@ class Differences:
             people = -Item.value if self._is_swapped(queue) else Item.value
             yield func.abs(leaning - people) >= APART
         elif queue.question_type == "verdict":
-            for run, score in zip(suite.runs, (Score, BaselineScore), strict=True):
+            for run, score in zip(suite.runs, (Score.value, BaselineScore.value), strict=True):
                 criterion = run.criterion(suite.criterion)
                 if run.digest == queue.run.digest and criterion and not criterion.numeric:
-                    yield score.value != Item.value
+                    yield score != Item.value
 
     def _is_swapped(self, queue: Queue) -> bool:
         return queue.run.digest != self.suite.run.digest

@@ -95,7 +95,7 @@ def start_run(
 
 
 def finish_run(session: Session, run: Run, state: RunState) -> None:
-    """Work out what a gate reads. A run that is not COMPLETE may be written to and finished again."""
+    """Work out what a gate reads. A run that is not COMPLETE may be resumed and finished again."""
     tell_planner(session, run.case_count, Case, Score)
     summaries = [(criterion, _histogram(session, criterion)) for criterion in run.criteria]
     run.digest = _digest(session, run)
