@@ -11,8 +11,8 @@ from app.errors import Conflict
 from app.files.records import CaseRecord
 from app.models import Item, Label, Upload
 from app.sheets.returning import check_returned
+from tests.reviews.test_keys import accuracy_rows, set_keys
 from tests.support.sheets import filled, number_of_row, write_rows
-from tests.test_keys import accuracy_rows, set_keys
 
 TWO, THREE = ["ann", "bob"], ["ann", "bob", "cy"]
 FOUR_COLUMNS = ["case_id", "annotator", "value", "note"]

@@ -26,8 +26,8 @@ ON_BOTH = (
     "sheets/test_label_sheets.py",
     "sheets/test_sheet_pages.py",
     "sheets/test_vendor_sheets.py",
-    "test_keys.py",
-    "test_rounds.py",
+    "reviews/test_keys.py",
+    "results/test_rounds.py",
 )
 
 
