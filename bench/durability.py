@@ -87,13 +87,18 @@ def full_disk(home: Path) -> Iterator[Row]:
             subprocess.run(["umount", "--lazy", home], check=True)
 
 
-def during_import(home: Path) -> Iterator[Row]:
-    name = "100,000-case import, 16 reviewers"
+def during_import(home: Path, upload: bool = False) -> Iterator[Row]:
+    name = f"100,000-case import by {'upload' if upload else 'command'}, 16 reviewers"
     with served(home) as (team, server):
         crowd = Crowd(shared_queue(team, 16, 20_000), server.port)
-        rounds = mishaps.rounds_during_import(crowd, 100_000, home)
+        remote = ["--server", server.url, "--token", team.token()] if upload else []
+        rounds = mishaps.rounds_during_import(crowd, 100_000, home, *remote)
         yield from audited(name, team, crowd)
         yield Row(f"{name}: p95 of the round", p95_ms(rounds), "ms", at_most=250)
+
+
+def during_upload(home: Path) -> Iterator[Row]:
+    return during_import(home, upload=True)
 
 
 def fifty_reviewers(home: Path, url: str = "") -> Iterator[Row]:
@@ -112,6 +117,13 @@ def fifty_on_postgresql(home: Path) -> Iterator[Row]:
 
 
 def run() -> Iterator[Row]:
-    for trial in (kills, full_disk, during_import, fifty_reviewers, fifty_on_postgresql):
+    for trial in (
+        kills,
+        full_disk,
+        during_import,
+        during_upload,
+        fifty_reviewers,
+        fifty_on_postgresql,
+    ):
         with TemporaryDirectory() as home:
             yield from trial(Path(home))

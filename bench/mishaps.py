@@ -135,8 +135,8 @@ def unable_to_write(server: servers.Process) -> Iterator[None]:
     limit(resource.RLIM_INFINITY)
 
 
-def rounds_during_import(crowd: Crowd, cases: int, folder: Path) -> list[float]:
-    """Import into the workspace that the environment names, and give the rounds made meanwhile."""
+def rounds_during_import(crowd: Crowd, cases: int, folder: Path, *options: str) -> list[float]:
+    """Run `import` with these options, and give the rounds made meanwhile."""
     with (path := folder / "cases.jsonl").open("w") as file:
         for case in synthetic_cases(cases, seed=2):
             score = {"value": case.scores["correct"].value, "judge": "judge"}
@@ -145,6 +145,6 @@ def rounds_during_import(crowd: Crowd, cases: int, folder: Path) -> list[float]:
     with crowd:
         crowd.wait_for(20)
         before = len(crowd.seconds)
-        command = [servers.SECONDREAD, "import", path, "--run", "imported"]
+        command = [servers.SECONDREAD, "import", path, "--run", "imported", *options]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         return crowd.seconds[before:]

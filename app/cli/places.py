@@ -19,7 +19,6 @@ from app.runs import diagnoses, executing, reading
 from app.runs.executing import Begun, Plan
 from app.runs.finding import find_run
 from app.runs.reading import Answers, RunFacts
-from app.runs.storing import BATCH
 
 REQUEST_BYTES = 10_000_000
 
@@ -88,7 +87,9 @@ class RemotePlace:
 
     def append(self, execution: int, first: int, cases: Sequence[CaseRecord]) -> None:
         body = orjson.dumps({"first": first, "cases": cases})
-        if len(cases) > 1 and (len(body) > REQUEST_BYTES or len(cases) > BATCH):
+        if len(cases) > 1 and (
+            len(body) > REQUEST_BYTES or len(cases) > executing.MOST_CASES_A_CALL
+        ):
             half = len(cases) // 2
             self.append(execution, first, cases[:half])
             self.append(execution, first + half, cases[half:])

@@ -1,5 +1,6 @@
 import os
 import socket
+import sys
 from contextlib import suppress
 from typing import Any
 
@@ -65,6 +66,8 @@ def run_server(
         session.commit()
     # Each forked worker must open connections of its own.
     workspace.engine.dispose()
+    # A thread that holds the write lock must not wait 5 ms for one that parses an upload.
+    sys.setswitchinterval(0.0005)
     options = {
         "bind": f"fd://{listener.detach()}",
         "workers": workers or min(4, max(2, os.cpu_count() or 1)),

@@ -20,6 +20,8 @@ from app.wording import examples
 
 Line = Annotated[str, Field(max_length=1100, pattern=r"^[^\x00]*$")]
 
+MOST_CASES_A_CALL = 2_000
+
 
 class PlannedCriterion(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)

@@ -21,7 +21,8 @@ from app.models import Account, Case, Criterion, Project, Run, RunState, Score
 from app.models.bulk import insert_rows, tell_planner
 from app.names import clean_name
 
-BATCH = 2_000
+# Writing this many cases holds the lock about as long as one label does.
+BATCH = 250
 ABANDONED_AFTER = timedelta(hours=1)
 
 _CASE_COLUMNS = (

@@ -15,7 +15,6 @@ from app.harness.findings import Report
 from app.models import Run, RunState
 from app.projects import find_project
 from app.runs import diagnoses, executing, reading
-from app.runs.storing import BATCH
 from app.web.access import Access, allow
 from app.web.api.bodies import json_body
 from app.web.api.described import describe
@@ -26,7 +25,7 @@ bp = Blueprint("executions", __name__)
 
 class Batch(Settings):
     first: int = Field(ge=0)
-    cases: list[CaseRecord] = Field(max_length=BATCH)
+    cases: list[CaseRecord] = Field(max_length=executing.MOST_CASES_A_CALL)
 
 
 class End(Settings):
