@@ -144,6 +144,7 @@ document.addEventListener("htmx:after:swap", ({ detail: { ctx } }) => {
 if (find("#rubric") && matchMedia("(max-width: 56rem)").matches) {
   find("#rubric details").open = !sessionStorage.getItem(location.pathname);
   sessionStorage.setItem(location.pathname, "seen");
+  document.addEventListener("htmx:before:swap", () => (find("#rubric details").open = false), { once: true });
 }
 
 prepareCase();
