@@ -64,7 +64,7 @@ class Stage:
             case.output += SIGN_OFFS[(number + len(self.runs)) % len(SIGN_OFFS)]
             case.scores = {
                 "correct": self._judge(good, topic.flaw),
-                "concise": ScoreRecord(len(case.output) <= 225, deterministic=True),
+                "concise": ScoreRecord(len(case.output) <= 215, deterministic=True),
             }
         run = store_run(self.session, self.project, name, RunRecord(cases), source="demo")
         self.runs[name] = run
