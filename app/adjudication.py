@@ -49,8 +49,8 @@ def awaiting_by_queue(
     session: Session, queues: Iterable[Queue], blindfold: Blindfold | None = None
 ) -> Counter[int]:
     """How many wait, by queue id. A hidden split would tell a reviewer what a colleague said."""
-    visible = (blindfold or Blindfold()).shows_item()
-    waiting = (Item.queue_id.in_(queue.id for queue in queues), AWAITS_RESOLVER, visible)
+    visible = [queue.id for queue in queues if not (blindfold and blindfold.hides_queue(queue))]
+    waiting = (Item.queue_id.in_(visible), AWAITS_RESOLVER)
     counts = select(Item.queue_id, func.count()).where(*waiting).group_by(Item.queue_id)
     return Counter(dict(session.execute(counts).all()))
 

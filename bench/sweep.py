@@ -6,12 +6,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
 from sqlalchemy import select
 
+from app.background import worker_status
 from app.labelling.batches import Batch
 from app.labelling.items import in_chunks
 from app.labelling.recording import Entry
@@ -20,7 +22,7 @@ from app.web import create_app
 from bench.report import Row
 from bench.reviewing import VERDICTS, Reviewer, median_ms, served_team, synthetic_cases
 from tests.support.routes import addresses, routes
-from tests.support.servers import SECONDREAD
+from tests.support.servers import SECONDREAD, wait_until
 from tests.support.team import Team
 
 SMALL, LARGE = 1_000, 1_000_000
@@ -44,6 +46,14 @@ QUERIES = {
     "agreement.page": ["?queue=1", "?queue=2"],
     "queues.labels": ["", "?page=20"],
 }
+ARGUMENTS = {
+    "project": "default",
+    "run": "new",
+    "queue_id": [1, 2, 3, 4, 5],
+    "criterion": "correct",
+}
+# Adam reviews a blind queue, so each of his pages also works out what to hide.
+ADMINS = ("olive", "adam")
 # Files, whose cost is rightly that of their rows.
 DOWNLOADS = ("exports.export", "api.queues.export", "sheets.sheet")
 
@@ -89,27 +99,27 @@ def page_times(team: Team, port: int) -> tuple[float, dict[tuple[str, str], list
     reviewer = Reviewer(port, "mia")
     reviewer.open(6)
     plain = median_ms(reviewer.work(VERDICTS, 200))
-    app, times = create_app(team.workspace), {}
-    values = {
-        "project": "default",
-        "run": "new",
-        "queue_id": [1, 2, 3, 4, 5],
-        "criterion": "correct",
-    }
-    # Adam reviews a blind queue, so each of his pages also works out what to hide.
-    for name in ("olive", "adam"):
-        visitor = Reviewer(port, name)
-        for rule, method in routes(app, "GET"):
-            if rule.endpoint in (*DOWNLOADS, "static"):
-                continue
-            for address in addresses(app, rule, method, values):
-                for query in QUERIES.get(rule.endpoint, [""]):
-                    visits = [_visit(visitor, address + query) for _ in range(5)]
-                    times[rule.endpoint, f"{address}{query} as {name}"] = visits
+    app, visitors = create_app(team.workspace), [(name, Reviewer(port, name)) for name in ADMINS]
+    pages = [
+        (rule.endpoint, address + query)
+        for rule, method in routes(app, "GET")
+        if rule.endpoint not in (*DOWNLOADS, "static")
+        for address in addresses(app, rule, method, ARGUMENTS)
+        for query in QUERIES.get(rule.endpoint, [""])
+    ]
+    times: dict[tuple[str, str], list[float]] = {}
+    for visits in (1, 5):
+        for (name, visitor), (endpoint, address) in product(visitors, pages):
+            found = times.setdefault((endpoint, f"{address} as {name}"), [])
+            found += [_visit(visitor, address) for _ in range(visits)]
+            # A page that asked the worker for something is next timed with it filled in.
+            wait_until(lambda: not worker_status(team.session).pending, 300)
     return plain, times
 
 
 def _visit(visitor: Reviewer, address: str) -> float:
+    # The server closes a connection that has been idle.
+    visitor.connection.close()
     started = time.perf_counter()
     status = visitor.request("GET", address)
     assert status < 500, address
@@ -155,7 +165,7 @@ def run() -> Iterator[Row]:
             plain, times = page_times(team, port)
             commands[size] = command_times(team)
         print(f"{len(times)} pages and routes at {size:,} cases", file=sys.stderr)
-        for kind, figure, target in (("", median, 20), (", first visit", max, None)):
+        for kind, figure, target in (("", median, 20), (", slowest visit", max, None)):
             worst: dict[str, tuple[float, str]] = {}
             for (endpoint, address), visits in times.items():
                 worst[endpoint] = max(worst.get(endpoint, (0, "")), (figure(visits), address))

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 
 import numpy as np
 
 import stats
+from app.memory import remembered
 from app.queues.strata import NO_ANSWER
 from app.results.facts import Bounds, SampleFacts, ScoreFacts, Tally
 
@@ -89,7 +91,8 @@ def look_at(sample: SampleFacts, round_number: int, bounds: Bounds, confidence: 
         for stratum, count in zip(strata, seen, strict=True)
     )
     counts = Counts(total, sum(seen) + missing, sum(seen), missing)
-    interval = stats.stratified_interval(strata, confidence=level)
+    key = ("look", sha256(repr(sample).encode()).digest(), round_number, bounds, level)
+    interval = remembered(key, lambda: stats.stratified_interval(strata, confidence=level))
     return Look(interval, counts, unseen / total, sample, round_number)
 
 

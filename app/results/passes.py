@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from app.memory import remembered
 from app.models import StoredStatistic
 from app.models.bulk import put_row
+from app.results.stored import stored_name
 from app.runs.suite import Suite
 
 # Up to here a pass takes about as long as a page does anyway.
@@ -46,4 +47,4 @@ def is_made(session: Session, what: str, suite: Suite) -> bool:
 
 def pass_name(what: str, suites: Sequence[Suite]) -> str:
     subjects = [(suite.criterion, *(run.uid for run in suite.runs)) for suite in suites]
-    return f"{what}:{sha256(repr(subjects).encode()).hexdigest()}"
+    return stored_name(what, sha256(repr(subjects).encode()).hexdigest())

@@ -79,18 +79,20 @@ class Differences:
         )
 
     def cases(self, positions: Sequence[int]) -> list[DifferingCase]:
-        pairs = self.suite.select(BaselineCase, Case).where(Case.position.in_(positions))
+        # Reading the scores with their cases spares `judged_by` a query for each.
+        scores = (BaselineScore, Score) if self.suite.is_judged else ()
+        pairs = self.suite.select(BaselineCase, Case, *scores).where(Case.position.in_(positions))
         rows = self.session.execute(pairs.order_by(Case.position)).all()
         items = select(Item.id).where(
             Item.queue_id.in_(queue.id for queue in self.queues),
-            Item.case_key.in_(candidate.key for _, candidate in rows),
+            Item.case_key.in_(candidate.key for _, candidate, *_ in rows),
         )
         opinions: dict[str, list[Opinion]] = defaultdict(list)
         for review in reviewed(self.session, self.session.scalars(items).all()):
             opinions[review.item.case_key] += self._opinions(review)
         return [
             DifferingCase(before, after, self._judged(before, after), opinions[after.key])
-            for before, after in rows
+            for before, after, *_ in rows
         ]
 
     def _apart(self, queue: Queue) -> Iterator[ColumnElement[bool]]:
