@@ -61,7 +61,7 @@ def test_many_reviewers_who_share_few_cases_show_who_stands_apart(team, visit):
     ]
     page = visit("olive").get("/admin/iaa")
     assert "Cohen's kappa 0.000 unreliable" in text_of(page)
-    assert 'title="r09 and r08: 0.00 on 2 cases"' in page.text
+    assert 'title="r08 and r09: 0.00 on 2 cases"' in page.text
 
 
 def test_low_alpha_from_one_dominant_label_is_explained(team, visit):
