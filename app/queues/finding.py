@@ -1,4 +1,6 @@
-from sqlalchemy import Select, and_, or_, select
+from itertools import permutations
+
+from sqlalchemy import Select, and_, bindparam, func, or_, select
 from sqlalchemy.orm import Session, aliased
 
 from app.errors import NotFound
@@ -6,6 +8,27 @@ from app.models import Item, Project, Queue, QueueKind, QueueStatus, Run, Source
 
 # Made once: a new alias costs more than the query that uses it.
 QueueRun, QueueBaseline = aliased(Run), aliased(Run)
+_DIGESTS = (QueueRun.digest, func.coalesce(QueueBaseline.digest, ""))
+_SAMPLES = (
+    select(Queue)
+    .join(QueueRun, QueueRun.id == Queue.run_id)
+    .outerjoin(QueueBaseline, QueueBaseline.id == Queue.baseline_id)
+    .where(
+        Queue.kind == QueueKind.MEASUREMENT,
+        Queue.status.in_([QueueStatus.OPEN, QueueStatus.CLOSED]),
+        Queue.criterion == bindparam("criterion"),
+        Queue.question_type == bindparam("question"),
+        (Queue.source == Source.LOCAL) == bindparam("local"),
+        # Two runs are the same pair whichever is the baseline.
+        or_(
+            *(
+                and_(a == bindparam("one"), b == bindparam("other"))
+                for a, b in permutations(_DIGESTS)
+            )
+        ),
+    )
+    .order_by(Queue.shown_at.nulls_last(), Queue.id)
+)
 
 
 def workspace_queues() -> Select[Queue]:
@@ -50,24 +73,6 @@ def samples_on(
     They come in the order in which they count: that of their first case shown. By the order of
     opening, a team could label a later sample, and void the earlier if it liked the result.
     """
-    own, other = QueueRun, QueueBaseline
-    query = (
-        select(Queue)
-        .join(own, own.id == Queue.run_id)
-        .outerjoin(other, other.id == Queue.baseline_id)
-        .where(
-            Queue.kind == QueueKind.MEASUREMENT,
-            Queue.status.in_([QueueStatus.OPEN, QueueStatus.CLOSED]),
-            Queue.criterion == criterion,
-            Queue.question_type == question_type,
-            Queue.source == Source.LOCAL if local else Queue.source != Source.LOCAL,
-        )
-        .order_by(Queue.shown_at.nulls_last(), Queue.id)
-    )
-    if baseline is None:
-        return list(session.scalars(query.where(own.digest == run.digest)))
-    either_way = (
-        and_(own.digest == first.digest, other.digest == second.digest)
-        for first, second in ((run, baseline), (baseline, run))
-    )
-    return list(session.scalars(query.where(or_(*either_way))))
+    wanted: dict[str, object] = {"criterion": criterion, "question": question_type, "local": local}
+    wanted |= {"one": run.digest, "other": baseline.digest if baseline else ""}
+    return list(session.scalars(_SAMPLES, wanted))

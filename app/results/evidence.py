@@ -6,7 +6,7 @@ from statistics import median
 from typing import Any, Literal
 
 from sqlalchemy import func, null, select
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy.orm import Session
 
 from app.models import CaseState, Criterion, Item, Label, Queue, Run, Score, Source
 from app.queues.finding import samples_on
@@ -160,13 +160,12 @@ def same_judge(session: Session, criterion: Criterion) -> list[Criterion]:
     """
     if not (criterion.judge and criterion.judge_version):
         return [criterion]
-    other = aliased(Criterion)
+    alike = ("name", "judge", "judge_version", "numeric")
     query = (
-        select(other)
-        .join(Run, Run.id == other.run_id)
-        .where(Run.project_id == criterion.run.project_id, ~Run.staged, ~other.deterministic)
-        .where(other.name == criterion.name, other.judge == criterion.judge)
-        .where(other.judge_version == criterion.judge_version, other.numeric == criterion.numeric)
+        select(Criterion)
+        .filter_by(deterministic=False, **{key: getattr(criterion, key) for key in alike})
+        .join(Run)
+        .where(Run.project_id == criterion.run.project_id, ~Run.staged)
         .order_by(Run.id)
     )
     return list(session.scalars(query))

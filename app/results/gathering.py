@@ -146,7 +146,9 @@ def _checks(session: Session, suite: Suite, with_local: bool) -> list[list[Check
     """One list for each judge. An unversioned judge's check on either run covers the comparison."""
     by_judge: dict[str, dict[int, CheckFacts]] = {}
     for criterion in reversed(_criteria(suite)):
-        if not criterion.deterministic:
+        # A judge with a name and a version has the same checks, whichever run is asked.
+        is_known = criterion.judge and criterion.judge_version and criterion.judge_label in by_judge
+        if not (criterion.deterministic or is_known):
             checks = evidence.judge_checks(session, criterion, with_local=with_local)
             known = by_judge.setdefault(criterion.judge_label, {})
             known.update({check.sample.queue_id: check for check in checks})
