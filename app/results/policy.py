@@ -100,7 +100,7 @@ Blocking = Annotated[
 
 
 class Policy(Settings):
-    version: Literal[1] = 1
+    version: Annotated[int, Field(ge=1, le=1), within("1")] = 1
     confidence_level: Annotated[float, Field(ge=0.8, le=0.999), within("from 0.8 to 0.999")] = 0.95
     minimum_evaluator_agreement: Share = 0.70
     require_validated_evaluators: bool = True

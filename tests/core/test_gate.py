@@ -164,6 +164,11 @@ def test_policy_cannot_pass_by_accident(team, gate, policy, cause):
     assert cause in result.err
 
 
+def test_quoted_numbers_in_a_policy_read_as_numbers(team, gate):
+    team.run(size=100, deterministic=True)
+    assert gate(rule('metric: correct, min: "0.5"', version='"1"')).code == 0
+
+
 def test_number_with_no_declared_scale_cannot_be_gated(team, gate):
     team.run(judge=lambda n: n / 2, deterministic=True)
     team.run("scaled", judge=lambda n: 4.0 + n % 2, deterministic=True, scale=(1, 5))
