@@ -11,9 +11,9 @@ from urllib.request import urlopen
 
 from sqlalchemy import select
 
-from app.labelling.items import in_chunks
 from app.labelling.recording import Entry, record
 from app.models import Item, Queue
+from app.models.bulk import in_chunks
 from bench.report import SHARED, Row, peer
 from bench.reviewing import VERDICTS, Reviewer, median_ms, served_team, synthetic_cases, together
 from tests.support.team import Team

@@ -15,9 +15,9 @@ from sqlalchemy import select
 
 from app.background import worker_status
 from app.labelling.batches import Batch
-from app.labelling.items import in_chunks
 from app.labelling.recording import Entry
 from app.models import Item, Queue
+from app.models.bulk import in_chunks
 from app.web import create_app
 from bench.report import Row
 from bench.reviewing import VERDICTS, Reviewer, median_ms, served_team, synthetic_cases

@@ -14,11 +14,12 @@ from sqlalchemy import bindparam, insert, select, update
 from sqlalchemy.orm import Session
 
 from app.errors import Conflict, Refusal
-from app.labelling.items import ItemReader, in_chunks
+from app.labelling.items import ItemReader
 from app.labelling.leases import mark_shown
 from app.labelling.reading import Reading
 from app.labelling.recording import Entry, check_open, record_one
 from app.models import Account, Item, Label, Queue, Reviewer, Source, Upload
+from app.models.bulk import in_chunks
 from app.queues.locking import lock_queue
 
 

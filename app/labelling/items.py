@@ -1,9 +1,7 @@
 """Keeping each item in step with its standing labels."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import islice
-from typing import TypeVar
 
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
@@ -11,9 +9,8 @@ from sqlalchemy.orm import Session
 from app.labelling.lanes import set_places
 from app.labelling.reading import Reading, fills_a_place, read_case
 from app.models import Item, Label, Queue, Resolution, Reviewer, Source
+from app.models.bulk import in_chunks
 from app.queues.rules import rules_of
-
-T = TypeVar("T")
 
 _WITH_LABELS = (
     select(Item, Label)
@@ -22,12 +19,6 @@ _WITH_LABELS = (
     .order_by(Label.id)
 )
 _ACTIVE = select(Reviewer.id).where(Reviewer.queue_id == bindparam("queue_id"), Reviewer.active)
-
-
-def in_chunks(things: Iterable[T], size: int = 2_000) -> Iterator[list[T]]:
-    remaining = iter(things)
-    while chunk := list(islice(remaining, size)):
-        yield chunk
 
 
 def load_items(session: Session, ids: Iterable[int]) -> dict[int, tuple[Item, list[Label]]]:

@@ -1,5 +1,6 @@
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, TypeVar
 
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
@@ -8,6 +9,14 @@ from app.models.base import Base, Json
 
 # Below this, even the worst plan is quick.
 ROWS_WORTH_TELLING = 1_000
+
+T = TypeVar("T")
+
+
+def in_chunks(things: Iterable[T], size: int = 2_000) -> Iterator[list[T]]:
+    remaining = iter(things)
+    while chunk := list(islice(remaining, size)):
+        yield chunk
 
 
 def insert_rows(

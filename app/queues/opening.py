@@ -22,7 +22,6 @@ from app.models import (
     QueueStatus,
     Reviewer,
     Run,
-    RunState,
     Source,
 )
 from app.models.bulk import insert_rows, tell_planner
@@ -197,9 +196,8 @@ def suite_of(session: Session, project: Project, spec: QueueSpec) -> Suite:
 
 
 def check_complete(suite: Suite) -> None:
-    for one in suite.runs:
-        if one.state != RunState.COMPLETE:
-            raise Refusal(f"Run '{one.name}' is {one.state}. Only a complete run can be reviewed.")
+    if one := suite.unfinished:
+        raise Refusal(f"Run '{one.name}' is {one.state}. Only a complete run can be reviewed.")
 
 
 def _some(cases: list[SuiteCase]) -> list[SuiteCase]:

@@ -14,8 +14,8 @@ import stats
 from app.blindness import Blindfold
 from app.keys.keying import standing_keys
 from app.keys.secrecy import key_blindfold
-from app.labelling.items import in_chunks
 from app.models import Account, Item, Key, KeySighting, Label, Project, Retraction, Reviewer
+from app.models.bulk import in_chunks
 from app.names import folded
 from app.queues.finding import queues_of
 from app.queues.rules import rules_of

@@ -7,9 +7,9 @@ import orjson
 from sqlalchemy import Text, select, type_coerce
 from sqlalchemy.orm import Session
 
-from app.labelling.items import in_chunks
 from app.labelling.showing import text_to_mark
 from app.models import Case, Item, Label, Queue
+from app.models.bulk import in_chunks
 from app.queues.rules import rules_of
 from app.results.reliability import Rated, full_figures, headline_figures
 

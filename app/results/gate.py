@@ -41,10 +41,9 @@ def gate(
 ) -> GateResult:
     policy, suite = policy_text.parse(purpose_of(baseline)), Suite(run, baseline)
     names = (run.name, baseline.name if baseline else None)
-    for one in suite.runs:
-        if (state := one.state) != RunState.COMPLETE:
-            sentence = f"Run “{one.name}” is {state}, not complete, so no rule was evaluated."
-            return GateResult(*names, state, "none", None, EXIT_INCOMPLETE, sentence, [])
+    if one := suite.unfinished:
+        sentence = f"Run “{one.name}” is {one.state}, not complete, so no rule was evaluated."
+        return GateResult(*names, one.state, "none", None, EXIT_INCOMPLETE, sentence, [])
     facts = gather_all(session, policy, policy_text.source, suite, with_local=with_local)
     result = decide(policy, facts, *names)
     # A judge's check on another run moves these figures too, as its labels arrive.

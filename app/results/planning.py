@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 import stats
 from app.errors import Conflict, NotFound, Refusal
-from app.models import Run, RunState
+from app.models import Run
 from app.queues.strata import Band
 from app.results import advice, checks, evidence
 from app.results.deciding import decide_rule
@@ -133,9 +133,8 @@ def plan_from_rate(
 def _require_complete(suite: Suite) -> None:
     if suite.baseline is suite.run:
         raise Refusal("A run cannot be compared with itself.")
-    for run in suite.runs:
-        if run.state != RunState.COMPLETE:
-            raise Conflict(f"Run '{run.name}' is {run.state}. Only a complete run can be sampled.")
+    if run := suite.unfinished:
+        raise Conflict(f"Run '{run.name}' is {run.state}. Only a complete run can be sampled.")
 
 
 def _reads_people(policy: Policy, rule: Rule, facts: RuleFacts) -> bool:

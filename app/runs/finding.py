@@ -2,7 +2,7 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from app.errors import NotFound
-from app.models import Case, Project, Run
+from app.models import Project, Run
 from app.wording import examples
 
 
@@ -18,10 +18,3 @@ def find_run(session: Session, project: Project, name: str) -> Run:
         hint = f"Its runs are: {known}." if known else "It has no runs yet."
         raise NotFound(f"Project '{project.name}' has no run named '{name}'. {hint}")
     return run
-
-
-def find_case(session: Session, run: Run, key: str) -> Case:
-    case = session.scalar(select(Case).where(Case.run_id == run.id, Case.key == key))
-    if case is None:
-        raise NotFound(f"Run '{run.name}' has no case '{key}'.")
-    return case

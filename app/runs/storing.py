@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
 from hashlib import blake2b, sha256
-from itertools import islice
 from secrets import token_hex
 from typing import Any
 
@@ -18,7 +17,7 @@ from app import clock
 from app.errors import Refusal
 from app.files.records import CaseRecord, RunRecord, ScoreRecord
 from app.models import Account, Case, Criterion, Project, Run, RunState, Score
-from app.models.bulk import insert_rows, tell_planner
+from app.models.bulk import in_chunks, insert_rows, tell_planner
 from app.names import clean_name
 
 # Writing this many cases holds the lock about as long as one label does.
@@ -49,8 +48,7 @@ def store_runs(
             run = start_run(session, project, token_hex(16), source=source, by=by, staged=True)
             staged.append(run)
             writer = CaseWriter(session, run)
-            cases = iter(record.cases)
-            while batch := list(islice(cases, BATCH)):
+            for batch in in_chunks(record.cases, BATCH):
                 writer.add(batch)
             finish_run(session, run, RunState(record.status))
         with _refusing_a_taken_name(names[0]):

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Select, and_, func, null, select
 from sqlalchemy.orm import Session, aliased
 
 from app.errors import Refusal
-from app.models import Case, Item, Queue, Run, Score
+from app.models import Case, Item, Queue, Run, RunState, Score
 from app.wording import counted, examples
 
 BaselineCase = aliased(Case, name="baseline_case")
@@ -35,6 +35,11 @@ class Suite:
     @property
     def runs(self) -> list[Run]:
         return [self.run, self.baseline] if self.baseline else [self.run]
+
+    @property
+    def unfinished(self) -> Run | None:
+        """The first of the runs that is not complete."""
+        return next((run for run in self.runs if run.state != RunState.COMPLETE), None)
 
     @property
     def is_judged(self) -> bool:

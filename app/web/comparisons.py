@@ -6,7 +6,7 @@ from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
 from app.errors import NotFound, Refusal
-from app.models import Queue, Run, RunState
+from app.models import Queue, Run
 from app.results.contrasts import Contrast, JudgeFinding, PeopleFinding, contrasts
 from app.results.evidence import suite_total
 from app.results.policies import stored_policy
@@ -63,9 +63,8 @@ def show(project: str, run: str) -> ResponseReturnValue:
 def _obstacle(suite: Suite) -> str | None:
     if suite.baseline is suite.run:
         return "A run cannot be compared with itself."
-    for run in suite.runs:
-        if (state := run.state) != RunState.COMPLETE:
-            return f"Run '{run.name}' is {state}, and only complete runs are compared."
+    if run := suite.unfinished:
+        return f"Run '{run.name}' is {run.state}, and only complete runs are compared."
     return None
 
 

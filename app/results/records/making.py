@@ -11,7 +11,7 @@ from app import clock
 from app.blindness import Blindfold
 from app.errors import Conflict
 from app.labelling.leases import mark_shown
-from app.models import Account, Case, Item, Label, Queue, Resolution, Run, RunState
+from app.models import Account, Case, Item, Label, Queue, Resolution, Run
 from app.queues.drawing import ids_by_stratum
 from app.queues.locking import lock_queue
 from app.queues.rules import rules_of
@@ -35,7 +35,7 @@ def decide_and_record(
     blindfold: Blindfold | None = None,
 ) -> dict[str, Any]:
     """The gate's JSON, with its record under "record": null if there is no decision."""
-    if any(one.state != RunState.COMPLETE for one in Suite(run, baseline).runs):
+    if Suite(run, baseline).unfinished:
         return gate(session, policy_text, run, baseline).as_json() | {"record": None}
     made = make_record(
         session, policy_text, run, baseline, with_local=with_local, blindfold=blindfold
@@ -54,9 +54,8 @@ def make_record(
 ) -> schema.Record:
     """Commits, because the record shows its samples' cases, which can then not be voided."""
     policy, suite = policy_text.parse(purpose_of(baseline)), Suite(run, baseline)
-    for one in suite.runs:
-        if one.state != RunState.COMPLETE:
-            raise Conflict(f"Run '{one.name}' is {one.state}, so there is no decision to record.")
+    if one := suite.unfinished:
+        raise Conflict(f"Run '{one.name}' is {one.state}, so there is no decision to record.")
     while True:
         gathered = gather_all(session, policy, policy_text.source, suite, with_local=with_local)
         read = {one.queue_id: one for _, facts in gathered for one in facts.samples_read}
