@@ -1,0 +1,25 @@
+"""The tables of release 0.2.0. Each function below is one subject."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    # Last, because a table that is rebuilt afterwards would lose it.
+    _never_reuse_ids()
+
+
+def _never_reuse_ids() -> None:
+    """SQLite gives a deleted row's id to the next row, unless its table says AUTOINCREMENT."""
+    connection = op.get_bind()
+    if connection.dialect.name != "sqlite":
+        return
+    inspector = sa.inspect(connection)
+    for table in inspector.get_table_names():
+        if inspector.get_pk_constraint(table)["constrained_columns"] == ["id"]:
+            keep_counting = {"sqlite_autoincrement": True}
+            with op.batch_alter_table(table, recreate="always", table_kwargs=keep_counting):
+                pass
