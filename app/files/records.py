@@ -30,6 +30,11 @@ class CaseRecord:
     error: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     scores: dict[str, ScoreRecord] = field(default_factory=dict)
+    # Cases that share a group are not independent: turns of one chat, or repeats of one question.
+    group: str | None = None
+    # What the system was given to answer from, and the tool calls that it made, as JSON.
+    context: Any = None
+    steps: Any = None
 
 
 @dataclass(slots=True)
