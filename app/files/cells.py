@@ -13,8 +13,10 @@ Verdict = Literal["pass", "fail", "cant_tell"]
 
 MAX_PROBLEMS = 10_000
 
-# What other programs and people write for "no value".
-NO_VALUE = frozenset(("", "-", "–", "—", "n/a", "na", "none", "null"))
+# What people, spreadsheets, databases, R and pandas write for "no value", in lower case.
+NO_VALUE = frozenset(
+    ("", "-", "--", "–", "—", "n/a", "n.a.", "na", "#n/a", "<na>", "nan", "none", "null", "\\n")
+)
 
 _SPELLINGS: dict[Verdict, str] = {
     "pass": "pass passed p yes y true 1 1.0 1,0 1.00 1,00",
@@ -77,6 +79,11 @@ def id_text(value: object) -> str:
     if value is None:
         return ""
     raise ValueError(f"{quoted(value)} is not text or a whole number. Put it in quotes")
+
+
+def is_missing(text: str) -> bool:
+    """Whether a cell says that it has no value. Where such a word can be a label, check first."""
+    return text.strip().casefold() in NO_VALUE
 
 
 def parse_verdict(text: str) -> Verdict:

@@ -12,6 +12,7 @@ from app.files.cells import (
     NO_VALUE,
     Problems,
     id_text,
+    is_missing,
     name_key,
     parse_number,
     parse_verdict,
@@ -24,7 +25,7 @@ from app.files.run_columns import Field, field_of, value_at
 _SCORE_KEYS = frozenset(("value", "judge", "judge_version", "reason", "deterministic", "scale"))
 _SCORE_KEY_BY_SPELLING = {name_key(key): key for key in _SCORE_KEYS}
 _VERDICT_VALUES = {"pass": True, "fail": False, "cant_tell": None}
-_NO_ERROR = NO_VALUE | {"false", "0", "nan"}
+_NO_ERROR = NO_VALUE | {"false", "0"}
 _ROUNDED_ID = re.compile(r"[0-9][.,][0-9]+[Ee]\+[1-9][0-9]")
 _MAX_REMEMBERED_KEYS = 10_000
 
@@ -166,10 +167,12 @@ def score_value(value: Any) -> bool | float | None:
             return _VERDICT_VALUES[value]
         if any(map(str.isdigit, value)):
             return parse_number(value)
-        if value.strip().casefold() in NO_VALUE:
+        if is_missing(value):
             return None
         with suppress(ValueError):
             return _VERDICT_VALUES[parse_verdict(value)]
+    elif isinstance(value, float) and math.isnan(value):
+        return None
     elif isinstance(value, int | float) and abs(value) < 1e300 and math.isfinite(value):
         return float(value)
     raise ValueError(

@@ -56,7 +56,7 @@ def test_every_problem_is_listed_with_its_line():
         {"input": None},
         {"output": None},
         {"scores": {"good": 3}},
-        {"scores": {"good": float("nan")}},
+        {"scores": {"good": float("inf")}},
         {"output": "a\0"},
         {"output": "\ud83d"},
         {"output": json.loads("[" * 150 + "]" * 150)},
@@ -64,7 +64,7 @@ def test_every_problem_is_listed_with_its_line():
     with pytest.raises(Refusal) as refusal:
         cases(text + "\n{broken\n" + "[" * 100_000)
     causes = ["off its scale", "already used in line 1", "no id", "no input", "neither an output"]
-    causes += ["pass or fail in line 1", "'nan'", "NUL", "surrogate", "nested", "JSON", "nested"]
+    causes += ["pass or fail in line 1", "'inf'", "NUL", "surrogate", "nested", "JSON", "nested"]
     for line, (problem, cause) in enumerate(zip(refusal.value.problems, causes, strict=True), 1):
         assert problem.startswith(f"line {line}: ")
         assert cause in problem
@@ -133,3 +133,13 @@ def test_a_long_whole_number_is_not_rounded_in_silence():
 def test_a_judges_column_finds_its_score_in_any_letter_case():
     [case] = cases("id,input,output,judge.correct,score.Correct\na,Why?,So.,j,pass", "r.csv")
     assert (case.scores, case.metadata) == ({"Correct": ScoreRecord(True, "j")}, {})
+
+
+@pytest.mark.parametrize("word", ["nan", "NaN", "NULL", "N/A", "#N/A", "<NA>", "None", "-", "\\N"])
+def test_every_word_for_no_value_is_a_missing_score(word):
+    found = cases(f"id,input,output,score.ok\n1,a,x,1.0\n2,b,y,{word}\n", "r.csv")
+    assert [case.scores["ok"].value for case in found] == [1.0, None]
+
+
+def test_a_score_that_python_wrote_as_nan_is_missing():
+    assert cases(lines({"scores": {"ok": float("nan")}}))[0].scores["ok"].value is None
