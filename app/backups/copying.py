@@ -14,6 +14,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     func,
+    inspect,
     select,
 )
 from sqlalchemy.schema import AddConstraint, DropConstraint
@@ -43,6 +44,10 @@ def copy_out(source: Connection, target: Connection) -> None:
         query = select(*map(_as_sqlite_keeps_it, table.columns)).order_by(*table.primary_key)
         sql = str(query.compile(source, compile_kwargs={"literal_binds": True}))
         _insert(target, table, _cursor(source).stream(sql))
+    # SQLite makes its table of last ids along with the first table that needs it.
+    target.exec_driver_sql("CREATE TABLE counted (id INTEGER PRIMARY KEY AUTOINCREMENT)")
+    target.exec_driver_sql("DROP TABLE counted")
+    _count_on_from(target, _last_ids(source))
     source.rollback()
 
 
@@ -58,6 +63,33 @@ def copy_in(source: Connection, target: Connection) -> None:
         (_insert if is_sqlite(target) else _copy)(target, table, rows)
     for link in links:
         target.execute(AddConstraint(link))
+    _count_on_from(target, _last_ids(source))
+
+
+def _last_ids(connection: Connection) -> dict[str, int]:
+    """The last id that each table gave out, which may be that of a row deleted since."""
+    if not is_sqlite(connection):
+        query = (
+            "SELECT substring(sequencename FROM '(.*)_id_seq'), last_value FROM pg_sequences"
+            " WHERE schemaname = current_schema() AND last_value IS NOT NULL"
+        )
+    elif inspect(connection).has_table("sqlite_sequence"):
+        query = "SELECT name, seq FROM sqlite_sequence WHERE seq > 0"
+    else:
+        return {}
+    return dict(connection.exec_driver_sql(query).all())
+
+
+def _count_on_from(target: Connection, last_ids: dict[str, int]) -> None:
+    """So that no id is given out a second time."""
+    if is_sqlite(target) and not inspect(target).has_table("sqlite_sequence"):
+        return
+    for table, last in last_ids.items():
+        if is_sqlite(target):
+            target.exec_driver_sql("DELETE FROM sqlite_sequence WHERE name = ?", (table,))
+            target.exec_driver_sql("INSERT INTO sqlite_sequence VALUES (?, ?)", (table, last))
+        else:
+            target.execute(select(func.setval(func.pg_get_serial_sequence(table, "id"), last)))
 
 
 def _as_sqlite_keeps_it(column: Column[Any]) -> ColumnElement[Any]:

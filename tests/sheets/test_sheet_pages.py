@@ -2,11 +2,12 @@ import hashlib
 import io
 import json
 import re
+from datetime import datetime
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, update
 
-from app.models import UploadChunk
+from app.models import Upload, UploadChunk
 from tests.support.sheets import filled, write_rows
 from tests.support.team import text_of
 
@@ -52,6 +53,16 @@ def test_a_file_is_previewed_then_committed_once_and_kept(team, visit, queue, re
         ("adam", digest)
     }
     assert adam.get(f"/queues/{queue.id}/sheet.csv").data.count(b"Question") == 2
+
+
+def test_a_preview_left_open_for_a_day_never_commits_a_later_file(team, visit, queue, returned):
+    adam = visit("adam")
+    stale = commit_address(send(adam, queue, returned))
+    team.session.execute(update(Upload).values(created_at=datetime(2020, 1, 1)))
+    team.session.commit()
+    send(adam, queue, returned.replace(b",pass", b",fail"))
+    assert adam.post(stale).status_code == 404
+    assert not team.labels(queue)
 
 
 def test_a_refused_or_discarded_file_leaves_nothing(team, visit, queue, returned):
