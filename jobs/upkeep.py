@@ -12,9 +12,10 @@ from sqlalchemy.orm import Session
 
 from app import clock
 from app.accounts.links import Purpose
+from app.accounts.submissions import forget_old_replies
 from app.background import HEARTBEAT, IS_MAIL, report_alive
 from app.config import Config
-from app.models import AccountLink, AttemptCount, Job, JobState, SignIn
+from app.models import AccountLink, AttemptCount, Job, JobState, SentForm, SignIn
 from app.models.engine import cause_of
 from app.workspace import Workspace
 from jobs.running import recover_abandoned
@@ -73,5 +74,6 @@ def prune(session: Session, config: Config) -> None:
     # Invitations stay, as the record of who let whom in.
     resets = delete(AccountLink).filter_by(purpose=Purpose.RESET)
     session.execute(resets.where(AccountLink.expires_at < now))
-    for table in (AttemptCount, SignIn):
+    for table in (AttemptCount, SentForm, SignIn):
         session.execute(delete(table).where(table.expires_at < now))
+    forget_old_replies(session)

@@ -1,14 +1,23 @@
-"""API tokens. A token acts as its account, and only its digest is stored."""
+"""API tokens. A token acts as its account, and only its digest and first characters are stored."""
 
 from hashlib import sha256
 from secrets import token_urlsafe
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select, update
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from app import clock
 from app.models import Account, ApiToken
 from app.names import clean_name
+
+PREFIX_LENGTH = 9
+
+_LIVE = (
+    select(Account, ApiToken.id, ApiToken.last_used_at)
+    .join(ApiToken)
+    .where(ApiToken.digest == bindparam("digest"), ApiToken.revoked_at.is_(None), Account.active)
+)
 
 
 def token_digest(token: str) -> str:
@@ -17,20 +26,30 @@ def token_digest(token: str) -> str:
 
 def issue_token(session: Session, account: Account, name: str) -> str:
     token = f"sr_{token_urlsafe(32)}"
-    session.add(
-        ApiToken(account=account, name=clean_name(name, "token"), digest=token_digest(token))
-    )
+    name = clean_name(name, "token")
+    prefix = token[:PREFIX_LENGTH]
+    session.add(ApiToken(account=account, name=name, digest=token_digest(token), prefix=prefix))
     return token
 
 
 def account_for_token(session: Session, token: str) -> Account | None:
-    return session.scalar(
-        select(Account)
-        .join(ApiToken)
-        .where(
-            ApiToken.digest == token_digest(token), ApiToken.revoked_at.is_(None), Account.active
-        )
-    )
+    """The account that a live token acts as. It commits the day's first use of the token."""
+    found = session.execute(_LIVE, {"digest": token_digest(token)}).first()
+    if found is None:
+        return None
+    account, token_id, last_used_at = found
+    if last_used_at is None or last_used_at.date() < clock.now().date():
+        _note_use(session, token_id)
+    return account
+
+
+def _note_use(session: Session, token_id: int) -> None:
+    try:
+        session.execute(update(ApiToken).filter_by(id=token_id).values(last_used_at=clock.now()))
+        session.commit()
+    except OperationalError:
+        # A full disk must not stop a gate, which only reads. The next request tries again.
+        session.rollback()
 
 
 def live_tokens(session: Session, account: Account) -> list[ApiToken]:

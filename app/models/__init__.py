@@ -1,6 +1,6 @@
 """The tables, one module a subject."""
 
-from app.models.accounts import Account, AccountLink, ApiToken, AttemptCount, Role, SignIn
+from app.models.accounts import Account, AccountLink, ApiToken, AttemptCount, Role, SentForm, SignIn
 from app.models.base import Base
 from app.models.jobs import Job, JobState, StoredStatistic
 from app.models.labels import Key, KeySighting, Label, Resolution, Retraction
@@ -54,6 +54,7 @@ __all__ = [
     "Run",
     "RunState",
     "Score",
+    "SentForm",
     "SignIn",
     "Source",
     "StoredStatistic",

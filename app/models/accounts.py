@@ -51,6 +51,18 @@ class AttemptCount(Base):
     expires_at: Mapped[datetime]
 
 
+class SentForm(Base):
+    """A form that a browser has sent, kept so that it acts only once."""
+
+    __tablename__ = "sent_forms"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    # Both are null while the first request is under way. The reply is encrypted, and soon dropped.
+    answered_at: Mapped[datetime | None]
+    reply: Mapped[str | None]
+    expires_at: Mapped[datetime]
+
+
 class AccountLink(Base):
     """A one-time link: the first Owner's, an invitation or a password reset."""
 
@@ -81,5 +93,8 @@ class ApiToken(Base):
     digest: Mapped[str] = mapped_column(unique=True)
     created_at: Mapped[Created]
     revoked_at: Mapped[datetime | None]
+    # Its first characters, to tell it from the others. Release 0.1.0 kept none.
+    prefix: Mapped[str | None]
+    last_used_at: Mapped[datetime | None]
 
     account: Mapped[Account] = relationship()

@@ -5,7 +5,7 @@ from importlib import import_module
 from flask import Flask
 from werkzeug.routing import IntegerConverter, Map
 
-from app.web import access, assets, attempts, context, errors, filters, security
+from app.web import access, assets, attempts, context, errors, filters, once, security
 from app.workspace import Workspace
 
 BLUEPRINTS = [
@@ -51,6 +51,7 @@ def create_app(workspace: Workspace) -> Flask:
     access.install(app)
     security.install(app, workspace)
     app.before_request(access.enforce)
+    once.install(app)
     attempts.install(app)
     errors.install(app)
     filters.install(app)

@@ -86,7 +86,7 @@ def _identify() -> Account | None:
     return account
 
 
-def _rule() -> Access | None:
+def route_rule() -> Access | None:
     if request.endpoint is None:
         return Access.ANYONE
     return getattr(current_app.view_functions[request.endpoint], "access", None)
@@ -94,7 +94,7 @@ def _rule() -> Access | None:
 
 def _admit() -> None:
     g.viewer = None if request.endpoint == "static" else _identify()
-    if g.viewer is None and _rule() != Access.ANYONE:
+    if g.viewer is None and route_rule() != Access.ANYONE:
         raise Unauthorized
     if g.viewer and g.viewer.is_admin:
         request.max_content_length = MAX_UPLOAD_BYTES
@@ -102,7 +102,7 @@ def _admit() -> None:
 
 def enforce() -> None:
     """Runs once the form is read and checked, so that a slow connection never holds a lock."""
-    rule, queue_id = _rule(), (request.view_args or {}).get("queue_id", 0)
+    rule, queue_id = route_rule(), (request.view_args or {}).get("queue_id", 0)
     if rule != Access.ANYONE and (rule is None or not _permits(rule, queue_id)):
         raise Forbidden(f"This is only for {rule or 'nobody'}.")
 

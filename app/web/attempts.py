@@ -5,14 +5,19 @@ browser that has signed in under a name has a count of its own, which no strange
 """
 
 import hmac
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from functools import wraps
 
-from flask import Flask, current_app, request
-from flask_limiter import Limiter
+from flask import Flask, current_app, make_response, request
+from flask.typing import ResponseReturnValue
+from limits import parse
 from limits.storage import Storage
+from limits.strategies import FixedWindowRateLimiter
 from sqlalchemy import bindparam, delete, select, text
 from sqlalchemy.exc import DBAPIError
+from werkzeug.exceptions import TooManyRequests
 from werkzeug.middleware.proxy_fix import ProxyFix
 from werkzeug.wrappers import Response
 
@@ -24,7 +29,6 @@ from app.models import Account, AttemptCount
 from app.names import folded
 from app.web.context import viewer, workspace
 
-BLUEPRINTS = ("sign_in", "account")
 KNOWN_FOR = timedelta(days=365)
 MOST_MARKS = 10
 GUESSING = "Too many wrong passwords. Try again in {}, or reset the password."
@@ -41,8 +45,6 @@ class DatabaseStorage(Storage):
 
     Keys are stored as digests, because people sometimes type a password as their name.
     """
-
-    STORAGE_SCHEME = ["workspace"]  # noqa: RUF012
 
     @property
     def base_exceptions(self) -> type[Exception]:
@@ -125,29 +127,44 @@ def _name_anywhere() -> str:
     return _name_from("anywhere")
 
 
-def _was_wrong(response: Response) -> bool:
-    return response.status_code == Refusal.http_status
+def _own_account() -> str:
+    return str(viewer().id)
 
 
-limiter = Limiter(_name_here, storage_uri="workspace://")
-guesses_here = limiter.limit(
-    "10 per 15 minutes", deduct_when=_was_wrong, error_message=GUESSING.format("15 minutes")
-)
+@dataclass(frozen=True)
+class Limit:
+    """A view's decorator, which turns away those who are over the rate."""
+
+    name: str
+    rate: str
+    key: Callable[[], str]
+    message: str
+    only_wrong_tries: bool = True
+
+    def __call__(self, view: Callable[[], ResponseReturnValue]) -> Callable[[], Response]:
+        rate = parse(self.rate)
+
+        @wraps(view)
+        def limited() -> Response:
+            key = self.key()
+            check = _limiter.test if self.only_wrong_tries else _limiter.hit
+            if not check(rate, self.name, key):
+                raise TooManyRequests(self.message)
+            response = make_response(view())
+            if self.only_wrong_tries and response.status_code == Refusal.http_status:
+                _limiter.hit(rate, self.name, key)
+            return response
+
+        return limited
+
+
+_limiter = FixedWindowRateLimiter(DatabaseStorage())
+guesses_here = Limit("guesses", "10 per 15 minutes", _name_here, GUESSING.format("15 minutes"))
 # More than one address can make in an hour, so that one stranger cannot reach it.
-guesses_anywhere = limiter.limit(
-    "100 per hour",
-    key_func=_name_anywhere,
-    deduct_when=_was_wrong,
-    error_message=GUESSING.format("an hour"),
-)
-own_guesses = limiter.limit(
-    "10 per 15 minutes",
-    key_func=lambda: str(viewer().id),
-    deduct_when=_was_wrong,
-    error_message=GUESSING.format("15 minutes"),
-)
-resets_here = limiter.limit("3 per hour", error_message=ASKING)
-resets_anywhere = limiter.limit("10 per hour", key_func=_name_anywhere, error_message=ASKING)
+guesses_anywhere = Limit("guesses", "100 per hour", _name_anywhere, GUESSING.format("an hour"))
+own_guesses = Limit("own", "10 per 15 minutes", _own_account, GUESSING.format("15 minutes"))
+resets_here = Limit("resets", "3 per hour", _name_here, ASKING, only_wrong_tries=False)
+resets_anywhere = Limit("resets", "10 per hour", _name_anywhere, ASKING, only_wrong_tries=False)
 
 
 def install(app: Flask) -> None:
@@ -156,11 +173,3 @@ def install(app: Flask) -> None:
             raise Refusal("SECONDREAD_PROXIES: give the number of proxies in front, such as 1.")
         count = int(proxies)
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=count, x_proto=count)  # type: ignore[method-assign]
-    limiter.init_app(app)
-    # It has just hooked every request. Saving a label should not pay for that.
-    hooks: list[dict[str | None, list[Any]]]
-    hooks = [app.before_request_funcs, app.after_request_funcs, app.teardown_request_funcs]
-    for by_blueprint in hooks:
-        hook = by_blueprint[None].pop()
-        for name in BLUEPRINTS:
-            by_blueprint.setdefault(name, []).append(hook)

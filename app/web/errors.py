@@ -9,6 +9,7 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge, Unauthoriz
 from app.errors import Outage, Refusal
 from app.models.engine import cause_of
 from app.web.context import db, from_htmx, is_api
+from app.web.once import AlreadySent
 
 
 def install(app: Flask) -> None:
@@ -70,4 +71,6 @@ def _respond(refusal: Refusal, status: int) -> ResponseReturnValue:
         }, status
     if from_htmx():
         return str(refusal), status, {"Content-Type": "text/plain; charset=utf-8"}
-    return render_template("error.html", problem=refusal, status=status), status
+    repeated = isinstance(refusal, AlreadySent)
+    page = render_template("error.html", problem=refusal, status=status, already_sent=repeated)
+    return page, status

@@ -18,12 +18,14 @@ from app.web.access import Access, allow
 from app.web.context import blindfold, db, run_at
 from app.web.figures import Axis, axis_around
 from app.web.forms import text_of, whole_number
+from app.web.once import repeatable
 
 bp = Blueprint("planning", __name__, url_prefix="/projects/<project>")
 
 
 @bp.post("/queues/new/plan")
 @allow(Access.ADMIN)
+@repeatable
 def for_queue(project: str) -> ResponseReturnValue:
     """Takes the whole form, whose rubric is too long for an address. It stores nothing."""
     try:

@@ -21,6 +21,7 @@ from app.web.access import Access, allow
 from app.web.context import blindfold, db, viewer
 from app.web.errors import form_again
 from app.web.forms import text_of
+from app.web.once import repeatable
 from app.web.queue_fields import lines_of, question_rows, submitted_coverage, submitted_questions
 
 bp = Blueprint("queue_form", __name__, url_prefix="/projects/<project>/queues/new")
@@ -53,6 +54,7 @@ def create(project: str) -> ResponseReturnValue:
 
 @bp.post("/cost")
 @allow(Access.ADMIN)
+@repeatable
 def cost(project: str) -> ResponseReturnValue:
     return render_template("queues/_cost.html", **_cost(find_project(db(), project)))
 

@@ -15,6 +15,7 @@ from app.web.access import Access, SignedIn, allow
 from app.web.context import db, workspace
 from app.web.errors import form_again
 from app.web.forms import text_of
+from app.web.once import repeatable
 
 bp = Blueprint("sign_in", __name__)
 
@@ -27,6 +28,7 @@ def form() -> ResponseReturnValue:
 
 @bp.post("/login")
 @allow(Access.ANYONE)
+@repeatable
 @attempts.guesses_here
 @attempts.guesses_anywhere
 def submit() -> ResponseReturnValue:

@@ -8,8 +8,26 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    _remember_sent_forms()
+    _describe_tokens()
     # Last, because a table that is rebuilt afterwards would lose it.
     _never_reuse_ids()
+
+
+def _remember_sent_forms() -> None:
+    op.create_table(
+        "sent_forms",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("answered_at", sa.DateTime()),
+        sa.Column("reply", sa.Text()),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name="pk_sent_forms"),
+    )
+
+
+def _describe_tokens() -> None:
+    op.add_column("api_tokens", sa.Column("prefix", sa.Text()))
+    op.add_column("api_tokens", sa.Column("last_used_at", sa.DateTime()))
 
 
 def _never_reuse_ids() -> None:
