@@ -45,3 +45,5 @@ class RunRecord:
     status: str = "COMPLETE"
     # Tells apart the runs of a file that holds several, such as one per provider or epoch.
     variant: str | None = None
+    # Sentences on what was left out, made up or chosen. Complete once the cases have been read.
+    notes: list[str] = field(default_factory=list)

@@ -1,7 +1,7 @@
 """A file into stored runs. The command, the upload page and the API all come through here."""
 
 from pathlib import PurePath
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from sqlalchemy.orm import Session
 
@@ -15,6 +15,12 @@ from app.wording import counted
 MAX_FILENAME_LENGTH = 200
 
 
+class ImportedRun(NamedTuple):
+    run: Run
+    # What the reader left out, made up or chose.
+    notes: list[str]
+
+
 def import_runs(
     session: Session,
     project: Project,
@@ -23,7 +29,7 @@ def import_runs(
     filename: str,
     options: ImportOptions,
     by: Account | None = None,
-) -> list[Run]:
+) -> list[ImportedRun]:
     """Commits. A file that holds several runs is stored as NAME-variant each, or not at all."""
     name = clean_name(name, "run", in_address=True)
     filename = plain_filename(filename)
@@ -31,7 +37,8 @@ def import_runs(
         (f"{name}-{record.variant}" if record.variant else name, record)
         for record in read_runs(stream, filename, options)
     ]
-    return store_runs(session, project, named, source=filename, by=by)
+    runs = store_runs(session, project, named, source=filename, by=by)
+    return [ImportedRun(run, record.notes) for run, (_, record) in zip(runs, named, strict=True)]
 
 
 def plain_filename(filename: str) -> str:
@@ -39,15 +46,16 @@ def plain_filename(filename: str) -> str:
     return printable[-MAX_FILENAME_LENGTH:] or "file"
 
 
-def describe_import(runs: list[Run], hidden: bool = False) -> dict[str, Any]:
+def describe_import(imported: list[ImportedRun], hidden: bool = False) -> dict[str, Any]:
     described = [
-        {**describe_run(run, hidden=hidden), "summary": import_summary(run)} for run in runs
+        {**describe_run(one.run, hidden=hidden), "summary": import_summary(one)} for one in imported
     ]
     return {"runs": described}
 
 
-def import_summary(run: Run) -> str:
+def import_summary(imported: ImportedRun) -> str:
     """It gives no score, so that it can be shown to someone who is reviewing blind."""
+    run = imported.run
     errors = f", {run.error_count:,} with an error" if run.error_count else ""
     sentences = [f"Imported {run.name}: {counted(run.case_count, 'case')}{errors}."]
     if run.state != RunState.COMPLETE:
@@ -57,4 +65,4 @@ def import_summary(run: Run) -> str:
     for criterion in run.criteria:
         if not criterion.bounds:
             sentences.append(f"{criterion.name} has no scale, and needs one to be gated.")
-    return " ".join(sentences)
+    return " ".join([*sentences, *imported.notes])

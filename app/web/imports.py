@@ -11,9 +11,9 @@ from app.files.import_options import parse_scale
 from app.files.run_columns import USUAL_NAMES, field_of
 from app.files.runs import TOOLS, ImportOptions, Preview, UnmappedColumns, preview, wants_preview
 from app.files.writing import cell_text
-from app.models import Project, Run, Upload
+from app.models import Project, Upload
 from app.projects import find_project
-from app.runs.importing import import_runs, import_summary, plain_filename
+from app.runs.importing import ImportedRun, import_runs, import_summary, plain_filename
 from app.runs.storing import unused_name
 from app.runs.uploads import discard_upload, open_upload, store_upload
 from app.web.access import Access, allow
@@ -76,11 +76,11 @@ def _import_or_preview(project: Project) -> ResponseReturnValue:
     return render_template("imports/preview.html", **_page(project, upload, shown))
 
 
-def _imported(project: Project, runs: list[Run]) -> ResponseReturnValue:
+def _imported(project: Project, runs: list[ImportedRun]) -> ResponseReturnValue:
     # A flash lives in the cookie, which has no room for a sentence on each of many runs.
     flash(import_summary(runs[0])[:600] if len(runs) == 1 else f"Imported {len(runs)} runs.")
     if len(runs) == 1:
-        return redirect(url_for("runs.show", project=project.name, run=runs[0].name), 303)
+        return redirect(url_for("runs.show", project=project.name, run=runs[0].run.name), 303)
     return redirect(url_for("projects.runs", project=project.name), 303)
 
 

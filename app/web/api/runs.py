@@ -53,8 +53,8 @@ def add(project: str) -> tuple[dict[str, Any], int]:
     given: dict[str, Any] = {**request.form.to_dict(), "file": b""}
     upload = validate(RunUpload, given, "The request")
     stream, options = cast(BinaryIO, file.stream), upload.options or ImportOptions()
-    runs = import_runs(db(), found, upload.run, stream, file.filename or "", options, viewer())
-    return describe_import(runs, blindfold().hides_figures(*runs)), 201
+    imported = import_runs(db(), found, upload.run, stream, file.filename or "", options, viewer())
+    return describe_import(imported, blindfold().hides_figures(*(one.run for one in imported))), 201
 
 
 @bp.get("/<run>")
