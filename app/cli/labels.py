@@ -12,7 +12,15 @@ from app.cli.exports import output_option
 from app.cli.output import say
 from app.cli.review_request import Request, sample_options, subject_of
 from app.cli.review_samples import local_sample
-from app.cli.sheets import encoding_option, file_argument, new_sheet, sheet_format
+from app.cli.sheets import (
+    encoding_option,
+    file_argument,
+    new_sheet,
+    offering_new_rows,
+    say_revisions,
+    sheet_format,
+    skip_stored_option,
+)
 from app.errors import Refusal
 from app.files.sources import opened
 from app.models import Queue
@@ -68,14 +76,25 @@ def export(output: Path, by: str | None, **options: Any) -> None:
     help="The local sample, for a file that has lost its row_id column.",
 )
 @encoding_option
-def import_(file: Path, by: str | None, queue_id: int | None, encoding: str | None) -> None:
+@skip_stored_option
+def import_(
+    file: Path, by: str | None, queue_id: int | None, encoding: str | None, skip_stored: bool
+) -> None:
     """Record every filled row of a sheet from `labels export`, or none."""
-    with local_session() as session, opened(file) as stream:
+    with local_session() as session, opened(file) as stream, offering_new_rows():
         queue, sheet = import_labels(
-            session, stream, file.name, by=by, queue_id=queue_id, encoding=encoding
+            session,
+            stream,
+            file.name,
+            by=by,
+            queue_id=queue_id,
+            encoding=encoding,
+            skip_stored=skip_stored,
         )
         session.commit()
-        say(f"Recorded {counted(len(sheet.filled), 'label')}, skipping {sheet.skipped}.")
+        recorded = len(sheet.filled) - len(sheet.already_stored)
+        say(f"Recorded {counted(recorded, 'label')}, skipping {sheet.skipped}.")
+        say_revisions(sheet)
         say(f"Local sample {queue.id} has {counted(queue.wanted, 'case')} to go.")
         if splits := awaiting_by_queue(session, [queue])[queue.id]:
             say(f"Labels differ on {counted(splits, 'case')}. To settle that:")

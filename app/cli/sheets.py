@@ -15,14 +15,30 @@ from app.cli.output import say, warn
 from app.errors import Refusal
 from app.files.cells import name_key
 from app.files.sources import opened
-from app.runs.uploads import discard_upload, store_upload
-from app.sheets.reading import open_sheet
-from app.sheets.returning import check_returned, record_returned
+from app.sheets.reading import Sheet, open_sheet
+from app.sheets.repeats import AlreadyStored
+from app.sheets.returning import check_returned, keep_and_record
 from app.sheets.writing import check_format, write_vendor_sheet
 from app.wording import counted
 
 file_argument = click.argument("file", type=click.Path(path_type=Path))
 encoding_option = click.option("--encoding", help="Of a CSV that is not UTF-8, such as cp1252.")
+skip_stored_option = click.option(
+    "--skip-stored", is_flag=True, help="Leave out the rows that are already stored."
+)
+
+
+@contextmanager
+def offering_new_rows() -> Iterator[None]:
+    try:
+        yield
+    except AlreadyStored as stored:
+        raise stored.offering("repeat this with --skip-stored") from None
+
+
+def say_revisions(returned: Sheet) -> None:
+    for one in returned.revisions:
+        say(f"  row {one.row}: {one.annotator} on case {one.case_id}: {one.before} → {one.after}")
 
 
 def sheet_format(path: Path) -> str:
@@ -62,7 +78,11 @@ def sheet(queue_id: int, output: Path, annotator: str | None) -> None:
     with local_session() as session, new_sheet(output) as stream:
         queue = any_queue(session, queue_id)
         rows = write_vendor_sheet(session, queue, file_format, stream, annotator)
-    say(f"Wrote {counted(rows, 'row')} to {output}.{'' if rows else ' No label is due.'}")
+    say(f"Wrote {counted(rows, 'row')} to {output}.")
+    if not rows and queue.wanted:
+        say(f"The labels still due are not for these annotators. See /queues/{queue_id}/sheets.")
+    elif not rows:
+        say("No label is due.")
 
 
 @click.command()
@@ -71,6 +91,7 @@ def sheet(queue_id: int, output: Path, annotator: str | None) -> None:
 @click.option("--as", "actor", required=True, metavar="USER", help="The admin who uploads it.")
 @click.option("--annotator", metavar="NAME", help="Who filled in the rows that name nobody.")
 @encoding_option
+@skip_stored_option
 @click.option("--dry-run", is_flag=True, help="Check the file, and add nothing.")
 def upload(
     queue_id: int,
@@ -78,25 +99,26 @@ def upload(
     actor: str,
     annotator: str | None,
     encoding: str | None,
+    skip_stored: bool,
     dry_run: bool,
 ) -> None:
     """Add the labels in a vendor's returned FILE: every filled row, or none."""
-    with local_session() as session, opened(file) as stream:
+    with local_session() as session, opened(file) as stream, offering_new_rows():
         admin, queue = acting_admin(session, actor), any_queue(session, queue_id)
         returned = check_returned(
-            session, queue, stream, file.name, annotator=annotator, encoding=encoding
+            session,
+            queue,
+            stream,
+            file.name,
+            annotator=annotator,
+            encoding=encoding,
+            skip_stored=skip_stored,
         )
         if not dry_run:
-            kept = store_upload(session, stream, file.name, admin, queue.id)
-            try:
-                record_returned(session, queue, returned, kept)
-            except Refusal:
-                session.rollback()
-                discard_upload(session, kept.id)
-                raise
-    added, due = len(returned.sheet.filled), returned.batch.still_due
+            keep_and_record(session, queue, returned, stream, admin)
     verb = "Would add" if dry_run else "Added"
-    say(f"{verb} {counted(added, 'label')}, skipping {returned.sheet.skipped}.")
-    say(f"That leaves {counted(due, 'label')} due.")
+    say(f"{verb} {returned.adds}, skipping {returned.sheet.skipped}.")
+    say_revisions(returned.sheet)
+    say(f"That leaves {counted(returned.batch.still_due, 'label')} due.")
     if waiting := returned.awaiting_resolver:
         say(f"For a resolver, at /queues/{queue_id}: {counted(waiting, 'case')}.")

@@ -43,8 +43,9 @@ def read_case(
     """
     given = [answers for answers in labels if says_something(rules, answers)]
     boosted = keep_boost or _earns_boost(rules, given, required)
-    due = rules.due_count(required, boosted)
     filled = len(labels) if rules.majority else len(given)
+    # Rows that were given out twice can overfill a case, and a majority is of all its votes.
+    due = max(filled, rules.due_count(required, boosted))
     wanted = max(0, min(due - filled, reviewers_left))
     agreement = case_agreement(rules, given)
 

@@ -1,6 +1,6 @@
 """The one way in for a label, whether from a key press, a sheet, the terminal or the API."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
@@ -27,6 +27,8 @@ class Entry:
     revision: bool = False
     # Where it stands in a file, such as "row 12".
     place: str = ""
+    # From a row of a vendor's sheet, which stays valid whatever has changed since it went out.
+    given_out: bool = False
 
 
 class AlreadyLabelled(Conflict):
@@ -70,16 +72,10 @@ def record(
     return recorded
 
 
-def record_one(
-    reader: ItemReader,
-    entry: Entry,
-    item: Item | None,
-    labels: list[Label],
-    new_label: Callable[..., Label] = Label,
-) -> Label:
+def record_one(reader: ItemReader, entry: Entry, item: Item | None, labels: list[Label]) -> Label:
     """The rules for one label. It changes the rows in memory, and its caller stores them."""
     queue, reviewer, now = reader.queue, entry.reviewer, clock.now()
-    if reviewer.queue_id != queue.id or not reviewer.active:
+    if reviewer.queue_id != queue.id or not (reviewer.active or entry.given_out):
         raise Forbidden("This queue is not assigned to you.")
     if item is None or item.queue_id != queue.id:
         raise NotFound("This queue did not draw that case.")
@@ -89,12 +85,12 @@ def record_one(
         raise Refusal(f"The note cannot be saved: {error}.") from None
     earlier = next((label for label in labels if label.reviewer_id == reviewer.id), None)
     holds = reviewer.held_item_id == item.id
-    if earlier is None:
-        _check_room(queue, reviewer, item, holds)
-    else:
+    if earlier:
         _check_revision(reader, entry, item, earlier)
+    elif not entry.given_out:
+        _check_room(queue, reviewer, item, holds)
 
-    label = new_label(
+    label = Label(
         queue_id=queue.id,
         item_id=item.id,
         reviewer_id=reviewer.id,
@@ -102,6 +98,7 @@ def record_one(
         note=note,
         candidate_first=candidate_first(queue, reviewer.id, item.id) if queue.baseline_id else None,
         from_boost=item.boosted and item.filled >= item.required_annotations,
+        standing=True,
         created_at=now,
     )
     if earlier:

@@ -127,6 +127,8 @@ class Reviewer(Base):
     held_since: Mapped[datetime | None]
     # Per lane, the turn up to which nothing is left for this reviewer.
     cursors: Mapped[list[int]] = mapped_column(Json, default=lambda: [0, 0, 0])
+    # For a vendor's annotator, the ids of the items that have been on a sheet of theirs.
+    given_out: Mapped[list[int] | None] = mapped_column(Json, deferred=True)
 
     queue: Mapped[Queue] = relationship(back_populates="reviewers")
     account: Mapped[Account | None] = relationship()

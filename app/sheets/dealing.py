@@ -1,7 +1,7 @@
 """Which annotator gets which case, where a case is due fewer labels than there are annotators.
 
-The deal follows from the queue's seed and settings, and not from the labels. So a sheet
-downloaded later agrees with those that are already out.
+A row that has been given out stays with its annotator, while they are there and have quota for it.
+The other rows follow from the queue's seed and settings.
 """
 
 import heapq
@@ -16,6 +16,7 @@ from sqlalchemy.orm import Session
 
 from app.labelling.coin import opaque_id
 from app.models import Item, Label, Queue
+from app.queues.locking import lock_queue
 
 
 class Place(NamedTuple):
@@ -23,6 +24,27 @@ class Place(NamedTuple):
     round: int
     required: int
     wanted: int
+
+
+def give_out(session: Session, queue: Queue, only: int | None) -> dict[int, list[int]]:
+    """The rows of a sheet for everyone, or `only` for that reviewer, noted as given out."""
+    version = queue.version
+    due = rows_due(session, queue)
+    lock_queue(session, queue.id)
+    if queue.version != version:
+        due = rows_due(session, queue)
+    if only:
+        due = {item_id: [only] for item_id, reviewers in due.items() if only in reviewers}
+    items_of = defaultdict(set)
+    for item_id, reviewers in due.items():
+        for reviewer_id in reviewers:
+            items_of[reviewer_id].add(item_id)
+    for reviewer in queue.reviewers:
+        before = reviewer.given_out or []
+        if new := items_of[reviewer.id].difference(before):
+            reviewer.given_out = [*before, *sorted(new)]
+            queue.version += 1
+    return due
 
 
 def rows_due(session: Session, queue: Queue) -> dict[int, list[int]]:
@@ -45,6 +67,10 @@ def rows_due(session: Session, queue: Queue) -> dict[int, list[int]]:
                 own.append(reviewer)
                 room[reviewer] -= 1
 
+    by_id = {place.item_id: place for place in places}
+    for one in active:
+        for item_id in one.given_out or ():
+            give(by_id[item_id], [one.id])
     for place, reviewers in zip(places, deal(places, quotas, queue.seed), strict=True):
         give(place, reviewers)
     # A can't tell or a boost makes a place that was dealt to nobody.
@@ -52,7 +78,7 @@ def rows_due(session: Session, queue: Queue) -> dict[int, list[int]]:
         if len(due[place.item_id]) < place.wanted:
             ranks = {opaque_id(queue, "deal", one, place.item_id): one for one in quotas}
             give(place, [ranks[rank] for rank in sorted(ranks)])
-    return {item_id: reviewers for item_id, reviewers in due.items() if reviewers}
+    return {item_id: sorted(reviewers) for item_id, reviewers in due.items() if reviewers}
 
 
 def deal(places: Sequence[Place], quotas: dict[int, int], seed: str) -> Iterator[list[int]]:

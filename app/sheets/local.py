@@ -38,6 +38,7 @@ def import_labels(
     by: str | None = None,
     queue_id: int | None = None,
     encoding: str | None = None,
+    skip_stored: bool = False,
 ) -> tuple[Queue, Sheet]:
     """Record every filled row. After a Refusal the caller rolls back."""
     sheet = read_sheet(open_sheet(stream, filename, encoding))
@@ -57,7 +58,7 @@ def import_labels(
                 raise
             sheet.problems.add(first_rows[name], refusal.message)
     session.flush()
-    labels_in(session, queue, sheet).store()
+    labels_in(session, queue, sheet, skip_stored=skip_stored).store()
     return queue, sheet
 
 

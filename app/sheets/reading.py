@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import BinaryIO, NamedTuple
 
@@ -15,13 +15,14 @@ from app.labelling.batches import Batch
 from app.labelling.coin import candidate_first
 from app.labelling.reading import Answers, fills_a_place
 from app.labelling.recording import Entry
-from app.models import Queue, Reviewer
+from app.models import Queue, Reviewer, Source
 from app.names import folded
 from app.questions import Shown
-from app.queues.rules import rules_of
+from app.queues.rules import Rules, rules_of
 from app.sheets.matching import DrawnCases
+from app.sheets.repeats import AlreadyStored, describe_stored, stored_labels
 from app.sheets.row_ids import ANYONE, place_of, row_id
-from app.sheets.values import read_answers
+from app.sheets.values import CANT_TELL, read_answers
 from app.wording import counted, examples
 
 COLUMNS = ("case_id", "annotator", "value", "note", "row_id")
@@ -37,6 +38,17 @@ class SheetRow(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Revision:
+    """A row that replaces its annotator's label, with both in the sheet's words."""
+
+    row: int
+    case_id: str
+    annotator: str
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
 class Sheet:
     filename: str
     filled: list[SheetRow]
@@ -45,12 +57,16 @@ class Sheet:
     # The queues that its row ids name.
     queue_ids: set[int]
     problems: Problems
+    # `labels_in` fills these in. The first holds row numbers.
+    already_stored: list[int] = field(default_factory=list)
+    revisions: list[Revision] = field(default_factory=list)
 
     @property
     def skipped(self) -> str:
         lost = self.notes_without_value
         notes = f", {lost:,} of them with a note that is not kept" if lost else ""
-        return f"{counted(self.blank, 'row')} with no value{notes}"
+        stored = f", and {len(self.already_stored):,} already stored" if self.already_stored else ""
+        return f"{counted(self.blank, 'row')} with no value{notes}{stored}"
 
 
 def open_sheet(stream: BinaryIO, filename: str, encoding: str | None) -> Table:
@@ -90,26 +106,62 @@ def check_belongs(sheet: Sheet, queue: Queue) -> None:
         )
 
 
-def labels_in(session: Session, queue: Queue, sheet: Sheet) -> Batch:
-    """Writes nothing and takes no lock. A Refusal lists every problem with its row."""
+def labels_in(session: Session, queue: Queue, sheet: Sheet, *, skip_stored: bool = False) -> Batch:
+    """The sheet's new labels and revisions. It writes nothing and takes no lock.
+
+    A Refusal lists every problem with its row.
+    """
     reader = _RowReader(session, queue, sheet)
-    rows: dict[tuple[int, int], tuple[int, Entry]] = {}
+    stored = stored_labels(session, queue)
+    first_rows: dict[tuple[int, int], int] = {}
+    rows: list[tuple[int, Entry]] = []
     for row in sheet.filled:
         entry, causes = reader.entry_of(row)
-        if entry:
-            first, _ = rows.setdefault((entry.item_id, entry.reviewer.id), (row.number, entry))
-            if first != row.number:
-                who, key = entry.reviewer.name, reader.cases.keys[entry.item_id]
-                causes = [f"{who} has a second verdict on case {quoted(key)}, after row {first}"]
         for cause in causes:
             sheet.problems.add(row.number, cause)
-    # A can't tell takes no place, so it goes first: the order of the rows then refuses nothing.
-    ordered = sorted(rows.values(), key=lambda row: fills_a_place(reader.rules, row[1].answers))
-    batch = Batch(session, queue, [entry for _, entry in ordered])
+        if entry is None:
+            continue
+        whose = (entry.item_id, entry.reviewer.id)
+        key, who = reader.cases.keys[entry.item_id], entry.reviewer.name
+        first = first_rows.setdefault(whose, row.number)
+        earlier = stored.get(whose)
+        if first != row.number:
+            cause = f"{who} has a second verdict on case {quoted(key)}, after row {first}"
+            sheet.problems.add(row.number, cause)
+        elif earlier is None:
+            rows.append((row.number, entry))
+        elif earlier.is_repeated_by(entry):
+            sheet.already_stored.append(row.number)
+        else:
+            rows.append((row.number, replace(entry, revision=True)))
+            shown = Shown(reader.rules.paired and candidate_first(queue, whose[1], entry.item_id))
+            before = _in_words(reader.rules, earlier.answers, earlier.note, shown)
+            after = _in_words(reader.rules, entry.answers, entry.note, shown)
+            sheet.revisions.append(Revision(row.number, key, who, before, after))
+    rows.sort(key=lambda row: _precedence(reader.rules, row[1]))
+    batch = Batch(session, queue, [entry for _, entry in rows])
     for index, refusal in batch.refused:
-        sheet.problems.add(ordered[index][0], refusal.message)
+        sheet.problems.add(rows[index][0], refusal.message)
+    if sheet.already_stored and not skip_stored:
+        if sheet.problems:
+            sheet.problems.add(None, describe_stored(sheet.already_stored))
+        elif rows:
+            raise AlreadyStored(sheet.filename, sheet.already_stored, batch.entries)
     sheet.problems.raise_if_any()
+    if not rows:
+        raise Refusal(f"{sheet.filename} has nothing new: every filled row is already stored.")
     return batch
+
+
+def _precedence(rules: Rules, entry: Entry) -> tuple[bool, bool, bool]:
+    """Rows that need no free place go first, so that the order of the rows refuses nothing."""
+    return fills_a_place(rules, entry.answers), not entry.revision, not entry.given_out
+
+
+def _in_words(rules: Rules, answers: Answers, note: str, shown: Shown) -> str:
+    given = (" / ".join(one.as_given(answers[one.name], shown)) for one in rules.questions)
+    words = "; ".join(given).replace("cant_tell", CANT_TELL)
+    return f"{words} (note: {note})" if note else words
 
 
 def tally(queue: Queue, batch: Batch) -> dict[str, Counter[str]]:
@@ -131,7 +183,9 @@ class _RowReader:
     def __init__(self, session: Session, queue: Queue, sheet: Sheet) -> None:
         self.queue, self.rules = queue, rules_of(queue)
         self.cases = DrawnCases(session, queue, {row.case_id for row in sheet.filled})
-        self._reviewers = {folded(one.name): one for one in queue.reviewers if one.active}
+        self._reviewers = {folded(one.name): one for one in queue.reviewers}
+        self._given_out = {one.id: set(one.given_out or ()) for one in queue.reviewers}
+        self._from_vendor = queue.source == Source.VENDOR
         self._names = KnownIds(self._reviewers)
         self._reviewer = cache(self._find_reviewer)
         self._answers = cache(self._read_answers)
@@ -154,9 +208,15 @@ class _RowReader:
             answers = self._answers(row.values, first)
         except ValueError as error:
             causes.append(str(error))
-        if reviewer and item_id and answers:
-            return Entry(reviewer, item_id, answers, row.note), []
-        return None, causes
+        if not (reviewer and item_id and answers):
+            return None, causes
+        # A row id that has passed its check can only have come from the workspace.
+        given_out = self._from_vendor and (
+            bool(row.row_id) or item_id in self._given_out[reviewer.id]
+        )
+        if not (given_out or reviewer.active):
+            return None, [f"{reviewer.name} has been removed, and was never given this row"]
+        return Entry(reviewer, item_id, answers, row.note, given_out=given_out), []
 
     def _read_answers(self, values: tuple[str, ...], first: bool) -> Answers:
         return read_answers(self.rules, values, Shown(first))
@@ -166,7 +226,7 @@ class _RowReader:
             raise ValueError("the annotator is empty. Fill it in, or name one for all such rows")
         if known := self._names.find(folded(name)):
             return self._reviewers[known]
-        names = examples([one.name for one in self._reviewers.values()])
+        names = examples([one.name for one in self._reviewers.values() if one.active])
         raise ValueError(f"this queue names no annotator {quoted(name)} (it has {names})")
 
     def _item_id(self, row: SheetRow, reviewer: Reviewer | None) -> int:

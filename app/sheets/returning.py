@@ -8,12 +8,15 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app import clock
+from app.errors import Refusal
 from app.labelling.batches import Batch
 from app.labelling.leases import commit_as_shown
-from app.models import CaseState, Label, Queue, Upload
+from app.models import Account, CaseState, Label, Queue, Upload
 from app.queues.history import log_event
 from app.queues.rules import rules_of
+from app.runs.uploads import discard_upload, store_upload
 from app.sheets.reading import Sheet, check_belongs, labels_in, open_sheet, read_sheet, signed
+from app.sheets.repeats import describe_entries
 from app.sheets.writing import annotator_named, check_takes_sheets
 
 
@@ -23,6 +26,10 @@ class Returned:
 
     sheet: Sheet
     batch: Batch
+
+    @property
+    def adds(self) -> str:
+        return describe_entries(self.batch.entries)
 
     @property
     def awaiting_resolver(self) -> int:
@@ -38,6 +45,7 @@ def check_returned(
     *,
     annotator: str | None = None,
     encoding: str | None = None,
+    skip_stored: bool = False,
 ) -> Returned:
     """`annotator` stands for the rows that name none."""
     check_takes_sheets(queue)
@@ -50,7 +58,7 @@ def check_returned(
         table.require("annotator")
     # Even a refusal tells which cases were drawn.
     commit_as_shown(session, queue)
-    return Returned(sheet, labels_in(session, queue, sheet))
+    return Returned(sheet, labels_in(session, queue, sheet, skip_stored=skip_stored))
 
 
 def record_returned(session: Session, queue: Queue, returned: Returned, upload: Upload) -> None:
@@ -59,9 +67,23 @@ def record_returned(session: Session, queue: Queue, returned: Returned, upload: 
     detail = {
         "name": upload.filename,
         "sha256": upload.sha256,
-        "labels": len(returned.sheet.filled),
+        "labels": len(returned.batch.entries),
     }
     log_event(session, queue, upload.account, "uploaded a sheet", **detail)
+
+
+def keep_and_record(
+    session: Session, queue: Queue, returned: Returned, stream: BinaryIO, by: Account
+) -> None:
+    """Store the file and its labels, or neither. Commits."""
+    kept = store_upload(session, stream, returned.sheet.filename, by, queue.id)
+    try:
+        record_returned(session, queue, returned, kept)
+    except Refusal:
+        session.rollback()
+        discard_upload(session, kept.id)
+        raise
+    session.commit()
 
 
 def kept_files(session: Session, queue: Queue) -> list[tuple[Upload, int]]:

@@ -15,7 +15,7 @@ from app.models import Case, Item, Queue, Reviewer, Source
 from app.names import folded
 from app.queues.rules import rules_of
 from app.runs.suite import BaselineCase
-from app.sheets.dealing import rows_due
+from app.sheets.dealing import give_out
 from app.sheets.row_ids import ANYONE, row_id
 from app.sheets.values import drop_down, how_to_answer
 from app.wording import examples
@@ -38,10 +38,8 @@ def write_vendor_sheet(
     """Write the rows that are still due, from everyone or from one annotator, and count them."""
     check_takes_sheets(queue)
     only = annotator_named(queue, annotator).id if annotator else None
-    due = rows_due(session, queue)
-    if only:
-        due = {item_id: [only] for item_id, reviewers in due.items() if only in reviewers}
-    return write_sheet(session, queue, due, file_format, stream)
+    check_format(file_format)
+    return write_sheet(session, queue, give_out(session, queue, only), file_format, stream)
 
 
 def annotator_named(queue: Queue, name: str) -> Reviewer:

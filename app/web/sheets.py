@@ -1,18 +1,20 @@
 """A vendor queue's sheets: the one that goes out, and those that come back."""
 
+import re
 from typing import BinaryIO, cast
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from werkzeug.utils import secure_filename
 
-from app.errors import NotFound, Refusal
-from app.models import Queue, Source, Upload
+from app.errors import Conflict, NotFound, Refusal
+from app.models import Queue, Reviewer, Source, Upload
+from app.queues.outlook import unfillable
 from app.runs.importing import plain_filename
 from app.runs.uploads import copy_upload, discard_upload, open_upload, store_upload
 from app.sheets.reading import tally
+from app.sheets.repeats import AlreadyStored
 from app.sheets.returning import Returned, check_returned, kept_files, record_returned
-from app.sheets.writing import instructions, write_vendor_sheet
+from app.sheets.writing import annotator_named, instructions, write_vendor_sheet
 from app.web.access import Access, allow
 from app.web.context import blindfold, db, queue_at, viewer
 from app.web.errors import form_again
@@ -32,8 +34,10 @@ def show(queue_id: int) -> ResponseReturnValue:
 @bp.get("/sheet.<any(csv, xlsx):file_format>")
 @allow(Access.ADMIN)
 def sheet(queue_id: int, file_format: str) -> ResponseReturnValue:
-    queue, annotator = _visible_queue(queue_id), request.args.get("annotator")
-    name = "-".join(filter(None, ["queue", str(queue.id), secure_filename(annotator or "")]))
+    queue, annotator = visible_queue(queue_id), request.args.get("annotator")
+    name = f"queue-{queue.id}"
+    if annotator:
+        name += f"-{_file_name_of(annotator_named(queue, annotator))}"
     return download(
         f"{name}.{file_format}",
         lambda stream: write_vendor_sheet(db(), queue, file_format, stream, annotator),
@@ -43,19 +47,26 @@ def sheet(queue_id: int, file_format: str) -> ResponseReturnValue:
 @bp.post("/sheets")
 @allow(Access.ADMIN)
 def preview(queue_id: int) -> ResponseReturnValue:
-    queue, file = _visible_queue(queue_id), request.files.get("file")
+    queue, file = visible_queue(queue_id), request.files.get("file")
     try:
         if not (file and file.filename):
             raise Refusal("Choose the file that the vendor sent back.")
         filename = plain_filename(file.filename)
         stream = cast(BinaryIO, file.stream)
-        returned = _checked(queue, stream, filename)
+        repeats = None
+        try:
+            returned = _checked(queue, stream, filename, skip_stored=False)
+        except AlreadyStored as stored:
+            repeats = stored
+            stream.seek(0)
+            returned = _checked(queue, stream, filename, skip_stored=True)
     except Refusal as refusal:
         return form_again("sheets/show.html", refusal, **_page(queue))
     return render_template(
         "sheets/preview.html",
         queue=queue,
         returned=returned,
+        repeats=repeats,
         tally=tally(queue, returned.batch),
         upload=store_upload(db(), stream, filename, viewer(), queue.id),
     )
@@ -64,7 +75,7 @@ def preview(queue_id: int) -> ResponseReturnValue:
 @bp.post("/sheets/<int:upload_id>")
 @allow(Access.ADMIN)
 def commit(queue_id: int, upload_id: int) -> ResponseReturnValue:
-    queue = _visible_queue(queue_id)
+    queue = visible_queue(queue_id)
     upload = _upload(queue, upload_id)
     if upload.committed_at:
         flash(f"The labels of {upload.filename} have already been added.")
@@ -76,7 +87,10 @@ def commit(queue_id: int, upload_id: int) -> ResponseReturnValue:
     else:
         try:
             with open_upload(db(), upload) as stream:
-                returned = _checked(queue, stream, upload.filename)
+                skip_stored = bool(text_of("skip_stored"))
+                returned = _checked(queue, stream, upload.filename, skip_stored=skip_stored)
+            if str(len(returned.sheet.revisions)) != (text_of("revisions") or "0"):
+                raise Conflict("Other labels have come in since that preview. Check it again.")
             record_returned(db(), queue, returned, upload)
         except Refusal as refusal:
             db().rollback()
@@ -91,21 +105,28 @@ def commit(queue_id: int, upload_id: int) -> ResponseReturnValue:
 @bp.get("/sheets/<int:upload_id>")
 @allow(Access.ADMIN)
 def kept(queue_id: int, upload_id: int) -> ResponseReturnValue:
-    upload = _upload(_visible_queue(queue_id), upload_id)
+    upload = _upload(visible_queue(queue_id), upload_id)
     if not upload.committed_at:
         raise NotFound("That file's labels were never added, so it is not kept.")
     return download(upload.filename, lambda stream: copy_upload(db(), upload, stream))
 
 
-def _checked(queue: Queue, stream: BinaryIO, filename: str) -> Returned:
+def _checked(queue: Queue, stream: BinaryIO, filename: str, *, skip_stored: bool) -> Returned:
     options = {name: text_of(name) or None for name in ("annotator", "encoding")}
-    return check_returned(db(), queue, stream, filename, **options)
+    return check_returned(db(), queue, stream, filename, skip_stored=skip_stored, **options)
+
+
+def _file_name_of(annotator: Reviewer) -> str:
+    """The name in its own script. One that has to be changed gets an id, to stay distinct."""
+    plain = re.sub(r"\W+", "_", annotator.name)
+    return plain if plain == annotator.name else f"{plain}-{annotator.id}"
 
 
 def _page(queue: Queue) -> dict[str, object]:
     return {
         "queue": queue,
         "hidden": blindfold().reason if blindfold().hides_queue(queue) else None,
+        "blocked": unfillable(db(), queue),
         "files": kept_files(db(), queue),
         "instructions": instructions(queue),
     }
@@ -118,7 +139,7 @@ def _vendor_queue(queue_id: int) -> Queue:
     return queue
 
 
-def _visible_queue(queue_id: int) -> Queue:
+def visible_queue(queue_id: int) -> Queue:
     queue = _vendor_queue(queue_id)
     blindfold().check_whole_queue(queue)
     return queue

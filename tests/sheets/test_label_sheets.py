@@ -67,7 +67,7 @@ def test_every_filled_row_is_recorded_or_none(cli, rows):
     assert json.loads(cli("queue", "list", "--json").out)[0]["reviewers"] == []
     rows[5]["value"] = "fail"
     assert send(cli, rows, "--by", "kim").code == 0
-    assert "already labelled" in send(cli, rows, "--by", "KIM").err
+    assert "already stored" in send(cli, rows, "--by", "KIM").err
     [sample] = json.loads(cli("queue", "list", "--json").out)
     assert {one["name"]: one["labelled"] for one in sample["reviewers"]} == {"lee": 1, "kim": 59}
 

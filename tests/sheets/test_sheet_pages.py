@@ -79,7 +79,7 @@ def test_a_refused_or_discarded_file_leaves_nothing(team, visit, queue, returned
 def test_a_preview_that_has_been_overtaken_is_refused(team, visit, queue, returned):
     first, second = (commit_address(send(visit("adam"), queue, returned)) for _ in range(2))
     visit("adam").post(first)
-    assert "row 2: ann has already labelled" in text_of(visit("adam").post(second))
+    assert "row is already stored" in text_of(visit("adam").post(second))
     assert len(team.labels(queue)) == 8
 
 

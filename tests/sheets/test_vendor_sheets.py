@@ -84,13 +84,14 @@ def test_one_refusal_lists_every_problem_by_row_and_stores_nothing(team, downloa
     rows = filled(download(queue), "3")
     assert upload(queue, rows[:1]).code == 0
     undrawn = min({f"c{n}" for n in range(20)} - {row["case_id"] for row in rows})
+    rows[0]["value"] = "4"
     rows[2]["case_id"], rows[3]["annotator"], rows[4]["value"] = undrawn, "eve", "6"
     rows[5] |= {"annotator": "", "value": "good"}
     rows[6]["note"] = "x" * 20_001
     done = upload(queue, [*rows, rows[7]], columns=FOUR_COLUMNS)
     problems = done.err.splitlines()[1:]
     expected = [
-        (2, "already labelled"), (4, "did not draw"), (5, "no annotator 'eve'"),
+        (2, "is final"), (4, "did not draw"), (5, "no annotator 'eve'"),
         (6, "off the scale"), (7, "annotator is empty"), (7, "not a number"), (8, "note"),
         (14, "second verdict"),
     ]  # fmt: skip

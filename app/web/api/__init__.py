@@ -4,7 +4,7 @@ from importlib import import_module
 
 from flask import Blueprint
 
-MODULES = ["described", "executions", "gates", "labelling", "projects", "queues", "runs"]
+MODULES = ["described", "executions", "gates", "labelling", "projects", "queues", "runs", "sheets"]
 
 bp = Blueprint("api", __name__, url_prefix="/api/v1")
 for name in MODULES:

@@ -10,6 +10,7 @@ down_revision = "0001"
 def upgrade() -> None:
     _remember_sent_forms()
     _describe_tokens()
+    _remember_rows_given_out()
     # Last, because a table that is rebuilt afterwards would lose it.
     _never_reuse_ids()
 
@@ -28,6 +29,10 @@ def _remember_sent_forms() -> None:
 def _describe_tokens() -> None:
     op.add_column("api_tokens", sa.Column("prefix", sa.Text()))
     op.add_column("api_tokens", sa.Column("last_used_at", sa.DateTime()))
+
+
+def _remember_rows_given_out() -> None:
+    op.add_column("reviewers", sa.Column("given_out", sa.Text()))
 
 
 def _never_reuse_ids() -> None:

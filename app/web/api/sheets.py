@@ -1,0 +1,74 @@
+"""A vendor queue's sheets, out and back."""
+
+from dataclasses import asdict
+from typing import Any, BinaryIO, cast
+
+from flask import Blueprint, request
+from flask.typing import ResponseReturnValue
+from pydantic import BaseModel, Field
+
+from app.errors import Refusal
+from app.files.settings import Settings, validate
+from app.runs.importing import plain_filename
+from app.sheets.reading import Revision
+from app.sheets.repeats import AlreadyStored
+from app.sheets.returning import check_returned, keep_and_record
+from app.web import sheets
+from app.web.access import Access, allow
+from app.web.api.described import describe
+from app.web.context import db, viewer
+
+bp = Blueprint("sheets", __name__, url_prefix="/queues/<int:queue_id>")
+
+
+class SheetUpload(Settings):
+    file: bytes
+    annotator: str | None = Field(None, description="Who filled in the rows that name nobody.")
+    encoding: str | None = Field(None, description="Of a CSV that is not UTF-8, such as cp1252.")
+    skip_stored: bool = Field(False, strict=False, description="Leave out rows already stored.")
+    dry_run: bool = Field(False, strict=False, description="Check the file, and add nothing.")
+
+
+class UploadedSheet(BaseModel):
+    added: int
+    revisions: list[Revision]
+    already_stored: int
+    blank: int
+    labels_due: int
+    dry_run: bool
+
+
+@bp.get("/sheet.<any(csv, xlsx):file_format>")
+@allow(Access.ADMIN)
+@describe(gives_type="*/*", query={"annotator": "Only this annotator's rows."})
+def sheet(queue_id: int, file_format: str) -> ResponseReturnValue:
+    """Download a vendor's sheet, with the rows that have not come back yet."""
+    return sheets.sheet(queue_id, file_format)
+
+
+@bp.post("/sheets")
+@allow(Access.ADMIN)
+@describe(UploadedSheet, takes=SheetUpload, takes_type="multipart/form-data")
+def upload(queue_id: int) -> dict[str, Any]:
+    """Add the labels and revisions in a vendor's returned file: all of them, or none."""
+    queue, file = sheets.visible_queue(queue_id), request.files.get("file")
+    if file is None:
+        raise Refusal("Send the file as the multipart field `file`.")
+    given: dict[str, Any] = {**request.form.to_dict(), "file": b""}
+    asked = validate(SheetUpload, given, "The request")
+    stream, filename = cast(BinaryIO, file.stream), plain_filename(file.filename or "")
+    options = asked.model_dump(exclude={"file", "dry_run"})
+    try:
+        returned = check_returned(db(), queue, stream, filename, **options)
+    except AlreadyStored as stored:
+        raise stored.offering("send skip_stored=true") from None
+    if not asked.dry_run:
+        keep_and_record(db(), queue, returned, stream, viewer())
+    return {
+        "added": len(returned.batch.entries) - len(returned.sheet.revisions),
+        "revisions": list(map(asdict, returned.sheet.revisions)),
+        "already_stored": len(returned.sheet.already_stored),
+        "blank": returned.sheet.blank,
+        "labels_due": returned.batch.still_due,
+        "dry_run": asked.dry_run,
+    }
