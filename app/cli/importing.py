@@ -57,6 +57,7 @@ def _repeated(
 @_repeated("--judge-version", "judge_versions", "CRITERION=VERSION", "That judge's version.")
 @click.option("--encoding", help="Such as cp1252, if FILE is not UTF-8.")
 @click.option("--dataset", is_flag=True, help="FILE is a data set, with no answers.")
+@click.option("--merge", is_flag=True, help="Store an Inspect log's epochs as one grouped run.")
 @project_option
 @json_option
 @server_option

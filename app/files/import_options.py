@@ -28,6 +28,8 @@ class ImportOptions:
     judge_versions: Mapping[str, str] = field(default_factory=dict)
     # A plain data set, whose cases need no answer.
     dataset: bool = False
+    # One run of all an Inspect log's epochs.
+    merge: bool = False
 
 
 def parse_scale(written: object) -> tuple[float, float]:

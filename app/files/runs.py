@@ -58,6 +58,8 @@ def read_runs(
     if tool is None:
         records = _records(stream, filename, options)
         tool = None if records.is_table or options.mapping else exports.tool_of(records.first[0])
+        if tool is None and options.merge:
+            raise Refusal(f"Only Inspect's epochs can be merged, and {filename} is not its log.")
         if tool is None:
             mapped = _checked_mapping(records, options)
             return [RunRecord(_cases(records, mapped, options))]

@@ -66,7 +66,12 @@ def _import_or_preview(project: Project) -> ResponseReturnValue:
     if not (file and file.filename):
         raise Refusal("Choose a file to import.")
     stream, filename = cast(BinaryIO, file.stream), plain_filename(file.filename)
-    options = ImportOptions(tool=text_of("tool") or None, encoding=text_of("encoding") or None)
+    options = ImportOptions(
+        tool=text_of("tool") or None,
+        encoding=text_of("encoding") or None,
+        deterministic=[name.strip() for name in text_of("by-code").split(",") if name.strip()],
+        merge="merge" in request.form,
+    )
     name = unused_name(db(), project, text_of("name"))
     if not wants_preview(stream, filename, options, always="preview" in request.form):
         runs = import_runs(db(), project, name, stream, filename, options, viewer())

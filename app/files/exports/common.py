@@ -1,37 +1,53 @@
 """What the readers of other tools' exports share."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Any, BinaryIO
 
 from app.errors import Refusal
 from app.files import sources
-from app.files.cells import Problems
+from app.files.cells import Problems, name_key
+from app.files.import_options import ImportOptions
 from app.files.json_records import json_document, json_records, whole_text
 from app.files.records import CaseRecord, ScoreRecord
 from app.files.run_cases import score_value
 
 NO_ANSWER = "The export holds no answer for this case."
+_CHAT_KEYS = ("conversationid", "sessionid", "threadid")
 
 
 @dataclass(frozen=True)
 class Export:
     stream: BinaryIO
     filename: str
-    encoding: str | None
+    options: ImportOptions
 
     def document(self) -> Any:
         self._refuse_an_archive()
-        return json_document(whole_text(self.stream, self.filename, self.encoding), self.filename)
+        text = whole_text(self.stream, self.filename, self.options.encoding)
+        return json_document(text, self.filename)
 
     def lines(self) -> Iterator[dict[str, Any]]:
         self._refuse_an_archive()
         problems = Problems(self.filename, "line")
-        for _, record in json_records(self.stream, problems, self.encoding):
+        for _, record in json_records(self.stream, problems, self.options.encoding):
             yield record
         problems.raise_if_any()
+
+    def declare(self, criterion: str, check: ScoreRecord) -> None:
+        """Applies what the user said of a criterion, before it goes into an overall verdict."""
+        key = name_key(criterion)
+        for name, judge in self.options.judges.items():
+            if name_key(name) == key:
+                check.judge = judge
+                check.deterministic = False
+        if key in map(name_key, self.options.deterministic):
+            check.judge = None
+            check.deterministic = True
 
     def _refuse_an_archive(self) -> None:
         if sources.is_archive(self.stream):
@@ -70,19 +86,44 @@ def verdict_of(value: Any) -> bool | None:
     return None if score is None else bool(score)
 
 
-def overall(checks: Sequence[ScoreRecord], passed: bool | None, reason: Any = None) -> ScoreRecord:
-    """A tool's verdict on a whole case is a model's if any of its checks is."""
+def overall(
+    checks: Sequence[ScoreRecord], passed: bool | None, reason: Any = None, weighed: bool = False
+) -> ScoreRecord:
+    """A tool's verdict on a whole case is a model's if any of its checks is.
+
+    `weighed` is a verdict by the checks' mean score, which one fail does not settle.
+    """
     values = [check.value for check in checks]
-    # Tools count a check that broke as one that failed.
-    if passed is False and None in values and False not in values:
+    # Tools count a check that broke as one that failed, or under a negation as one that passed.
+    if None in values and (not passed if weighed else False not in values):
         passed = None
-    judges = sorted({check.judge for check in checks if check.judge})
+    judges = sorted({one for check in checks if check.judge for one in check.judge.split(" + ")})
     return ScoreRecord(
         passed,
         judge=" + ".join(judges) or None,
         reason=optional_text(reason),
         deterministic=all(check.deterministic for check in checks),
     )
+
+
+def group_repeats(cases: Sequence[CaseRecord], tests: Sequence[str]) -> None:
+    """Groups the cases that repeat one test. `tests` names each case's, alike in every run."""
+    if len(set(tests)) == len(tests):
+        return
+    chats = [_chat_of(case) for case in cases]
+    turns = Counter(chat for chat, _ in set(zip(chats, tests, strict=True)))
+    for case, chat, test in zip(cases, chats, tests, strict=True):
+        # The tests of one conversation are no more independent than repeats are.
+        case.group = chat if chat and turns[chat] > 1 else test
+
+
+def _chat_of(case: CaseRecord) -> str | None:
+    chats = (value for key, value in case.metadata.items() if name_key(key) in _CHAT_KEYS)
+    return next((str(chat) for chat in chats if chat not in (None, "")), None)
+
+
+def digest(content: Any) -> str:
+    return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def settled(case: CaseRecord) -> CaseRecord:

@@ -17,7 +17,14 @@ from app.files.exports.common import (
 from app.files.records import CaseRecord, RunRecord, ScoreRecord
 from app.files.run_columns import criterion_name
 
-_DETERMINISTIC = ("exact_match", "pattern_match", "tool_correctness", "json_correctness")
+# DeepEval's own checks in code, each with how its reasons begin. A team's metric can take any name.
+_CHECKS = {
+    "Exact Match": "The actual and expected outputs",
+    "Pattern Match": "The actual output",
+    "Tool Correctness": "",
+    "Json Correctness": "",
+}
+_SIGNS_OF_A_MODEL = ("evaluationModel", "evaluationCost", "inputTokenCount")
 
 
 def recognises(record: dict[str, Any]) -> bool:
@@ -30,10 +37,13 @@ def read(export: Export) -> Iterator[RunRecord]:
     tests = [*run["testCases"], *(run.get("conversationalTestCases") or [])]
     tests.sort(key=lambda test: test.get("order") or 0)
     ids = UniqueNames()
-    yield RunRecord([_case(ids(id_text(test["name"])), test) for test in tests])
+    cases = [_case(ids(id_text(test["name"])), test, export) for test in tests]
+    _drop_broken_scales(cases)
+    _drop_verdicts_never_given(cases)
+    yield RunRecord(cases)
 
 
-def _case(case_id: str, test: dict[str, Any]) -> CaseRecord:
+def _case(case_id: str, test: dict[str, Any], export: Export) -> CaseRecord:
     if "turns" in test:
         turns = [{"role": turn["role"], "content": turn["content"]} for turn in test["turns"]]
         case = CaseRecord(case_id, turns[:-1], turns[-1]["content"], test.get("expectedOutcome"))
@@ -46,19 +56,47 @@ def _case(case_id: str, test: dict[str, Any]) -> CaseRecord:
     checks, names = [], UniqueNames()
     for metric in test.get("metricsData") or []:
         name = names(criterion_name(metric["name"].removesuffix("[GEval]")))
-        broke = metric.get("error")
-        judge = optional_text(metric.get("evaluationModel"))
-        check = ScoreRecord(
-            None if broke else measured(metric["success"]),
-            judge=judge,
-            reason=optional_text(broke or metric.get("reason")),
-            deterministic=name in _DETERMINISTIC and not judge,
-        )
-        checks.append(check)
+        check = _check(metric)
+        export.declare(name, check)
         case.scores[name] = check
-        number = None if broke else measured(metric.get("score"))
-        if number is not None and 0 <= number <= 1:
-            case.scores[f"{name}_score"] = replace(check, value=float(number), scale=(0, 1))
+        # Neither a flaky metric nor one that only scores decides the test.
+        if not metric.get("flaky") and metric.get("success") is not None:
+            checks.append(check)
+        number = None if metric.get("error") else measured(metric.get("score"))
+        value = None if number is None else float(number)
+        case.scores[f"{name}_score"] = replace(check, value=value, scale=(0, 1))
     if checks:
-        case.scores["success"] = overall(checks, verdict_of(test["success"]))
+        case.scores["success"] = overall(checks, verdict_of(test.get("success")))
     return settled(case)
+
+
+def _check(metric: dict[str, Any]) -> ScoreRecord:
+    broke, reason = metric.get("error"), metric.get("reason")
+    wording = _CHECKS.get(metric["name"])
+    is_built_in = wording is not None and (not reason or reason.startswith(wording))
+    return ScoreRecord(
+        None if broke else verdict_of(metric.get("success")),
+        judge=optional_text(metric.get("evaluationModel")),
+        reason=optional_text(broke or reason),
+        deterministic=is_built_in and not any(map(metric.get, _SIGNS_OF_A_MODEL)),
+    )
+
+
+def _drop_verdicts_never_given(cases: list[CaseRecord]) -> None:
+    """A metric with no threshold gives only a number."""
+    given = {name for case in cases for name, one in case.scores.items() if one.value is not None}
+    for case in cases:
+        case.scores = {
+            name: score
+            for name, score in case.scores.items()
+            if name in given or f"{name}_score" not in given
+        }
+
+
+def _drop_broken_scales(cases: list[CaseRecord]) -> None:
+    """DeepEval's own metrics score from 0 to 1, and a team's need not."""
+    scores = [(name, score) for case in cases for name, score in case.scores.items()]
+    off_scale = {name for name, score in scores if not 0 <= (score.value or 0) <= 1}
+    for name, score in scores:
+        if name in off_scale:
+            score.scale = None

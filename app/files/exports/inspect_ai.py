@@ -1,22 +1,25 @@
-"""Inspect AI's logs, as .json or .eval: a run per epoch."""
+"""Inspect AI's logs, as .json or .eval: a run per epoch, or one of them all."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from app.errors import Refusal
 from app.files import sources
-from app.files.cells import id_text
-from app.files.exports.common import Export, measured, optional_text, settled
+from app.files.cells import id_text, quoted
+from app.files.exports.common import Export, digest, group_repeats, measured, optional_text, settled
+from app.files.exports.inspect_scorers import Scorers
 from app.files.json_records import json_document
 from app.files.records import CaseRecord, RunRecord, ScoreRecord
 from app.files.run_cases import error_text, score_value
+from app.wording import counted
 
 MAX_SAMPLE_BYTES = 100_000_000
 
 _STATES = {"success": "COMPLETE", "cancelled": "CANCELLED", "error": "RUN_ERROR"}
 _PARTIAL_CREDIT = 0.5
 _GRADES: dict[str, bool | float] = {"C": True, "I": False, "N": False, "P": _PARTIAL_CREDIT}
-_DETERMINISTIC = {"match", "includes", "pattern", "answer", "choice", "exact", "f1", "math"}
+_NOT_GRADED = ("grader_failed", "scoring_failed", "excluded")
 
 
 def recognises(record: dict[str, Any]) -> bool:
@@ -29,16 +32,33 @@ def read(export: Export) -> Iterator[RunRecord]:
     else:
         log = export.document()
         samples = log.get("samples") or []
-    settings = log["eval"]
+    reader = _Samples(log)
     epochs: dict[int, list[CaseRecord]] = {}
     for sample in samples:
-        epochs.setdefault(sample.get("epoch", 1), []).append(_case(sample, settings))
+        epochs.setdefault(sample.get("epoch", 1), []).append(reader.case(sample))
+    reader.finish()
     _grade_alike([case for cases in epochs.values() for case in cases])
-    order = (settings.get("dataset") or {}).get("sample_ids") or []
+    order = (log["eval"].get("dataset") or {}).get("sample_ids") or []
     places = {str(sample_id): place for place, sample_id in enumerate(order)}
-    for epoch, cases in sorted(epochs.items()):
+    for cases in epochs.values():
         cases.sort(key=lambda case: places.get(case.id, len(places)))
-        yield RunRecord(cases, _STATES.get(log.get("status", ""), "PARTIAL"), f"epoch{epoch}")
+    state = _STATES.get(log.get("status", ""), "PARTIAL")
+    if export.options.merge and len(epochs) > 1:
+        yield RunRecord(_merged(epochs), state, notes=reader.notes)
+        return
+    for epoch, cases in sorted(epochs.items()):
+        yield RunRecord(cases, state, f"epoch{epoch}", notes=reader.notes)
+
+
+def _merged(epochs: dict[int, list[CaseRecord]]) -> list[CaseRecord]:
+    numbered = [(epoch, case) for epoch, cases in sorted(epochs.items()) for case in cases]
+    cases = [case for _, case in numbered]
+    # Samples that ask the same are one group too, unless all do: then something else varies.
+    asked = [digest([case.input, case.expected]) for case in cases]
+    group_repeats(cases, asked if len(set(asked)) > 1 else [case.id for case in cases])
+    for epoch, case in numbered:
+        case.id = f"{case.id}-epoch{epoch}"
+    return cases
 
 
 def _unpacked(export: Export) -> tuple[Any, Iterable[Any]]:
@@ -60,7 +80,55 @@ def _unpacked(export: Export) -> tuple[Any, Iterable[Any]]:
     return member(header), map(member, samples)
 
 
-def _case(sample: dict[str, Any], settings: dict[str, Any]) -> CaseRecord:
+class _Samples:
+    """Reads samples one by one. Only the whole log shows who graded, so `finish` says that."""
+
+    def __init__(self, log: dict[str, Any]) -> None:
+        self._scorers = Scorers(log)
+        self._scores: list[tuple[str, ScoreRecord]] = []
+        self._unread: Counter[str] = Counter()
+        self._invalidated = 0
+        self.notes: list[str] = []
+
+    def case(self, sample: dict[str, Any]) -> CaseRecord:
+        case = _unscored_case(sample)
+        completion = (sample.get("output") or {}).get("completion")
+        self._scorers.observe(sample, completion or case.output or "")
+        invalidation = sample.get("invalidation")
+        if invalidation:
+            self._invalidated += 1
+            case.metadata["invalidated"] = invalidation.get("reason") or True
+        for scorer, written in (sample.get("scores") or {}).items():
+            for name, grade in _grades(scorer, written["value"]).items():
+                try:
+                    score = _score(grade, written)
+                except ValueError:
+                    case.metadata[name] = grade
+                    self._unread[name] += 1
+                    continue
+                if invalidation:
+                    score.value = None
+                case.scores[name] = score
+                self._scores.append((scorer, score))
+        # A sample that was scored without a reply, such as one that hit its limit, did not error.
+        if case.output is None and case.scores:
+            case.output = completion or ""
+        return settled(case)
+
+    def finish(self) -> None:
+        for scorer, score in self._scores:
+            self._scorers.attribute(scorer, score)
+        if self._invalidated:
+            samples = counted(self._invalidated, "invalidated sample")
+            self.notes.append(f"The log has {samples}, whose scores count as missing.")
+        for name, count in self._unread.items():
+            self.notes.append(
+                f"The log has {counted(count, 'value')} of {quoted(name)} with no grade or number, "
+                "kept as metadata."
+            )
+
+
+def _unscored_case(sample: dict[str, Any]) -> CaseRecord:
     attachments = sample.get("attachments") or {}
 
     def text(content: Any) -> str:
@@ -88,40 +156,28 @@ def _case(sample: dict[str, Any], settings: dict[str, Any]) -> CaseRecord:
     )
     if sample.get("choices"):
         case.metadata["choices"] = sample["choices"]
-    for scorer, score in (sample.get("scores") or {}).items():
-        value = score["value"]
-        named = (
-            {f"{scorer}.{key}": value[key] for key in value} if isinstance(value, dict) else None
-        )
-        for name, grade in (named or {scorer: value}).items():
-            try:
-                case.scores[name] = _score(scorer, grade, score.get("explanation"), settings)
-            except ValueError:
-                case.metadata[name] = grade
-    # A sample that was scored without a reply, such as one that hit its limit, did not error.
-    if case.output is None and case.scores:
-        case.output = (sample.get("output") or {}).get("completion") or ""
-    return settled(case)
+    return case
 
 
-def _score(scorer: str, grade: Any, reason: Any, settings: dict[str, Any]) -> ScoreRecord:
+def _grades(scorer: str, value: Any) -> dict[str, Any]:
+    if isinstance(value, dict):
+        return {f"{scorer}.{key}": grade for key, grade in value.items()}
+    return {scorer: value}
+
+
+def _score(grade: Any, written: dict[str, Any]) -> ScoreRecord:
+    reason = optional_text(written.get("explanation"))
+    # Older versions give I where the grader's reply held no grade.
+    has_no_grade = (reason or "").startswith("Grade not found in model output")
+    if written.get("reason") in _NOT_GRADED or (has_no_grade and not written.get("history")):
+        return ScoreRecord(None, reason=reason)
     if isinstance(grade, float):
         value = measured(grade)
     else:
         value = (
             _GRADES[grade] if isinstance(grade, str) and grade in _GRADES else score_value(grade)
         )
-    score = ScoreRecord(value, reason=optional_text(reason), scale=(0, 1) if grade == "P" else None)
-    # A scorer that is used twice is logged as match and match1.
-    score.deterministic = scorer in _DETERMINISTIC or (
-        scorer[:-1] in _DETERMINISTIC and scorer[-1].isdigit()
-    )
-    if scorer.startswith("model_graded"):
-        options = {one["name"]: one.get("options") for one in settings.get("scorers") or []}
-        model = (options.get(scorer) or {}).get("model")
-        model = model or (settings.get("model_roles") or {}).get("grader") or settings.get("model")
-        score.judge = optional_text(model.get("model") if isinstance(model, dict) else model)
-    return score
+    return ScoreRecord(value, reason=reason, scale=(0, 1) if grade == "P" else None)
 
 
 def _grade_alike(cases: list[CaseRecord]) -> None:

@@ -1,6 +1,8 @@
 """lm-evaluation-harness's samples file (--log_samples): a run per filter."""
 
+import re
 from collections.abc import Iterator
+from os.path import commonprefix
 from typing import Any
 
 from app.files.cells import id_text
@@ -8,10 +10,12 @@ from app.files.exports.common import Export, UniqueNames, measured, settled, slu
 from app.files.records import CaseRecord, RunRecord, ScoreRecord
 
 # A task can bring any metric, a model's too, so only the harness's own count as deterministic.
-_DETERMINISTIC = (
-    *("acc", "exact_match", "em", "f1", "mcc", "bleu", "chrf", "ter", "rouge", "perplexity"),
-    *("math_verify", "pass@", "pass_at", "prompt_level_", "inst_level_"),
+_OF_TEXT = re.compile(
+    r"exact_match|em|f1|bleu|chrf|ter|rouge[12L]?|(bleu|rouge[12L])_(max|acc|diff)|math_verify"
+    r"|pass(@|_at_)\d+|(prompt|inst)_level_(strict|loose)_acc"
 )
+# The harness works out an accuracy only from likelihoods. For text, it is the task's own code.
+_OF_LIKELIHOODS = re.compile(r"acc(_norm|_bytes|_mutual_info|_all)?|exact_match|f1|mcc|perplexity")
 _NOT_METRICS = ("doc_id", "target")
 
 
@@ -45,26 +49,60 @@ def _case(sample: dict[str, Any]) -> CaseRecord:
             if isinstance(value, str | int | float)
         },
     )
-    if len(requests) == len(responses) > 1 and isinstance(responses[0], list):
-        # Multiple choice has a log-likelihood for each choice, and the likeliest is the answer.
-        choices = [request[1] for request in requests]
-        likelihoods = [float(response[0]) for response in responses]
-        case.output = choices[likelihoods.index(max(likelihoods))]
-        case.metadata["choices"] = choices
-        target = str(case.expected)
-        if target.isdecimal() and int(target) < len(choices):
-            case.expected = choices[int(target)]
+    is_likelihood = bool(responses) and _is_likelihood(responses[0])
+    if is_likelihood and len(requests) == len(responses) > 1:
+        _read_choice(case, requests, [float(response[0]) for response in responses], sample)
+    elif not is_likelihood and sample.get("resps"):
+        _read_replies(case, sample["resps"][0])
+    built_in = _OF_LIKELIHOODS if is_likelihood else _OF_TEXT
     # Older versions do not list their metrics.
     numbers = (key for key in sample if isinstance(sample[key], int | float))
     for name in sample.get("metrics") or [key for key in numbers if key not in _NOT_METRICS]:
         # Corpus metrics, such as BLEU, log their ingredients and no score for the case.
         if isinstance(sample.get(name), int | float | str):
-            case.scores[name] = ScoreRecord(measured(sample[name]), deterministic=_is_builtin(name))
+            is_built_in = bool(built_in.fullmatch(name))
+            case.scores[name] = ScoreRecord(measured(sample[name]), deterministic=is_built_in)
     return settled(case)
 
 
-def _is_builtin(metric: str) -> bool:
-    return any(
-        metric.startswith(name) and not (name[-1].isalpha() and metric[len(name) :][:1].islower())
-        for name in _DETERMINISTIC
-    )
+def _is_likelihood(response: Any) -> bool:
+    """A log-likelihood, and whether the model would have written that text itself."""
+    is_pair = isinstance(response, list) and len(response) == 2
+    return is_pair and str(response[1]) in ("True", "False")
+
+
+def _read_replies(case: CaseRecord, replies: Any) -> None:
+    """The answer is what the model wrote, of which a filter keeps a part, or [invalid]."""
+    said = replies[0] if isinstance(replies, list) and len(replies) == 1 else replies
+    if said != case.output:
+        case.metadata["filtered_answer"] = case.output
+        case.output = said
+
+
+def _read_choice(
+    case: CaseRecord, requests: list[Any], likelihoods: list[float], sample: dict[str, Any]
+) -> None:
+    """Multiple choice has a log-likelihood for each choice, and the likeliest is the answer."""
+    if "acc_mutual_info" in sample:
+        # Each choice is then asked for a second time, without the question.
+        requests = requests[: len(requests) // 2]
+        likelihoods = likelihoods[: len(requests)]
+    starts = [request[0] for request in requests]
+    choices = [request[1] for request in requests]
+    chosen = likelihoods.index(max(likelihoods))
+    target = str(case.expected)
+    if len(set(choices)) == 1 < len(set(starts)):
+        # As in Winogrande, the choices come before an ending that they share.
+        shared = commonprefix(starts)  # noqa: RUF071 (text, not paths)
+        shared = shared[: max(shared.rfind(" "), shared.rfind("\n")) + 1]
+        case.input = f"{shared}_{choices[0]}"
+        choices = [start.removeprefix(shared) for start in starts]
+        # The target is that ending. Of two choices, the score shows which was right.
+        was_right = measured(sample.get("acc"))
+        case.expected = None
+        if len(choices) == 2 and was_right is not None:
+            case.expected = choices[chosen if was_right else 1 - chosen]
+    elif target.isdecimal() and int(target) < len(choices):
+        case.expected = choices[int(target)]
+    case.output = choices[chosen]
+    case.metadata["choices"] = choices

@@ -27,7 +27,8 @@ def read(export: Export) -> Iterator[RunRecord]:
             samples.setdefault(id_text(line["sample_id"]), []).append(line)
     kind = ((spec.get("run_config") or {}).get("eval_spec") or {}).get("cls", "")
     # A model-graded eval is graded by its last completion function.
-    judge = (spec.get("completion_fns") or [None])[-1] if "modelgraded" in kind else None
+    is_graded = kind.startswith("evals.elsuite.modelgraded.")
+    judge = (spec.get("completion_fns") or [None])[-1] if is_graded else None
     deterministic = kind.startswith("evals.elsuite.basic.")
     cases = [_case(name, events, judge, deterministic) for name, events in samples.items()]
     yield RunRecord(cases, "COMPLETE" if finished else "PARTIAL")

@@ -1,31 +1,16 @@
 """promptfoo's output file, versions 2 and 3, as JSON or JSONL: a run per provider and prompt."""
 
-import json
 from collections.abc import Iterator
-from hashlib import sha256
 from typing import Any
 
+from app.errors import Refusal
 from app.files.cells import id_text
-from app.files.exports.common import (
-    Export,
-    UniqueNames,
-    optional_text,
-    overall,
-    settled,
-    slug,
-    verdict_of,
-)
-from app.files.records import CaseRecord, RunRecord, ScoreRecord
+from app.files.exports.common import Export, UniqueNames, digest, group_repeats, settled, slug
+from app.files.exports.promptfoo_checks import provider_name, scores_of
+from app.files.records import CaseRecord, RunRecord
 from app.files.run_cases import error_text
-from app.files.run_columns import criterion_name
 
 ERRORED = 2
-
-_DETERMINISTIC_PREFIXES = ("contains", "icontains", "is-", "rouge", "trace-", "perplexity")
-_DETERMINISTIC = {
-    *("equals", "regex", "starts-with", "javascript", "python", "ruby", "levenshtein", "latency"),
-    *("cost", "bleu", "gleu", "meteor", "finish-reason", "word-count", "tool-call-f1"),
-}
 
 
 def recognises(record: dict[str, Any]) -> bool:
@@ -39,19 +24,27 @@ def _is_result(record: dict[str, Any]) -> bool:
 
 
 def read(export: Export) -> Iterator[RunRecord]:
-    default_test: Any = {}
+    config: dict[str, Any] = {}
     if export.filename.lower().endswith(".jsonl"):
         results = list(export.lines())
     else:
         document = export.document()
         summary = document["results"] if isinstance(document["results"], dict) else document
         results = summary["results"]
-        default_test = (document.get("config") or {}).get("defaultTest")
+        config = document.get("config") or {}
+    default_test = config["defaultTest"] if isinstance(config.get("defaultTest"), dict) else {}
+    listed = config.get("providers")
+    are_told_apart = all("provider" in result or "promptIdx" in result for result in results)
+    if isinstance(listed, list) and len(listed) > 1 and not are_told_apart:
+        raise Refusal(
+            f"{export.filename} has {len(listed)} providers, and does not say which gave each "
+            "answer. Evaluate one provider at a time, or use a newer promptfoo."
+        )
     groups: dict[tuple[int, str, str], list[dict[str, Any]]] = {}
     for result in results:
         prompt = result["prompt"]
         label = prompt.get("label") or prompt.get("display") or ""
-        key = result.get("promptIdx", 0), _provider(result["provider"]) or "", label
+        key = result.get("promptIdx", 0), provider_name(result.get("provider")) or "", label
         groups.setdefault(key, []).append(result)
     providers = {provider for _, provider, _ in groups}
     prompts = list(dict.fromkeys(label for _, _, label in sorted(groups)))
@@ -61,20 +54,29 @@ def read(export: Export) -> Iterator[RunRecord]:
         parts += [f"prompt{prompts.index(label) + 1}"] if len(prompts) > 1 else []
         ids = UniqueNames()
         group.sort(key=lambda result: result.get("testIdx", 0))
-        cases = [_case(result, ids, _grader(default_test)) for result in group]
+        cases = [_case(result, ids, default_test, export) for result in group]
+        group_repeats(cases, [_test_name(result) for result in group])
         yield RunRecord(cases, variant=variants("-".join(parts)))
 
 
-def _case(result: dict[str, Any], ids: UniqueNames, default_grader: str | None) -> CaseRecord:
+def _test_name(result: dict[str, Any]) -> str:
+    """--repeat numbers each repeat as a new test, so only its content tells which it repeats."""
+    test = result.get("testCase") or {}
+    otherwise = [test.get(key) for key in ("description", "assert", "providerOutput")]
+    return digest(test.get("vars") or result.get("vars") or otherwise)
+
+
+def _case(
+    result: dict[str, Any], ids: UniqueNames, default_test: dict[str, Any], export: Export
+) -> CaseRecord:
     test = result.get("testCase") or {}
     variables = result.get("vars") or test.get("vars") or {}
     response = result.get("response") or {}
     grading = result.get("gradingResult") or {}
-    digest = sha256(json.dumps(variables, sort_keys=True).encode()).hexdigest()[:12]
     # The variables are the input, so that runs of different prompts can be paired.
     only = next(iter(variables.values())) if len(variables) == 1 else None
     case = CaseRecord(
-        ids(id_text(result.get("testIdx", digest))),
+        ids(id_text(result.get("testIdx", digest(variables)))),
         only or variables or result["prompt"]["raw"],
         response.get("output"),
         metadata={**(test.get("metadata") or {}), "prompt": result["prompt"].get("raw")},
@@ -83,45 +85,5 @@ def _case(result: dict[str, Any], ids: UniqueNames, default_grader: str | None) 
     error = error_text(response.get("error") or result.get("error"))
     if result.get("failureReason") == ERRORED or response.get("error") or (error and not grading):
         case.error = error or "promptfoo recorded an error."
-    checks: dict[str, list[ScoreRecord]] = {}
-    for part in grading.get("componentResults") or [grading]:
-        assertion = part.get("assertion")
-        if assertion and assertion.get("type") not in (None, "assert-set"):
-            name = criterion_name(assertion.get("metric") or assertion["type"])
-            checks.setdefault(name, []).append(_check(part, _grader(test) or default_grader))
-    for name, parts in checks.items():
-        reasons = "\n".join(part.reason for part in parts if part.reason)
-        case.scores[name] = overall(parts, all(part.value for part in parts), reasons)
-    every_check = [check for parts in checks.values() for check in parts]
-    success = overall(every_check, verdict_of(result["success"]), grading.get("reason"))
-    # Assertions that the file does not name may be a model's, and with none every answer passes.
-    if not checks:
-        success.deterministic, success.judge = False, "promptfoo with no known assertion"
-    case.scores["success"] = success
+    case.scores = scores_of(result, default_test, export)
     return settled(case)
-
-
-def _check(part: dict[str, Any], grader: str | None) -> ScoreRecord:
-    assertion = part["assertion"]
-    kind = assertion["type"].removeprefix("not-")
-    broke = (part.get("metadata") or {}).get("graderError")
-    check = ScoreRecord(
-        None if broke else verdict_of(part["pass"]), reason=optional_text(part.get("reason"))
-    )
-    check.deterministic = kind in _DETERMINISTIC or kind.startswith(_DETERMINISTIC_PREFIXES)
-    if not check.deterministic:
-        check.judge = _provider(assertion.get("provider")) or grader or f"promptfoo {kind}"
-    return check
-
-
-def _grader(test: Any) -> str | None:
-    return (
-        _provider((test.get("options") or {}).get("provider")) if isinstance(test, dict) else None
-    )
-
-
-def _provider(provider: Any) -> str | None:
-    """Only its name: the rest of a provider's settings can hold an API key."""
-    if isinstance(provider, dict):
-        provider = provider.get("label") or provider.get("id")
-    return provider if isinstance(provider, str) else None
