@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,12 @@ from app.cli.exports import export
 from app.cli.options import json_option, project_option, queue_argument, server_option, token_option
 from app.cli.output import say, say_json, warn
 from app.cli.sheets import sheet, upload
+from app.errors import Refusal
 from app.files.settings import parse_settings, read_settings_text
 from app.models import Queue, QueueStatus, Source
 from app.projects import find_project
 from app.queues import managing, rounds
+from app.queues.closure import closing_effects
 from app.queues.describing import describe_queue
 from app.queues.opening import draft_queue, open_queue
 from app.queues.spec import QueueSpec
@@ -112,10 +115,16 @@ def extend(queue_id: int, round_number: int | None, actor: str | None) -> None:
 
 @queue.command()
 @queue_argument
+@click.option("--yes", is_flag=True, help="Do not ask. With no terminal it never asks.")
 @optional_actor
-def close(queue_id: int, actor: str | None) -> None:
-    """Take no more labels. What the queue has still counts."""
+def close(queue_id: int, yes: bool, actor: str | None) -> None:
+    """Take no more labels, for good. It says first what that costs."""
     with local_session() as session:
         admin = acting_admin(session, actor) if actor else None
-        managing.close(session, any_queue(session, queue_id), admin)
+        found = any_queue(session, queue_id)
+        for effect in closing_effects(session, found):
+            warn(effect)
+        if sys.stdin.isatty() and not (yes or click.confirm("Close it?", err=True)):
+            raise Refusal(f"Queue {queue_id} stays open.")
+        managing.close(session, found, admin)
     say(f"Closed queue {queue_id}.")

@@ -10,10 +10,11 @@ from app.accounts.people import add_account, all_accounts, find_account
 from app.accounts.tokens import issue_token
 from app.cli.context import local_session
 from app.cli.options import json_option
-from app.cli.output import say, say_json
+from app.cli.output import say, say_json, warn
 from app.config import Config
 from app.errors import Refusal
 from app.models import Account, Role
+from app.queues.stranding import stranded_samples
 
 ROLES = click.Choice([role.value for role in Role])
 password_option = click.option(
@@ -112,7 +113,10 @@ def deactivate(name: str) -> None:
     with local_session() as session:
         account = find_account(session, name)
         managing.deactivate(session, account, None)
+        stranded = stranded_samples(session, account)
     say(f"Deactivated {account.name}.")
+    for stranding in stranded.values():
+        warn(f"Note: {stranding.sentence}")
 
 
 @user.command()

@@ -1,12 +1,17 @@
 from typing import Any
 
+from sqlalchemy.orm import object_session
+
 from app.models import Queue
 from app.queues.rules import rules_of
+from app.queues.stranding import stranding_of
 
 
 def describe_queue(queue: Queue) -> dict[str, Any]:
     """A queue as JSON. It holds nothing that a blind reviewer may not know."""
     rules = rules_of(queue)
+    session = object_session(queue)
+    stranding = stranding_of(session, queue) if session else None
     return {
         "id": queue.id,
         "url": f"/queues/{queue.id}",
@@ -27,6 +32,7 @@ def describe_queue(queue: Queue) -> dict[str, Any]:
         "cases": queue.item_count,
         "labels": queue.label_count,
         "labels_due": queue.wanted if queue.is_open else 0,
+        "stranded": stranding.sentence if stranding else None,
         "reviewers": [
             {"name": one.name, "active": one.active, "labelled": one.labelled, "quota": one.quota}
             for one in queue.reviewers

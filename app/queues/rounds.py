@@ -13,6 +13,7 @@ from app.queues.locking import lock_queue
 from app.queues.notifying import announce
 from app.queues.opening import add_items
 from app.queues.rules import rules_of
+from app.queues.stranding import deactivated_reviewers, stranding_of
 from app.queues.strata import Band, drawable_sizes, strata_of
 from app.runs.suite import Suite
 
@@ -53,10 +54,14 @@ def extend(session: Session, queue: Queue, round_number: int, by: Account | None
     }
     lock_queue(session, queue.id)
     _check_round(queue, round_number)
+    if stranding := stranding_of(session, queue):
+        raise Conflict(stranding.sentence)
     before = queue.item_count
     added = round_size(queue, round_number) - before
     if queue.source != Source.LOCAL:
-        left = [None if one.quota is None else one.quota - one.labelled for one in queue.reviewers]
+        gone = deactivated_reviewers(session, queue)
+        able = [one for one in queue.reviewers if one not in gone]
+        left = [None if one.quota is None else one.quota - one.labelled for one in able]
         check_capacity({rules_of(queue).due: added}, left)
     for number in range(queue.round + 1, round_number + 1):
         queue.round = number

@@ -1,6 +1,6 @@
 """What to do next about a rule that is not decided, or a judge that is not checked."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import stats
@@ -47,6 +47,7 @@ def next_step(policy: Policy, rule: Rule, result: RuleResult, facts: RuleFacts) 
     if on_scores_alone:
         return NextStep("Add cases to the suite: these are too few to tell.")
     growing = [sample for sample in facts.samples if sample.later_sizes]
+    growing.sort(key=lambda sample: sample.stranding is not None)
     if growing:
         return _later_round(policy, result, facts, growing[0])
     return _new_sample(policy, result, facts)
@@ -138,12 +139,20 @@ def _resolve(splits: Sequence[tuple[int, int]]) -> NextStep:
     return NextStep(f"Resolve {cases}.", "resolve", splits[0][0])
 
 
-def _finish(samples: Iterable[SampleFacts], pace: float | None) -> NextStep | None:
+def _finish(samples: Sequence[SampleFacts], pace: float | None) -> NextStep | None:
+    unfinishable = [one for one in samples if one.stranding and one.stranding.unfinishable]
     for sample in samples:
-        if due := sample.labels_due:
+        if sample not in unfinishable and (due := sample.labels_due):
             text = f"Finish “{sample.name}”: {counted(due, 'label')} to go{at_pace(due, pace)}."
             return NextStep(text, "label", sample.queue_id)
-    return None
+    return _instead_of(samples[-1]) if unfinishable and samples[-1] in unfinishable else None
+
+
+def _instead_of(sample: SampleFacts) -> NextStep | None:
+    """A new sample in place of this one, if it is stranded."""
+    if sample.stranding is None:
+        return None
+    return NextStep(sample.stranding.sentence, "sample", size=sample.size, question=sample.question)
 
 
 def _later_round(
@@ -175,6 +184,8 @@ def _later_round(
 
 
 def _extend(sample: SampleFacts, number: int, pace: float | None, caveat: str = "") -> NextStep:
+    if instead := _instead_of(sample):
+        return instead
     more = sample.later_sizes[number - sample.round - 1] - sample.size
     time = at_pace(more * sample.labels_per_case, pace)
     text = f"Label {counted(more, 'more case')}{time}.{caveat}"

@@ -12,6 +12,7 @@ from app.models import CaseState, Criterion, Item, Label, Queue, Run, Score, Sou
 from app.queues.finding import samples_on
 from app.queues.rounds import later_rounds, round_size
 from app.queues.rules import rules_of
+from app.queues.stranding import stranding_of
 from app.queues.strata import judge_bands, strata_of, stratum_index
 from app.results.facts import Bounds, CheckFacts, JudgeFacts, SampleFacts, Tally
 from app.results.passes import of_finished_runs
@@ -114,6 +115,7 @@ def sample_facts(
         round=queue.round,
         later_sizes=[round_size(queue, later) for later in later_rounds(queue)],
         labels_per_case=rules.due,
+        stranding=stranding_of(session, queue),
     )
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from hashlib import sha256
 from typing import Literal
 
+from app.queues.stranding import Stranding
 from app.queues.strata import Band
 
 Bounds = tuple[float, float]
@@ -42,6 +43,8 @@ class SampleFacts:
     # The sample's size after each round that can still be drawn.
     later_sizes: list[int]
     labels_per_case: int
+    # It changes the advice, and never a decision.
+    stranding: Stranding | None = None
 
     @property
     def size(self) -> int:

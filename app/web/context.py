@@ -10,12 +10,22 @@ from app.blindness import Blindfold, blindfold_of
 from app.models import Account, Queue, Run
 from app.projects import find_project
 from app.queues.finding import find_queue
+from app.remedies import on_a_page
 from app.runs.finding import find_run
 from app.workspace import Workspace
 
 
 def install(app: Flask, workspace: Workspace) -> None:
     app.extensions["workspace"] = workspace
+
+    @app.before_request
+    def word_remedies() -> None:
+        g.outside_request = on_a_page.set(not is_api())
+
+    @app.teardown_request
+    def restore_wording(_error: BaseException | None) -> None:
+        if "outside_request" in g:
+            on_a_page.reset(g.pop("outside_request"))
 
     @app.teardown_appcontext
     def close_session(_error: BaseException | None) -> None:

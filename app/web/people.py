@@ -9,10 +9,11 @@ from app.accounts.people import all_accounts
 from app.errors import NotFound, Refusal
 from app.mail.settings import smtp_server
 from app.models import Account, Role
+from app.queues.stranding import stranded_samples
 from app.web.access import Access, allow
 from app.web.context import db, viewer, workspace
 from app.web.errors import form_again
-from app.web.forms import text_of
+from app.web.forms import text_of, whole_number
 
 bp = Blueprint("people", __name__, url_prefix="/admin/people")
 PAGE = "accounts/people.html"
@@ -57,7 +58,7 @@ def change_role(account_id: int) -> ResponseReturnValue:
 def deactivate(account_id: int) -> ResponseReturnValue:
     account = _account(account_id)
     managing.deactivate(db(), account, viewer())
-    return _saved(f"{account.name} is deactivated. Their labels stay.")
+    return _saved(f"{account.name} is deactivated. Their labels stay.", deactivated=account.id)
 
 
 @bp.post("/<int:account_id>/reactivate")
@@ -82,17 +83,19 @@ def _role() -> Role:
 
 
 def _page() -> dict[str, object]:
+    leaver = whole_number("deactivated")
     roles = [Role.MEMBER, Role.ADMIN, *([Role.OWNER] if viewer().role == Role.OWNER else [])]
     return {
         "accounts": all_accounts(db()),
+        "stranded": stranded_samples(db(), _account(leaver)) if leaver else {},
         "invitations": joining.open_invitations(db()),
         "roles": {role.value: role.capitalize() for role in roles},
         "sends_mail": smtp_server(db(), workspace().config) is not None,
     }
 
 
-def _saved(message: str) -> ResponseReturnValue:
+def _saved(message: str, deactivated: int | None = None) -> ResponseReturnValue:
     db().commit()
     flash(message)
     # They may just have given up their own right to this page.
-    return redirect(url_for(".index") if viewer().is_admin else "/", 303)
+    return redirect(url_for(".index", deactivated=deactivated) if viewer().is_admin else "/", 303)

@@ -10,7 +10,9 @@ from app.accounts.people import active_accounts
 from app.errors import Refusal
 from app.models import Event, Item, Label, Queue, Retraction
 from app.queues import managing, outlook, rounds
+from app.queues.closure import closing_effects
 from app.queues.rules import rules_of
+from app.queues.stranding import stranding_of
 from app.queues.strata import strata_of
 from app.results.cases import reviewed
 from app.results.stored import statistic
@@ -39,6 +41,7 @@ def show(queue_id: int) -> ResponseReturnValue:
         next_size=rounds.round_size(queue, later[0]) if later else None,
         awaiting=adjudication.awaiting_by_queue(db(), [queue], blindfold())[queue.id],
         contested=sorted(contested, key=lambda case: case.item.agreement or 0),
+        stranding=stranding_of(db(), queue),
         accounts=active_accounts(db()),
         coverage_counts=outlook.coverage_counts(db(), queue),
         unfillable=outlook.unfillable(db(), queue),
@@ -100,9 +103,19 @@ def save_settings(queue_id: int) -> ResponseReturnValue:
     return _done(queue_id, "Saved.")
 
 
+@bp.get("/close")
+@allow(Access.ADMIN)
+def ask_to_close(queue_id: int) -> ResponseReturnValue:
+    queue = queue_at(queue_id)
+    effects = closing_effects(db(), queue, blind=blindfold().hides_queue(queue))
+    return render_template("queues/close.html", queue=queue, effects=effects)
+
+
 @bp.post("/close")
 @allow(Access.ADMIN)
 def close(queue_id: int) -> ResponseReturnValue:
+    if not text_of("confirmed"):
+        return redirect(url_for(".ask_to_close", queue_id=queue_id), 303)
     managing.close(db(), queue_at(queue_id), viewer())
     return _done(queue_id, "Closed. Its labels still count.")
 

@@ -8,6 +8,7 @@ from pydantic import Field
 from app.files.settings import Settings
 from app.projects import find_project
 from app.queues import managing, rounds
+from app.queues.closure import closing_effects
 from app.queues.describing import describe_queue
 from app.queues.finding import queues_of
 from app.queues.opening import draft_queue, open_queue
@@ -67,14 +68,24 @@ def extend(queue_id: int) -> dict[str, Any]:
     return show(queue_id)
 
 
+@bp.get("/queues/<int:queue_id>/close")
+@allow(Access.ADMIN)
+@describe(replies.ClosingEffects)
+def effects_of_closing(queue_id: int) -> dict[str, Any]:
+    """Read what closing a queue would cost. It changes nothing."""
+    queue = queue_at(queue_id)
+    return {"effects": closing_effects(db(), queue, blind=blindfold().hides_queue(queue))}
+
+
 @bp.post("/queues/<int:queue_id>/close")
 @allow(Access.ADMIN)
-@describe(replies.Queue)
+@describe(replies.ClosedQueue)
 def close(queue_id: int) -> dict[str, Any]:
     """Close a queue for good. Its labels still count."""
+    effects = effects_of_closing(queue_id)
     managing.close(db(), queue_at(queue_id), viewer())
     db().commit()
-    return show(queue_id)
+    return {**show(queue_id), **effects}
 
 
 @bp.get("/queues/<int:queue_id>/labels")

@@ -98,10 +98,19 @@ class Queue(BaseModel):
     labels: int
     labels_due: int
     reviewers: list[Reviewer]
+    stranded: str | None
 
 
 class OpenedQueue(Queue):
     notices: list[str]
+
+
+class ClosingEffects(BaseModel):
+    effects: list[str]
+
+
+class ClosedQueue(Queue, ClosingEffects):
+    pass
 
 
 class Queues(BaseModel):
