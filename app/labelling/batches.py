@@ -4,7 +4,9 @@ The rules run on rows of a session of their own, which is closed without writing
 costs reviewers no wait, and storing costs them only the writes.
 """
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 import orjson
@@ -12,14 +14,12 @@ from sqlalchemy import insert
 from sqlalchemy.orm import Session
 
 from app.errors import Conflict, Refusal
-from app.labelling.items import ItemReader, load_items
+from app.labelling.items import AnyLabel, ItemReader, NewLabel
 from app.labelling.leases import mark_shown
 from app.labelling.reading import Reading
-from app.labelling.recording import Entry, check_open, record_one
+from app.labelling.recording import Entry, check_open, items_of, record_one
 from app.models import Account, Item, Label, Queue, Source, Upload
 from app.queues.locking import lock_queue
-
-_LABEL_COLUMNS = [column.key for column in Label.__table__.columns if not column.primary_key]
 
 
 class _RememberingReader(ItemReader):
@@ -29,12 +29,22 @@ class _RememberingReader(ItemReader):
         super().__init__(session, queue)
         self._readings: dict[bytes, Reading] = {}
 
-    def read(self, item: Item, labels: Sequence[Label], leases: int | None = None) -> Reading:
+    def read(self, item: Item, labels: Sequence[AnyLabel], leases: int | None = None) -> Reading:
         case = (item.required_annotations, item.boosted, item.resolution_id, item.leases, leases)
         key = orjson.dumps([case, [(label.reviewer_id, label.answers) for label in labels]])
         if key not in self._readings:
             self._readings[key] = super().read(item, labels, leases)
         return self._readings[key]
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A batch's rows all stay in use, and searching them for garbage takes 40% of its time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 class Batch:
@@ -50,6 +60,7 @@ class Batch:
         self.entries = entries
         self._work_out()
 
+    @_collector_paused()
     def store(self, *, by: Account | None = None, upload: Upload | None = None) -> None:
         session, queue = self._session, self._queue
         lock_queue(session, queue.id)
@@ -63,7 +74,7 @@ class Batch:
             side.add_all(self._changed)
             side.flush()
         source = {"recorded_by_id": by and by.id, "upload_id": upload and upload.id}
-        rows = [row | source for row in self._label_rows]
+        rows = [vars(label) | source for label in self._labels]
         session.connection().execute(insert(Label), rows)
         session.expire_all()
         mark_shown(queue)
@@ -73,25 +84,24 @@ class Batch:
         """A session in the caller's transaction, whose rows the caller's commit does not write."""
         return Session(self._session.connection(), autoflush=False)
 
+    @_collector_paused()
     def _work_out(self) -> None:
         with self._side_session() as side:
             queue = side.get_one(Queue, self._queue.id)
             check_open(queue)
             self._version = queue.version
             reviewers = {reviewer.id: reviewer for reviewer in queue.reviewers}
-            items = load_items(side, {entry.item_id for entry in self.entries})
+            items = items_of(side, self.entries)
             reader = _RememberingReader(side, queue)
-            self._label_rows: list[dict[str, object]] = []
+            self._labels: list[NewLabel] = []
             self.refused: list[tuple[int, Refusal]] = []
             for index, entry in enumerate(self.entries):
                 own = replace(entry, reviewer=reviewers[entry.reviewer.id])
                 item, labels = items.get(entry.item_id, (None, []))
                 try:
-                    label = record_one(reader, own, item, labels)
+                    self._labels.append(record_one(reader, own, item, labels))
                 except Refusal as refusal:
                     self.refused.append((index, refusal))
-                else:
-                    self._label_rows.append({name: getattr(label, name) for name in _LABEL_COLUMNS})
             self._changed = list(side.dirty)
             self.states = [item.state for item, _ in items.values()]
             self.still_due = queue.wanted

@@ -1,13 +1,15 @@
 """Keeping each item in step with its standing labels."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from app.labelling.lanes import set_places
-from app.labelling.reading import Reading, fills_a_place, read_case
+from app.labelling.reading import Answers, Reading, fills_a_place, read_case
 from app.models import Item, Label, Queue, Resolution, Reviewer, Source
 from app.models.bulk import in_chunks
 from app.queues.rules import rules_of
@@ -19,6 +21,25 @@ _WITH_LABELS = (
     .order_by(Label.id)
 )
 _ACTIVE = select(Reviewer.id).where(Reviewer.queue_id == bindparam("queue_id"), Reviewer.active)
+
+
+@dataclass
+class NewLabel:
+    """The columns of a label that is not stored yet. It is far quicker to make than a `Label`."""
+
+    queue_id: int
+    item_id: int
+    reviewer_id: int
+    answers: Answers
+    note: str
+    candidate_first: bool | None
+    from_boost: bool
+    created_at: datetime
+    replaces_id: int | None = None
+    seconds: float | None = None
+
+
+AnyLabel = Label | NewLabel
 
 
 def load_items(session: Session, ids: Iterable[int]) -> dict[int, tuple[Item, list[Label]]]:
@@ -42,7 +63,7 @@ class ItemReader:
     def __init__(self, session: Session, queue: Queue) -> None:
         self.session, self.queue, self.rules = session, queue, rules_of(queue)
 
-    def read(self, item: Item, labels: Sequence[Label], leases: int | None = None) -> Reading:
+    def read(self, item: Item, labels: Sequence[AnyLabel], leases: int | None = None) -> Reading:
         rules = self.rules
         filled = sum(fills_a_place(rules, label.answers) for label in labels)
         taken = filled + (item.leases if leases is None else leases)
@@ -59,7 +80,7 @@ class ItemReader:
             resolution=resolution.answers if resolution else None,
         )
 
-    def update(self, item: Item, labels: Sequence[Label], leases: int | None = None) -> None:
+    def update(self, item: Item, labels: Sequence[AnyLabel], leases: int | None = None) -> None:
         leases = item.leases if leases is None else leases
         reading = self.read(item, labels, leases)
         item.state, item.value = reading.state.value, reading.value
@@ -67,7 +88,7 @@ class ItemReader:
         item.boosted = reading.boosted
         set_places(self.queue, item, wanted=reading.wanted, leases=leases)
 
-    def _reviewers_left(self, item: Item, labels: Sequence[Label], most: int) -> int:
+    def _reviewers_left(self, item: Item, labels: Sequence[AnyLabel], most: int) -> int:
         if not labels:
             return item.required_annotations
         queue = self.queue

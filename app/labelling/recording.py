@@ -10,7 +10,7 @@ from app.errors import Conflict, Forbidden, NotFound, Refusal
 from app.labelling import leases
 from app.labelling.availability import can_undo
 from app.labelling.coin import candidate_first
-from app.labelling.items import ItemReader, load_items
+from app.labelling.items import AnyLabel, ItemReader, NewLabel, load_items
 from app.labelling.reading import Answers, fills_a_place
 from app.models import Account, Item, Label, Queue, Retraction, Reviewer, Source
 from app.questions.text import clean_text
@@ -50,7 +50,7 @@ def record(
     lock_queue(session, queue.id)
     check_open(queue)
     reader = ItemReader(session, queue)
-    items = load_items(session, {entry.item_id for entry in entries})
+    items = items_of(session, entries)
     recorded, problems = [], []
     with session.no_autoflush:
         for entry in entries:
@@ -62,8 +62,7 @@ def record(
                     raise
                 problems.append(f"{entry.place}: {refusal.message}")
             else:
-                label.recorded_by_id = by.id if by else None
-                recorded.append(label)
+                recorded.append(Label(**vars(label), recorded_by_id=by.id if by else None))
     if problems:
         raise Refusal("No label was stored.", problems)
     session.add_all(recorded)
@@ -72,7 +71,15 @@ def record(
     return recorded
 
 
-def record_one(reader: ItemReader, entry: Entry, item: Item | None, labels: list[Label]) -> Label:
+def items_of(session: Session, entries: Sequence[Entry]) -> dict[int, tuple[Item, list[AnyLabel]]]:
+    """The entries' items by id, each with the list of labels that `record_one` keeps up."""
+    loaded = load_items(session, {entry.item_id for entry in entries})
+    return {item_id: (item, list(labels)) for item_id, (item, labels) in loaded.items()}
+
+
+def record_one(
+    reader: ItemReader, entry: Entry, item: Item | None, labels: list[AnyLabel]
+) -> NewLabel:
     """The rules for one label. It changes the rows in memory, and its caller stores them."""
     queue, reviewer, now = reader.queue, entry.reviewer, clock.now()
     if reviewer.queue_id != queue.id or not (reviewer.active or entry.given_out):
@@ -84,13 +91,15 @@ def record_one(reader: ItemReader, entry: Entry, item: Item | None, labels: list
     except ValueError as error:
         raise Refusal(f"The note cannot be saved: {error}.") from None
     earlier = next((label for label in labels if label.reviewer_id == reviewer.id), None)
+    if isinstance(earlier, NewLabel):
+        raise AlreadyLabelled(f"{reviewer.name} has already labelled case {item.case_key}.")
     holds = reviewer.held_item_id == item.id
     if earlier:
         _check_revision(reader, entry, item, earlier)
     elif not entry.given_out:
         _check_room(queue, reviewer, item, holds)
 
-    label = Label(
+    label = NewLabel(
         queue_id=queue.id,
         item_id=item.id,
         reviewer_id=reviewer.id,
@@ -98,7 +107,6 @@ def record_one(reader: ItemReader, entry: Entry, item: Item | None, labels: list
         note=note,
         candidate_first=candidate_first(queue, reviewer.id, item.id) if queue.baseline_id else None,
         from_boost=item.boosted and item.filled >= item.required_annotations,
-        standing=True,
         created_at=now,
     )
     if earlier:
