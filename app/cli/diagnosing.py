@@ -16,6 +16,7 @@ from app.harness.diagnosis import ASSUMPTIONS, Change, open_diagnostician
 from app.harness.findings import Intervention, Report
 from app.harness.gold import add_texts, named_gold
 from app.harness.setups import Setup, read_setup
+from app.runs.executing import SYSTEM
 from app.runs.reading import Answers
 from app.wording import examples
 
@@ -79,7 +80,7 @@ def diagnose_run(place: Place, setup: Setup, run: str, criterion: str, change: C
         assumptions=ASSUMPTIONS,
         findings=[],
     )
-    if not facts.digests.get("the system"):
+    if not facts.digests.get(SYSTEM):
         report.assumptions.append("The configured system is the one that gave these answers.")
     if failed.cases:
         asyncio.run(_examine(place, setup, failed, change, report))
@@ -97,7 +98,7 @@ async def _examine(
         setup, setup.evaluator(report.criterion), change
     ) as diagnostician:
         now = {
-            "the system": setup.system_digest,
+            SYSTEM: setup.system_digest,
             evaluator_part(report.criterion): diagnostician.evaluator.version,
         }
         then = failed.run.digests

@@ -5,20 +5,20 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from app.cli.output import say
+from app.cli.output import say, warn
 from app.cli.places import Place
 from app.cli.progress import live_progress
 from app.config import Config
 from app.files.records import CaseRecord
-from app.harness.config import AnyEvaluator
+from app.harness.config import AnyEvaluator, CallableSettings
 from app.harness.evaluators import Evaluator
 from app.harness.journal import Journal
 from app.harness.pipeline import open_pipeline
 from app.harness.runner import Ending, EndState, Runner
 from app.harness.setups import Setup
 from app.models.processes import this_process
-from app.runs.executing import Begun, Plan, PlannedCriterion
-from app.runs.reading import RunFacts, ScoredCriterion
+from app.runs.executing import Begun, Plan
+from app.runs.reading import PlannedCriterion, RunFacts, ScoredCriterion
 from app.wording import counted, percent
 
 COMMONEST_CAUSES = 3
@@ -57,8 +57,11 @@ def execute(
     plan: Plan,
     cases: Sequence[CaseRecord],
     evaluators: Sequence[AnyEvaluator],
-) -> str | None:
-    """The run's name, if it is COMPLETE. The plan gains the evaluators and the budget here."""
+) -> RunFacts | None:
+    """Execute a plan and report on it. Gives the run's facts if it is COMPLETE.
+
+    The plan gains the evaluators, the user's modules and the budget here.
+    """
     execution, ending = asyncio.run(_execute(place, setup, plan, cases, evaluators))
     stored = f"{execution.stored:,} of {counted(plan.cases, 'case')} stored"
     say(
@@ -76,7 +79,7 @@ def execute(
     if ending.state != "COMPLETE":
         say("An unfinished run gets no decision. To go on, repeat the command with --resume.")
         return None
-    return execution.begun.run
+    return execution.facts
 
 
 def evaluator_part(criterion: str) -> str:
@@ -94,8 +97,11 @@ async def _execute(
         for evaluator in pipeline.evaluators:
             plan.criteria.append(_planned(evaluator))
             plan.digests[evaluator_part(evaluator.criterion)] = evaluator.version
-        plan.at_most, plan.process = setup.config.budget.cases or plan.cases, this_process()
+        plan.modules = setup.modules
+        plan.at_most = setup.config.budget.cases or plan.cases
+        plan.process = this_process()
         begun = place.begin(plan)
+        _point_out_undeclared(evaluators)
         execution = Execution(place, begun, len(begun.stored_cases))
         waiting = {case.id: case for case in cases}
         for case_id in begun.stored_cases:
@@ -118,6 +124,16 @@ async def _execute(
     return execution, ending
 
 
+def _point_out_undeclared(evaluators: Sequence[AnyEvaluator]) -> None:
+    for each in evaluators:
+        if isinstance(each, CallableSettings) and not (each.deterministic or each.judge_version):
+            warn(
+                f"{each.callable} counts as a judge, so people must check it before it decides"
+                f" '{each.criterion}'. If it asks no model, add 'deterministic: true' to its"
+                " evaluator."
+            )
+
+
 def _planned(evaluator: Evaluator) -> PlannedCriterion:
     score = evaluator.score(None, None)
     return PlannedCriterion(
@@ -131,7 +147,8 @@ def _planned(evaluator: Evaluator) -> PlannedCriterion:
 
 
 def _describe(criterion: ScoredCriterion, facts: RunFacts) -> str:
-    total, observed = facts.total, criterion.scored_count
+    total = facts.total
+    observed = criterion.scored_count
     line = (
         f"  {criterion.name}: total {total:,}, eligible {total:,},"
         f" observed {observed:,}, missing {total - observed:,}"

@@ -1,5 +1,7 @@
 """The commands that execute users' code: init, run and judge. See also diagnosing.py."""
 
+import shlex
+from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 
@@ -12,11 +14,13 @@ from app.cli.places import open_place, read_run
 from app.cli.progress import show_line
 from app.errors import Refusal
 from app.files.cells import name_key
+from app.files.records import CaseRecord
 from app.files.settings import read_settings_text
 from app.harness.config import CallableSettings, JudgeSettings
 from app.harness.datasets import check_scorable, dataset_digest, read_dataset
 from app.harness.setups import Setup, read_setup
-from app.runs.executing import Plan
+from app.runs.executing import SYSTEM, Plan
+from app.runs.reading import RunFacts
 from app.wording import examples
 
 STARTER_FILES = ("secondread.yaml", "release.yaml", "system.py", "cases.jsonl")
@@ -47,39 +51,80 @@ def init(folder: Path) -> None:
 
 @click.command()
 @click.argument("config", type=FILE, default="secondread.yaml")
-@click.option("--run", "name", required=True, help="The name to store the run under.")
+@click.option("--run", "name", help="The name to store the run under.")
+@click.option(
+    "--retry-errors",
+    "retried",
+    metavar="RUN",
+    help="Keep RUN's answers and scores, and call only what is missing."
+    " The new run's name is by default RUN-retried.",
+)
 @resume_option
 @project_option
 @server_option
 @token_option
 def run(
-    config: Path, name: str, resume: bool, project: str, server: str | None, token: str | None
+    config: Path,
+    name: str | None,
+    retried: str | None,
+    resume: bool,
+    project: str,
+    server: str | None,
+    token: str | None,
 ) -> int:
     """Run a system on a data set, score its answers and store them as a run.
 
     If there is a release.yaml beside CONFIG, it then gates the run and exits as the gate does.
-    A run that did not complete exits 5.
+    A run that did not complete exits 5, and so does one with no policy and no answer at all.
     """
+    if name is None:
+        if retried is None:
+            raise click.UsageError("Missing option '--run'.")
+        name = f"{retried}-retried"
     setup = read_setup(config, show_line)
     cases = read_dataset(setup)
     check_scorable(cases, setup.config.evaluators)
-    digests = {"the data set": dataset_digest(cases), "the system": setup.system_digest}
-    plan = Plan(run=name, resume=resume, cases=len(cases), digests=digests)
+    digests = {"the data set": dataset_digest(cases), SYSTEM: setup.system_digest}
+    plan = Plan(run=name, resume=resume, retries=retried, cases=len(cases), digests=digests)
     policy = setup.locate("release.yaml")
     if gated := policy.exists():
         _check_policy(policy, setup)
     with open_place(project, server, token) as place:
-        stored = execute(place, setup, plan, cases, setup.config.evaluators)
-    if stored is None:
+        if retried:
+            plan.source = f"retried from {retried}"
+            _keep_results(cases, read_run(place, retried).cases)
+        facts = execute(place, setup, plan, cases, setup.config.evaluators)
+    if facts is None:
         return 5
+    if _has_gaps(facts):
+        say(f"To call only what is missing, use --retry-errors {shlex.quote(facts.name)}.")
     if not gated:
+        if not facts.answered:
+            say("No case was answered.")
+            return 5
         say(f"There is no {policy}, so nothing was decided.")
         return 0
     from app.cli.deciding import gate
 
     say()
     where = {"project": project, "server": server, "token": token}
-    return int(click.get_current_context().invoke(gate, run=stored, policy=policy, **where))
+    return int(click.get_current_context().invoke(gate, run=facts.name, policy=policy, **where))
+
+
+def _keep_results(cases: Sequence[CaseRecord], earlier: Sequence[CaseRecord]) -> None:
+    """Give each case the answer and the scores that it got in an earlier run."""
+    answered = {case.id: case for case in earlier if case.error is None}
+    for case in cases:
+        if before := answered.get(case.id):
+            case.output = before.output
+            case.scores = {
+                name: one for name, one in before.scores.items() if one.value is not None
+            }
+
+
+def _has_gaps(facts: RunFacts) -> bool:
+    counts = [facts.answered, *(criterion.scored_count for criterion in facts.criteria)]
+    return min(counts) < facts.total
 
 
 def _check_policy(path: Path, setup: Setup) -> None:
@@ -131,14 +176,15 @@ def judge(
         each
         for each in setup.config.evaluators
         if isinstance(each, JudgeSettings)
-        or (isinstance(each, CallableSettings) and each.judge_version)
+        or (isinstance(each, CallableSettings) and not each.deterministic)
     ]
     if not evaluators:
         raise Refusal(f"{config} has no judge. Add a rubric_judge, or pick a check by --criterion.")
     scored_anew = {name_key(each.criterion) for each in evaluators}
     with open_place(project, server, token) as place:
         answers = read_run(place, source)
-        facts, cases = answers.run, answers.cases
+        facts = answers.run
+        cases = answers.cases
         if facts.state != "COMPLETE":
             raise Refusal(f"Run '{source}' is {facts.state}. Only a complete run can be judged.")
         if all(case.error is not None or case.output is None for case in cases):
@@ -155,8 +201,12 @@ def judge(
             digests={"the run that is judged": facts.name},
             criteria=[criterion.planned() for criterion in kept.values()],
         )
-        if execute(place, setup, plan, cases, evaluators) is None:
-            return 5
+        judged = execute(place, setup, plan, cases, evaluators)
+    if judged is None:
+        return 5
+    if not any(one.scored_count for one in judged.criteria if one.name not in kept):
+        say("No answer was scored.")
+        return 5
     say(
         "The judge's page compares this version with any labels that people gave on these answers."
         " A rubric that was tuned on those labels needs a fresh sample before it counts as"

@@ -2,16 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Protocol
+from typing import Protocol
 
 import orjson
 from sqlalchemy.orm import Session
-from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential_jitter
 
 from app.cli.context import local_session
-from app.errors import Outage
 from app.files.records import CaseRecord
-from app.harness.calls import ATTEMPTS
 from app.harness.findings import Report
 from app.models import Run, RunState
 from app.projects import find_project
@@ -75,7 +72,7 @@ class LocalPlace:
 
 class RemotePlace:
     def __init__(self, server: str, token: str | None, project: str) -> None:
-        # httpx is slow to import, and a local run has no use for it.
+        # aiohttp is slow to import, and a local run has no use for it.
         from app.cli.remote import Remote
 
         self._remote = Remote(server, token)
@@ -94,14 +91,16 @@ class RemotePlace:
             self.append(execution, first, cases[:half])
             self.append(execution, first + half, cases[half:])
         else:
-            self._insist("executions", execution, "cases", body=body)
+            path = ("executions", execution, "cases")
+            self._remote.call("POST", *path, json=orjson.Fragment(body), repeatable=True)
 
     def finish(self, execution: int, state: str) -> RunFacts:
-        reply = self._insist("executions", execution, "end", body=orjson.dumps({"state": state}))
+        path = ("executions", execution, "end")
+        reply = self._remote.call("POST", *path, json={"state": state}, repeatable=True)
         return RunFacts.model_validate(reply)
 
     def answers(self, run: str, start: int, failed_on: str | None) -> Answers:
-        query = {"start": start, "failed_on": failed_on or ""}
+        query: dict[str, str | int] = {"start": start, "failed_on": failed_on or ""}
         reply = self._remote.call("GET", *self._project, "runs", run, "answers", params=query)
         return Answers.model_validate(reply)
 
@@ -111,17 +110,6 @@ class RemotePlace:
     def add_diagnosis(self, run: str, report: Report) -> None:
         path = (*self._project, "runs", run, "diagnoses")
         self._remote.call("POST", *path, json=report.model_dump())
-
-    def _insist(self, *path: str | int, body: bytes) -> Any:
-        """For requests that are safe to repeat, so that a run outlasts a server's restart."""
-        retrying = Retrying(
-            retry=retry_if_exception_type(Outage),
-            stop=stop_after_attempt(ATTEMPTS),
-            wait=wait_exponential_jitter(),
-            reraise=True,
-        )
-        headers = {"Content-Type": "application/json"}
-        return retrying(self._remote.call, "POST", *path, content=body, headers=headers)
 
 
 @contextmanager

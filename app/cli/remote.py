@@ -1,14 +1,27 @@
 """A workspace on another machine, through its JSON API."""
 
-from typing import Any
+import asyncio
+import threading
+from collections.abc import Coroutine, Mapping
+from concurrent.futures import Future
+from io import BytesIO
+from typing import IO, Any
 from urllib.parse import quote
 
-import httpx
+import aiohttp
+import orjson
+from yarl import URL
 
 from app.errors import Outage, Refusal
+from app.http_sessions import open_session
+from app.retries import CallError, Result, with_retries
+
+TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=600)
 
 
 class Remote:
+    """Its calls block, and may be made where an event loop is running, as in a notebook."""
+
     def __init__(self, server: str, token: str | None) -> None:
         if not server.startswith(("http://", "https://")):
             raise Refusal(f"--server: '{server}' must start with https:// or http://.")
@@ -16,31 +29,86 @@ class Remote:
         if not (token.isascii() and token.isprintable() and token):
             raise Refusal("--server needs an API token: set SECONDREAD_TOKEN.")
         try:
-            self.client = httpx.Client(
-                base_url=f"{server.rstrip('/')}/api/v1",
-                headers={"Authorization": f"Bearer {token}"},
-                timeout=httpx.Timeout(600, connect=10),
-            )
-        except httpx.InvalidURL as error:
+            # It appears in messages and links, which end up in logs and pull requests.
+            self.address = str(URL(server).with_user(None)).rstrip("/")
+        except ValueError as error:
             raise Refusal(f"--server: {error}") from error
-        # For messages and links, which end up in logs and pull requests: no proxy's password.
-        self.address = str(self.client.base_url.copy_with(userinfo=b"")).removesuffix("/api/v1/")
+        self._headers = {"Authorization": f"Bearer {token}"}
 
-    def call(self, method: str, *path: str | int, **request: Any) -> Any:
-        """The JSON reply. The server's refusal is a Refusal here, and anything else an Outage."""
-        address = "/".join(quote(str(step), safe="") for step in path)
+    def call(
+        self,
+        method: str,
+        *path: str | int,
+        params: Mapping[str, str | int] | None = None,
+        json: Any = None,
+        data: Mapping[str, str] | None = None,
+        files: Mapping[str, tuple[str, IO[bytes]]] | None = None,
+        repeatable: bool = False,
+    ) -> Any:
+        """The JSON reply. The server's refusal is a Refusal here, and anything else an Outage.
+
+        The body is `json`, or a form of `data` and `files`. A `repeatable` request is safe to
+        send twice, and is tried again so that it outlasts a server's restart.
+        """
+        steps = "/".join(quote(str(step), safe="") for step in path)
+        url = URL(f"{self.address}/api/v1/{steps}", encoded=True).with_query(params)
+
+        async def attempt() -> Any:
+            body = _form(data or {}, files) if files else _json(json)
+            return await self._exchange(method, url, body)
+
         try:
-            response = self.client.request(method, address, **request)
-        except httpx.HTTPError as error:
-            raise Outage(f"{self.address} could not be reached: {error}") from error
+            return _wait_for(with_retries(attempt) if repeatable else attempt())
+        except CallError as error:
+            raise Outage(str(error)) from error
+
+    async def _exchange(self, method: str, url: URL, body: Any) -> Any:
         try:
-            reply = response.json()
-        except ValueError:
+            async with (
+                open_session(self.address, self._headers, TIMEOUT) as session,
+                session.request(method, url, data=body, allow_redirects=False) as response,
+            ):
+                content = await response.read()
+        except (aiohttp.ClientError, OSError) as error:
+            problem = f"{self.address} could not be reached: {error}"
+            raise CallError(problem, retryable=True) from error
+        try:
+            reply = orjson.loads(content)
+        except orjson.JSONDecodeError:
             reply = None
-        if response.is_success and reply is not None:
+        if 200 <= response.status < 300 and reply is not None:
             return reply
+        answered = f"{self.address} answered {response.status}"
         if not isinstance(reply, dict) or "exit_code" not in reply:
-            raise Outage(f"{self.address} answered {response.status_code}, and not as Secondread.")
+            raise CallError(f"{answered}, and not as Secondread.", retryable=True)
         if reply["exit_code"] == 2:
             raise Refusal(reply["error"], reply["problems"])
-        raise Outage(f"{self.address} answered {response.status_code}: {reply['error']}")
+        raise CallError(f"{answered}: {reply['error']}", retryable=True)
+
+
+def _json(content: Any) -> aiohttp.BytesIOPayload | None:
+    if content is None:
+        return None
+    return aiohttp.BytesIOPayload(BytesIO(orjson.dumps(content)), content_type="application/json")
+
+
+def _form(data: Mapping[str, str], files: Mapping[str, tuple[str, IO[bytes]]]) -> aiohttp.FormData:
+    # Quoting would give the server a file's name in percent signs.
+    form = aiohttp.FormData(data, quote_fields=False)
+    for field, (filename, stream) in files.items():
+        form.add_field(field, stream, filename=filename)
+    return form
+
+
+def _wait_for(coroutine: Coroutine[Any, Any, Result]) -> Result:
+    """Run a coroutine on a thread of its own: a daemon, so that Ctrl-C does not wait for it."""
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(asyncio.run(coroutine))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome.result()

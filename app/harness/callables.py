@@ -24,16 +24,20 @@ class Functions:
         self._current: dict[str, Process] = {}
         self._starting = asyncio.Lock()
         self._alone = asyncio.Lock()
+        # Digests of the user's source files, as they were when the first process loaded them.
+        self.modules: dict[str, str] = {}
 
     async def __aenter__(self) -> Self:
         await self._start("shared")
+        self.modules = self._current["shared"].modules
+        self._setup.modules.update(self.modules)
         return self
 
     async def __aexit__(self, kind: type[BaseException] | None, *details: object) -> None:
         await asyncio.gather(*(process.close(gently=not kind) for process in self._processes))
 
     async def call(self, target: str, *arguments: Any) -> Any:
-        return await self._lane.call(lambda: self._attempt(target, arguments))
+        return await self._lane.call(target, lambda: self._attempt(target, arguments))
 
     async def _attempt(self, target: str, arguments: tuple[Any, ...]) -> Any:
         try:
@@ -52,7 +56,10 @@ class Functions:
                     await self._start(role)
                 except Refusal as refusal:
                     raise Outage(f"A new process could not be started. {refusal}") from refusal
-        return self._current[role]
+            process = self._current[role]
+            if process.modules is not self.modules and process.modules != self.modules:
+                raise Outage("Your modules changed during the run, and a new process loaded them.")
+        return process
 
     async def _start(self, role: str) -> None:
         threads = self._lane.width if role == "shared" else 1

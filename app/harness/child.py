@@ -19,6 +19,7 @@ import os
 import queue
 import signal
 import sys
+import sysconfig
 import threading
 import traceback
 from collections.abc import Callable
@@ -66,6 +67,29 @@ def load(target: str, argument_count: int) -> Callable[..., Any]:
         except TypeError:
             raise TypeError(f"it must be a function of {argument_count} argument(s)") from None
     return function  # type: ignore[no-any-return]
+
+
+def own_code() -> dict[str, list[str]]:
+    """The loaded files and the entries of the import path that are the user's own."""
+    ours = Path(__file__).resolve()
+    standard = Path(sysconfig.get_path("stdlib")).resolve()
+
+    def is_own(path: Path) -> bool:
+        installed = {"site-packages", "dist-packages"} & set(path.parts)
+        return not (installed or path == ours or standard in (path, *path.parents))
+
+    # Asking a lazy module for an attribute would import it.
+    files = [
+        inspect.getattr_static(module, "__file__", None)
+        for name, module in list(sys.modules.items())
+        if name != "secondread"
+    ]
+    loaded = [Path(file).resolve() for file in files if isinstance(file, str)]
+    roots = [Path(entry).resolve() for entry in sys.path]
+    return {
+        "loaded": [str(path) for path in loaded if is_own(path)],
+        "roots": [str(path) for path in roots if is_own(path)],
+    }
 
 
 def plain(value: Any) -> Any:
@@ -180,7 +204,8 @@ def main() -> None:
     lifeline, threads, *targets = sys.argv[1:]
     del sys.argv[1:]
     die_with_parent(int(lifeline))
-    requests, server = os.fdopen(os.dup(0), "rb"), Server(os.fdopen(os.dup(1), "wb"))
+    requests = os.fdopen(os.dup(0), "rb")
+    server = Server(os.fdopen(os.dup(1), "wb"))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     put_folder_first(Path.cwd())
@@ -196,7 +221,7 @@ def main() -> None:
                 )
             server.reply(0, encode({"error": problem}))
             return
-    server.reply(0, encode({"result": None}))
+    server.reply(0, encode({"result": own_code()}))
     server.serve(requests, int(threads))
 
 

@@ -141,8 +141,16 @@ class CallableSettings(EvaluatorSettings):
     type: Literal["callable"]
     callable: Target
     scale: Scale | None = None
+    # The function may ask a model, so it counts as a judge unless this says otherwise.
+    deterministic: bool = False
     judge_version: Annotated[str, Field(min_length=1, max_length=100)] | None = None
     timeout_s: Seconds = 120
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if self.deterministic and self.judge_version:
+            raise ValueError("give either deterministic: true or a judge_version, not both")
+        return self
 
 
 class JudgeSettings(EvaluatorSettings):
@@ -169,6 +177,8 @@ class JudgeSettings(EvaluatorSettings):
             raise ValueError("give an api_key, such as ${ANTHROPIC_API_KEY}")
         if taken := sorted({"messages", "model", "stream", "system"} & set(self.parameters)):
             raise ValueError(f"parameters cannot set {', '.join(taken)}")
+        if not isinstance(self.parameters.get("output_config") or {}, dict):
+            raise ValueError("write output_config as keys and values, such as {effort: low}")
         return self
 
 
@@ -199,6 +209,7 @@ class Config(Section):
     concurrency: Concurrency = Concurrency()
     budget: Budget = Budget()
     backoff_s: Annotated[float, Field(ge=0, le=60)] = 1
+    outage_after: Count = 5
     python: str | None = None
     env: dict[Annotated[str, Field(pattern=r"^\w+$")], str] = Field(default_factory=dict)
 

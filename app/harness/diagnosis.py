@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from app.errors import Outage, Refusal
 from app.files.records import CaseRecord
-from app.harness.calls import CallError, Lanes
+from app.harness.calls import Lanes
 from app.harness.config import AnyEvaluator, Budget, RagSettings
 from app.harness.evaluators import Evaluator, open_evaluator
 from app.harness.findings import Factor, Finding, Intervention
@@ -15,6 +15,7 @@ from app.harness.masking import Secrets
 from app.harness.pipeline import checked_answer, for_each
 from app.harness.rag import Passage, Rag, Stages, open_rag
 from app.harness.setups import Setup
+from app.retries import CallError
 
 ASSUMPTIONS = [
     "The gold passages that a case names are all needed for its answer, and are enough for it.",
@@ -140,7 +141,10 @@ class Diagnostician:
         except CallError as error:
             return Rerun(None, error=str(error))
         shown = self.secrets.answer(output) if self.evaluator.judge else output
-        value, reason = await self.evaluator.verdict(replace(case, output=shown))
+        try:
+            value, reason = await self.evaluator.evaluate(replace(case, output=shown))
+        except CallError as error:
+            return Rerun(None, where_lost(gold.ids, stages), str(error))
         passed = None if value is None else bool(value)
         return Rerun(passed, where_lost(gold.ids, stages), reason or "")
 
@@ -150,7 +154,7 @@ async def open_diagnostician(
     setup: Setup, settings: AnyEvaluator, change: Change
 ) -> AsyncIterator[Diagnostician]:
     # Half a diagnosis cannot be resumed, so a run's budget does not apply.
-    lanes = Lanes(setup.config.model_copy(update={"budget": Budget()}))
+    lanes = Lanes(setup.config.model_copy(update={"budget": Budget()}), setup.show)
     async with AsyncExitStack() as stack:
         rag = await open_rag(setup, lanes.system, stack, change.reranker)
         evaluator = await open_evaluator(setup, settings, lanes.judge, stack)

@@ -8,7 +8,7 @@ from typing import Any
 
 from app.files.records import CaseRecord, ScoreRecord
 from app.harness.callables import Functions
-from app.harness.calls import CallError, Lane
+from app.harness.calls import Lane
 from app.harness.config import (
     AnyEvaluator,
     CallableSettings,
@@ -18,31 +18,33 @@ from app.harness.config import (
 )
 from app.harness.setups import Setup, digest
 from app.harness.values import as_dict, as_json, as_text, pick
-
-# A value, and the reason for it.
-Verdict = tuple[bool | float | None, str | None]
+from app.harness.verdicts import Verdict, on_scale
+from app.retries import CallError
 
 
 @dataclass(frozen=True)
 class Evaluator:
     criterion: str
+    # Of its settings. A resume must bring the same ones.
     version: str
     evaluate: Callable[[CaseRecord], Awaitable[Verdict]]
-    # The model's name. A deterministic check has none.
+    # The model's or the function's name. A deterministic check has none.
     judge: str | None = None
+    # People's check of a judge carries to other runs only if it has one.
+    judge_version: str | None = None
     scale: tuple[float, float] | None = None
     # Whether it makes a call, which a resumed run must not repeat.
     makes_call: bool = True
 
-    async def verdict(self, case: CaseRecord) -> Verdict:
-        try:
-            return await self.evaluate(case)
-        except CallError as error:
-            return None, str(error)
-
     def score(self, value: bool | float | None, reason: str | None) -> ScoreRecord:
-        version = self.version if self.judge else None
-        return ScoreRecord(value, self.judge, version, reason, not self.judge, self.scale)
+        return ScoreRecord(
+            value=value,
+            judge=self.judge,
+            judge_version=self.judge_version,
+            reason=reason,
+            deterministic=self.judge is None,
+            scale=self.scale,
+        )
 
 
 async def open_evaluator(
@@ -55,7 +57,12 @@ async def open_evaluator(
         judge = RubricJudge(setup, settings, lane)
         await stack.enter_async_context(judge.endpoint)
         return Evaluator(
-            settings.criterion, judge.version, judge.evaluate, settings.model, settings.scale
+            settings.criterion,
+            judge.version,
+            judge.evaluate,
+            judge=settings.model,
+            judge_version=judge.version,
+            scale=settings.scale,
         )
     if isinstance(settings, CallableSettings):
         return await _open_callable(setup, settings, lane, stack)
@@ -66,14 +73,6 @@ async def open_evaluator(
     return Evaluator(settings.criterion, digest(settings.model_dump()), check, makes_call=False)
 
 
-def on_scale(value: Any, scale: tuple[float, float]) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        raise CallError(f"The score is not a number: {as_text(value)}")
-    if not scale[0] <= value <= scale[1]:
-        raise CallError(f"The score {value:g} is off the scale of {scale[0]:g} to {scale[1]:g}")
-    return float(value)
-
-
 async def _open_callable(
     setup: Setup, settings: CallableSettings, lane: Lane, stack: AsyncExitStack
 ) -> Evaluator:
@@ -82,7 +81,8 @@ async def _open_callable(
     await stack.enter_async_context(functions)
 
     async def evaluate(case: CaseRecord) -> Verdict:
-        value, reason = await functions.call(target, as_dict(case)), None
+        value = await functions.call(target, as_dict(case))
+        reason = None
         if isinstance(value, dict) and "value" in value:
             value, reason = value["value"], value.get("reason")
         reason = None if reason is None else as_text(reason)
@@ -94,9 +94,18 @@ async def _open_callable(
             raise CallError(f"{target} must return True or False, or have a scale for its numbers")
         return value, reason
 
-    version = settings.judge_version or digest([target, settings.scale])
-    judge = target if settings.judge_version else None
-    return Evaluator(settings.criterion, version, evaluate, judge, settings.scale)
+    if settings.deterministic:
+        version = digest([target, settings.scale])
+        return Evaluator(settings.criterion, version, evaluate, scale=settings.scale)
+    # Its prompt and model may come from anywhere, so only the user can name its version.
+    return Evaluator(
+        settings.criterion,
+        settings.judge_version or digest([target, settings.scale, "judge"]),
+        evaluate,
+        judge=target,
+        judge_version=settings.judge_version,
+        scale=settings.scale,
+    )
 
 
 def _check(settings: MatchSettings | RegexSettings, case: CaseRecord) -> bool:

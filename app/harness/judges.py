@@ -1,21 +1,19 @@
 """A model that scores an answer against a rubric."""
 
-import contextlib
 import json
-import re
-from collections.abc import Iterator
 from typing import Any
 
 from app.errors import Refusal
 from app.files.records import CaseRecord
 from app.files.settings import read_settings_text
-from app.harness.calls import BudgetSpent, CallError, Lane
+from app.harness.calls import Lane
 from app.harness.config import JudgeSettings
-from app.harness.endpoints import Endpoint, parse_reply
-from app.harness.evaluators import Verdict, on_scale
-from app.harness.providers import OUT_OF_CREDIT, PROVIDERS
+from app.harness.endpoints import Endpoint
+from app.harness.providers import PROVIDERS
 from app.harness.setups import Setup, digest
 from app.harness.values import as_text
+from app.harness.verdicts import VERDICTS, Verdict, read_verdict
+from app.retries import CallError
 
 INSTRUCTIONS = """\
 You grade one answer of an AI system against this rubric:
@@ -31,7 +29,6 @@ Case:
 
 Grade the answer against the rubric. Reply with one JSON object and nothing else. Its first key, \
 "reason", gives your grounds in a sentence or two. Its second key, {ask}."""
-VERDICTS = {"pass": True, "fail": False}
 
 
 class RubricJudge:
@@ -48,24 +45,17 @@ class RubricJudge:
 
     async def evaluate(self, case: CaseRecord) -> Verdict:
         request = self._request(case)
-        text = await self._lane.call(lambda: self._post(request))
+        service = f"the judge of {self._settings.criterion}"
+        body = await self._lane.call(service, lambda: self.endpoint.post_for_json(request))
         try:
-            reply = self._provider.reply(parse_reply(text))
+            reply = self._provider.reply(body)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
-            raise CallError(f"The reply is not in the provider's format: {text}") from error
+            problem = f"The reply is not in the provider's format: {as_text(body)}"
+            raise CallError(problem) from error
         self._lane.meter.judge_tokens += reply.tokens
         if reply.cut_short:
             raise CallError(f"The judge did not finish ({reply.cut_short}): {reply.text}")
         return read_verdict(reply.text, self._settings.scale)
-
-    async def _post(self, request: dict[str, Any]) -> str:
-        try:
-            return await self.endpoint.post(request)
-        except CallError as error:
-            if any(code in str(error) for code in OUT_OF_CREDIT):
-                self._lane.meter.stopped = f"The judge's account is out of credit. {error}"
-                raise BudgetSpent(self._lane.meter.stopped) from error
-            raise
 
     def _request(self, case: CaseRecord) -> dict[str, Any]:
         shown = {"input": case.input, "expected": case.expected, "answer": case.output}
@@ -74,34 +64,6 @@ class RubricJudge:
         scale = self._settings.scale
         task = TASK.format(case=json.dumps(shown, ensure_ascii=False), ask=_ask(scale))
         return self._provider.request(self._settings, self._instructions, task, _schema(scale))
-
-
-def read_verdict(text: str, scale: tuple[float, float] | None) -> Verdict:
-    """Reads through code fences and prose, and never guesses: two different verdicts are none."""
-    reply = re.sub(r"(?s)^\s*<think>.*?(</think>|$)", "", text).strip()
-    key = "score" if scale else "verdict"
-    found = [item for item in _objects(reply) if key in item] or [{key: reply.strip('"*`. ')}]
-    values = {as_text(item[key]).strip().lower() for item in found}
-    reason = as_text(found[-1]["reason"]) if found[-1].get("reason") else None
-    if len(values) == 1:
-        [value] = values
-        if scale and re.fullmatch(r"-?\d+(\.\d+)?", value):
-            return on_scale(float(value), scale), reason
-        if not scale and value in VERDICTS:
-            return VERDICTS[value], reason
-    raise CallError(f"The judge's reply cannot be read: {text}")
-
-
-def _objects(text: str) -> Iterator[dict[str, Any]]:
-    decoder = json.JSONDecoder(strict=False)
-    end = 0
-    for opening in re.finditer(r'\{\s*"', text):
-        if opening.start() >= end:
-            with contextlib.suppress(ValueError, RecursionError):
-                item, end = decoder.raw_decode(text, opening.start())
-                # An escape can spell half a character, which no database takes.
-                item = json.loads(json.dumps(item, ensure_ascii=False).encode(errors="replace"))
-                yield {key.lower(): value for key, value in item.items()}
 
 
 def _rubric(setup: Setup, settings: JudgeSettings) -> str:

@@ -1,23 +1,38 @@
 """One case's way through the system and the evaluators."""
 
 import asyncio
+import random
+from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from app.files.case_checks import storage_fault
 from app.files.records import CaseRecord, ScoreRecord
-from app.harness.calls import BudgetSpent, CallError, Lanes
+from app.harness.calls import InDoubt, Lanes, Stopped
 from app.harness.config import AnyEvaluator
-from app.harness.evaluators import Evaluator, Verdict, open_evaluator
+from app.harness.evaluators import Evaluator, open_evaluator
 from app.harness.journal import Journal
 from app.harness.masking import Secrets
 from app.harness.setups import Setup
 from app.harness.systems import System, open_system
+from app.retries import CallError
 
 # The journal's name for the system's call. No criterion can have it.
 ANSWER = ""
+
+
+@dataclass
+class Finished:
+    """A case as it may be stored, once its errors are known not to be an outage's."""
+
+    case: CaseRecord
+    doubts: list[InDoubt] = field(default_factory=list)
+
+    @property
+    def in_doubt(self) -> bool:
+        return not all(doubt.cleared for doubt in self.doubts)
 
 
 @dataclass(frozen=True)
@@ -28,43 +43,58 @@ class Pipeline:
     secrets: Secrets
     lanes: Lanes
 
-    async def finish(self, case: CaseRecord, journal: Journal) -> CaseRecord:
-        """Raises BudgetSpent where the case has to stay open."""
-        stored = case = replace(case, scores=dict(case.scores))
-        if self.system:
-            case, stored = await self._answer(self.system, case, journal)
+    async def finish(self, case: CaseRecord, journal: Journal) -> Finished:
+        """Get the answer and the scores that a case lacks. Raises Stopped if it must stay open."""
+        finished = Finished(replace(case, scores=dict(case.scores)))
+        stored = finished.case
+        if self.system and case.output is None:
+            case = replace(case, output=await self._answer(self.system, finished, journal))
         if stored.error is not None or stored.output is None:
-            return stored
+            return finished
         for evaluator in self.evaluators:
-            stored.scores[evaluator.criterion] = await self._score(evaluator, case, stored, journal)
-        return stored
+            if evaluator.criterion not in stored.scores:
+                score = await self._score(evaluator, case, finished, journal)
+                stored.scores[evaluator.criterion] = score
+        return finished
 
-    async def _answer(
-        self, system: System, case: CaseRecord, journal: Journal
-    ) -> tuple[CaseRecord, CaseRecord]:
-        """The case as it was answered, and as it may be stored."""
-        if earlier := journal.recall(case.id, ANSWER):
-            case.output, case.error = earlier
-            return case, case
+    async def _answer(self, system: System, finished: Finished, journal: Journal) -> Any:
+        """Give the case its answer or error with secrets masked, and return the answer unmasked."""
+        stored = finished.case
+        if earlier := journal.recall(stored.id, ANSWER):
+            stored.output, stored.error = earlier
+            return stored.output
+        output = None
         try:
-            case.output = checked_answer(await system(case))
-            stored = replace(case, output=self.secrets.answer(case.output))
+            output = checked_answer(await system(stored))
+            stored.output = self.secrets.answer(output)
         except CallError as error:
-            stored = replace(case, error=self.secrets.message(str(error)))
-        journal.note(case.id, ANSWER, [stored.output, stored.error])
-        return case, stored
+            stored.error = self.secrets.message(str(error))
+            if isinstance(error, InDoubt):
+                # Left out of the journal, so that a resume calls again.
+                finished.doubts.append(error)
+                return None
+        journal.note(stored.id, ANSWER, [stored.output, stored.error])
+        return output
 
     async def _score(
-        self, evaluator: Evaluator, case: CaseRecord, stored: CaseRecord, journal: Journal
+        self, evaluator: Evaluator, unmasked: CaseRecord, finished: Finished, journal: Journal
     ) -> ScoreRecord:
-        if earlier := journal.recall(case.id, evaluator.criterion):
+        stored = finished.case
+        if earlier := journal.recall(stored.id, evaluator.criterion):
             return evaluator.score(*earlier)
-        # A judge reads what people will read. A check must not fail because of a mask.
-        value, reason = await evaluator.verdict(stored if evaluator.judge else case)
-        verdict: Verdict = (value, reason and self.secrets.message(reason))
-        if evaluator.makes_call or stored.output != case.output:
-            journal.note(case.id, evaluator.criterion, verdict)
-        return evaluator.score(*verdict)
+        try:
+            # A judge reads what people will read. A check must not fail because of a mask.
+            value, reason = await evaluator.evaluate(stored if evaluator.judge else unmasked)
+        except InDoubt as error:
+            finished.doubts.append(error)
+            return evaluator.score(None, self.secrets.message(str(error)))
+        except CallError as error:
+            value = None
+            reason = str(error)
+        reason = reason and self.secrets.message(reason)
+        if evaluator.makes_call or stored.output != unmasked.output:
+            journal.note(stored.id, evaluator.criterion, [value, reason])
+        return evaluator.score(value, reason)
 
 
 def checked_answer(output: Any) -> Any:
@@ -80,7 +110,7 @@ async def open_pipeline(
     setup: Setup, evaluators: Iterable[AnyEvaluator]
 ) -> AsyncIterator[Pipeline]:
     """Imports every function, so that what is wrong with the set-up is refused before any case."""
-    lanes = Lanes(setup.config)
+    lanes = Lanes(setup.config, setup.show)
     async with AsyncExitStack() as stack:
         opened = [await open_evaluator(setup, each, lanes.judge, stack) for each in evaluators]
         system = await open_system(setup, lanes.system, stack) if setup.config.system else None
@@ -90,13 +120,20 @@ async def open_pipeline(
 async def for_each(
     cases: Sequence[CaseRecord], lanes: Lanes, work: Callable[[CaseRecord], Awaitable[None]]
 ) -> None:
-    """When the budget is spent, the calls in flight are still seen to their end."""
-    waiting = iter(cases)
+    """Work on the cases, many at once. After a stop, the calls in flight are seen to their end."""
+    waiting = deque(cases)
+
+    def next_case() -> CaseRecord:
+        # Neighbours often share a fault, so only cases from elsewhere can confirm an outage.
+        position = random.randrange(len(waiting)) if lanes.meter.suspects_outage else 0
+        case = waiting[position]
+        del waiting[position]
+        return case
 
     async def take_turns() -> None:
-        with suppress(BudgetSpent):
-            for case in waiting:
-                await work(case)
+        with suppress(Stopped):
+            while waiting:
+                await work(next_case())
                 # A case that makes no call would otherwise keep the loop to itself.
                 await asyncio.sleep(0)
 

@@ -14,8 +14,9 @@ from typing import Any, Self, cast
 import orjson
 
 from app.errors import Refusal
-from app.harness.calls import CallError
 from app.harness.setups import Setup
+from app.harness.user_modules import module_digests
+from app.retries import CallError, Unserved
 
 IMPORT_TIMEOUT_S = 600
 EXIT_GRACE_S = 3
@@ -41,15 +42,17 @@ class Process(asyncio.SubprocessProtocol):
         self._held_stopped_call = False
         self._exited = False
         self.ended = asyncio.Event()
+        self.modules: dict[str, str] = {}
 
     @classmethod
     async def start(cls, setup: Setup, targets: Mapping[str, int], threads: int) -> Self:
-        """`targets` gives each `module:function` the number of arguments that it must take."""
+        """Start a child with `targets` loaded: each `module:function`, and its argument count."""
         process = cls(setup)
         await process._spawn([str(threads), *(f"{name}/{n}" for name, n in targets.items())])
         try:
             async with asyncio.timeout(IMPORT_TIMEOUT_S):
-                await process._ready
+                code = await process._ready
+            process.modules = module_digests(code["loaded"], code["roots"], setup.folder)
         except BaseException as error:
             await process.close()
             if isinstance(error, Died | TimeoutError):
@@ -76,14 +79,14 @@ class Process(asyncio.SubprocessProtocol):
             # which waits only for the calls that are in it now.
             self._held_stopped_call = True
             self._send({"stop": number})
-            raise CallError(f"Stopped after the time-out of {timeout_s:g} s") from None
+            raise Unserved(f"Stopped after the time-out of {timeout_s:g} s") from None
         finally:
             self._waiting.pop(number, None)
             if self._held_stopped_call and not self._waiting:
                 self._kill()
 
     async def close(self, *, gently: bool = False) -> None:
-        """Gently lets the user's code flush its files and run its exit handlers."""
+        """End the child. `gently` lets the user's code flush files and run its exit handlers."""
         try:
             if gently:
                 self._requests.close()

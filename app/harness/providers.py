@@ -6,15 +6,6 @@ from typing import Any
 
 from app.harness.config import JudgeSettings
 
-# Both providers answer 429 or 400 when the money has run out. Waiting does not cure that.
-OUT_OF_CREDIT = (
-    "insufficient_quota",
-    "credit_balance_exhausted",
-    "enforced_spend_limit_reached",
-    "billing_error",
-    "credit balance is too low",
-)
-
 
 @dataclass(frozen=True)
 class Reply:
@@ -32,7 +23,7 @@ class Provider:
 
 
 def _join(base_url: str, path: str) -> str:
-    """Keeps a query, such as Azure's api-version, at the end."""
+    """Add the path to an address, before any query such as Azure's api-version."""
     base, mark, query = base_url.partition("?")
     return f"{base.rstrip('/').removesuffix(path)}{path}{mark}{query}"
 
@@ -56,13 +47,16 @@ def _openai_request(
 
 def _openai_reply(body: Any) -> Reply:
     choice = body["choices"][0]
-    message, ending = choice["message"], choice.get("finish_reason")
+    message = choice["message"]
+    ending = choice.get("finish_reason")
     cut_short = ending if ending in ("length", "content_filter") else None
     usage = body.get("usage") or {}
+    itemised = int(usage.get("prompt_tokens") or 0) + int(usage.get("completion_tokens") or 0)
     return Reply(
-        _text(message.get("content") or ""),
-        int(usage.get("prompt_tokens") or 0) + int(usage.get("completion_tokens") or 0),
-        "refusal" if message.get("refusal") else cut_short,
+        text=_text(message.get("content") or ""),
+        # Gemini and xAI count the model's thinking only in the total.
+        tokens=max(itemised, int(usage.get("total_tokens") or 0)),
+        cut_short="refusal" if message.get("refusal") else cut_short,
     )
 
 
@@ -81,18 +75,22 @@ def _anthropic_request(
         "system": instructions,
         "messages": [{"role": "user", "content": case}],
     }
+    request |= judge.parameters
     if judge.structured_output:
-        request["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
-    return request | judge.parameters
+        # The schema shares its key with other settings, such as `effort`.
+        shape = {"format": {"type": "json_schema", "schema": schema}}
+        request["output_config"] = shape | (request.get("output_config") or {})
+    return request
 
 
 def _anthropic_reply(body: Any) -> Reply:
-    usage, ending = body.get("usage") or {}, body.get("stop_reason")
+    usage = body.get("usage") or {}
+    ending = body.get("stop_reason")
     counts = ("input", "output", "cache_creation_input", "cache_read_input")
     return Reply(
-        _text(body["content"]),
-        sum(int(usage.get(f"{name}_tokens") or 0) for name in counts),
-        None if ending in (None, "end_turn", "stop_sequence") else ending,
+        text=_text(body["content"]),
+        tokens=sum(int(usage.get(f"{name}_tokens") or 0) for name in counts),
+        cut_short=None if ending in (None, "end_turn", "stop_sequence") else ending,
     )
 
 

@@ -7,9 +7,10 @@ from typing import Any
 
 from app.files.records import CaseRecord
 from app.harness.callables import Functions
-from app.harness.calls import CallError, Lane
+from app.harness.calls import Lane
 from app.harness.config import RagSettings
 from app.harness.setups import Setup
+from app.retries import CallError
 
 Passage = dict[str, Any]
 

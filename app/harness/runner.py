@@ -11,7 +11,7 @@ from typing import Literal, Protocol
 from app.errors import Outage, Refusal
 from app.files.records import CaseRecord
 from app.harness.journal import Journal
-from app.harness.pipeline import Pipeline, for_each
+from app.harness.pipeline import Finished, Pipeline, for_each
 
 STORE_EVERY_S = 0.5
 HEARTBEAT_S = 5
@@ -49,6 +49,8 @@ class Runner:
         self._journal = journal
         self._on_case = on_case
         self._unstored: list[CaseRecord] = []
+        # Cases whose errors may be an outage's. They stay open if the run stops.
+        self._in_doubt: list[Finished] = []
         self._finished = 0
         self._order: dict[str, int] = {}
         self._over = False
@@ -59,7 +61,7 @@ class Runner:
         loop = asyncio.get_running_loop()
         lanes = self._pipeline.lanes
         self._order = {case.id: position for position, case in enumerate(cases)}
-        calling = loop.create_task(for_each(cases[:at_most], lanes, self._finish))
+        calling = loop.create_task(self._call(cases[:at_most]))
         storing = loop.create_task(self._keep_storing())
         # Calls that cannot be stored are money thrown away.
         storing.add_done_callback(lambda _: calling.cancel())
@@ -104,11 +106,28 @@ class Runner:
             raise fault
         return Ending("RUN_ERROR", self._pipeline.secrets.message(str(fault)))
 
-    async def _finish(self, case: CaseRecord) -> None:
-        finished = await self._pipeline.finish(case, self._journal)
-        self._unstored.append(finished)
+    async def _call(self, cases: Sequence[CaseRecord]) -> None:
+        meter = self._pipeline.lanes.meter
+        await for_each(cases, self._pipeline.lanes, self._finish)
+        meter.look_for_outage(cases_left=False)
+        for finished in self._in_doubt:
+            if not (meter.stopped and finished.in_doubt):
+                self._accept(finished.case)
+
+    def _accept(self, case: CaseRecord) -> None:
+        self._unstored.append(case)
         self._finished += 1
-        self._on_case(finished)
+        self._on_case(case)
+
+    async def _finish(self, case: CaseRecord) -> None:
+        newest = await self._pipeline.finish(case, self._journal)
+        candidates = [*self._in_doubt, newest]
+        self._in_doubt = []
+        for finished in candidates:
+            if finished.in_doubt:
+                self._in_doubt.append(finished)
+            else:
+                self._accept(finished.case)
         if len(self._unstored) >= BATCH:
             self._has_room.clear()
             self._store_now.set()
@@ -121,7 +140,8 @@ class Runner:
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self._store_now.wait(), STORE_EVERY_S)
             self._store_now.clear()
-            batch, self._unstored = self._unstored, []
+            batch = self._unstored
+            self._unstored = []
             self._has_room.set()
             if batch or time.monotonic() - stored_at >= HEARTBEAT_S:
                 await asyncio.to_thread(self._commit, batch)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Container
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,8 @@ class Setup:
     show: Callable[[str], None]
     # Of the settings that shape answers, as they are written, so that no secret goes into it.
     system_digest: str
+    # Digests of the user's source files by path, added as their functions are loaded.
+    modules: dict[str, str] = field(default_factory=dict)
 
     @property
     def folder(self) -> Path:
@@ -61,7 +63,7 @@ class Setup:
 def read_setup(
     path: Path, show: Callable[[str], None] = print, *, with_system: bool = True
 ) -> Setup:
-    """Without the system, its secrets need not be set."""
+    """Read and check a configuration. Without the system, its secrets need not be set."""
     if not path.exists():
         raise Refusal(f"{path} does not exist. `secondread init` writes one to start from.")
     text = read_settings_text(path)

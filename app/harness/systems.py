@@ -36,7 +36,7 @@ async def _open_http(
     setup: Setup, settings: HttpSettings, lane: Lane, stack: AsyncExitStack
 ) -> System:
     # aiohttp is slow to import, and a run of a callable has no use for it.
-    from app.harness.endpoints import Endpoint, parse_reply
+    from app.harness.endpoints import Endpoint
 
     names = PLACEHOLDER.findall(as_text(settings.body))
     if not names or not all(re.match(r"(id|input|metadata)\b", name) for name in names):
@@ -49,9 +49,10 @@ async def _open_http(
 
     async def answer(case: CaseRecord) -> Any:
         body = _fill(settings.body, as_dict(case))
-        text = await lane.call(lambda: endpoint.post(body))
         if settings.output_path:
-            return pick(parse_reply(text), settings.output_path, "The reply")
+            whole = await lane.call("the system", lambda: endpoint.post_for_json(body))
+            return pick(whole, settings.output_path, "The reply")
+        text = await lane.call("the system", lambda: endpoint.post_for_text(body))
         reply = as_json(text)
         # Plain text such as 3.10 must not come back as the number 3.1.
         return text if isinstance(reply, float) and as_text(reply) != text.strip() else reply

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from app.files.records import CaseRecord
-from app.harness.calls import CallError
+from app.retries import CallError
 
 
 def pick(value: Any, path: str, whose: str) -> Any:

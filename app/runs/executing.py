@@ -1,7 +1,6 @@
 """Storing a run while a harness executes it, on this machine or through the API."""
 
 from collections.abc import Sequence
-from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select, update
@@ -15,23 +14,14 @@ from app.models import Account, Case, Criterion, Execution, Project, Run, RunSta
 from app.names import clean_name
 from app.runs import quota
 from app.runs.finding import find_run, runs_of
+from app.runs.kept_cases import copy_cases, whole_positions
+from app.runs.reading import Line, PlannedCriterion
 from app.runs.storing import CaseWriter, finish_run, start_run
 from app.wording import examples
 
-Line = Annotated[str, Field(max_length=1100, pattern=r"^[^\x00]*$")]
-
 MOST_CASES_A_CALL = 2_000
-
-
-class PlannedCriterion(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-    name: Line
-    numeric: bool = False
-    scale: tuple[float, float] | None = None
-    deterministic: bool = False
-    judge: Line | None = None
-    judge_version: Line | None = None
+# The key of the system's settings among a plan's digests.
+SYSTEM = "the system"
 
 
 class Plan(BaseModel):
@@ -41,6 +31,8 @@ class Plan(BaseModel):
 
     run: str
     resume: bool = False
+    # A complete run whose whole cases this one takes over, at no cost to the quota.
+    retries: Line | None = None
     source: Line = "run"
     cases: int = Field(ge=1, le=MAX_CASES)
     at_most: int = Field(default=MAX_CASES, ge=1)
@@ -48,6 +40,8 @@ class Plan(BaseModel):
     criteria: list[PlannedCriterion] = Field(default_factory=list, max_length=1000)
     # Of the data set, the system and each evaluator. A resume must bring the same ones.
     digests: dict[Line, Line] = Field(default_factory=dict)
+    # Of the user's source files, by path.
+    modules: dict[Line, Line] = Field(default_factory=dict)
     process: Line | None = None
 
 
@@ -74,7 +68,7 @@ def begin(session: Session, project: Project, plan: Plan, by: Account | None = N
 
 
 def append(session: Session, execution_id: int, first: int, cases: Sequence[CaseRecord]) -> int:
-    """`first` counts the cases stored before these, and so tells a resent batch from a new one."""
+    """Store finished cases. `first` counts those before, and so tells a resent batch apart."""
     execution = _find(session, execution_id)
     run = _hold(session, execution)
     if first + len(cases) == run.case_count:
@@ -120,21 +114,51 @@ def _start(
         )
     if len({criterion.name for criterion in plan.criteria}) < len(plan.criteria):
         raise Refusal("Each criterion needs a name of its own.")
-    execution = Execution(reserved=min(plan.cases, plan.at_most))
+    retried = find_run(session, project, plan.retries) if plan.retries else None
+    kept = _kept_positions(session, retried, plan) if retried else []
+    execution = Execution(reserved=min(plan.cases - len(kept), plan.at_most))
     quota.make_room(session, execution.reserved)
-    start_run(
+    run = start_run(
         session,
         project,
         name,
         by=by,
         source=plan.source,
         planned_cases=plan.cases,
-        config={"digests": plan.digests},
+        config={"digests": plan.digests, "modules": plan.modules},
         harness_process=plan.process,
         criteria=[Criterion(**each.model_dump(mode="json")) for each in plan.criteria],
         executions=[execution],
     )
+    if retried:
+        copy_cases(session, retried, kept, run)
     return execution
+
+
+def _kept_positions(session: Session, run: Run, plan: Plan) -> Sequence[int]:
+    """The cases of `run` that a retry of its errors keeps. Refused if it would mix two systems."""
+    if not run.config or SYSTEM not in run.config["digests"]:
+        raise Refusal(
+            f"Run '{run.name}' was not made by `secondread run`, so its errors cannot be retried."
+        )
+    if run.state != RunState.COMPLETE:
+        raise Refusal(f"Run '{run.name}' is {run.state}. Finish it first, with --resume.")
+    _refuse_changes(run, plan, "retried")
+    kept = whole_positions(session, run)
+    if len(kept) >= plan.cases:
+        raise Refusal(f"Nothing is missing in run '{run.name}', so there is nothing to retry.")
+    return kept
+
+
+def _refuse_changes(run: Run, plan: Plan, action: str) -> None:
+    assert run.config
+    settings = {part for part, _ in run.config["digests"].items() ^ plan.digests.items()}
+    modules = {path for path, _ in run.config.get("modules", {}).items() - plan.modules.items()}
+    if changed := sorted(settings) + sorted(modules):
+        raise Refusal(
+            f"Run '{run.name}' cannot be {action}, because these have changed since it began:"
+            f" {examples(changed)}. Put them back, or start a run with a new name."
+        )
 
 
 def _resume(session: Session, run: Run, plan: Plan) -> Execution:
@@ -145,13 +169,7 @@ def _resume(session: Session, run: Run, plan: Plan) -> Execution:
         raise Conflict(f"Run '{run.name}' is still running. Stop it before you resume it.")
     if not run.config or not run.planned_cases:
         raise Refusal(f"Run '{run.name}' was imported, so it cannot be resumed here.")
-    if changed := sorted(
-        {part for part, _ in run.config["digests"].items() ^ plan.digests.items()}
-    ):
-        raise Refusal(
-            f"Run '{run.name}' cannot be resumed, because these have changed since it began:"
-            f" {examples(changed)}. Put them back, or start a run with a new name."
-        )
+    _refuse_changes(run, plan, "resumed")
     reserved = min(run.planned_cases - run.case_count, plan.at_most)
     # A harness that only fell silent must not write beside this one.
     session.execute(
@@ -160,8 +178,11 @@ def _resume(session: Session, run: Run, plan: Plan) -> Execution:
     quota.make_room(session, reserved)
     execution = Execution(run=run, reserved=reserved)
     session.add(execution)
-    run.status, run.finished_at, run.digest = RunState.RUNNING, None, None
-    run.heartbeat_at, run.harness_process = clock.now(), plan.process
+    run.status = RunState.RUNNING
+    run.finished_at = None
+    run.digest = None
+    run.heartbeat_at = clock.now()
+    run.harness_process = plan.process
     session.commit()
     return execution
 

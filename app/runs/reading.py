@@ -1,15 +1,29 @@
 """A stored run as a harness reads it, to judge its answers again or to diagnose them."""
 
-from pydantic import BaseModel
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.files.records import CaseRecord, ScoreRecord
 from app.models import Case, Criterion, Run, RunState, Score
 from app.runs.browsing import CaseFilter, scores_of
-from app.runs.executing import PlannedCriterion
+
+Line = Annotated[str, Field(max_length=1100, pattern=r"^[^\x00]*$")]
 
 PAGE = 1000
+
+
+class PlannedCriterion(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    name: Line
+    numeric: bool = False
+    scale: tuple[float, float] | None = None
+    deterministic: bool = False
+    judge: Line | None = None
+    judge_version: Line | None = None
 
 
 class ScoredCriterion(PlannedCriterion):
@@ -25,6 +39,7 @@ class RunFacts(BaseModel):
     state: RunState
     total: int
     stored: int
+    answered: int
     digests: dict[str, str]
     criteria: list[ScoredCriterion]
 
@@ -42,6 +57,7 @@ def facts_of(run: Run) -> RunFacts:
         state=run.state,
         total=run.planned_cases or run.case_count,
         stored=run.case_count,
+        answered=run.answered_count,
         digests=(run.config or {}).get("digests", {}),
         criteria=[ScoredCriterion.model_validate(c, from_attributes=True) for c in run.criteria],
     )

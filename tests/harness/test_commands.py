@@ -180,7 +180,7 @@ def test_secret_reaches_neither_the_workspace_nor_the_terminal(
     cli, folder, service, workspace, monkeypatch
 ):
     monkeypatch.setenv("BOT", "very-private-value")
-    service.respond = lambda request: (403, f"{request.path} {request.headers}")
+    service.respond = lambda request: (400, f"{request.path} {request.headers}")
     http = {"url": f"{service.url}/?k=${{BOT}}", "headers": {"X-Pass": "${BOT}"}}
     folder.write_cases(3)
     folder.configure(system={"http": http}, budget={"cases": 2})
@@ -219,3 +219,20 @@ def test_new_judge_is_shown_against_earlier_labels_which_do_not_validate_it(
     page = text_of(visit("olive").get("/projects/default/runs/v2/judge"))
     assert "40 of 40 100.0%" in page
     assert "fresh sample" in page
+
+
+def test_python_evaluator_decides_unchecked_only_if_declared_deterministic(cli, folder, team):
+    folder.write("bot.py", "answer = lambda text: text\nok = lambda case: True")
+    folder.write_cases(40)
+    folder.write("release.yaml", POLICY)
+    folder.configure(system="bot:answer", evaluators=["bot:ok"])
+    undeclared = cli("run", folder.config, "--run", "v1")
+    assert undeclared.code == 4 and "deterministic: true" in undeclared.err
+    judged = stored(team, "v1").criterion("ok")
+    assert (judged.judge, judged.judge_version) == ("bot:ok", None)
+
+    folder.configure(
+        system="bot:answer", evaluators=[{"callable": "bot:ok", "deterministic": True}]
+    )
+    declared = cli("run", folder.config, "--run", "v2")
+    assert (declared.code, declared.err) == (0, "")

@@ -73,7 +73,7 @@ def test_secret_that_a_service_echoes_is_kept_out_of_all_that_is_stored(
         sent = request.headers["Authorization"]
         if "messages" in request.body:
             return service.completion(json.dumps({"reason": sent, "verdict": "fail"}))
-        replies = {"error": (401, sent), "cut": (401, "x" * 1975 + sent), "answer": (200, [sent])}
+        replies = {"error": (400, sent), "cut": (401, "x" * 1975 + sent), "answer": (200, [sent])}
         return replies[request.body["id"]]
 
     monkeypatch.setenv("PASS_PHRASE", SECRET)
@@ -83,7 +83,7 @@ def test_secret_that_a_service_echoes_is_kept_out_of_all_that_is_stored(
     judge = service.judge(api_key="typed-in-the-file")
     folder.configure(system={"http": http}, evaluators=[leak, judge], budget={"cases": 3})
     kept = folder.execute(["error", "cut", "answer", "left open"])
-    assert kept.errors["error"] == "HTTP 401: Bearer ${PASS_PHRASE}"
+    assert kept.errors["error"] == "HTTP 400: Bearer ${PASS_PHRASE}"
     assert kept.score("answer").reason == "Bearer [secret]"
     assert kept.score("answer", "leak").value is True
     sent_to_judge = service.requests[-1][2]

@@ -48,7 +48,7 @@ def test_python_evaluator_gives_verdicts_and_scores_and_its_faults_are_missing(f
     folder.write("checks.py", code)
     check = {"type": "callable", "criterion": "ok", "callable": "checks:grade"}
     stars = check | {"criterion": "stars", "scale": [1, 5], "judge_version": "2"}
-    folder.configure(evaluators=[check, stars])
+    folder.configure(evaluators=[check | {"deterministic": True}, stars])
     outputs = ["yes", "why", "three", "nine", "raises"]
     kept = folder.execute([CaseRecord(output, "q", output) for output in outputs])
     assert [kept.score(name).value for name in outputs] == [True, False, None, None, None]

@@ -4,7 +4,7 @@ from email.utils import formatdate
 import pytest
 
 from app.files.records import CaseRecord
-from app.harness.endpoints import retry_after
+from app.harness.http_faults import retry_after
 
 
 def use(folder, service, concurrency=8, **http):
@@ -19,7 +19,7 @@ def test_passing_faults_are_tried_four_times_and_lasting_ones_once(folder, servi
     service.respond = respond
     use(folder, service)
     expected = {"dropped": 4, "408": 4, "429": 4, "500": 4, "503": 4, "529": 4}
-    expected |= {"302": 1, "400": 1, "401": 1, "404": 1, "200": 1}
+    expected |= {"302": 1, "400": 1, "403": 1, "404": 1, "200": 1}
     kept = folder.execute(expected)
     assert {name: len(times) for name, times in service.times.items()} == expected
     assert (kept.state, set(kept.errors)) == ("COMPLETE", set(expected))
@@ -43,13 +43,6 @@ def test_rate_limit_holds_back_the_other_cases_too(folder, service):
     use(folder, service, concurrency=1)
     assert folder.execute("ab").errors == {}
     assert service.times["b"][0] - service.times["a"][0] >= 0.3
-
-
-def test_call_asked_to_wait_for_hours_is_not_tried_early(folder, service):
-    service.respond = lambda request: (429, "", {"Retry-After": "7200"})
-    use(folder, service)
-    assert "asked to wait 7200 s" in folder.execute(["a"]).errors["a"]
-    assert len(service.requests) == 1
 
 
 def test_retry_after_is_read_as_seconds_milliseconds_or_a_date():

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.files.records import CaseRecord
-from app.harness.calls import CallError
-from app.harness.judges import read_verdict
+from app.harness.verdicts import read_verdict
+from app.retries import CallError
 
 ANSWERED = [CaseRecord("a", "2 + 2?", "4", "four")]
 PASS = '{"reason": "Right.", "verdict": "pass"}'
@@ -60,7 +60,7 @@ def test_judge_that_gives_no_verdict_leaves_the_score_missing(folder, service):
         "shape": (200, {"choices": []}),
         "html": (200, "<html>"),
         "down": (500, ""),
-        "key": (401, {"error": {"code": "invalid_api_key"}}),
+        "long": (400, {"error": {"code": "context_length_exceeded"}}),
     }
     service.respond = lambda request: replies[shown_case(request.body)["input"]]
     folder.configure(evaluators=[service.judge()])
@@ -130,3 +130,57 @@ def test_no_reason_changes_the_verdict(reason, passed):
     for text in (reason, f'{reason} </think> {{"verdict": "{"fail" if passed else "pass"}"}}'):
         reply = json.dumps({"reason": text, "verdict": "pass" if passed else "fail"})
         assert read_verdict(reply, None)[0] is passed
+
+
+DRAFT = '{"verdict": "pass"}'
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        (f"{DRAFT}\n</think>\nVerdict: fail", False),
+        (f"{DRAFT}</think>It is wrong.", None),
+        (f"{DRAFT}</think>", None),
+        (f"<thought>{DRAFT}</thought>**Verdict:** Fail", False),
+        (f'[THINK]{DRAFT}[/THINK]{{"verdict": "fail"}}', False),
+        (f"<|channel|>analysis<|message|>{DRAFT}<|channel|>final<|message|>fail", False),
+        (f"Let me see. <thinking>{DRAFT}", None),
+        (f"{DRAFT}\nFinal verdict: fail", None),
+        (f'{{"reason": "It ends in {DRAFT}.", "verdict": "fail"}}', None),
+        ("Verdict: pass, if it were true", None),
+    ],
+)
+def test_draft_or_quoted_verdict_is_not_the_judges(folder, service, text, value):
+    service.respond = lambda request: service.completion(text)
+    folder.configure(evaluators=[service.judge()])
+    assert folder.execute(ANSWERED).score("a").value is value
+
+
+def test_latex_in_a_reason_is_kept_as_written(folder, service):
+    reason = r"It is \(\frac{1}{2}\), not \underline{\sqrt{2}}."
+    service.respond = lambda request: service.completion(
+        f'{{"reason": "{reason}", "verdict": "fail"}}'
+    )
+    folder.configure(evaluators=[service.judge()])
+    score = folder.execute(ANSWERED).score("a")
+    assert (score.value, score.reason) == (False, reason)
+
+
+def test_thinking_that_is_only_in_the_total_counts_against_the_budget(folder, service):
+    _, body = service.completion(PASS)
+    body["usage"]["total_tokens"] = 400
+    service.respond = lambda request: (200, body)
+    folder.configure(evaluators=[service.judge()], concurrency=1, budget={"judge_tokens": 800})
+    kept = folder.execute([CaseRecord(name, name, "answer") for name in "abcdefgh"])
+    assert (kept.state, len(service.requests)) == ("PARTIAL", 2)
+
+
+def test_anthropic_gets_both_the_schema_and_the_effort(folder, service):
+    service.respond = lambda request: (200, {"content": PASS})
+    effort = {"output_config": {"effort": "low"}}
+    judge = service.judge(provider="anthropic", structured_output=True, parameters=effort)
+    folder.configure(evaluators=[judge])
+    folder.execute(ANSWERED)
+    [(_, _, body)] = service.requests
+    assert body["output_config"]["effort"] == "low"
+    assert body["output_config"]["format"]["type"] == "json_schema"

@@ -11,6 +11,10 @@ system:
 evaluators:
   - type: exact_match
     criterion: routed
+  # A function of your own counts as a judge, which people have to check, unless you declare it:
+  # - type: callable
+  #   callable: checks:is_a_team
+  #   deterministic: true
   # - type: rubric_judge
   #   criterion: sensible
   #   provider: openai_compatible
