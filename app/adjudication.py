@@ -6,10 +6,12 @@ from collections.abc import Iterable
 from sqlalchemy import ColumnElement, Select, func, select
 from sqlalchemy.orm import Session, aliased
 
+from app import clock
 from app.blindness import Blindfold
 from app.errors import Conflict, Forbidden, Refusal
+from app.labelling.availability import UNDO_WINDOW
 from app.labelling.items import reread_items
-from app.labelling.leases import mark_shown
+from app.labelling.leases import LEASE, mark_shown
 from app.labelling.reading import Answers
 from app.models import (
     AWAITS_RESOLVER,
@@ -29,6 +31,10 @@ from app.questions.text import clean_text
 from app.queues.history import log_event
 from app.queues.locking import lock_queue
 from app.queues.rules import rules_of
+
+
+class AlreadyResolved(Conflict):
+    """The case has a resolution that the resolver has not seen."""
 
 
 def may_adjudicate(account: Account, queue: Queue) -> bool:
@@ -60,6 +66,24 @@ def awaiting_for(queue: Queue, account: Account, blindfold: Blindfold) -> Select
     return awaiting(queue).where(~_labelled_by(account), blindfold.shows_item())
 
 
+def open_elsewhere(account: Account) -> ColumnElement[bool]:
+    """Whether another resolver has had the case on their screen within the lease."""
+    others = select(Account.resolving_item_id).where(
+        Account.id != account.id, Account.resolving_since > clock.now() - LEASE
+    )
+    return Item.id.in_(others)
+
+
+def hold(account: Account, item: Item) -> None:
+    """Other resolvers are given this case last. It stops nobody from resolving it."""
+    account.resolving_item_id = item.id
+    account.resolving_since = clock.now()
+
+
+def standing_resolution(session: Session, item: Item) -> Resolution | None:
+    return session.get(Resolution, item.resolution_id) if item.resolution_id else None
+
+
 def _labelled_by(account: Account) -> ColumnElement[bool]:
     """Whether the account labelled the same answer, in this queue or any other."""
     same = aliased(Item)
@@ -79,16 +103,27 @@ def check_resolver(
     if not may_adjudicate(account, queue):
         raise Forbidden("Only an admin, or an adjudicator that the queue names, can resolve cases.")
     routed = item.state in (CaseState.SPLIT, CaseState.DISPUTED)
-    if not (routed or account.is_admin):
+    standing = standing_resolution(session, item)
+    if not (routed or account.is_admin or (standing and standing.account_id == account.id)):
         raise Forbidden("That case is not waiting for an adjudicator.")
     if blindfold.hides_item(session, item):
         raise blindfold.refusal()
     if session.scalar(select(Item.id).where(Item.id == item.id, _labelled_by(account))):
         raise Forbidden("You labelled this case, so someone else must resolve it.")
-    # Admins settle flagged cases directly, and may correct a resolution with a new one.
+    # Admins settle flagged cases directly, and may correct any resolution with a new one.
     settles = queue.kind == QueueKind.FLAGGED or item.state == CaseState.RESOLVED
     if queue.status == QueueStatus.VOID or queue.source == Source.LOCAL or not (routed or settles):
         raise Conflict("That case does not wait for a resolution.")
+
+
+def may_resolve(
+    session: Session, queue: Queue, item: Item, account: Account, blindfold: Blindfold
+) -> bool:
+    try:
+        check_resolver(session, queue, item, account, blindfold)
+    except Refusal:
+        return False
+    return True
 
 
 def resolve(
@@ -105,7 +140,7 @@ def resolve(
     """`replaces` is the resolution that the resolver saw, so nobody overrules one unawares."""
     lock_queue(session, queue.id)
     if item.resolution_id != replaces and may_adjudicate(by, queue):
-        raise Conflict("Someone has resolved this case in the meantime.")
+        raise AlreadyResolved("Someone has resolved this case in the meantime.")
     check_resolver(session, queue, item, by, blindfold)
     return add_resolution(session, queue, item, Resolution(account=by, answers=answers, note=note))
 
@@ -125,3 +160,28 @@ def add_resolution(
     mark_shown(queue)
     log_event(session, queue, resolution.account, "resolved a case", item=item.id)
     return resolution
+
+
+def seconds_to_undo(resolution: Resolution) -> float:
+    return max(0, (resolution.created_at + UNDO_WINDOW - clock.now()).total_seconds())
+
+
+def take_back(session: Session, queue: Queue, item: Item, resolution: Resolution) -> None:
+    """Undo a resolution, so that the one before it stands again, or the case waits again.
+
+    The caller has checked that it is the resolver's own. A second call changes nothing.
+    """
+    lock_queue(session, queue.id)
+    session.refresh(resolution)
+    if resolution.taken_back_at:
+        return
+    if item.resolution_id != resolution.id:
+        raise Conflict("That case has been resolved again since.")
+    if not seconds_to_undo(resolution):
+        raise Conflict("A resolution can be undone for 60 seconds. After that, it is corrected.")
+    resolution.taken_back_at = clock.now()
+    item.resolution_id = session.scalar(
+        select(func.max(Resolution.id)).filter_by(item_id=item.id, taken_back_at=None)
+    )
+    reread_items(session, queue, [item])
+    log_event(session, queue, resolution.account, "took back a resolution", item=item.id)

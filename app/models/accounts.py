@@ -24,6 +24,9 @@ class Account(Base):
     password_hash: Mapped[str | None]
     active: Mapped[bool] = mapped_column(default=True)
     review_emails: Mapped[bool] = mapped_column(default=True)
+    # The case last shown to them to resolve, which other resolvers are not given for a while.
+    resolving_item_id: Mapped[int | None]
+    resolving_since: Mapped[datetime | None]
     created_at: Mapped[Created]
 
     @property

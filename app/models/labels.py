@@ -1,5 +1,6 @@
 """What people said. These rows are only ever added."""
 
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint
@@ -65,6 +66,8 @@ class Resolution(Base):
     answers: Mapped[dict[str, Any]] = mapped_column(Json)
     note: Mapped[str] = mapped_column(default="")
     created_at: Mapped[Created]
+    # Set by an undo, after which it counts nowhere.
+    taken_back_at: Mapped[datetime | None]
 
     account: Mapped[Account | None] = relationship()
 

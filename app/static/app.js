@@ -1,9 +1,6 @@
 // Keys for the answer form, and a visible message when a request fails. Pages work without it.
 "use strict";
 
-// Nobody reads a case this fast, so a second press of the same key is a slip of the finger.
-const DOUBLE_PRESS_MS = 200;
-let lastAnswer = { what: null, at: 0 };
 let active = null;
 
 const find = (selector, within = document) => within.querySelector(selector);
@@ -15,11 +12,16 @@ function activate(question, { focus = true } = {}) {
   active = question ?? null;
   active?.classList.add("active");
   if (!focus || !active) return;
-  const typing = find("textarea, [data-digits-only], [data-focus]", active);
-  if (typing) typing.focus({ preventScroll: true });
+  // No shortcut fires in a field, so a score that is the only question waits for its first digit.
+  const typing = find(`textarea, [data-focus]${questions().length > 1 ? ", [data-digits-only]" : ""}`, active);
+  if (typing) enter(typing);
   else document.activeElement.blur();
+}
+
+function enter(field) {
+  field.focus({ preventScroll: true });
   // A score that is filled in again, as after an undo, is typed over.
-  if (typing?.matches("[data-digits-only]")) typing.select();
+  if (field.matches("[data-digits-only]") && field.value === field.defaultValue) field.select();
 }
 
 function advance(step) {
@@ -43,8 +45,8 @@ function pressKey(key) {
   );
   const control = own ?? outsideQuestions;
   if (!control) return false;
-  control.click();
-  if (own?.type === "radio") advance(1);
+  const counted = control.dispatchEvent(new MouseEvent("click", { bubbles: true, cancelable: true }));
+  if (counted && own?.type === "radio") advance(1);
   return true;
 }
 
@@ -57,8 +59,9 @@ document.addEventListener("keydown", (event) => {
   if (key === "escape") return target.blur();
   if (key === "enter" && event.repeat && !writing) return event.preventDefault();
   if (key === "enter" ? !commanded && (writing || target.matches("a, button, summary")) : writing || commanded) return;
-  if (/^\d$/.test(key) && active) find("[data-digits-only]", active)?.focus();
-  if (document.activeElement.matches("[data-digits-only]") && !/^([a-z]|enter|arrow(up|down))$/.test(key)) return;
+  const score = active && find("[data-digits-only]", active);
+  if (score && score !== target && /^([\d.,-]|backspace)$/.test(key)) enter(score);
+  if (document.activeElement.matches("[data-digits-only]") && !/^(enter|arrow(up|down))$/.test(key)) return;
 
   if (key.startsWith("arrow") && questions().length > 1 && !target.matches("[type=radio]")) {
     const step = { arrowdown: 1, arrowup: -1 }[key];
@@ -68,23 +71,6 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
   }
 });
-
-// Clicks and keys both pass through here, because a key clicks its control.
-document.addEventListener("click", (event) => {
-  const control = event.target.closest?.("[data-keys] :is(button.option, .option input)");
-  if (!control) return;
-  const what = control.matches("button") || control.closest("[data-save-when-full]") ? (control.dataset.key ?? control.value) : null;
-  const onNewCase = lastAnswer.control && !lastAnswer.control.isConnected;
-  if (what !== null && onNewCase && what === lastAnswer.what && Date.now() - lastAnswer.at < DOUBLE_PRESS_MS) {
-    event.preventDefault();
-    event.stopImmediatePropagation();
-    const slip = find("[data-slip]");
-    if (slip) slip.textContent = " · That looked like a double press, so this case is not answered yet.";
-    if (control.type === "radio") queueMicrotask(() => setTimeout(prepareCase));
-  } else {
-    lastAnswer = { what, control, at: Date.now() };
-  }
-}, true);
 
 document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-raw]")) document.body.classList.toggle("show-raw", target.checked);
@@ -116,6 +102,22 @@ document.addEventListener("click", (event) => {
   if (note.open) box.focus();
 });
 
+// Undo and Skip leave a case unanswered. Its note is there again when the case comes back.
+const notes = new Map();
+const noteBox = () => find("#case [name=note]");
+
+document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
+  const box = noteBox();
+  if (box) notes.set(find("[data-case]").textContent, ctx.request.form === box.form ? "" : box.value);
+});
+
+function restoreNote() {
+  const note = notes.get(find("[data-case]")?.textContent);
+  if (!note) return;
+  noteBox().value = note;
+  noteBox().closest("details").open = true;
+}
+
 function showFailure(message) {
   const failure = find("#failure");
   failure.textContent = message;
@@ -125,6 +127,9 @@ function showFailure(message) {
 document.addEventListener("htmx:response:error", ({ detail: { ctx } }) => {
   const ours = ctx.response.headers.get("Content-Type")?.startsWith("text/plain");
   showFailure(ours ? ctx.text : `Not saved: the server answered ${ctx.response.status}. Try again.`);
+  // After signing in again, the page's token is out of date, and a reload would lose its input.
+  const token = ctx.response.headers.get("X-CSRFToken");
+  if (token) for (const field of document.querySelectorAll("[name=csrf_token]")) field.value = token;
 });
 
 document.addEventListener("htmx:error", () => {
@@ -135,6 +140,7 @@ document.addEventListener("htmx:after:swap", ({ detail: { ctx } }) => {
   if (ctx.response.status >= 400) return;
   showFailure("");
   if (ctx.target.id !== "case") return;
+  restoreNote();
   // A fresh start for a screen reader and the Tab key, and the top of a long case for the eye.
   if (find("#case").getBoundingClientRect().top < 0) find("#case").scrollIntoView();
   prepareCase();

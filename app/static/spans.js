@@ -23,6 +23,7 @@
       this.field = question.querySelector("textarea");
       this.list = question.querySelector(".span-list");
       this.status = question.querySelector("[role=status]");
+      this.reminder = question.querySelector("[data-unmarked]");
       this.buttons = [...question.querySelectorAll("button.option")];
       this.text = this.box.textContent;
       this.words = new Intl.Segmenter(undefined, { granularity: "word" }).segment(this.text);
@@ -32,12 +33,15 @@
       this.spans = JSON.parse(question.dataset.spans).map(({ start, end, label }) => ({ start: units(start), end: units(end), label }));
       // What is selected runs from the anchor to the head. The arrows go on from the head.
       this.anchor = this.head = null;
+      // The span that the last click marked, and where it began, for a Shift-click to extend.
+      this.clicked = null;
 
       if (this.buttons.length === 1 && !armed.has(this.field.name)) armed.set(this.field.name, this.buttons[0].value);
       this.field.closest("label").hidden = true;
       question.querySelector(".span-tools").hidden = false;
       this.box.addEventListener("keydown", (event) => this.onKey(event));
       for (const button of this.buttons) button.addEventListener("click", () => this.onLabel(button.value));
+      this.reminder.querySelector("button").addEventListener("click", () => this.clear());
       this.draw();
     }
 
@@ -99,16 +103,34 @@
       const touch = event.pointerType === "touch";
       // After a long press the phone shows its own handles, which drawing again would drop.
       if (touch && !getSelection().isCollapsed) return;
+      const word = this.wordUnder(event);
+      const label = armed.get(this.field.name);
+      if (event.shiftKey && word && !this.anchor && label && this.clicked?.span.label === label) {
+        this.spans = this.spans.filter((one) => one !== this.clicked.span);
+        this.anchor = this.clicked.anchor;
+      }
       const before = this.anchor;
-      if (!this.readSelection(event.altKey ? this.letters : this.words)) {
-        const word = this.wordUnder(event);
+      if ((event.shiftKey && word && before) || !this.readSelection(event.altKey ? this.letters : this.words)) {
         this.anchor = word && before && (touch || event.shiftKey) ? before : word ?? null;
         this.head = word ?? this.head;
       }
-      const label = armed.get(this.field.name);
       const awaitsLastWord = touch && !before;
-      if (this.picked && label && !awaitsLastWord) this.mark(label);
-      else this.draw();
+      if (!this.picked || !label || awaitsLastWord) return this.draw();
+      const { anchor } = this;
+      this.mark(label);
+      this.clicked = { anchor, span: this.spans.at(-1) };
+    }
+
+    clear() {
+      this.anchor = null;
+      this.draw();
+    }
+
+    remind() {
+      this.reminder.querySelector("bdi").textContent = this.text.slice(this.picked.start, this.picked.end);
+      this.reminder.hidden = false;
+      this.reminder.scrollIntoView({ block: "nearest" });
+      this.box.focus({ preventScroll: true });
     }
 
     onLabel(label) {
@@ -130,8 +152,7 @@
         const span = this.spans.findLast((one) => !this.picked || overlap(one, this.picked));
         if (span && !event.repeat) this.remove(span);
       } else if (event.key === "Escape" && this.picked) {
-        this.anchor = null;
-        this.draw();
+        this.clear();
       } else return;
       event.preventDefault();
     }
@@ -183,6 +204,8 @@
 
     draw(announcement = "") {
       const { text, picked } = this;
+      this.clicked = null;
+      this.reminder.hidden = true;
       const spans = inOrder(this.spans);
       const edges = new Set([0, text.length, ...[...spans, picked ?? []].flat().flatMap(({ start, end }) => [start, end])]);
       const places = [...edges].sort((one, other) => one - other);
@@ -232,6 +255,15 @@
   document.addEventListener("selectionchange", () => {
     if (matchMedia("(hover: none)").matches) markerAt(getSelection().anchorNode)?.readSelection();
   });
+  // Words that are selected but have no label would be saved as nothing to mark.
+  document.addEventListener("submit", (event) => {
+    const saves = !event.submitter?.name;
+    const unmarked = [...event.target.querySelectorAll(".markable")].map(markerAt).find((marker) => marker?.picked);
+    if (!saves || !unmarked) return;
+    event.preventDefault();
+    event.stopImmediatePropagation();
+    unmarked.remind();
+  }, true);
   document.addEventListener("htmx:after:swap", prepare);
   // A browser that cannot find words keeps the box to type in.
   if (Intl.Segmenter) prepare();

@@ -1,6 +1,9 @@
 """Resolving cases: the labels side by side, worst first."""
 
-from flask import Blueprint, flash, redirect, render_template, request, url_for
+from contextlib import suppress
+from typing import Any
+
+from flask import Blueprint, flash, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from app import adjudication
@@ -8,23 +11,47 @@ from app.errors import NotFound, Refusal
 from app.labelling.items import standing_labels
 from app.labelling.reading import Answers
 from app.labelling.showing import view_case
-from app.models import Item, Queue
+from app.models import Item, Queue, Resolution
+from app.questions.text import clean_text
 from app.queues.finding import find_item
+from app.queues.locking import lock_queue
 from app.queues.rules import rules_of
 from app.results.cases import reviewed
 from app.web.access import Access, allow
-from app.web.answering import as_typed, submitted_answers, typed_answers
+from app.web.answering import (
+    as_typed,
+    case_again,
+    leave_for,
+    set_aside,
+    submitted_answers,
+    typed_answers,
+    typed_fields,
+)
 from app.web.context import blindfold, db, from_htmx, queue_at, viewer
 from app.web.forms import whole_number
-from app.web.side_by_side import side_by_side
+from app.web.once import repeatable
+from app.web.side_by_side import agreed_input, side_by_side
 
 bp = Blueprint("adjudication", __name__, url_prefix="/queues/<int:queue_id>/resolve")
+
+
+@bp.app_template_global()
+def resolve_url(queue: Queue, item: Item | None = None) -> str | None:
+    """Where the viewer resolves that case, or the queue's next, unless they would be refused."""
+    if item is None:
+        waiting = adjudication.awaiting_for(queue, viewer(), blindfold()).limit(1)
+        if not (adjudication.may_adjudicate(viewer(), queue) and db().scalar(waiting)):
+            return None
+        return url_for("adjudication.next_case", queue_id=queue.id)
+    if not adjudication.may_resolve(db(), queue, item, viewer(), blindfold()):
+        return None
+    return url_for("adjudication.case", queue_id=queue.id, item_id=item.id)
 
 
 @bp.get("")
 @allow(Access.ADJUDICATOR)
 def next_case(queue_id: int) -> ResponseReturnValue:
-    return _worst_page(queue_at(queue_id))
+    return _worst_page(queue_at(queue_id), last=_own_resolution(whole_number("last")))
 
 
 @bp.get("/<int:item_id>")
@@ -38,35 +65,91 @@ def case(queue_id: int, item_id: int) -> ResponseReturnValue:
 
 @bp.post("/<int:item_id>")
 @allow(Access.ADJUDICATOR)
+@repeatable
 def resolve(queue_id: int, item_id: int) -> ResponseReturnValue:
     queue, hidden = queue_at(queue_id), blindfold()
     item, note = find_item(db(), queue, item_id), request.form.get("note", "")
+    if item.resolution_id and not viewer().is_admin and not _own_resolution(item.resolution_id):
+        return _overtaken(queue)
     adjudication.check_resolver(db(), queue, item, viewer(), hidden)
+    seen = whole_number("replaces")
     if adopted := whole_number("start_from"):
         shown = view_case(db(), queue, item, None).shown
         given = as_typed(rules_of(queue), _standing_answers(item, adopted), shown)
-        seen = whole_number("replaces")
         return _page(queue, item, given=given, note=note, adopted=adopted, replaces=seen)
+    typed = {"given": typed_answers(rules_of(queue)), "note": note}
     try:
-        answers, replaces = _chosen_answers(queue, item), whole_number("replaces")
-        adjudication.resolve(
-            db(), queue, item, answers, by=viewer(), blindfold=hidden, note=note, replaces=replaces
-        )
+        resolution = _save(queue, item, _chosen_answers(queue, item), note)
+    except adjudication.AlreadyResolved as refusal:
+        db().rollback()
+        if not adjudication.may_resolve(db(), queue, item, viewer(), hidden):
+            return _overtaken(queue)
+        return case_again(_page(queue, item, overtaken=True, **typed), refusal)
     except Refusal as refusal:
         db().rollback()
         if from_htmx():
             raise
-        page = _page(queue, item, given=typed_answers(rules_of(queue)), note=note, refusal=refusal)
-        return page, refusal.http_status
+        return case_again(_page(queue, item, refusal=refusal, replaces=seen, **typed), refusal)
     db().commit()
-    if from_htmx():
-        return _worst_page(queue)
-    if request.form.get("from") == "run":
+    kept = set_aside(rules_of(queue))
+    if request.form.get("from") == "run" and not kept:
         flash(f"Case {item.case_key} is settled.")
-        names = {"project": queue.project.name, "run": queue.run.name}
-        return redirect(url_for("runs.case", position=item.position, **names), 303)  # type: ignore[arg-type]
+        names: dict[str, Any] = {"project": queue.project.name, "run": queue.run.name}
+        return leave_for(url_for("runs.case", position=item.position, **names))
+    if kept or from_htmx():
+        return _worst_page(queue, last=resolution, kept=kept)
     skipped = whole_number("skipped") or None
-    return redirect(url_for(".next_case", queue_id=queue_id, skipped=skipped), 303)
+    return leave_for(url_for(".next_case", queue_id=queue_id, skipped=skipped, last=resolution.id))
+
+
+@bp.post("/undo")
+@allow(Access.ADJUDICATOR)
+@repeatable
+def undo(queue_id: int) -> ResponseReturnValue:
+    queue, hidden = queue_at(queue_id), blindfold()
+    resolution = _own_resolution(whole_number("last"))
+    if resolution is None:
+        raise NotFound("You have no such resolution.")
+    item, rules = find_item(db(), queue, resolution.item_id), rules_of(queue)
+    adjudication.take_back(db(), queue, item, resolution)
+    db().commit()
+    if not adjudication.may_resolve(db(), queue, item, viewer(), hidden):
+        return _worst_page(queue, notice="Your last resolution was taken back.")
+    given = as_typed(rules, resolution.answers, view_case(db(), queue, item, None).shown)
+    if typed_fields(rules):
+        given = typed_answers(rules)
+    notice = "Taken back. Resolve this case again."
+    return _page(queue, item, given=given, note=resolution.note, notice=notice)
+
+
+def _own_resolution(resolution_id: int | None) -> Resolution | None:
+    resolution = db().get(Resolution, resolution_id) if resolution_id else None
+    return resolution if resolution and resolution.account_id == viewer().id else None
+
+
+def _save(queue: Queue, item: Item, answers: Answers, note: str) -> Resolution:
+    """Resolve the case. After a lost reply, the resolver's own resolution is there already."""
+    lock_queue(db(), queue.id)
+    seen = whole_number("replaces")
+    if own := _own_resolution(item.resolution_id):
+        with suppress(ValueError):
+            if (own.answers, own.note) == (answers, clean_text(note)):
+                return own
+        if request.form.get("replace") and own.id != seen:
+            if adjudication.seconds_to_undo(own):
+                adjudication.take_back(db(), queue, item, own)
+            seen = item.resolution_id
+    return adjudication.resolve(
+        db(), queue, item, answers, by=viewer(), blindfold=blindfold(), note=note, replaces=seen
+    )
+
+
+def _overtaken(queue: Queue) -> ResponseReturnValue:
+    """For a resolver who was second, and may not overrule the first."""
+    refusal = adjudication.AlreadyResolved(
+        "Someone else resolved that case first, so your answer was not saved."
+    )
+    return case_again(_worst_page(queue, refusal=refusal), refusal)
 
 
 def _chosen_answers(queue: Queue, item: Item) -> Answers:
@@ -83,29 +166,47 @@ def _standing_answers(item: Item, label_id: int) -> Answers:
     raise NotFound("That label no longer stands.")
 
 
-def _worst_page(queue: Queue) -> str:
+def _worst_page(queue: Queue, **values: Any) -> str:
     """Skipped cases stay at the head of the line, and come round again after the last."""
-    worst = adjudication.awaiting_for(queue, viewer(), blindfold()).limit(1)
+    waiting = adjudication.awaiting_for(queue, viewer(), blindfold()).limit(1)
+    free = waiting.where(~adjudication.open_elsewhere(viewer()))
     skipped = whole_number("skipped") or 0
-    if (item := db().scalar(worst.offset(skipped))) or not skipped:
-        return _page(queue, item)
-    item = db().scalar(worst)
-    notice = "Only cases that you skipped are left." if item else ""
-    return _page(queue, item, skipped=0, notice=notice)
+    lock_queue(db(), queue.id)
+    if item := db().scalar(free.offset(skipped)):
+        return _page(queue, item, **values)
+    if item := db().scalar(free):
+        values |= {"skipped": 0, "notice": "Only cases that you skipped are left."}
+    elif item := db().scalar(waiting.offset(skipped)) or db().scalar(waiting):
+        values |= {"notice": "Only cases that another resolver has open are left."}
+    return _page(queue, item, **values)
 
 
-def _page(queue: Queue, item: Item | None, **values: object) -> str:
+def _page(queue: Queue, item: Item | None, last: Resolution | None = None, **values: Any) -> str:
+    """`last` is the resolution that the viewer has just made, which the page offers to undo."""
+    if item:
+        adjudication.hold(viewer(), item)
+    db().commit()
+    rules = rules_of(queue)
     review = reviewed(db(), [item.id])[0] if item else None
-    usual: dict[str, object] = {"given": None, "note": "", "notice": "", "adopted": None}
+    case = view_case(db(), queue, item, None) if item else None
+    usual: dict[str, Any] = {"given": None, "note": "", "notice": "", "adopted": None, "kept": []}
     usual |= {"skipped": whole_number("skipped") or 0, "replaces": item and item.resolution_id}
+    usual |= {"overtaken": False}
+    if case and review and review.resolution:
+        usual["given"] = as_typed(rules, review.resolution.answers, case.shown)
+        usual["note"] = review.resolution.note
+    elif case and review:
+        usual["given"] = agreed_input(rules, review.labels, case.shown)
     return render_template(
         "adjudication/_case.html" if from_htmx() else "adjudication/page.html",
         **(usual | values),
-        **side_by_side(rules_of(queue), review.labels if review else []),
+        **side_by_side(rules, review.labels if review else []),
         queue=queue,
-        rules=rules_of(queue),
+        rules=rules,
         item=item,
-        case=view_case(db(), queue, item, None) if item else None,
+        case=case,
+        last=last,
+        undo=adjudication.seconds_to_undo(last) if last and not last.taken_back_at else 0,
         review=review,
         awaiting=adjudication.awaiting_by_queue(db(), [queue], blindfold())[queue.id],
         blindfold=blindfold(),

@@ -2,7 +2,7 @@
 
 from flask import Flask, current_app, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from flask_wtf.csrf import CSRFError
+from flask_wtf.csrf import CSRFError, generate_csrf
 from sqlalchemy.exc import OperationalError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge, Unauthorized
 
@@ -42,6 +42,10 @@ def _signed_out(_error: Unauthorized) -> ResponseReturnValue:
 
 def _http_error(error: HTTPException) -> ResponseReturnValue:
     status, message = error.code or 500, error.description or error.name
+    if isinstance(error, CSRFError) and from_htmx():
+        # The page takes the new token, and so needs no reload, which would lose its input.
+        headers = {"Content-Type": "text/plain; charset=utf-8", "X-CSRFToken": generate_csrf()}
+        return "Not saved: you have signed in again since. Try once more.", status, headers
     if isinstance(error, CSRFError):
         message = "This form has expired. Reload the page, then try again."
     elif isinstance(error, RequestEntityTooLarge):

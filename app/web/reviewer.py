@@ -8,9 +8,9 @@ from flask.typing import ResponseReturnValue
 from sqlalchemy import select
 from sqlalchemy.orm import contains_eager, joinedload
 
-from app import adjudication
-from app.errors import Conflict, NotFound, Refusal
-from app.labelling import availability, recording
+from app import adjudication, clock
+from app.errors import Conflict, Forbidden, NotFound, Refusal
+from app.labelling import availability, recording, repeats
 from app.labelling.serving import claim_next
 from app.labelling.showing import shown_to, view_case
 from app.models import Item, Label, Queue, QueueStatus, Reviewer
@@ -19,11 +19,21 @@ from app.questions import Shown
 from app.queues.finding import find_item, workspace_queues
 from app.queues.rules import rules_of
 from app.web.access import Access, allow, assigned_reviewer
-from app.web.answering import as_typed, submitted_answers, typed_answers
+from app.web.answering import (
+    as_typed,
+    case_again,
+    leave_for,
+    set_aside,
+    submitted_answers,
+    typed_answers,
+    typed_fields,
+)
 from app.web.context import blindfold, db, from_htmx, viewer
+from app.web.forms import whole_number
 
 bp = Blueprint("reviewer", __name__)
 HISTORY_PAGE = 50
+TAKEN_BACK = "Taken back. Label this case again."
 
 
 @bp.get("/")
@@ -56,45 +66,45 @@ def home() -> ResponseReturnValue:
 @bp.get("/queues/<int:queue_id>/review")
 @allow(Access.REVIEWER)
 def review(queue_id: int) -> ResponseReturnValue:
-    reviewer = assigned_reviewer()
-    item = claim_next(db(), reviewer)
-    db().commit()
-    return _case_response(reviewer, item)
+    return _next_case(assigned_reviewer())
 
 
 @bp.post("/queues/<int:queue_id>/labels")
 @allow(Access.REVIEWER)
 def submit_label(queue_id: int) -> ResponseReturnValue:
-    reviewer, notice = assigned_reviewer(), ""
+    reviewer = _form_reviewer()
     try:
-        entry = _submitted_entry(reviewer)
-        recording.record(db(), reviewer.queue, [entry], by=viewer())
-    except recording.AlreadyLabelled:
-        which = "That answer" if "revision" in request.form else "Your first answer to that case"
-        notice = f"{which} was already saved."
-    except recording.CaseFull:
-        notice = "That answer was not saved: while you were away, others finished the case."
-    except Refusal as refusal:
+        notice = _save(_submitted_entry(reviewer))
+    except recording.AlreadyLabelled as refusal:
         return _label_again(reviewer, refusal)
-    following = claim_next(db(), reviewer)
+    except Refusal as refusal:
+        if from_htmx():
+            raise
+        return _label_again(reviewer, refusal)
+    kept = set_aside(rules_of(reviewer.queue))
+    if kept or (from_htmx() and "revision" not in request.form):
+        return _next_case(reviewer, notice=notice, kept=kept)
     db().commit()
-    if not from_htmx():
-        if notice:
-            flash(notice)
-        return redirect(url_for(".review", queue_id=queue_id), 303)
-    return _case_response(reviewer, following, notice=notice)
+    if notice:
+        flash(notice)
+    return leave_for(url_for(".review", queue_id=queue_id))
 
 
 @bp.post("/queues/<int:queue_id>/undo")
 @allow(Access.REVIEWER)
 def undo(queue_id: int) -> ResponseReturnValue:
-    reviewer = assigned_reviewer()
-    label = recording.undo(db(), reviewer)
+    reviewer = _form_reviewer()
+    label = repeats.undo_once(db(), reviewer, whole_number("last"))
     item = claim_next(db(), reviewer)
     db().commit()
-    if item is None or item.id != label.item_id:
-        return _case_response(reviewer, item, notice="Your last label was taken back.")
-    return _case_response(reviewer, item, label, notice="Taken back. Label this case again.")
+    rules = rules_of(reviewer.queue)
+    typed = {"given": typed_answers(rules)} if typed_fields(rules) else {}
+    if item and item.id == label.item_id:
+        return _case_response(reviewer, item, label, notice=TAKEN_BACK, **typed)
+    if label.replaces_id and _may_see(reviewer, label.item):
+        notice = "Your revision was taken back, so the label before it stands."
+        return _case_response(reviewer, label.item, label, notice=notice, revision=True, **typed)
+    return _case_response(reviewer, item, notice="Your last label was taken back.")
 
 
 @bp.get("/queues/<int:queue_id>/labels")
@@ -106,10 +116,7 @@ def history(queue_id: int) -> ResponseReturnValue:
         own = own.where(Label.id < min(before, 2**31 - 1))
     newest = own.options(joinedload(Label.item)).order_by(Label.id.desc()).limit(HISTORY_PAGE)
     labels, rules = db().scalars(newest).all(), rules_of(reviewer.queue)
-    rows = [
-        (label, as_typed(rules, label.answers, Shown(bool(label.candidate_first))))
-        for label in labels
-    ]
+    rows = [(label, Shown(bool(label.candidate_first))) for label in labels]
     older = labels[-1].id if len(labels) == HISTORY_PAGE else None
     return render_template(
         "review/history.html", queue=reviewer.queue, rules=rules, rows=rows, older=older
@@ -124,9 +131,21 @@ def revise(queue_id: int, label_id: int) -> ResponseReturnValue:
         raise NotFound("You have no such label in this queue.")
     if reviewer.queue.is_measurement or not reviewer.queue.is_open:
         raise Conflict("Labels in a measurement queue, or in a closed one, are final.")
-    if not reviewer.queue.is_blind and blindfold().hides_item(db(), label.item):
+    if not _may_see(reviewer, label.item):
         raise blindfold().refusal()
     return _case_response(reviewer, label.item, label, revision=True)
+
+
+def _may_see(reviewer: Reviewer, item: Item) -> bool:
+    return reviewer.queue.is_blind or not blindfold().hides_item(db(), item)
+
+
+def _form_reviewer() -> Reviewer:
+    """The viewer, unless the page was drawn for someone else who used this browser."""
+    reviewer = assigned_reviewer()
+    if whole_number("reviewer") not in (None, reviewer.id):
+        raise Forbidden(f"Not saved: this page is not for {reviewer.name}, who is signed in now.")
+    return reviewer
 
 
 def _submitted_entry(reviewer: Reviewer) -> recording.Entry:
@@ -138,20 +157,67 @@ def _submitted_entry(reviewer: Reviewer) -> recording.Entry:
     return recording.Entry(reviewer, item_id, answers, note, "revision" in request.form)
 
 
+def _save(entry: recording.Entry) -> str:
+    """Record the entry, and give what the reviewer must be told about it, if anything."""
+    reviewer = entry.reviewer
+    try:
+        recording.record(db(), reviewer.queue, [entry], by=viewer())
+    except recording.CaseFull:
+        return "That answer was not saved: while you were away, others finished the case."
+    except recording.AlreadyLabelled:
+        first = repeats.standing_label(db(), reviewer, entry.item_id)
+        if first is None or repeats.says_the_same(first, entry):
+            return "That answer was already saved."
+        # Without this sign it may be the older of the two, held up on its way.
+        if not request.form.get("replace"):
+            raise
+        try:
+            repeats.replace_label(db(), first, entry, viewer())
+        except recording.CaseFull:
+            raise recording.AlreadyLabelled("The case has gone to another reviewer.") from None
+        return "Your first answer to that case had been saved. The new one replaces it."
+    return ""
+
+
 def _label_again(reviewer: Reviewer, refusal: Refusal) -> ResponseReturnValue:
-    """Without JavaScript, the page has to come back with what was typed."""
+    """The case with what was typed, and beside it any label of theirs that is in the way."""
     db().rollback()
-    item_id = request.form.get("item", type=int)
-    if from_htmx() or item_id is None or item_id != reviewer.held_item_id:
+    item_id = request.form.get("item", 0, type=int)
+    first = repeats.standing_label(db(), reviewer, item_id) if 0 < item_id < 2**31 else None
+    if first is None and item_id != reviewer.held_item_id:
         raise refusal
     item = find_item(db(), reviewer.queue, item_id)
-    if not reviewer.queue.is_blind and blindfold().hides_item(db(), item):
+    if not _may_see(reviewer, item):
         raise refusal
-    typed = typed_answers(rules_of(reviewer.queue))
+    revision = "revision" in request.form
+    in_the_way = None if revision else first
     page = _case_response(
-        reviewer, item, given=typed, note=request.form.get("note", ""), refusal=refusal
+        reviewer,
+        item,
+        given=typed_answers(rules_of(reviewer.queue)),
+        note=request.form.get("note", ""),
+        revision=revision,
+        refusal=None if in_the_way and isinstance(refusal, recording.AlreadyLabelled) else refusal,
+        first=in_the_way,
+        replaceable=in_the_way and repeats.may_replace(db(), reviewer, in_the_way),
     )
-    return page, refusal.http_status
+    return case_again(page, refusal)
+
+
+def _next_case(reviewer: Reviewer, notice: str = "", **values: Any) -> str:
+    """Commit, and show the next case. One that an undo brought back has its input, however late."""
+    held = reviewer.held_item_id
+    item = claim_next(db(), reviewer)
+    db().commit()
+    undone = repeats.taken_back(db(), reviewer, item.id) if item and item.id == held else None
+    notice = notice or (TAKEN_BACK if undone else "")
+    return _case_response(reviewer, item, undone, notice=notice, **values)
+
+
+def _seconds_to_undo(reviewer: Reviewer) -> float:
+    if reviewer.last_label_at is None or not repeats.may_undo(db(), reviewer):
+        return 0
+    return (reviewer.last_label_at + availability.UNDO_WINDOW - clock.now()).total_seconds()
 
 
 def _case_response(
@@ -159,12 +225,14 @@ def _case_response(
 ) -> str:
     queue, rules = reviewer.queue, rules_of(reviewer.queue)
     case = view_case(db(), queue, item, reviewer.id) if item else None
+    usual: dict[str, Any] = {"given": None, "note": "", "notice": "", "revision": False}
+    usual |= {"kept": [], "first": None, "replaceable": False}
     if case and earlier:
-        values |= {"given": as_typed(rules, earlier.answers, case.shown), "note": earlier.note}
+        usual |= {"given": as_typed(rules, earlier.answers, case.shown), "note": earlier.note}
     rubric_version = str(crc32(queue.rubric.encode()))
     return render_template(
         "review/_case.html" if from_htmx() else "review/page.html",
-        **{"given": None, "note": "", "notice": "", "revision": False, **values},
+        **(usual | values),
         reviewer=reviewer,
         queue=queue,
         rules=rules,
@@ -172,7 +240,7 @@ def _case_response(
         case=case,
         left=availability.cases_left(reviewer),
         waiting=item is None and availability.has_work(db(), reviewer),
-        can_undo=availability.can_undo(reviewer),
+        undo=_seconds_to_undo(reviewer),
         rubric_version=rubric_version,
         rubric_changed=from_htmx() and request.form.get("rubric") != rubric_version,
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from app.models import Label
-from app.questions import Question
+from app.questions import Question, Shown
 from app.queues.rules import Rules
 
 _ADOPT_KEYS = "zxvmjklqwe"
@@ -18,6 +18,23 @@ def side_by_side(rules: Rules, labels: Sequence[Label]) -> dict[str, Any]:
         "differing": {one.name for one in rules.questions if _differ(one, labels)},
         "overlays": [(one, _overlay(one, labels)) for one in rules.questions if one.needs_text],
     }
+
+
+def agreed_input(rules: Rules, labels: Sequence[Label], shown: Shown) -> list[list[str]]:
+    """What a resolver's form starts with, so that only what differs is left to answer."""
+    return [_agreed(question, labels, shown) for question in rules.questions]
+
+
+def _agreed(question: Question, labels: Sequence[Label], shown: Shown) -> list[str]:
+    answers = [label.answers[question.name] for label in labels]
+    answers = [answer for answer in answers if answer is not None]
+    if not answers:
+        return []
+    # Here an empty input would be saved as an answer, so it starts as the labels' final value.
+    if question.optional or isinstance(answers[0], list):
+        return question.as_given(question.consensus(answers), shown)
+    by_part = zip(*(question.as_given(answer, shown) for answer in answers), strict=True)
+    return [texts[0] if len(set(texts)) == 1 else "" for texts in by_part]
 
 
 def _differ(question: Question, labels: Sequence[Label]) -> bool:

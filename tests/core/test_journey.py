@@ -60,7 +60,7 @@ def journey(team, server, browse, cli):
             page.wait_for_load_state()
             while case := case_on(page):
                 drawn.append(case)
-                answer(page, KEYS[labels[case][who]])
+                answer(page, KEYS[labels[case][who]], hurry=True)
             assert len(set(drawn)) == len(drawn) == sample
 
         splits = {case for case in drawn if set(labels[case][:2]) == {"pass", "fail"}}
@@ -74,7 +74,7 @@ def journey(team, server, browse, cli):
         admin.wait_for_load_state()
         while case := case_on(admin):
             splits.remove(case)
-            answer(admin, KEYS[labels[case][2]])
+            answer(admin, KEYS[labels[case][2]], hurry=True)
         assert not splits
         final = decision()
         missing = sum(

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from app.files.records import CaseRecord
-from tests.support.browser import answer, case_on
+from tests.support.browser import answer, case_on, ready, sign_in
 
 
 @pytest.fixture
@@ -31,23 +31,17 @@ def test_keys_label_note_and_undo(team, queue, browse):
     assert said(team, queue) == [("pass", ""), (None, "pfc is only text")]
 
 
-def test_held_or_double_pressed_key_does_not_label_the_next_case(team, queue, browse):
+def test_held_key_does_not_label_the_next_case(team, queue, browse):
     page = browse("mia", f"/queues/{queue.id}/review")
-    page.clock.set_fixed_time("2030-01-01T00:00:00")
-    page.keyboard.down("p")
-    expect(page.get_by_text("1 done")).to_be_visible()
-    page.keyboard.up("p")
-    page.keyboard.press("p")
-    expect(page.get_by_text("looked like a double press")).to_be_visible()
-    page.clock.set_fixed_time("2030-01-01T00:00:05")
+    ready(page)
     page.keyboard.down("f")
-    expect(page.get_by_text("2 done")).to_be_visible()
-    page.clock.set_fixed_time("2030-01-01T00:00:10")
+    expect(page.get_by_text("1 done")).to_be_visible()
+    ready(page)
     for _ in range(5):
         page.keyboard.down("f")
     page.keyboard.up("f")
     answer(page, "c")
-    assert [verdict for verdict, _ in said(team, queue)] == ["pass", "fail", None]
+    assert [verdict for verdict, _ in said(team, queue)] == ["fail", None]
 
 
 def test_failed_save_says_so_and_keeps_the_case_and_the_note(team, queue, browse, server):
@@ -57,6 +51,7 @@ def test_failed_save_says_so_and_keeps_the_case_and_the_note(team, queue, browse
     page.keyboard.type("Keep me")
     page.keyboard.press("Escape")
     server.kill()
+    ready(page)
     page.keyboard.press("f")
     expect(page.get_by_role("alert")).to_contain_text("Not saved")
     assert (case_on(page), page.input_value("[name=note]")) == (first, "Keep me")
@@ -66,13 +61,22 @@ def test_failed_save_says_so_and_keeps_the_case_and_the_note(team, queue, browse
     assert said(team, queue) == [("fail", "Keep me")]
 
 
-def test_ended_session_does_not_put_the_sign_in_page_into_the_case(team, queue, browse):
+def test_ended_session_keeps_the_case_and_the_note_until_they_can_be_saved(team, queue, browse):
     page = browse("mia", f"/queues/{queue.id}/review")
     first = case_on(page)
+    page.keyboard.type("nKeep me")
+    page.keyboard.press("Escape")
     page.context.clear_cookies()
+    ready(page)
     page.keyboard.press("p")
     expect(page.get_by_role("alert")).to_contain_text("signed out")
     assert (case_on(page), said(team, queue)) == (first, [])
+
+    sign_in(page.context.new_page(), "mia")
+    page.keyboard.press("p")
+    expect(page.get_by_role("alert")).to_contain_text("Try once more")
+    answer(page, "p")
+    assert said(team, queue) == [("pass", "Keep me")]
 
 
 def test_page_works_without_javascript(team, queue, browse):

@@ -2,7 +2,7 @@ import pytest
 
 from app.files.records import CaseRecord
 from app.results.cases import reviewed
-from tests.support.browser import answer, case_on
+from tests.support.browser import answer, case_on, ready
 
 SPAN = {"type": "span", "name": "names", "labels": ["person", "place"]}
 TONE = {"type": "choice", "name": "tone", "labels": ["calm", "angry"]}
@@ -51,6 +51,7 @@ def marked(team, queue):
 def test_spans_are_marked_by_mouse_keys_and_touch_in_any_script(team, open_queue, browse):
     queue = open_queue([TEXT, "שלום דוד המלך 😀", TEXT, "Fly to New York"], SPAN)
     page = browse("mia", f"/queues/{queue.id}/review")
+    ready(page)
 
     drag(page, "Ada", "Lovelace")
     press(page, "1 2")
@@ -86,6 +87,7 @@ def test_spans_are_marked_by_mouse_keys_and_touch_in_any_script(team, open_queue
     assert page.locator(".span-list li").count() == 3
 
     phone = browse("mia", f"/queues/{queue.id}/review", has_touch=True, is_mobile=True)
+    ready(phone)
     phone.touchscreen.tap(*middle_of(phone, "New"))
     phone.touchscreen.tap(*middle_of(phone, "York"))
     phone.get_by_role("button", name="place").tap()
@@ -103,6 +105,7 @@ def test_several_questions_are_answered_and_adjudicated_by_keys_alone(
     texts = ["Ada left Paris", "Bo came"]
     queue = open_queue(texts, TONE, SPAN, topics, *more, reviewers=["mia", "max"], **routing)
     page = browse("mia", f"/queues/{queue.id}/review")
+    ready(page)
 
     press(page, "ArrowRight 1 Enter")
     page.get_by_role("alert").filter(has_text="tone: an answer is needed").wait_for()

@@ -1,6 +1,6 @@
 """Each type of question, labelled in Chromium with no mouse."""
 
-from tests.support.browser import answer, case_on, forget_last_key
+from tests.support.browser import answer, case_on, ready
 
 
 def answers_in(team, queue):
@@ -23,15 +23,15 @@ def test_scores_and_flagged_verdicts_are_given_by_keyboard(team, browse):
     percent = team.queue(question="score", scale=[0, 100], sample=4)
     page.goto(f"/queues/{percent.id}/review")
     answer(page, *"100", "Enter")
-    forget_last_key(page)
     page.keyboard.type("150\n")
     page.get_by_text("150 is off the scale of 0 to 100").wait_for()
     assert page.locator("input.score").input_value() == "150"
     answer(page, "Backspace", "Enter")
     answer(page, "u")
     answer(page, *"16", "Enter")
-    page.keyboard.type("7n")
-    page.keyboard.type("Too curt")
+    page.keyboard.press("7")
+    page.keyboard.press("Escape")
+    page.keyboard.type("nToo curt")
     answer(page, "Escape", "0", "Enter")
     answer(page, "c")
     assert answers_in(team, percent) == [100, 16, 70, None]
@@ -74,6 +74,7 @@ def test_preferences_paired_verdicts_and_keys_are_given_by_keyboard(team, browse
 
     by_arrows = team.queue("v2", baseline="v1", question="paired_verdict", reviewers=["adam"])
     page.goto(f"/queues/{by_arrows.id}/review")
+    ready(page)
     page.keyboard.press("c")
     page.locator("[name=q0B][value=pass]").focus()
     answer(page, "ArrowRight", "ArrowRight", "Enter")
@@ -82,6 +83,7 @@ def test_preferences_paired_verdicts_and_keys_are_given_by_keyboard(team, browse
     team.run("v3")
     page.goto(f"/queues/{team.queue('v3').id}/keys/random")
     first = case_on(page)
+    ready(page)
     page.keyboard.press("f")
     page.get_by_text(f"Case {first} is keyed as fail.").wait_for()
     assert case_on(page) not in (first, None)

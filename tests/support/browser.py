@@ -16,11 +16,7 @@ class Browsers:
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.on("console", self._note_violation)
         if name:
-            page.goto("/login")
-            page.get_by_label("Name or email").fill(name)
-            page.get_by_label("Password").fill(password)
-            page.get_by_role("button", name="Sign in").click()
-            page.get_by_role("button", name="Sign out").wait_for()
+            sign_in(page, name, password)
         if path:
             page.goto(path)
         return page
@@ -35,20 +31,34 @@ class Browsers:
         assert not self.errors
 
 
+def sign_in(page, name, password=PASSWORD):
+    page.goto("/login")
+    page.get_by_label("Name or email").fill(name)
+    page.get_by_label("Password").fill(password)
+    page.get_by_role("button", name="Sign in").click()
+    page.get_by_role("button", name="Sign out").wait_for()
+
+
 def case_on(page):
     """The id of the case on the page, or None."""
     return page.evaluate("document.querySelector('[data-case]')?.textContent ?? null")
 
 
-def forget_last_key(page):
-    """The page takes the same key twice within 200 ms for a slip."""
-    page.evaluate("lastAnswer.at = 0")
+def ready(page):
+    """Wait until the case on the page takes presses."""
+    page.wait_for_function("() => document.querySelector('#case[data-ready]')")
 
 
-def answer(page, *keys):
-    """Press keys, and wait for the next case."""
-    forget_last_key(page)
+def answer(page, *keys, hurry=False):
+    """Press keys, and wait until the next case takes presses.
+
+    `hurry` moves the page's clock on in place of waiting, for tests of many cases.
+    """
+    ready(page)
     page.evaluate("document.querySelector('#case').dataset.answered = ''")
     for key in keys:
         page.keyboard.press(key)
-    page.wait_for_selector("#case:not([data-answered], .htmx-added)")
+    page.wait_for_selector("#case:not([data-answered])")
+    if hurry:
+        page.clock.fast_forward(400)
+    ready(page)

@@ -4,12 +4,12 @@ from dataclasses import asdict
 from typing import Any
 
 import orjson
-from flask import Blueprint
+from flask import Blueprint, request
 from pydantic import Field
 
-from app.errors import Refusal
+from app.errors import Conflict, Refusal
 from app.files.settings import Settings
-from app.labelling import availability, recording
+from app.labelling import availability, recording, repeats
 from app.labelling.serving import claim_next
 from app.labelling.showing import cant_tell, parse_answers, shown_to, view_case
 from app.models import Reviewer
@@ -32,6 +32,12 @@ class NewLabel(Settings):
     )
     note: str = ""
     revision: bool = False
+
+
+class LastLabel(Settings):
+    item: int | None = Field(
+        None, gt=0, lt=2**31, description="The case that you mean, which makes a retry safe."
+    )
 
 
 @bp.post("/next")
@@ -59,17 +65,34 @@ def add(queue_id: int) -> tuple[dict[str, Any], int]:
         shown = shown_to(db(), queue, body.item, reviewer.id)
         answers = parse_answers(rules, [_as_typed(given[name]) for name in names], shown)
     entry = recording.Entry(reviewer, body.item, answers, body.note, body.revision)
-    recording.record(db(), queue, [entry], by=viewer())
+    try:
+        recording.record(db(), queue, [entry], by=viewer())
+    except recording.AlreadyLabelled as refusal:
+        raise Conflict(refusal.message, [_which_stands(entry)]) from None
     return _next_work(reviewer), 201
 
 
 @bp.post("/undo")
 @allow(Access.REVIEWER)
-@describe(replies.Work)
+@describe(replies.Work, takes=LastLabel)
 def undo(queue_id: int) -> dict[str, Any]:
-    """Take back your last label, within 60 seconds."""
-    recording.undo(db(), assigned_reviewer())
+    """Take back your last label, within 60 seconds. The body is optional."""
+    item_id = json_body(LastLabel).item if request.content_length else None
+    repeats.undo_once(db(), assigned_reviewer(), item_id)
     return _next_work(assigned_reviewer())
+
+
+def _which_stands(entry: recording.Entry) -> str:
+    first = repeats.standing_label(db(), entry.reviewer, entry.item_id)
+    if first is None or repeats.says_the_same(first, entry):
+        return "The label that stands is the same as this one."
+    if not repeats.may_replace(db(), entry.reviewer, first):
+        remedy = "It is final."
+    elif entry.reviewer.queue.is_measurement:
+        remedy = "To replace it, undo it and send this one again."
+    else:
+        remedy = "To replace it, send this one again with revision: true."
+    return f"The label that stands differs from this one. {remedy}"
 
 
 def _as_typed(answer: Any) -> list[str]:

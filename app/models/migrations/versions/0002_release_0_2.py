@@ -11,6 +11,7 @@ def upgrade() -> None:
     _remember_sent_forms()
     _describe_tokens()
     _remember_rows_given_out()
+    _hold_and_undo_resolutions()
     # Last, because a table that is rebuilt afterwards would lose it.
     _never_reuse_ids()
 
@@ -33,6 +34,12 @@ def _describe_tokens() -> None:
 
 def _remember_rows_given_out() -> None:
     op.add_column("reviewers", sa.Column("given_out", sa.Text()))
+
+
+def _hold_and_undo_resolutions() -> None:
+    op.add_column("accounts", sa.Column("resolving_item_id", sa.Integer()))
+    op.add_column("accounts", sa.Column("resolving_since", sa.DateTime()))
+    op.add_column("resolutions", sa.Column("taken_back_at", sa.DateTime()))
 
 
 def _never_reuse_ids() -> None:
