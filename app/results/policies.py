@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from app.errors import NotFound
 from app.models import Account, PolicyVersion, Project, Run
 from app.results.policy import Policy, Purpose, parse_policy
+from app.runs.usual_criterion import people_scale, usual_criterion
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,15 @@ def save_policy(
 
 def starting_policy(run: Run | None, purpose: Purpose) -> str:
     """A first draft for the editor, on a criterion that the run has."""
-    judged = next((one for one in run.criteria if not one.numeric), None) if run else None
-    name = judged.name if judged else "correct"
+    name = usual_criterion(run) if run else "correct"
+    judged = run.criterion(name) if run else None
     name = name if name.isidentifier() else json.dumps(name)
-    if purpose == "release":
+    if purpose == "release" and judged and judged.numeric:
+        low, high = people_scale(judged)
+        metric = f"id: people, type: human_score, criterion: {name}, scale: [{low:g}, {high:g}]"
+        rule = "id: good-enough"
+        ask = f"min: {low + 0.75 * (high - low):g}"
+    elif purpose == "release":
         metric, rule = f"id: people, type: human_rate, criterion: {name}", "id: good-enough"
         ask = "min: 0.75"
     else:

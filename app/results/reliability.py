@@ -163,17 +163,22 @@ def _name(category: Any) -> str:
 
 
 def _prevalence(rated: Rated) -> dict[str, float]:
-    """The share of labels that are each value, or that use each name of a set or of spans."""
+    """The share of labels that are each value, or that use each name of a set or of spans.
+
+    Like alpha, which it explains, it reads only the cases that have two or more labels.
+    """
+    sizes = Counter(rated.cases)
+    values = [one for case, one in zip(rated.cases, rated.values, strict=True) if sizes[case] > 1]
     if rated.level == "characters":
-        used = Counter(name for spans in rated.values for name in {span[2] for span in spans})
+        used = Counter(name for spans in values for name in {span[2] for span in spans})
     elif rated.level == "masi":
-        used = Counter(name for names in rated.values for name in names)
+        used = Counter(name for names in values for name in names)
     else:
-        used = Counter(rated.values)
+        used = Counter(values)
     if rated.level in ("interval", "ratio") and len(used) > MOST_CATEGORIES:
         return {}
     commonest = sorted(used.most_common(MOST_CATEGORIES))
-    return {_name(value): count / len(rated.values) for value, count in commonest}
+    return {_name(value): count / len(values) for value, count in commonest}
 
 
 def _dominance(figures: dict[str, Any], prevalence: dict[str, float]) -> str | None:

@@ -50,7 +50,7 @@ def _advice(project: str) -> dict[str, object]:
     check, scored = None, run.criterion(criterion)
     if scored and question == ("score" if scored.numeric else "verdict"):
         check = plan_judge_check(db(), run, criterion, guided=guided, labels_per_case=per_case)
-    return {"rules": rules, "check": check, "purpose": purpose_of(suite.baseline)}
+    return {"rules": rules, "check": check, "purpose": purpose_of(suite.baseline), "suite": suite}
 
 
 @dataclass(frozen=True)

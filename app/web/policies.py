@@ -1,3 +1,5 @@
+"""The editor of a project's policy. It drafts from, tries on and leads back to the run in hand."""
+
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
@@ -5,29 +7,51 @@ from app.errors import Refusal
 from app.projects import find_project
 from app.results.policies import policy_history, save_policy, starting_policy
 from app.results.policy import Purpose
-from app.runs.finding import runs_of
+from app.results.policy_trial import UnfitPolicy, can_try, suite_in_hand, try_policy
+from app.runs.suite import Suite
 from app.web.access import Access, allow
 from app.web.context import db, viewer
 from app.web.errors import form_again
+from app.web.filters import run_url
 from app.web.forms import page_of
 
 bp = Blueprint("policies", __name__)
+PAGE = "projects/policy.html"
 
 
 @bp.route("/projects/<project>/policies/<any(release, compare):purpose>", methods=["GET", "POST"])
 @allow(Access.ADMIN)
 def edit(project: str, purpose: Purpose) -> ResponseReturnValue:
-    found = find_project(db(), project)
+    found, asked = find_project(db(), project), request.args
+    suite = suite_in_hand(db(), found, purpose, asked.get("run", ""), asked.get("baseline", ""))
+    trial = suite if suite and can_try(db(), suite, purpose) else None
     history = policy_history(found, purpose)
     latest = db().scalar(history.limit(1))
-    text = latest.text if latest else starting_policy(db().scalar(runs_of(found).limit(1)), purpose)
-    values = {"project": found, "purpose": purpose, "text": text, "page": page_of(history, 20)}
+    values = {
+        "project": found,
+        "purpose": purpose,
+        "text": latest.text if latest else starting_policy(suite.run if suite else None, purpose),
+        "trial": trial,
+        "page": page_of(history, 20),
+    }
     if request.method == "GET":
-        return render_template("projects/policy.html", **values)
+        return render_template(PAGE, **values)
+    text = request.form.get("policy", "")
+    if "untried" in request.form:
+        trial = None
     try:
-        save_policy(db(), found, purpose, request.form.get("policy", ""), viewer())
+        notices = try_policy(db(), text, purpose, trial) if trial else []
+        save_policy(db(), found, purpose, text, viewer())
     except Refusal as refusal:
-        return form_again("projects/policy.html", refusal, **values)
+        return form_again(PAGE, refusal, unfit=isinstance(refusal, UnfitPolicy), **values)
     db().commit()
-    flash("Saved. Every decision in this project now reads this policy.")
-    return redirect(url_for(".edit", project=project, purpose=purpose), 303)
+    for message in ["Saved. Every decision in this project now reads this policy.", *notices]:
+        flash(message)
+    editor = url_for(".edit", project=project, purpose=purpose)
+    return redirect(_decision_url(trial) if trial else editor, 303)
+
+
+def _decision_url(suite: Suite) -> str:
+    if suite.baseline:
+        return run_url("comparisons.show", suite.run, baseline=suite.baseline.name)
+    return run_url("decisions.release", suite.run)

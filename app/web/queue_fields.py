@@ -32,11 +32,9 @@ def submitted_questions(several: bool) -> list[Any]:
             given["scale"] = [text_of(f"scale_low{row}"), text_of(f"scale_high{row}")]
         if kind in WITH_LABELS:
             given["labels"] = lines_of(f"labels{row}")
-        if row and not (name or given["description"] or given.get("labels")):
-            continue
         try:
             if row and not name:
-                raise ValueError("name: give it one, such as 'tone'")
+                raise ValueError("name: give it one, such as 'tone', or remove the question")
             questions.append(read_question(given))
         except ValueError as error:
             problems.append(f"Question {number}, {error}")

@@ -16,12 +16,14 @@ from app.queues.opening import draft_queue, open_queue
 from app.queues.spec import QueueSpec
 from app.queues.staffing import NoResolver
 from app.runs.browsing import CaseFilter
-from app.runs.finding import runs_of
+from app.runs.finding import find_run, runs_of
 from app.web.access import Access, allow
 from app.web.context import blindfold, db, viewer
 from app.web.errors import form_again
 from app.web.forms import text_of
 from app.web.once import repeatable
+from app.web.queue_defaults import follow_run, usual_sample
+from app.runs.usual_criterion import people_scale, usual_criterion
 from app.web.queue_fields import lines_of, question_rows, submitted_coverage, submitted_questions
 
 bp = Blueprint("queue_form", __name__, url_prefix="/projects/<project>/queues/new")
@@ -38,10 +40,16 @@ def new(project: str) -> ResponseReturnValue:
 @allow(Access.ADMIN)
 def create(project: str) -> ResponseReturnValue:
     found, hidden = find_project(db(), project), blindfold()
-    if {"add_question", "remove_question", "show_cost"} & set(request.form):
+    followed = _follow_chosen_run(found)
+    if {"add_question", "remove_question", "show_cost", "run_chosen"} & set(request.form):
         costed = _cost(found) if "show_cost" in request.form else {}
         return render_template("queues/new.html", **_choices(found), **costed)
     try:
+        if followed:
+            raise Refusal(
+                "You chose another run, so the question and the size now follow that one. "
+                "Check them, and open the queue."
+            )
         draft = draft_queue(db(), found, submitted_spec(), blindfold=hidden)
         queue = open_queue(db(), draft, viewer())
     except Refusal as refusal:
@@ -50,6 +58,14 @@ def create(project: str) -> ResponseReturnValue:
     for notice in draft.notices:
         flash(notice)
     return redirect(url_for("queues.show", queue_id=queue.id), 303)
+
+
+def _follow_chosen_run(project: Project) -> bool:
+    """Whether the form was filled in for another run, and changes with it."""
+    previous, chosen = text_of("filled_for"), text_of("run")
+    if not previous or previous == chosen:
+        return False
+    return bool(follow_run(find_run(db(), project, previous), find_run(db(), project, chosen)))
 
 
 @bp.post("/cost")
@@ -114,6 +130,9 @@ def _choices(project: Project) -> dict[str, Any]:
         "runs": runs,
         "run": run,
         "criteria": list(dict.fromkeys(one.name for run in runs for one in run.criteria)),
+        "people_scale": people_scale,
+        "usual_criterion": usual_criterion,
+        "usual_sample": usual_sample,
         "rows": question_rows(),
         "accounts": active_accounts(db()),
     }

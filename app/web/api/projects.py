@@ -7,6 +7,7 @@ from app.models import Project
 from app.projects import add_project, all_projects, find_project
 from app.results.policies import save_policy, stored_policy
 from app.results.policy import Purpose
+from app.results.policy_trial import UnfitPolicy, can_try, suite_in_hand, try_policy
 from app.web.access import Access, allow
 from app.web.api import replies
 from app.web.api.bodies import json_body
@@ -23,6 +24,10 @@ class NewProject(Settings):
 
 class PolicyYaml(Settings):
     policy: str
+
+
+class SavedPolicy(PolicyYaml):
+    notices: list[str]
 
 
 @bp.get("")
@@ -53,12 +58,19 @@ def policy(project: str, purpose: Purpose) -> dict[str, Any]:
 
 @bp.put(POLICY)
 @allow(Access.ADMIN)
-@describe(PolicyYaml, takes=PolicyYaml)
+@describe(SavedPolicy, takes=PolicyYaml)
 def save(project: str, purpose: Purpose) -> dict[str, Any]:
-    """Save a new version of a project's policy."""
-    save_policy(db(), find_project(db(), project), purpose, json_body(PolicyYaml).policy, viewer())
+    """Save a new version of a project's policy. `notices` says how it fares on the latest run."""
+    found, text = find_project(db(), project), json_body(PolicyYaml).policy
+    suite, notices = suite_in_hand(db(), found, purpose), []
+    try:
+        if suite and can_try(db(), suite, purpose):
+            notices = try_policy(db(), text, purpose, suite)
+    except UnfitPolicy as unfit:
+        notices = [unfit.message, *unfit.problems]
+    save_policy(db(), found, purpose, text, viewer())
     db().commit()
-    return policy(project, purpose)
+    return {**policy(project, purpose), "notices": notices}
 
 
 def _described(project: Project) -> dict[str, Any]:

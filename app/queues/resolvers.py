@@ -1,0 +1,56 @@
+"""Warnings, as a queue opens, about cases that its resolvers will not be allowed to resolve."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.accounts.people import active_accounts, find_account
+from app.models import Account, Item, Label, QueueKind, Reviewer
+from app.queues.rules import Rules
+from app.wording import counted
+
+WHY = "Nobody resolves a case that they labelled."
+
+
+def resolver_notices(
+    session: Session, rules: Rules, reviewers: Sequence[Reviewer], fingerprints: Sequence[int]
+) -> list[str]:
+    routing = rules.coverage.routing
+    if not (rules.can_split or routing) or rules.due_count(rules.most_due, boosted=True) < 2:
+        return []
+    reviewing = {reviewer.account_id for reviewer in reviewers}
+    names = routing.adjudicator_users if routing and rules.kind != QueueKind.MEASUREMENT else []
+    named = [find_account(session, name) for name in names]
+    notices = []
+    for account in named:
+        if account.id in reviewing:
+            notices.append(f"The adjudicator {account.name} is also a reviewer here. {WHY}")
+        elif barred := _labelled_by_all(session, [account], fingerprints):
+            notices.append(
+                f"The adjudicator {account.name} has labelled {barred:,} of these "
+                f"{counted(len(fingerprints), 'case')} in another queue. {WHY}"
+            )
+    admins = [account for account in active_accounts(session) if account.is_admin]
+    others = [account for account in (*named, *admins) if account.id not in reviewing]
+    if others and (barred := _labelled_by_all(session, others, fingerprints)):
+        notices.append(
+            f"Every possible resolver who is not a reviewer here has labelled {barred:,} of these "
+            f"cases in another queue. {WHY} Invite another admin if they come to need one."
+        )
+    return notices
+
+
+def _labelled_by_all(
+    session: Session, accounts: Sequence[Account], fingerprints: Sequence[int]
+) -> int:
+    """How many of these answers every one of the accounts has labelled."""
+    common = set(fingerprints)
+    for account in accounts:
+        labelled = select(Item.fingerprint).join(Label, Label.item_id == Item.id)
+        own = labelled.join(Reviewer, Reviewer.id == Label.reviewer_id)
+        own = own.where(Reviewer.account_id == account.id, Label.standing)
+        common.intersection_update(session.scalars(own).all())
+        if not common:
+            return 0
+    return sum(fingerprint in common for fingerprint in fingerprints)
