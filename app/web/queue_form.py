@@ -17,13 +17,13 @@ from app.queues.spec import QueueSpec
 from app.queues.staffing import NoResolver
 from app.runs.browsing import CaseFilter
 from app.runs.finding import find_run, runs_of
+from app.runs.usual_criterion import people_scale, usual_criterion
 from app.web.access import Access, allow
 from app.web.context import blindfold, db, viewer
 from app.web.errors import form_again
 from app.web.forms import text_of
 from app.web.once import repeatable
 from app.web.queue_defaults import follow_run, usual_sample
-from app.runs.usual_criterion import people_scale, usual_criterion
 from app.web.queue_fields import lines_of, question_rows, submitted_coverage, submitted_questions
 
 bp = Blueprint("queue_form", __name__, url_prefix="/projects/<project>/queues/new")

@@ -26,7 +26,7 @@ def cost(visitor, **form):
 def test_the_form_opens_a_queue_with_every_setting_over_a_data_set(team, olive):
     team.store("texts", [CaseRecord(f"t{n}", "Text", metadata={"lang": n % 2}) for n in range(10)])
     assert 'value="annotation" checked' in olive.get(f"{NEW}?run=texts").text
-    questions = {"question": "span", "labels": "a\r\nb\r\n", "rows": ["2", "3", "5"]}
+    questions = {"question": "span", "labels": "a\r\nb\r\n", "rows": ["2", "5"]}
     questions |= {"question_2": "score", "criterion_2": "n", "scale_low_2": 0, "scale_high_2": 9}
     questions |= {"question_5": "text", "criterion_5": "why", "description_5": "Why?"}
     quotas = {"quotas": "on", "quota_default": "9", "by_user": "mia: 4"}
