@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 import stats
-from bench.suites import Suite, verdicts
+from bench.suites import Suite
 
 FLOOR = stats.Bar("min", 0.75)
 
@@ -49,31 +49,6 @@ def persistent_team(
         return False
 
     return sum(any(map(sample_passes, range(1, 7))) for _ in range(teams)) / teams
-
-
-def lenient_judge(trials: int, rate: float = 0.7, checks: int = 1) -> tuple[float, float]:
-    """How often a system passes the floor: on the judge's own rate, and corrected for bias.
-
-    The judge passes half of the failures, so at a rate of 70% it agrees with people on 85% of
-    cases. Its bias is measured with 200 labels on another run, up to `checks` times until it suits.
-    """
-    random = np.random.default_rng(0)
-
-    def bias() -> stats.Interval:
-        bands = enumerate(verdicts(rate, 1, 0.5, random=random).draw(random, 200))
-        return stats.stratified_interval(
-            [replace(band, values=at - band.values, bounds=(at - 1, at)) for at, band in bands]
-        )
-
-    raw = corrected = 0
-    for _ in range(trials):
-        failed, passed = verdicts(rate, 1, 0.5, random=random).sizes
-        judged = stats.rate_interval(passed, failed)
-        raw += passes(FLOOR, judged)
-        corrected += any(
-            passes(FLOOR, stats.corrected_by_bias(judged, bias(), (0, 1))) for _ in range(checks)
-        )
-    return raw / trials, corrected / trials
 
 
 def judge_check(suite: Suite, n: int, trials: int) -> tuple[float, float]:

@@ -9,9 +9,10 @@ from stats.agreement import (
     set_agreement,
 )
 from stats.alpha import Level, krippendorff_alpha
+from stats.carried import JudgeCheck, PassRates, carried_difference, carried_rate, pass_rates
 from stats.gates import Bar, Decision, decide, look_confidence
 from stats.intervals import Interval, Stratum, mean_interval, rate_interval, stratified_interval
-from stats.judges import corrected_by_bias, kappa_from_table, separation_interval
+from stats.judges import kappa_from_table, separation_interval
 from stats.planning import Plan, PlannedStratum, judge_check_size, labels_to_decide
 from stats.raters import Agreement, Measure, RaterPair
 from stats.sampling import allocate, draw, rank, round_allocation, serving_order
@@ -24,17 +25,20 @@ __all__ = [
     "Confusion",
     "Decision",
     "Interval",
+    "JudgeCheck",
     "Level",
     "Measure",
+    "PassRates",
     "Plan",
     "PlannedStratum",
     "RaterPair",
     "Span",
     "Stratum",
     "allocate",
+    "carried_difference",
+    "carried_rate",
     "category_agreement",
     "confusion",
-    "corrected_by_bias",
     "decide",
     "draw",
     "exact_f1",
@@ -47,6 +51,7 @@ __all__ = [
     "mean_interval",
     "pair_agreement",
     "partial_f1",
+    "pass_rates",
     "rank",
     "rate_interval",
     "round_allocation",

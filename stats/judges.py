@@ -9,11 +9,9 @@ from numpy.typing import ArrayLike
 from stats.gaffke import Floats
 from stats.intervals import (
     NOTHING_OBSERVED,
-    Bounds,
     Interval,
     Sample,
     Stratum,
-    check_bounds,
     estimate_of,
     lower_distribution,
     samples_of,
@@ -48,20 +46,6 @@ def _lower_sum(first: Sequence[Sample], second: Sequence[Sample], tail: float) -
         for samples, (low, _) in zip((first, second), spans, strict=True)
     )
     return spans[0][0] + spans[1][0] + 2 * width * average(one, other, tail).quantile(tail)
-
-
-def corrected_by_bias(judge: Interval, bias: Interval, bounds: Bounds) -> Interval:
-    """The judge's interval less its bias (judge - people), kept within the metric's range."""
-    low, high = check_bounds(bounds)
-    confidence, method = min(judge.confidence, bias.confidence), "bias_corrected"
-
-    def less(value: float | None, shift: float | None, unknown: float) -> float:
-        return unknown if value is None or shift is None else min(max(value - shift, low), high)
-
-    lower, upper = less(judge.lower, bias.upper, low), less(judge.upper, bias.lower, high)
-    if judge.estimate is None or bias.estimate is None:
-        return Interval(None, lower, upper, confidence, method, judge.reason or bias.reason)
-    return Interval(less(judge.estimate, bias.estimate, low), lower, upper, confidence, method)
 
 
 def kappa_from_table(

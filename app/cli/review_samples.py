@@ -13,9 +13,10 @@ from app.queues.finding import samples_on
 from app.queues.opening import draft_queue, open_queue
 from app.queues.rules import rules_of
 from app.queues.spec import MAX_RUBRIC_LENGTH, QueueSpec
-from app.results import advice, checks, evidence
+from app.results import advice, evidence, precedents
 from app.results.forecast import forecast
 from app.results.gate import gather_all
+from app.results.standing import standing
 from app.runs.suite import Suite
 from app.wording import counted, level
 
@@ -35,6 +36,10 @@ def earlier_samples(session: Session, subject: Subject) -> list[Queue]:
     suite = subject.suite
     name = suite.criterion or ""
     return samples_on(session, suite.run, suite.baseline, name, subject.question, local=True)
+
+
+def _every_sample(session: Session, subject: Subject) -> list[Queue]:
+    return evidence.samples_in_order(session, subject.suite, subject.question, with_local=True)
 
 
 def local_sample(session: Session, request: Request, subject: Subject) -> Queue:
@@ -88,7 +93,7 @@ def _grow(session: Session, request: Request, subject: Subject, queue: Queue) ->
         say(f"Local sample {queue.id} has {counted(queue.item_count, 'case')}, {state}.")
         return
     added = rounds.extend(session, queue, wanted, None)
-    number = earlier_samples(session, subject).index(queue) + 1
+    number = _every_sample(session, subject).index(queue) + 1
     confidence = stats.look_confidence(subject.policy.confidence_level, number, wanted)
     say(
         f"A sample grows by doubling: drew {counted(added, 'more case')} for round {wanted} of "
@@ -100,7 +105,8 @@ def _draw(session: Session, request: Request, subject: Subject, rubric: str) -> 
     suite, earlier = subject.suite, earlier_samples(session, subject)
     if request.more:
         raise Refusal("--more: there is no open local sample on these answers to extend.")
-    confidence = stats.look_confidence(subject.policy.confidence_level, len(earlier) + 1, 1)
+    number = len(_every_sample(session, subject)) + 1
+    confidence = stats.look_confidence(subject.policy.confidence_level, number, 1)
     size = request.sample
     if size is None and not request.flagged:
         size = _planned_size(session, subject, confidence)
@@ -121,7 +127,12 @@ def _draw(session: Session, request: Request, subject: Subject, rubric: str) -> 
         say(f"The judge flagged {cases}. Your labels settle those, and count in no decision.")
         return queue
     say(f"Drew local sample {queue.id}: {cases}, at random and blind.")
-    if earlier:
+    if not evidence.counts_in(suite.run.project, queue):
+        say(
+            f"It will count in no decision: the project requires "
+            f"{suite.run.project.reviewers_per_case} reviewers per case. Open a queue instead."
+        )
+    elif number > 1:
         say(f"It is not the first on these answers, so it is read at {level(confidence)}.")
     return queue
 
@@ -143,8 +154,8 @@ def _planned_size(session: Session, subject: Subject, confidence: float) -> int:
     sizes: list[int | None] = []
     if scored := checked_judge(subject):
         judge = evidence.judge_facts(session, scored)
-        standing = checks.standing(evidence.judge_checks(session, scored, with_local=True), policy)
-        plan = advice.plan_check(policy, judge, standing, local=True)
+        known = standing(precedents.judge_checks(session, scored, with_local=True), policy)
+        plan = advice.plan_check(policy, judge, known)
         sizes.append(plan.size or (sum(judge.bands) if len(judge.bands) > 1 else None))
     if subject.is_gated:
         runs = Suite(suite.run, suite.baseline)

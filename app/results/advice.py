@@ -10,6 +10,7 @@ from app.results.facts import JudgeFacts, RuleFacts, SampleFacts
 from app.results.forecast import Forecast, forecast
 from app.results.policy import Policy, Rule
 from app.results.report import NextStep, RuleResult
+from app.results.standing import Standing, standing
 from app.wording import counted, duration
 from stats import Decision
 
@@ -29,13 +30,19 @@ def next_step(policy: Policy, rule: Rule, result: RuleResult, facts: RuleFacts) 
         return _more_paired_verdicts(rule, result, facts)
     pace = facts.seconds_per_label
     if result.reason == "judge_not_checked" and rule.kind:
-        for judge, of_judge in zip(facts.judges, facts.checks, strict=True):
-            if not (standing := checks.standing(of_judge, policy)).latest:
-                return check_step(policy, judge, standing, facts.labels_per_case, pace)
+        known = standing(facts.checks[0], policy)
+        # Once withdrawn from these runs, the judge is not brought back to them by another check.
+        if not (known.largest or known.set_back_by):
+            return check_step(policy, facts.judges[0], known, facts.labels_per_case, pace)
+    if result.reason == "needs_people" and rule.kind and facts.question == "score":
+        return NextStep(
+            "Put the rule on a human_preference or human_difference metric, and have people "
+            "compare a sample of the two runs."
+        )
     if unfinished := _finish(facts.samples, pace):
         return unfinished
-    on_scores_alone = (
-        result.read_from in ("judge", "check") and result.reason != "judge_not_checked"
+    on_scores_alone = result.read_from in ("judge", "check") and (
+        result.decision != Decision.MANUAL_REVIEW
     )
     too_much_missing = result.reason == "too_much_missing"
     if too_much_missing and result.read_from == "people":
@@ -56,32 +63,24 @@ def next_step(policy: Policy, rule: Rule, result: RuleResult, facts: RuleFacts) 
 def plan_new_sample(
     policy: Policy, result: RuleResult, facts: RuleFacts, *, guided: bool = True
 ) -> Forecast | None:
-    """At the confidence that one more of the workspace's samples would be read at."""
-    number = 1 + max((one.number for one in facts.samples if not one.local), default=0)
+    """At the confidence that one more sample would be read at."""
+    number = 1 + max([len(facts.samples) + facts.uncounted, *(s.number for s in facts.samples)])
     confidence = stats.look_confidence(policy.confidence_level, number, 1)
     mean = result.interval.estimate if result.read_from == "corrected judge" else None
     return forecast(result.bar, facts, confidence, guided=guided, mean=mean)
 
 
-def next_check_confidence(
-    policy: Policy, judge: JudgeFacts, standing: checks.Standing, *, local: bool = False
-) -> float:
-    counted_with = [one.facts for one in standing.checks if one.facts.sample.local == local]
-    on_these_answers = [one.sample.number for one in counted_with if one.run == judge.run]
-    attempt = 1 + max(standing.attempts[local], *on_these_answers, 0)
+def next_check_confidence(policy: Policy, judge: JudgeFacts, known: Standing) -> float:
+    on_these_answers = [c.facts.sample.number for c in known.checks if c.facts.run == judge.run]
+    attempt = 1 + max([known.attempts, *on_these_answers])
     return stats.look_confidence(policy.confidence_level, attempt, 1)
 
 
 def plan_check(
-    policy: Policy,
-    judge: JudgeFacts,
-    standing: checks.Standing,
-    *,
-    guided: bool = True,
-    local: bool = False,
+    policy: Policy, judge: JudgeFacts, known: Standing, *, guided: bool = True
 ) -> stats.Plan:
     """The sample with which a good judge is likely to pass its next attempt."""
-    confidence = next_check_confidence(policy, judge, standing, local=local)
+    confidence = next_check_confidence(policy, judge, known)
     # No sample shows a judge to be perfect, but a bar of 1 still needs a plan.
     bar = min(policy.minimum_evaluator_agreement, 0.999)
     return remembered(
@@ -93,12 +92,12 @@ def plan_check(
 def check_step(
     policy: Policy,
     judge: JudgeFacts,
-    standing: checks.Standing,
+    known: Standing,
     labels_per_case: int,
     pace: float | None,
 ) -> NextStep:
     """For a judge that does not count as checked."""
-    fresh = [one for one in standing.checks if one.facts.fresh]
+    fresh = [one for one in known.checks if one.facts.fresh]
     last, samples = fresh[-1] if fresh else None, [one.facts.sample for one in fresh]
     if last and last.outcome == checks.Outcome.BELOW_BAR:
         return NextStep(
@@ -109,7 +108,9 @@ def check_step(
         return unfinished
     if splits := [(sample.queue_id, sample.splits) for sample in samples if sample.splits]:
         return _resolve(splits)
-    if last and last.facts.sample.later_sizes and len(last.facts.bands) > 1:
+    # More rounds of the check that withdrew the judge cannot bring it back.
+    can_grow = last and last is not known.set_back_by and last.facts.sample.later_sizes
+    if last and can_grow and len(last.facts.bands) > 1:
         promising = (last.agreement.estimate or 0) > policy.minimum_evaluator_agreement
         caveat = "" if promising else " Going by the labels so far, the judge will not pass."
         return _extend(last.facts.sample, last.facts.sample.round + 1, pace, caveat)
@@ -118,9 +119,9 @@ def check_step(
             "Check the judge on a run where its scores differ: on this one, nothing can show "
             "that it tells passes from fails."
         )
-    plan = plan_check(policy, judge, standing)
+    plan = plan_check(policy, judge, known)
     size = plan.size or sum(judge.bands)
-    sample = "fresh sample" if standing.checks else "sample"
+    sample = "fresh sample" if known.checks else "sample"
     text = (
         f"Check the judge on a {sample} of {counted(size, 'case')}"
         f"{at_pace(size * labels_per_case, pace)}."

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
+from typing import TypeVar
 
 import stats
 from app.memory import remembered
@@ -11,6 +12,8 @@ from app.queues.strata import Band
 from app.results.facts import Bounds, CheckFacts, Tally
 from app.results.looks import Reach, reach_of, stratum_from, tallies_by, width
 from app.results.policy import Policy
+
+T = TypeVar("T")
 
 
 class Outcome(StrEnum):
@@ -29,13 +32,19 @@ class Check:
     tells_apart: bool
     outcome: Outcome
 
+    @property
+    def size(self) -> int:
+        """The cases that have people's value."""
+        read = (one for one in self.facts.sample.tallies if one.round <= self.round)
+        return sum(tally.count for tally in read if tally.value is not None)
+
 
 def _read(
-    figure: Callable[[CheckFacts, int, float], stats.Interval],
+    figure: Callable[[CheckFacts, int, float], T],
     facts: CheckFacts,
     round_number: int,
     confidence: float,
-) -> stats.Interval:
+) -> T:
     """At that round's confidence. Remembered, because a gate reads every check of its judge."""
     number = max(facts.attempt or 1, facts.sample.number)
     level = stats.look_confidence(confidence, number, round_number)
@@ -114,13 +123,8 @@ def biases(facts: CheckFacts, confidence: float) -> list[stats.Interval]:
 
 
 def _separation(facts: CheckFacts, round_number: int, level: float) -> stats.Interval:
-    def people_in(band: Band) -> list[stats.Stratum]:
-        return _strata(facts, round_number, lambda _, people: people, lambda *_: facts.bounds, band)
-
-    if len(facts.bands) < 2:
-        return stats.separation_interval([], [], confidence=level)
-    top, bottom = people_in(facts.bands[-1]), people_in(facts.bands[0])
-    return stats.separation_interval(top, bottom, confidence=level)
+    people = verdicts_by_band(facts, round_number)
+    return stats.separation_interval(people.passed, people.failed, confidence=level)
 
 
 def _check_round(facts: CheckFacts, round_number: int, policy: Policy) -> Check:
@@ -136,43 +140,52 @@ def _check_round(facts: CheckFacts, round_number: int, policy: Policy) -> Check:
     return Check(facts, round_number, agrees, separation, tells_apart, outcome)
 
 
+def rounds_of(facts: CheckFacts, policy: Policy) -> list[Check]:
+    return [_check_round(facts, number, policy) for number in range(1, facts.sample.round + 1)]
+
+
 def check_judge(facts: CheckFacts, policy: Policy) -> Check:
     """The round that decided, else the narrowest. If two disagree, the judge gets the worse."""
-    rounds = [_check_round(facts, n, policy) for n in range(1, facts.sample.round + 1)]
+    rounds = rounds_of(facts, policy)
     order = [Outcome.BELOW_BAR, Outcome.PASSED, Outcome.UNDECIDED]
     return min(rounds, key=lambda check: (order.index(check.outcome), width(check.agreement)))
 
 
-@dataclass(frozen=True)
-class Standing:
-    # The check whose bias corrects the judge, if the judge counts as checked.
-    latest: Check | None
-    withdrawn: bool
-    # Every check as it was read, oldest first.
-    checks: list[Check]
-    # The attempts to pass so far, by whether they were local.
-    attempts: Counter[bool]
+def last_finished(facts: CheckFacts, policy: Policy) -> Check | None:
+    """The last round that nobody is still to label or resolve, if it saw both kinds of answer."""
+    sample = facts.sample
+    waiting = [one.round for one in sample.tallies if one.split or (one.wanted and sample.is_open)]
+    last = min(waiting, default=sample.round + 1) - 1
+    check = _check_round(facts, last, policy) if last else None
+    return check if check and check.separation.estimate is not None else None
 
 
-def standing(checks: Sequence[CheckFacts], policy: Policy) -> Standing:
-    """Only a sample taken while the judge is not checked is an attempt to pass.
+def verdicts_by_band(facts: CheckFacts, round_number: int) -> stats.JudgeCheck:
+    """People's values in the judge's top band and in its bottom band."""
 
-    If every sample were one, a team that samples each release would soon read them so strictly
-    that no drift could withdraw the judge, and its bias would correct nothing.
-    """
-    latest, withdrawn, read, attempts = None, False, [], Counter[bool]()
-    for facts in checks:
-        if facts.fresh and latest is None:
-            attempts[facts.sample.local] += 1
-            facts = replace(facts, attempt=attempts[facts.sample.local])
-        check = check_judge(facts, policy)
-        read.append(check)
-        if not facts.fresh:
-            continue
-        finished = not facts.sample.labels_due and check.agreement.estimate is not None
-        if check.outcome == Outcome.BELOW_BAR:
-            latest, withdrawn = None, True
-        # A check that people are still labelling does not yet replace the one before it.
-        elif check.outcome == Outcome.PASSED or (latest and finished):
-            latest, withdrawn = check, False
-    return Standing(latest, withdrawn, read, attempts)
+    def people_in(band: Band) -> list[stats.Stratum]:
+        return _strata(facts, round_number, lambda _, people: people, lambda *_: facts.bounds, band)
+
+    if len(facts.bands) < 2:
+        return stats.JudgeCheck([], [])
+    return stats.JudgeCheck(people_in(facts.bands[-1]), people_in(facts.bands[0]))
+
+
+def _pass_rates(facts: CheckFacts, round_number: int, level: float) -> stats.PassRates:
+    return stats.pass_rates(verdicts_by_band(facts, round_number), confidence=level)
+
+
+def pass_rates(check: Check, policy: Policy) -> stats.PassRates | None:
+    """How often the judge passed good answers and bad ones. None for a numeric judge."""
+    if check.facts.sample.question != "verdict":
+        return None
+    return _read(_pass_rates, check.facts, check.round, policy.confidence_level)
+
+
+def errs_differently(facts: CheckFacts, other: Check, policy: Policy) -> bool:
+    """Whether any round shows the judge passing good or bad answers at another rate."""
+    known = pass_rates(other, policy)
+    return known is not None and any(
+        _read(_pass_rates, facts, number, policy.confidence_level).differ_from(known)
+        for number in range(1, facts.sample.round + 1)
+    )

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import stats
-from app.results import advice, checks
+from app.results import advice, carrying, checks, standing
 from app.results.facts import RuleFacts, ScoreFacts
 from app.results.looks import Counts, Look, look_at_scores, looks_at, width
 from app.results.policy import Policy, Rule
@@ -24,6 +24,12 @@ def read_rule(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult:
         result = _on_people(policy, rule, facts)
     else:
         result = _on_scores(policy, rule, facts, scores)
+    if facts.uncounted:
+        note = (
+            f"This leaves out {counted(facts.uncounted, 'sample')} with fewer than the "
+            f"{facts.labels_per_case} reviewers per case that the project requires."
+        )
+        result = replace(result, notes=[*result.notes, note])
     if facts.splits:
         cases = counted(sum(count for _, count in facts.splits), "case")
         why = f"Reviewers split on {cases}, so nothing is decided on “{facts.criterion}” yet."
@@ -61,42 +67,41 @@ def _on_scores(policy: Policy, rule: Rule, facts: RuleFacts, scores: ScoreFacts)
     if not scores.observed:
         return result
     if policy.require_validated_evaluators:
-        standings = [checks.standing(of_judge, policy) for of_judge in facts.checks]
-        latest = [standing.latest for standing in standings if standing.latest]
-        if len(latest) < len(standings):
-            withdrawn = any(standing.withdrawn for standing in standings)
-            cause = "agreed too little with" if withdrawn else "has passed no check against"
-            why = f"The judge ({scores.judge}) {cause} people, so its scores decide nothing."
-            return _for_review(result, "judge_not_checked", why)
-        if not rule.kind:
-            return _corrected(policy, rule, facts, result, latest[0])
-        result = replace(result, check_queue_id=latest[-1].facts.sample.queue_id)
+        result = _through_a_check(policy, rule, facts, scores, result)
+    if result.decision == Decision.MANUAL_REVIEW:
+        return result
     return _within_bias_bar(policy, rule, facts, result)
 
 
-def _corrected(
-    policy: Policy, rule: Rule, facts: RuleFacts, raw: RuleResult, check: checks.Check
+def _through_a_check(
+    policy: Policy, rule: Rule, facts: RuleFacts, scores: ScoreFacts, raw: RuleResult
 ) -> RuleResult:
-    bias = min(checks.biases(check.facts, policy.confidence_level), key=width)
-    # The bias belongs to the scored cases only, so it must not move the missing ones inward.
-    scored = 1 - raw.look.missing_fraction
-    lower, upper = bias.lower or 0.0, bias.upper or 0.0
-    carried = replace(bias, lower=min(lower, lower * scored), upper=max(upper, upper * scored))
-    interval = stats.corrected_by_bias(raw.interval, carried, facts.bounds)
-    sample = check.facts.sample
-    kind = "local check" if sample.local else "check"
-    note = (
-        f"Corrected by the judge's bias in the {kind} “{sample.name}” "
-        f"on run “{check.facts.run}”. That it has the same bias on this run is an assumption."
-    )
-    return replace(
-        _read(rule, facts, replace(raw.look, interval=interval), "corrected judge"),
+    """The judge's scores, corrected by its check, or else why people have to look."""
+    if not facts.checks:
+        return _for_review(raw, "needs_people", carrying.why_not(facts, scores))
+    relied = standing.reliance(facts.checks[0], policy)
+    if relied.check is None:
+        why = carrying.why_unchecked(scores, relied.withdrawn_by)
+        return _for_review(raw, "judge_not_checked", why)
+    look = replace(raw.look, interval=carrying.corrected(scores, facts.total, relied.check))
+    result = replace(
+        _read(rule, facts, look, "corrected judge"),
         judge=raw.judge,
         judge_estimate=raw.judge_estimate,
-        check_queue_id=sample.queue_id,
-        judge_bias=bias,
-        notes=[note],
+        check_queue_id=relied.check.facts.sample.queue_id,
+        judge_passes=checks.pass_rates(relied.check, policy),
+        notes=[carrying.assumption(relied.check)],
     )
+    if result.decision == Decision.FAIL:
+        return result
+    for run in facts.alike:
+        if _on_people(policy, rule, replace(facts, samples=run.samples)).decision != Decision.PASS:
+            why = (
+                f"Over half of these answers are also in run “{run.run}”, which people's labels "
+                "have not passed on this rule, so the judge cannot pass them."
+            )
+            return _for_review(result, "needs_people", why)
+    return result
 
 
 def _within_bias_bar(
@@ -162,5 +167,5 @@ _SOURCES = {
     "people": "People's labels give",
     "check": "The deterministic check gives",
     "judge": "The judge gives",
-    "corrected judge": "The judge, corrected for its bias, gives",
+    "corrected judge": "The judge, corrected by its check, gives",
 }

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from sqlalchemy import func, null, select
 from sqlalchemy.orm import Session
 
-from app.models import CaseState, Criterion, Item, Label, Queue, Run, Score, Source
+from app.models import CaseState, Criterion, Item, Label, Project, Queue, Run, Score, Source
 from app.queues.finding import samples_on
 from app.queues.rounds import later_rounds, round_size
 from app.queues.rules import rules_of
@@ -63,20 +63,32 @@ def _score_pairs(session: Session, suite: Suite) -> list[Any]:
     return list(of_finished_runs(session, "scores", [suite], count))
 
 
+def counting_order(queue: Queue) -> tuple[Any, ...]:
+    return queue.shown_at is None, queue.shown_at, queue.id
+
+
+def samples_in_order(
+    session: Session, suite: Suite, question: str, *, with_local: bool
+) -> list[Queue]:
+    """Local samples and the workspace's take their places in one sequence."""
+    on = (suite.run, suite.baseline, suite.criterion or "", question)
+    local = samples_on(session, *on, local=True) if with_local else []
+    return sorted([*samples_on(session, *on), *local], key=counting_order)
+
+
+def counts_in(project: Project, queue: Queue) -> bool:
+    """Whether a sample has as many reviewers per case as the deciding project requires."""
+    rules = rules_of(queue)
+    return (rules.due if rules.majority else rules.needed) >= project.reviewers_per_case
+
+
 def numbered_samples(
     session: Session, suite: Suite, question: str, *, with_local: bool
 ) -> list[tuple[Queue, int]]:
-    """The workspace's samples and then the local ones, which are counted apart."""
-    return [
-        (queue, number)
-        for local in ((False, True) if with_local else (False,))
-        for number, queue in enumerate(
-            samples_on(
-                session, suite.run, suite.baseline, suite.criterion or "", question, local=local
-            ),
-            1,
-        )
-    ]
+    """Those that count. The others keep their places, because their results have been seen."""
+    queues = samples_in_order(session, suite, question, with_local=with_local)
+    project = suite.run.project
+    return [(queue, number) for number, queue in enumerate(queues, 1) if counts_in(project, queue)]
 
 
 def sign_of(queue: Queue, suite: Suite) -> Literal[1, -1]:
@@ -171,40 +183,6 @@ def same_judge(session: Session, criterion: Criterion) -> list[Criterion]:
         .order_by(Run.id)
     )
     return list(session.scalars(query))
-
-
-def counting_order(queue: Queue) -> tuple[Any, ...]:
-    return queue.shown_at is None, queue.shown_at, queue.id
-
-
-def judge_checks(session: Session, criterion: Criterion, *, with_local: bool) -> list[CheckFacts]:
-    """Every sample on answers that this judge scored, in the order in which they count."""
-    if criterion.bounds is None:
-        return []
-    uses = same_judge(session, criterion)
-    born = uses[0].run.created_at
-    sampled = select(Run.digest).join(Queue, Queue.run_id == Run.id)
-    digests = set(session.scalars(sampled.where(Queue.criterion == criterion.name)))
-    runs = session.scalars(
-        select(Run)
-        .where(Run.id.in_(use.run_id for use in uses if use.bounds == criterion.bounds))
-        .where(Run.digest.in_(digests), Run.status == "COMPLETE")
-        .order_by(Run.id)
-    ).all()
-    question = "score" if criterion.numeric else "verdict"
-    found: dict[Queue, tuple[int, Run]] = {}
-    for run in runs:
-        suite = Suite(run, None, criterion.name)
-        for queue, number in numbered_samples(session, suite, question, with_local=with_local):
-            if queue not in found or queue.run_id == run.id:
-                found[queue] = (number, run)
-
-    checks = []
-    for queue in sorted(found, key=counting_order):
-        (number, run), fresh = found[queue], queue.created_at >= born
-        suite = Suite(run, None, criterion.name)
-        checks.append(check_facts(session, queue, number, suite, criterion.bounds, fresh=fresh))
-    return checks
 
 
 def judge_facts(session: Session, criterion: Criterion) -> JudgeFacts:

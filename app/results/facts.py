@@ -87,8 +87,10 @@ class CheckFacts:
     bands: list[Band]
     # False if the sample is older than the judge's version, which may have been tuned on it.
     fresh: bool = True
-    # Its place among the judge's attempts to pass, if it is one. `checks.standing` works it out.
-    attempt: int | None = None
+    # Its place among the judge's attempts to pass, if it is one. `standing` works it out.
+    attempt: int | None = field(default=None, repr=False)
+    # Its first rounds that have had no label since the answers being decided were first stored.
+    rounds_before: int = field(default=0, repr=False)
 
     @cached_property
     def digest(self) -> bytes:
@@ -103,6 +105,14 @@ class JudgeFacts:
     run: str
     question: str
     bands: list[int]
+
+
+@dataclass(frozen=True)
+class AlikeFacts:
+    """People's samples of a run that has over half of the answers being decided."""
+
+    run: str
+    samples: list[SampleFacts]
 
 
 @dataclass(frozen=True)
@@ -127,8 +137,12 @@ class RuleFacts:
     seconds_per_label: float | None = None
     # In a sample that is yet to be opened.
     labels_per_case: int = 1
+    alike: list[AlikeFacts] = field(default_factory=list)
+    # Samples on these answers that have fewer reviewers per case than the project requires.
+    uncounted: int = 0
 
     @property
     def samples_read(self) -> list[SampleFacts]:
         checks = [*self.bias_checks, *(check for of_judge in self.checks for check in of_judge)]
-        return [*self.samples, *(check.sample for check in checks)]
+        alike = (sample for run in self.alike for sample in run.samples)
+        return [*self.samples, *(check.sample for check in checks), *alike]

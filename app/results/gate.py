@@ -72,15 +72,20 @@ def gather_all(
     return gathered
 
 
+def prevailing(policy: Policy, decisions: Sequence[Decision]) -> tuple[Decision, int]:
+    """The gate's decision and exit code, from its rules' decisions."""
+    reached = [decision for decision in EXIT_CODES if decision in decisions]
+    exit_code = next((EXIT_CODES[one] for one in reached if policy.blocks(one)), 0)
+    return reached[0] if reached else Decision.PASS, exit_code
+
+
 def decide(
     policy: Policy, facts: Sequence[tuple[Rule, RuleFacts]], run: str, baseline: str | None
 ) -> GateResult:
     rules = [decide_rule(policy, rule, known) for rule, known in facts]
-    reached = [decision for decision in EXIT_CODES if any(r.decision == decision for r in rules)]
-    decision = reached[0] if reached else Decision.PASS
-    exit_code = next((EXIT_CODES[one] for one in reached if policy.blocks(one)), 0)
+    decision, exit_code = prevailing(policy, [rule.decision for rule in rules])
     sentence = _OUTCOMES[decision].format(examples([r.id for r in rules if r.decision == decision]))
-    if reached and not exit_code:
+    if decision != Decision.PASS and not exit_code:
         sentence += " The policy does not block on that."
     local = any(sample.local for _, known in facts for sample in known.samples_read)
     evidence = "workspace and local" if local else "workspace"

@@ -9,8 +9,8 @@ from app.errors import Refusal
 from app.models import AWAITS_RESOLVER, CaseState, Criterion, Item, Queue
 from app.queues.rules import rules_of
 from app.queues.strata import judge_bands
-from app.results import evidence
-from app.results.facts import CheckFacts, RuleFacts, ScoreFacts, Unit
+from app.results import evidence, precedents
+from app.results.facts import RuleFacts, ScoreFacts, Unit
 from app.results.policy import QUESTION_OF, HumanMetric, Policy, Rule
 from app.runs.suite import Suite
 from app.wording import examples
@@ -35,7 +35,7 @@ def gather(
     if problem := rule.range_problem(scores.bounds):
         raise Refusal(problem)
     numeric = any(criterion.numeric for criterion in _criteria(suite))
-    question = "score" if numeric else "verdict"
+    question = "score" if numeric else "paired_verdict" if suite.baseline else "verdict"
     unit: Unit = ("signed" if numeric else "points") if suite.baseline else UNIT_OF[question]
     facts = _bare_facts(session, suite, question, scores.bounds, unit, scores, reads_scores=True)
     facts = replace(facts, splits=_splits(session, suite, with_local))
@@ -47,23 +47,40 @@ def gather(
         facts = replace(facts, bias_checks=checks)
     if not policy.require_validated_evaluators:
         return facts
-    if not suite.baseline:
-        queues = evidence.numbered_samples(session, suite, question, with_local=with_local)
-        if queues:
-            return replace(
-                facts, samples=[evidence.sample_facts(session, *q, suite) for q in queues]
-            )
+    # Paired verdicts say nothing of a difference in scores.
+    if not (numeric and suite.baseline):
+        queues, uncounted = _samples(session, suite, question, with_local)
+        samples = [evidence.sample_facts(session, *one, suite) for one in queues]
+        facts = replace(facts, samples=samples, uncounted=uncounted)
+    if facts.samples:
+        return facts
     # Of two runs that one judge scored, it is checked on the candidate.
     judged = {c.judge_label: c for c in reversed(_criteria(suite)) if not c.deterministic}
-    judges = [evidence.judge_facts(session, criterion) for criterion in judged.values()]
-    return replace(facts, checks=_checks(session, suite, with_local), judges=judges)
+    facts = replace(facts, judges=[evidence.judge_facts(session, one) for one in judged.values()])
+    # No check says how a numeric judge, or the gap between two evaluators, carries to other runs.
+    if numeric or len({criterion.judge_label for criterion in _criteria(suite)}) > 1:
+        return facts
+    checks = precedents.checks_for(session, suite, with_local=with_local)
+    alike = precedents.alike_runs(session, suite, question, with_local=with_local) if checks else []
+    return replace(facts, checks=[checks], alike=alike)
+
+
+def _samples(
+    session: Session, suite: Suite, question: str, with_local: bool
+) -> tuple[list[tuple[Queue, int]], int]:
+    """Those that count, with their numbers, and how many do not."""
+    queues = evidence.numbered_samples(session, suite, question, with_local=with_local)
+    if suite.run.project.reviewers_per_case == 1:
+        return queues, 0
+    every = evidence.samples_in_order(session, suite, question, with_local=with_local)
+    return queues, len(every) - len(queues)
 
 
 def human_facts(
     session: Session, suite: Suite, metric: HumanMetric, *, with_local: bool
 ) -> RuleFacts:
     question = QUESTION_OF[metric.type]
-    queues = evidence.numbered_samples(session, suite, question, with_local=with_local)
+    queues, uncounted = _samples(session, suite, question, with_local)
     on_scale = [one for one in queues if rules_of(one[0]).question.bounds == metric.bounds]
     if queues and not on_scale:
         low, high = rules_of(queues[0][0]).question.bounds
@@ -73,6 +90,7 @@ def human_facts(
         _bare_facts(session, suite, question, metric.bounds, UNIT_OF[question], scores),
         samples=[evidence.sample_facts(session, *one, suite) for one in on_scale],
         splits=_splits(session, suite, with_local),
+        uncounted=uncounted,
     )
 
 
@@ -140,27 +158,6 @@ def _required_scores(session: Session, suite: Suite, policy: Policy) -> ScoreFac
     if scores is None:
         raise Refusal(f"metric: the two runs score '{suite.criterion}' on different scales")
     return scores
-
-
-def _checks(session: Session, suite: Suite, with_local: bool) -> list[list[CheckFacts]]:
-    """One list for each judge. An unversioned judge's check on either run covers the comparison."""
-    by_judge: dict[str, dict[int, CheckFacts]] = {}
-    for criterion in reversed(_criteria(suite)):
-        # A judge with a name and a version has the same checks, whichever run is asked.
-        is_known = criterion.judge and criterion.judge_version and criterion.judge_label in by_judge
-        if not (criterion.deterministic or is_known):
-            checks = evidence.judge_checks(session, criterion, with_local=with_local)
-            known = by_judge.setdefault(criterion.judge_label, {})
-            known.update({check.sample.queue_id: check for check in checks})
-    in_order = {
-        queue_id: evidence.counting_order(session.get_one(Queue, queue_id))
-        for checks in by_judge.values()
-        for queue_id in checks
-    }
-    return [
-        [checks[queue_id] for queue_id in sorted(checks, key=in_order.__getitem__)]
-        for checks in by_judge.values()
-    ]
 
 
 def _splits(session: Session, suite: Suite, with_local: bool) -> list[tuple[int, int]]:

@@ -10,13 +10,14 @@ import stats
 from app.blindness import Blindfold
 from app.errors import Conflict, NotFound, Refusal
 from app.models import Criterion, Queue, Run, RunState
-from app.results import advice, checks, evidence
+from app.results import advice, checks, evidence, precedents
 from app.results.checks import Check, Outcome
 from app.results.confusion import Confusion, confusion_of
 from app.results.looks import width
 from app.results.policies import stored_policy
 from app.results.policy import Policy
 from app.results.report import NextStep, span
+from app.results.standing import Standing, standing
 from app.wording import counted, examples, level, percent
 
 Status = Literal["checked", "withdrawn", "below_bar", "not_checked"]
@@ -43,6 +44,8 @@ class CheckReport:
     separation: stats.Interval
     tells_apart: bool
     bias: stats.Interval
+    # How often it passed good answers and bad ones. None for a numeric judge.
+    passes: stats.PassRates | None
     confusion: Confusion | None
 
     def as_json(self) -> dict[str, Any]:
@@ -86,29 +89,29 @@ def judge_report(
     if blindfold.hides_figures(run):
         raise blindfold.refusal()
     facts, queues, hidden = [], [], []
-    for one in evidence.judge_checks(session, scored, with_local=with_local):
+    for one in precedents.judge_checks(session, scored, with_local=with_local):
         queue = session.get_one(Queue, one.sample.queue_id)
         if blindfold.hides_queue(queue):
             hidden.append(queue)
         else:
             facts.append(one)
             queues.append(queue)
-    standing, step = checks.standing(facts, policy), None
-    reports = [_report(*pair, policy) for pair in zip(standing.checks, queues, strict=True)]
+    known, step = standing(facts, policy), None
+    reports = [_report(*pair, policy) for pair in zip(known.checks, queues, strict=True)]
     labelled = [pair for pair in zip(reports, queues, strict=True) if pair[0].labelled]
     labelled.sort(key=lambda pair: pair[1].run.digest == run.digest)
     shown = labelled[-1][0] if labelled else None
 
-    status, sentence = _in_a_sentence(standing, reports, policy.minimum_evaluator_agreement)
-    notes = _notes(scored, reports, checked=standing.latest is not None)
+    status, sentence = _in_a_sentence(known, reports, policy.minimum_evaluator_agreement)
+    notes = _notes(scored, reports, checked=known.largest is not None)
     if hidden:
         notes.append(f"This leaves out {counted(len(hidden), 'check')}. {blindfold.reason}")
-    if hidden and not standing.latest:
+    if hidden and not known.largest:
         step = NextStep(f"Finish labelling “{blindfold.queues[0].name}”.")
-    elif not standing.latest:
+    elif not known.largest:
         judge = evidence.judge_facts(session, scored)
         pace = evidence.pace(session, run.project_id, judge.question)
-        step = advice.check_step(policy, judge, standing, run.project.reviewers_per_case, pace)
+        step = advice.check_step(policy, judge, known, run.project.reviewers_per_case, pace)
     return JudgeReport(
         run=run.name,
         criterion=scored.name,
@@ -171,13 +174,12 @@ def _report(check: Check, queue: Queue, policy: Policy) -> CheckReport:
         separation=check.separation,
         tells_apart=check.tells_apart,
         bias=min(checks.biases(facts, policy.confidence_level), key=width),
+        passes=checks.pass_rates(check, policy),
         confusion=confusion,
     )
 
 
-def _in_a_sentence(
-    standing: checks.Standing, reports: list[CheckReport], bar: float
-) -> tuple[Status, str]:
+def _in_a_sentence(known: Standing, reports: list[CheckReport], bar: float) -> tuple[Status, str]:
     def found(report: CheckReport) -> str:
         agreement = report.agreement
         return (
@@ -187,14 +189,16 @@ def _in_a_sentence(
 
     fresh = [one for one in reports if one.fresh and one.labelled]
     passed = [one for one in fresh if one.outcome == Outcome.PASSED]
-    if standing.latest:
+    if known.largest:
         return "checked", (
             f"The judge is checked: {found(passed[-1])}, which is at least {percent(bar)}, "
             "and it told passes from fails."
         )
-    if standing.withdrawn:
-        last = [one for one in fresh if one.outcome == Outcome.BELOW_BAR][-1]
+    if known.set_back_by:
+        last = next(one for one in reports if one.queue == known.set_back_by.facts.sample.queue_id)
         why = f"{found(last)}, which is below {percent(bar)}."
+        if last.outcome != Outcome.BELOW_BAR:
+            why = f"on run “{last.run}” it passed good or bad answers at another rate than before."
         if passed:
             return "withdrawn", f"The judge's check is withdrawn: {why}"
         return "below_bar", f"The judge is below the bar: {why}"
@@ -215,6 +219,11 @@ def _notes(scored: Criterion, reports: list[CheckReport], *, checked: bool) -> l
             "This version of the judge is newer than some labels that it is shown against. "
             "A rubric tuned on them agrees with them too well, so it needs a fresh sample "
             "before it counts as validated."
+        )
+    if scored.numeric:
+        notes.append(
+            "This judge gives a number. A check cannot show that its scale holds on another run, "
+            "so each run needs a sample of its own."
         )
     if not (scored.judge and scored.judge_version):
         notes.append(

@@ -9,7 +9,7 @@ import stats
 from app.errors import Conflict, NotFound, Refusal
 from app.models import Run
 from app.queues.strata import Band
-from app.results import advice, checks, evidence
+from app.results import advice, evidence, precedents
 from app.results.deciding import decide_rule
 from app.results.facts import RuleFacts, ScoreFacts
 from app.results.forecast import Forecast, forecast
@@ -19,6 +19,7 @@ from app.results.judges import policy_or_defaults
 from app.results.policies import PolicyText, stored_policy
 from app.results.policy import Policy, Rule
 from app.results.report import RuleResult
+from app.results.standing import standing
 from app.runs.suite import Suite
 from app.wording import counted, level
 from stats import Decision
@@ -95,14 +96,14 @@ def plan_judge_check(
     scored, policy = run.criterion(criterion), policy or policy_or_defaults(session, run)
     if scored is None or scored.deterministic or scored.bounds is None:
         return None
-    standing = checks.standing(evidence.judge_checks(session, scored, with_local=False), policy)
-    if standing.latest:
+    known = standing(precedents.judge_checks(session, scored, with_local=False), policy)
+    if known.largest:
         return None
     judge = evidence.judge_facts(session, scored)
-    plan = advice.plan_check(policy, judge, standing, guided=guided)
+    plan = advice.plan_check(policy, judge, known, guided=guided)
     good = (1 + policy.minimum_evaluator_agreement) / 2
     assumption = f"the judge agrees with people {good:.0%} of the time"
-    confidence = advice.next_check_confidence(policy, judge, standing)
+    confidence = advice.next_check_confidence(policy, judge, known)
     return _worded(
         Forecast(plan.size, plan.expected, plan.reason, confidence, assumption),
         labels_per_case or run.project.reviewers_per_case,
@@ -140,7 +141,8 @@ def _require_complete(suite: Suite) -> None:
 def _reads_people(policy: Policy, rule: Rule, facts: RuleFacts) -> bool:
     if not (facts.reads_scores and facts.scores):
         return True
-    return policy.require_validated_evaluators and not (rule.kind or facts.scores.deterministic)
+    no_sample_is_read = facts.scores.deterministic or (rule.kind and facts.question == "score")
+    return policy.require_validated_evaluators and not no_sample_is_read
 
 
 def _plan_rule(policy: Policy, rule: Rule, facts: RuleFacts, guided: bool) -> RulePlan:

@@ -72,6 +72,9 @@ class RuleResult:
     judge_estimate: float | None = None
     # The queue of the check that the judge relied on.
     check_queue_id: int | None = None
+    # How often the judge passed good answers and bad ones in that check.
+    judge_passes: stats.PassRates | None = None
+    # Between the two versions, where the rule has a bar for it.
     judge_bias: stats.Interval | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -86,7 +89,8 @@ class RuleResult:
     def without_figures(self, why: str) -> "RuleResult":
         blank = replace(self.interval, estimate=None, lower=None, upper=None, reason=why)
         look = replace(self.look, interval=blank)
-        nothing: dict[str, Any] = dict.fromkeys(["next_step", "judge_estimate", "judge_bias"])
+        figures = ["next_step", "judge_estimate", "judge_passes", "judge_bias"]
+        nothing: dict[str, Any] = dict.fromkeys(figures)
         return replace(self, look=look, sentence=why, notes=[], **nothing)
 
     def as_json(self) -> dict[str, Any]:
@@ -121,6 +125,7 @@ class RuleResult:
                 "name": self.judge,
                 "estimate": self.judge_estimate,
                 "check": self.check_queue_id,
+                "passes": self.judge_passes and asdict(self.judge_passes),
                 "bias": self.judge_bias and asdict(self.judge_bias),
             },
             "notes": self.notes,

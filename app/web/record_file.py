@@ -2,7 +2,6 @@
 
 import json
 from functools import cache
-from importlib.metadata import version
 from typing import Any
 
 from flask import Flask
@@ -10,6 +9,7 @@ from jinja2 import Template
 
 import stats
 from app.errors import Refusal
+from app.results.records.reading_rules import rules_from
 from app.results.records.replaying import policy_of
 from app.results.records.schema import Record
 from app.results.records.verifying import Verification, verify
@@ -46,7 +46,10 @@ def _page(record: Record, style: str) -> str:
             record.result["rules"], policy_of(record)[1], record.evidence, strict=True
         )
     ]
-    return _template().render(record=record, rules=rules, style=style, most=CASES_LISTED)
+    questions = {sample.queue: rules_from(sample).question for sample in record.samples}
+    return _template().render(
+        record=record, rules=rules, questions=questions, style=style, most=CASES_LISTED
+    )
 
 
 def _interval(rule: dict[str, Any]) -> stats.Interval:
@@ -63,7 +66,7 @@ def verify_text(text: str, source: str) -> Verification:
         raise Refusal(f"{source} is not a decision record.")
     data, _, after = rest.partition(_AFTER_JSON)
     found = verify(_parsed(data, source), source)
-    if found.record.secondread != version("secondread"):
+    if not found.is_current:
         found.not_replayed.append(
             f"The page's own text, which Secondread {found.record.secondread} wrote: "
             "go by what is printed here."

@@ -100,11 +100,13 @@ def test_a_comparison_on_a_judges_scores_needs_a_checked_judge(team, visit):
     assert rule_on(team, runs, policy()).decision == "PASS"
 
 
-def test_each_runs_judge_must_be_checked(team):
+def test_runs_that_two_judges_scored_are_compared_by_people(team):
     runs = team.run("v2", 100, most, judge_version="2"), team.run("v1", 100, half)
     check_judge(team, "v2", most)
-    assert rule_on(team, runs, policy()).reason == "judge_not_checked"
     check_judge(team, "v1", half)
+    rule = rule_on(team, runs, policy())
+    assert (rule.reason, rule.next_step.question) == ("needs_people", "paired_verdict")
+    team.label(paired_queue(team), "mia", both(half, most))
     assert rule_on(team, runs, policy()).decision == "PASS"
 
 

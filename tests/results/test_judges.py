@@ -118,7 +118,7 @@ def test_samples_after_a_pass_are_no_attempts_and_can_still_withdraw_the_judge(t
         team.run(f"v{number}", size=100)
         sampled(team, run=f"v{number}", size=40)
     unlabelled = team.run("next", size=400)
-    assert team.gate(unlabelled, floor(0.4)).rules[0].judge_bias.confidence == 0.95
+    assert team.gate(unlabelled, floor(0.4)).rules[0].interval.confidence == 0.95
     team.run("drifted", size=100)
     sampled(team, lambda n: n % 2 == 0 or n % 3 == 0, run="drifted", size=60)
     assert report_on(team, unlabelled).status == "withdrawn"
@@ -219,7 +219,7 @@ def test_a_blind_admin_learns_nothing_of_the_run_that_they_are_labelling(team, v
     assert "Agreement with people" not in own + elsewhere
     assert "Agreement with people" in text_of(visit("olive").get(PAGE.replace("v1", "v2")))
     blind = blindfold_of(team.session, team.accounts["adam"])
-    assert team.gate(other, floor(0.5)).rules[0].judge_bias is not None
+    assert team.gate(other, floor(0.5)).rules[0].judge_passes is not None
     assert team.gate(other, floor(0.5), blindfold=blind).rules[0].interval.lower is None
 
 

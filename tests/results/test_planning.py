@@ -104,14 +104,15 @@ def test_before_any_label_the_plan_is_for_the_guided_draw_and_says_what_it_assum
 def test_labels_replace_the_assumption_and_set_the_pace(team, cli):
     team.run(size=400)
     team.policy(floor(0.64))
-    queue = team.queue(sample=24)
-    for label in team.label(queue, "mia", verdicts(as_judged)):
-        label.seconds = 30
     team.project.reviewers_per_case = 2
+    queue = team.queue(sample=24, reviewers=["mia", "max"])
+    for name in ("mia", "max"):
+        for label in team.label(queue, name, verdicts(as_judged)):
+            label.seconds = 30
     team.session.commit()
     plan = rule_plan(cli)
     step, anew = plan["next_step"], plan["new_sample"]
-    assert f"about {step['size'] // 2} minutes at your reviewers' pace" in step["text"]
+    assert f"about {step['size']} minutes at your reviewers' pace" in step["text"]
     assert "the 24 cases labelled so far" in anew["assumption"]
     assert (anew["confidence"], anew["seconds"]) == (0.9875, anew["cases"] * 2 * 30)
 
@@ -175,16 +176,13 @@ def test_a_preference_is_planned_from_the_sign_of_a_numeric_judges_difference(te
     assert step.question == "preference" and "at +0.250" in step.text
 
 
-def test_a_comparison_sizes_the_check_on_the_run_whose_judge_lacks_one(team, cli):
-    team.run("v0", size=400, judge=lambda n: n % 25 != 0, judge_version="0")
+def test_a_comparison_sizes_the_judges_check_on_the_candidate(team, cli):
+    team.run("v0", size=400, judge=lambda n: n % 25 != 0)
     team.run(size=400)
     team.policy(BETTER, "compare")
     step = rule_plan(cli, "--baseline", "v0")["next_step"]
-    assert (step["run"], step["size"]) == ("v0", stats.judge_check_size([16, 384], 0.7).size)
-    assert "secondread review v0 " in cli("compare", "v1", "--baseline", "v0").out
-    sampled(team, lambda n: n % 25 != 0, run="v0")
-    step = rule_plan(cli, "--baseline", "v0")["next_step"]
     assert (step["run"], step["size"]) == ("v1", stats.judge_check_size([100, 300], 0.7).size)
+    assert "secondread review v1 " in cli("compare", "v1", "--baseline", "v0").out
 
 
 def advice(visitor, **form):

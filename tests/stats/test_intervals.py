@@ -11,10 +11,8 @@ from hypothesis import strategies as st
 from scipy.interpolate import BSpline
 
 from stats import (
-    Interval,
     Stratum,
     allocate,
-    corrected_by_bias,
     mean_interval,
     rate_interval,
     separation_interval,
@@ -213,13 +211,6 @@ def test_separation_is_undefined_for_a_judge_with_one_verdict():
     unlabelled = separation_interval([PASSED], [Stratum(5, [], UNIT, 2)])
     assert unlabelled.estimate is None
     assert unlabelled.lower < 0
-
-
-def test_bias_moves_and_widens_the_judges_interval_within_the_range():
-    judge, bias = Interval(0.9, 0.85, 0.95, 0.95, ""), Interval(0.05, -0.1, 0.2, 0.95, "")
-    corrected = corrected_by_bias(judge, bias, UNIT)
-    assert (corrected.estimate, *ends(corrected)) == pytest.approx((0.85, 0.65, 1))
-    assert corrected_by_bias(judge, mean_interval([], bounds=(-1, 1)), UNIT).estimate is None
 
 
 def test_importing_stats_leaves_out_the_slow_part_of_scipy():

@@ -16,10 +16,11 @@ from app.queues.drawing import ids_by_stratum
 from app.queues.locking import lock_queue
 from app.queues.rules import rules_of
 from app.results.evidence import sign_of
-from app.results.facts import CheckFacts, RuleFacts, SampleFacts
+from app.results.facts import AlikeFacts, CheckFacts, RuleFacts, SampleFacts
 from app.results.gate import gate, gather_all, purpose_of
 from app.results.policies import PolicyText
-from app.results.records import schema
+from app.results.precedents import in_place_of
+from app.results.records import reading_rules, schema
 from app.results.records.replaying import replay_decision
 from app.runs.finding import find_run
 from app.runs.suite import Suite
@@ -69,7 +70,7 @@ def make_record(
             break
     record = schema.Record(
         format=schema.FORMAT,
-        version=1,
+        version=schema.VERSION,
         secondread=version("secondread"),
         created_at=_moment(clock.now()),
         project=run.project.name,
@@ -117,11 +118,20 @@ def _evidence(session: Session, runs: Suite, rule: str, facts: RuleFacts) -> sch
             **use(one.sample, suite).model_dump(),
             run=one.run,
             fresh=one.fresh,
+            rounds_before=one.rounds_before,
             bounds=one.bounds,
             cells=one.cells,
             bands=one.bands,
             judged=dict(session.execute(drawn.order_by(Item.id)).all()),
         )
+
+    def alike(one: AlikeFacts) -> schema.AlikeRun:
+        queues = (session.get_one(Queue, sample.queue_id) for sample in one.samples)
+        uses = [
+            use(sample, in_place_of(runs, queue))
+            for sample, queue in zip(one.samples, queues, strict=True)
+        ]
+        return schema.AlikeRun(run=one.run, samples=uses)
 
     own = {sample.queue_id for sample in facts.samples}
     return schema.Evidence(
@@ -141,6 +151,8 @@ def _evidence(session: Session, runs: Suite, rule: str, facts: RuleFacts) -> sch
         other_splits=[split for split in facts.splits if split[0] not in own],
         seconds_per_label=facts.seconds_per_label,
         labels_per_case=facts.labels_per_case,
+        alike=list(map(alike, facts.alike)),
+        uncounted=facts.uncounted,
     )
 
 
@@ -155,7 +167,8 @@ def _sample(session: Session, queue: Queue, facts: SampleFacts) -> schema.Sample
         local=facts.local,
         open=facts.is_open,
         draw=queue.draw or "",
-        rules=rules_of(queue),
+        question=reading_rules.question_of(rules_of(queue)),
+        reading=reading_rules.reading_of(rules_of(queue)),
         cases=_cases(session, queue, facts.round),
         reviewers=[reviewer.name for reviewer in queue.reviewers],
         strata=facts.strata,

@@ -6,9 +6,10 @@ from typing import Any
 
 from app.queues.rounds import sizes_after
 from app.results.evidence import tally_of
-from app.results.facts import CheckFacts, RuleFacts, SampleFacts
+from app.results.facts import AlikeFacts, CheckFacts, RuleFacts, SampleFacts
 from app.results.gate import decide, purpose_of
 from app.results.policy import Policy, Rule, parse_policy
+from app.results.records.reading_rules import rules_from
 from app.results.records.schema import CheckUse, Evidence, Record, Sample, Use
 
 
@@ -34,9 +35,13 @@ def later_sizes(sample: Sample) -> list[int]:
 def _rule_facts(evidence: Evidence, samples: Mapping[int, Sample]) -> RuleFacts:
     def check(use: CheckUse) -> CheckFacts:
         sample = _sample_facts(samples[use.queue], use, use.judged)
-        return CheckFacts(sample, use.run, use.bounds, use.cells, use.bands, use.fresh)
+        scored = (use.run, use.bounds, use.cells, use.bands)
+        return CheckFacts(sample, *scored, fresh=use.fresh, rounds_before=use.rounds_before)
 
-    own = [_sample_facts(samples[use.queue], use, {}) for use in evidence.samples]
+    def read(uses: list[Use]) -> list[SampleFacts]:
+        return [_sample_facts(samples[use.queue], use, {}) for use in uses]
+
+    own = read(evidence.samples)
     splits = [(sample.queue_id, sample.splits) for sample in own if sample.splits]
     return RuleFacts(
         criterion=evidence.criterion,
@@ -54,6 +59,8 @@ def _rule_facts(evidence: Evidence, samples: Mapping[int, Sample]) -> RuleFacts:
         splits=sorted(splits + evidence.other_splits),
         seconds_per_label=evidence.seconds_per_label,
         labels_per_case=evidence.labels_per_case,
+        alike=[AlikeFacts(one.run, read(one.samples)) for one in evidence.alike],
+        uncounted=evidence.uncounted,
     )
 
 
@@ -68,11 +75,11 @@ def _sample_facts(sample: Sample, use: Use, judged: Mapping[str, float]) -> Samp
         local=sample.local,
         number=use.number,
         is_open=sample.open,
-        question=sample.rules.question.type,
-        bounds=sample.rules.question.bounds,
+        question=sample.question.type,
+        bounds=rules_from(sample).question.bounds,
         strata=sample.strata,
         tallies=[tally_of((*row, count), use.sign) for row, count in alike.items()],
         round=sample.round,
         later_sizes=later_sizes(sample),
-        labels_per_case=sample.rules.due,
+        labels_per_case=sample.reading.labels_due,
     )

@@ -8,11 +8,11 @@ from pydantic import Field
 
 from app.files.settings import Settings
 from app.models import CaseState
-from app.queues.rules import Rules
 from app.queues.strata import Band
 from app.results.facts import Bounds, JudgeFacts, ScoreFacts, Unit
 
 FORMAT: Final = "secondread-decision-record"
+VERSION: Final = 2
 # Two runs of a million cases, with no id in common.
 Count = Annotated[int, Field(ge=0, le=2_000_000)]
 Round = Annotated[int, Field(ge=1, le=32)]
@@ -40,13 +40,37 @@ class DrawnCase(Settings):
     wanted: Count
 
 
+class Question(Settings):
+    name: str
+    type: Literal["verdict", "score", "preference", "paired_verdict"]
+    # A score's lowest and highest.
+    scale: Bounds | None
+
+
+class Disputes(Settings):
+    """A case is disputed if it has this many labels, and they agree less than this."""
+
+    labels: Count
+    agreement: float
+
+
+class Reading(Settings):
+    """How a case's labels become its value."""
+
+    majority: bool
+    labels_due: Count
+    labels_needed: Count
+    disputes: Disputes | None
+
+
 class Sample(Settings):
     queue: int
     name: str
     local: bool
     open: bool
     draw: str
-    rules: Rules
+    question: Question
+    reading: Reading
     reviewers: list[str]
     strata: list[Band]
     first_round_size: Count
@@ -71,11 +95,18 @@ class Use(Settings):
 class CheckUse(Use):
     run: str
     fresh: bool
+    # Its first rounds that have had no label since the decided answers were first stored.
+    rounds_before: int = Field(ge=0)
     bounds: Bounds
     cells: list[tuple[int, float, Count]]
     bands: list[Band]
     # The judge's score of each drawn case that it scored.
     judged: dict[str, float]
+
+
+class AlikeRun(Settings):
+    run: str
+    samples: list[Use]
 
 
 class Evidence(Settings):
@@ -96,6 +127,8 @@ class Evidence(Settings):
     other_splits: list[tuple[int, Count]]
     seconds_per_label: float | None
     labels_per_case: Count
+    alike: list[AlikeRun]
+    uncounted: Count
 
 
 class RunName(Settings):
@@ -110,7 +143,7 @@ class RecordedPolicy(Settings):
 
 class Record(Settings):
     format: Literal["secondread-decision-record"]
-    version: Literal[1]
+    version: Literal[2]
     secondread: str
     created_at: str
     project: str

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any
@@ -11,9 +11,20 @@ import stats
 from app.errors import Refusal
 from app.files.settings import validate
 from app.labelling.reading import read_case
+from app.queues.rules import Rules
 from app.queues.strata import drawable_sizes
+from app.results.records import version_1
+from app.results.records.reading_rules import rules_from
 from app.results.records.replaying import later_sizes, policy_of, replay_decision
-from app.results.records.schema import FORMAT, DrawnCase, Record, Sample, digest_of, text_digest
+from app.results.records.schema import (
+    FORMAT,
+    VERSION,
+    DrawnCase,
+    Record,
+    Sample,
+    digest_of,
+    text_digest,
+)
 from app.wording import counted, examples
 
 TAKEN_AS_STATED = (
@@ -28,6 +39,8 @@ WORDING = {"sentence", "asks", "notes"}
 @dataclass
 class Verification:
     record: Record
+    # Whether this version of Secondread wrote it, and so would word it the same.
+    is_current: bool
     problems: list[str] = field(default_factory=list)
     replayed: list[str] = field(default_factory=list)
     not_replayed: list[str] = field(default_factory=list)
@@ -48,10 +61,13 @@ def verify(content: Any, source: str) -> Verification:
     """A Refusal says that this is no record. What is wrong with one is in `problems`."""
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise Refusal(f"{source} is not a decision record.")
-    if content.get("version") != 1:
-        raise Refusal(f"{source} is not in version 1 of the format. Upgrade Secondread to read it.")
-    record = validate(Record, content, source)
-    found = Verification(record)
+    if content.get("version") not in (1, VERSION):
+        raise Refusal(f"{source} is in an unknown version of the format. Upgrade Secondread.")
+    is_old = content["version"] == 1
+    record = version_1.read(content, source) if is_old else validate(Record, content, source)
+    found = Verification(
+        record, is_current=not is_old and record.secondread == version("secondread")
+    )
     changed = digest_of(content) != record.digest
     found.check("The digest", ["the record has changed since it was written"] * changed)
     for sample in record.samples:
@@ -66,9 +82,13 @@ def verify(content: Any, source: str) -> Verification:
             found.check(f"The draw of {name}", _draw(sample, sample.seed))
         labels = counted(sum(len(case.labels) for case in sample.cases), "label")
         found.check(f"The values from the {labels} of {name}", _values(sample))
-    same_version = record.secondread == version("secondread")
-    found.check("The decision", _decision(record, ADVICE if same_version else ADVICE | WORDING))
-    if not same_version:
+    outdated = version_1.outdated_rules(record) if is_old else {}
+    found.not_replayed += outdated.values()
+    replay = version_1.replay if is_old else replay_decision
+    unread = ADVICE if found.is_current else ADVICE | WORDING
+    what = "The rest of the decision" if outdated else "The decision"
+    found.check(what, _decision(record, replay, unread, one_sequence=not is_old))
+    if not found.is_current:
         found.not_replayed.append(f"The sentences, which Secondread {record.secondread} wrote.")
     found.not_replayed.append(TAKEN_AS_STATED)
     return found
@@ -121,14 +141,15 @@ def _values(sample: Sample) -> Iterator[str]:
     ]
     if strangers:
         yield f"{examples(strangers)} has a label that is not a reviewer's first"
-    if wrong := [case.id for case in sample.cases if not _follows(sample, case)]:
+    rules = rules_from(sample)
+    if wrong := [case.id for case in sample.cases if not _follows(rules, case)]:
         yield f"the labels of {examples(wrong)} do not give the recorded value"
 
 
-def _follows(sample: Sample, case: DrawnCase) -> bool:
-    name = sample.rules.question.name
+def _follows(rules: Rules, case: DrawnCase) -> bool:
+    name = rules.question.name
     reading = read_case(
-        sample.rules,
+        rules,
         [{name: label.answer} for label in case.labels],
         required=case.required,
         reviewers_left=case.wanted,
@@ -138,7 +159,13 @@ def _follows(sample: Sample, case: DrawnCase) -> bool:
     return read == (case.state, case.value, case.filled, case.wanted)
 
 
-def _decision(record: Record, unread: set[str]) -> Iterator[str]:
+def _decision(
+    record: Record,
+    replay: Callable[[Record], dict[str, Any]],
+    unread: set[str],
+    *,
+    one_sequence: bool,
+) -> Iterator[str]:
     policy, rules = policy_of(record)
     asked = [
         (rule.id, metric.criterion if (metric := policy.human_metric(rule)) else rule.metric)
@@ -152,15 +179,17 @@ def _decision(record: Record, unread: set[str]) -> Iterator[str]:
     ):
         yield "there are more scores than cases"
     else:
-        yield from _uses(record)
-        yield from _differences(record.result, replay_decision(record), "result", unread)
+        yield from _uses(record, one_sequence)
+        yield from _differences(record.result, replay(record), "result", unread)
 
 
-def _uses(record: Record) -> Iterator[str]:
+def _uses(record: Record, one_sequence: bool) -> Iterator[str]:
     """What sets a look's confidence and its weights must fit the rest of the record."""
     samples = {sample.queue: sample for sample in record.samples}
     for evidence in record.evidence:
-        places = [(samples[use.queue].local, use.number) for use in evidence.samples]
+        places = [
+            (samples[use.queue].local and not one_sequence, use.number) for use in evidence.samples
+        ]
         if places != sorted(set(places)):
             yield f"the samples of rule {evidence.rule} are not counted one after another"
         for sample in (samples[use.queue] for use in evidence.samples):
