@@ -10,7 +10,8 @@ from jobs.upkeep import GRACE_SECONDS, POLL_SECONDS, Upkeep, outlasting_the_data
 
 
 def work(workspace: Workspace, keep_going: Callable[[], bool]) -> None:
-    stop, upkeep = threading.Event(), Upkeep(workspace)
+    stop = threading.Event()
+    upkeep = Upkeep(workspace)
     threads = [
         threading.Thread(target=_serve_lane, args=(workspace, lane, stop), daemon=True)
         for lane in LANES.values()
@@ -29,7 +30,7 @@ def work(workspace: Workspace, keep_going: Callable[[], bool]) -> None:
 
 
 def run_due(workspace: Workspace, lane: Lane, stop: threading.Event | None = None) -> bool:
-    """Whether any job was due."""
+    """Run the lane's due jobs, and say whether there were any."""
     with workspace.session() as session:
         due = lane.due(session)
     for job_id in due:

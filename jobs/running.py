@@ -27,12 +27,15 @@ log = logging.getLogger("jobs")
 
 
 def run_job(workspace: Workspace, lane: Lane, job_id: int) -> None:
-    """Does nothing if the job is not due, or another worker has it."""
+    """Claim a job and run it, unless it is not due or another worker has it."""
     with workspace.session() as session:
         job = _claim(session, job_id)
         if job is None:
             return
-        task, attempts, mine = job.task, job.attempts, _while_claimed(job)
+        # Read now, for a task that fails rolls the session back.
+        task = job.task
+        attempts = job.attempts
+        mine = _while_claimed(job)
         with _renewing(workspace, mine):
             try:
                 TASKS[task](session, workspace.config, job)

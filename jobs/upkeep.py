@@ -54,7 +54,8 @@ class Upkeep:
                 log.warning("%s", problem or "Working again.")
             if problem != self.problem or now - self.reported_at > HEARTBEAT:
                 report_alive(session, problem)
-                self.reported_at, self.problem = now, problem
+                self.reported_at = now
+                self.problem = problem
             if now - self.pruned_at > PRUNE_EVERY:
                 prune(session, self.workspace.config)
                 self.pruned_at = now
@@ -62,7 +63,7 @@ class Upkeep:
 
 
 def prune(session: Session, config: Config) -> None:
-    """Failed mail stays until an admin deals with it."""
+    """Delete old mail, jobs, links and sign-ins. Failed mail stays until an admin deals with it."""
     now = clock.now()
     for path in config.mail_folder.glob("*.eml"):
         # A file's name starts with its day.

@@ -85,7 +85,8 @@ def own_code() -> dict[str, list[str]]:
         if name != "secondread"
     ]
     loaded = [Path(file).resolve() for file in files if isinstance(file, str)]
-    roots = [Path(entry).resolve() for entry in sys.path]
+    # Where Secondread runs from a checkout, that is on the path too.
+    roots = {Path(entry).resolve() for entry in sys.path} - {ours.parents[2]}
     return {
         "loaded": [str(path) for path in loaded if is_own(path)],
         "roots": [str(path) for path in roots if is_own(path)],

@@ -84,7 +84,8 @@ async def _open_callable(
         value = await functions.call(target, as_dict(case))
         reason = None
         if isinstance(value, dict) and "value" in value:
-            value, reason = value["value"], value.get("reason")
+            reason = value.get("reason")
+            value = value["value"]
         reason = None if reason is None else as_text(reason)
         if value is None:
             return None, reason or f"{target} gave no score"

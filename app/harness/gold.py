@@ -26,7 +26,7 @@ class Gold:
 
 
 def named_gold(cases: Sequence[CaseRecord]) -> dict[str, Gold]:
-    """By case id. A passage that is named by its id alone has no text yet."""
+    """Each case's gold passages, by case id. One that is named by its id alone has no text yet."""
     named = {case.id: _passages(case) for case in cases}
     if not any(named.values()):
         raise Refusal(f"No failed case names its gold passages. Add {FIELD} to their metadata.")
@@ -58,7 +58,9 @@ def _passages(case: CaseRecord) -> list[Passage]:
             named = as_json(named)
         else:
             named = [part.strip() for part in named.split(",") if part.strip()]
-    entries = [] if named is None else named if isinstance(named, list) else [named]
+    if named is None:
+        return []
+    entries = named if isinstance(named, list) else [named]
     passages = [dict(entry) if isinstance(entry, dict) else {"id": entry} for entry in entries]
     if not all(isinstance(passage.get("id"), str | int) for passage in passages):
         raise Refusal(f"Case {case.id}: {FIELD} must list ids, or objects with an id and a text.")

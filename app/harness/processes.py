@@ -52,7 +52,9 @@ class Process(asyncio.SubprocessProtocol):
         try:
             async with asyncio.timeout(IMPORT_TIMEOUT_S):
                 code = await process._ready
-            process.modules = module_digests(code["loaded"], code["roots"], setup.folder)
+            process.modules = await asyncio.to_thread(
+                module_digests, code["loaded"], code["roots"], setup.folder
+            )
         except BaseException as error:
             await process.close()
             if isinstance(error, Died | TimeoutError):

@@ -1,9 +1,12 @@
 """A letter's way out: to an SMTP server through Flask-Mail, or to a file."""
 
+import re
 import smtplib
 import ssl
 from contextlib import suppress
+from email.charset import QP, Charset
 from email.header import Header
+from email.mime.text import MIMEText
 from email.policy import compat32
 from pathlib import Path
 
@@ -15,6 +18,13 @@ from app.mail.letters import Letter
 from app.mail.settings import DEFAULT_SENDER, Smtp
 
 TIMEOUT_SECONDS = 20
+# Servers give these a permanent code, but they are about our account and not about one message:
+# a missing sign-in or STARTTLS, a refused relay, a sending limit.
+ABOUT_OUR_ACCOUNT = re.compile(
+    r"^53[0458]\b|\b5\.4\.5\b|\b5\.7\.57\b|authenticat|relay(ing)? (access )?(denied|not)"
+    r"|(daily|hourly|sending|submission|rate)[\w ]*(limit|quota)|try again later",
+    re.IGNORECASE,
+)
 
 # Flask-Mail works only in an app's context, and the worker needs none of the pages.
 _app = Flask(__name__)
@@ -36,6 +46,15 @@ class _Message(Message):
         return mime.as_bytes()
 
 
+class _SevenBitMessage(_Message):
+    """Flask-Mail's own body is 8-bit, which a server need not take."""
+
+    def _mimetext(self, text: str | None, subtype: str = "plain") -> MIMEText:
+        charset = Charset("utf-8")
+        charset.body_encoding = QP
+        return MIMEText(text or "", subtype, charset)  # type: ignore[arg-type]
+
+
 class _Connection(Connection):
     """Flask-Mail's own has no time-out, and checks no certificate."""
 
@@ -44,7 +63,8 @@ class _Connection(Connection):
         self.server = server
 
     def configure_host(self) -> smtplib.SMTP:
-        server, trust = self.server, ssl.create_default_context()
+        server = self.server
+        trust = ssl.create_default_context()
         address = (server.host, server.port)
         if server.security == "tls":
             self.host = smtplib.SMTP_SSL(*address, timeout=TIMEOUT_SECONDS, context=trust)
@@ -64,20 +84,20 @@ class _Connection(Connection):
 
 
 def send(letter: Letter, server: Smtp) -> None:
-    """An Outage is worth another try, and a Refusal is not."""
+    """Hand a letter to the server. An Outage is worth another try, and a Refusal is not."""
     try:
         with _app.app_context(), _Connection(server) as connection:
-            connection.send(_Message(letter, server.sender))
+            connection.send(_SevenBitMessage(letter, server.sender))
     except OSError as error:
-        code, cause = _reply_in(error)
-        fault = Refusal if code >= 500 else Outage
+        cause = _cause_of(error)
+        fault = Refusal if _is_final(error, cause) else Outage
         raise fault(letter.redact(f"{server.host}:{server.port}: {cause}")) from None
     except UnicodeError:
         raise Refusal("SMTP cannot carry the letters in this address or its password.") from None
 
 
 def write(letter: Letter, path: Path) -> None:
-    """The file holds the real link, so only the server's own user may read it."""
+    """Save a letter. It holds the real link, so only the server's own user may read it."""
     path.parent.mkdir(mode=0o700, exist_ok=True)
     try:
         with _app.app_context():
@@ -86,14 +106,21 @@ def write(letter: Letter, path: Path) -> None:
         raise Refusal("Mail cannot carry the letters in this address.") from None
 
 
-def _reply_in(error: OSError) -> tuple[int, str]:
-    """The code is 0 unless the server spoke of this one message: other faults can be mended."""
+def _cause_of(error: OSError) -> str:
+    """The server's reply with its code first, or else the system's words."""
+    reply: bytes | str
     if isinstance(error, smtplib.SMTPRecipientsRefused):
         code, reply = next(iter(error.recipients.values()))
     elif isinstance(error, smtplib.SMTPResponseException):
-        code, reply = error.smtp_code, error.smtp_error  # type: ignore[assignment]
+        code = error.smtp_code
+        reply = error.smtp_error
     else:
-        return 0, error.strerror or str(error)
-    own = isinstance(error, smtplib.SMTPRecipientsRefused | smtplib.SMTPDataError)
+        return error.strerror or str(error)
     text = reply.decode(errors="replace") if isinstance(reply, bytes) else reply
-    return code if own else 0, f"{code} {text}".replace("\0", "")
+    return f"{code} {text}".replace("\0", "")
+
+
+def _is_final(error: OSError, cause: str) -> bool:
+    """Whether the server refused this one message for good. Other faults can be mended."""
+    of_this_message = isinstance(error, smtplib.SMTPRecipientsRefused | smtplib.SMTPDataError)
+    return of_this_message and cause.startswith("5") and not ABOUT_OUR_ACCOUNT.search(cause)

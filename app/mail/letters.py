@@ -36,7 +36,8 @@ class Letter:
 
 def assignment(session: Session, site: str, reviewer_id: int, occasion: Occasion) -> Letter | None:
     reviewer = session.get_one(Reviewer, reviewer_id)
-    account, queue = reviewer.account, reviewer.queue
+    account = reviewer.account
+    queue = reviewer.queue
     if not (account and account.active and account.review_emails):
         return None
     if not (reviewer.active and queue.is_open):

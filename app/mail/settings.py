@@ -25,11 +25,12 @@ class Smtp:
 
 
 def smtp_server(session: Session, config: Config) -> Smtp | None:
-    """None sends mail to the workspace's folder, as a demo's always goes, however it is served."""
+    """The configured server, or None if mail goes to the workspace's folder, as a demo's does."""
     if "SMTP_HOST" not in config.mail or read_setting(session, "demo"):
         return None
     given = config.mail
-    host, port = given["SMTP_HOST"].strip(), given.get("SMTP_PORT", "").strip()
+    host = given["SMTP_HOST"].strip()
+    port = given.get("SMTP_PORT", "").strip()
     if host not in LOOPBACK and any(mark in host for mark in ":/@ "):
         raise Refusal(
             "SECONDREAD_SMTP_HOST: give only the host's name, such as smtp.example.org. "
@@ -37,11 +38,11 @@ def smtp_server(session: Session, config: Config) -> Smtp | None:
         )
     if port and not (port.isdecimal() and len(port) < 6 and 0 < int(port) < 2**16):
         raise Refusal(f"SECONDREAD_SMTP_PORT: '{port}' is not a port number.")
-    usual = "tls" if port == "465" else "none" if host in LOOPBACK else "starttls"
-    security = given.get("SMTP_SECURITY", usual).strip().lower()
+    security = given.get("SMTP_SECURITY", _usual_security(host, port)).strip().lower()
     if security not in PORTS:
         raise Refusal(f"SECONDREAD_SMTP_SECURITY: '{security}' is not starttls, tls or none.")
-    username, password = given.get("SMTP_USERNAME"), given.get("SMTP_PASSWORD")
+    username = given.get("SMTP_USERNAME")
+    password = given.get("SMTP_PASSWORD")
     if bool(username) != bool(password):
         raise Refusal("SECONDREAD_SMTP_USERNAME and SECONDREAD_SMTP_PASSWORD: set both or neither.")
     sender = given.get("MAIL_FROM", DEFAULT_SENDER if host in LOOPBACK else "").strip()
@@ -52,3 +53,9 @@ def smtp_server(session: Session, config: Config) -> Smtp | None:
             "such as 'Secondread <reviews@example.org>'."
         )
     return Smtp(host, int(port or PORTS[security]), security, sender, username, password)
+
+
+def _usual_security(host: str, port: str) -> str:
+    if port == str(PORTS["tls"]):
+        return "tls"
+    return "none" if host in LOOPBACK else "starttls"

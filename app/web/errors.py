@@ -1,5 +1,7 @@
 """Refusals and faults, worded for a page, for htmx or for the API."""
 
+from urllib.parse import quote
+
 from flask import Flask, current_app, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError, generate_csrf
@@ -10,6 +12,9 @@ from app.errors import Outage, Refusal
 from app.models.engine import cause_of
 from app.web.context import db, from_htmx, is_api
 from app.web.once import AlreadySent
+
+# Once quoted. The sign-in page's address must fit gunicorn's request line of 4,094 bytes.
+LONGEST_RETURN_ADDRESS = 4000
 
 
 def install(app: Flask) -> None:
@@ -37,6 +42,8 @@ def _signed_out(_error: Unauthorized) -> ResponseReturnValue:
     if from_htmx():
         return _respond(Refusal("You are signed out. Sign in in another tab, then try again."), 401)
     wanted = request.full_path.rstrip("?") if request.method == "GET" else "/"
+    if len(quote(wanted, safe="")) > LONGEST_RETURN_ADDRESS:
+        wanted = request.path
     return redirect(url_for("sign_in.form", next=None if wanted == "/" else wanted))
 
 

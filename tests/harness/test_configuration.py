@@ -73,7 +73,7 @@ def test_secret_that_a_service_echoes_is_kept_out_of_all_that_is_stored(
         sent = request.headers["Authorization"]
         if "messages" in request.body:
             return service.completion(json.dumps({"reason": sent, "verdict": "fail"}))
-        replies = {"error": (400, sent), "cut": (401, "x" * 1975 + sent), "answer": (200, [sent])}
+        replies = {"error": (400, sent), "cut": (400, "x" * 1975 + sent), "answer": (200, [sent])}
         return replies[request.body["id"]]
 
     monkeypatch.setenv("PASS_PHRASE", SECRET)

@@ -205,3 +205,33 @@ def test_wrong_mail_setting_is_refused_by_name(workspace, monkeypatch, cli, name
         result = cli("serve", "--port", taken.getsockname()[1])
     assert result.code == 2
     assert f"SECONDREAD_{name}" in result.err
+
+
+def test_curly_quotes_reach_a_server_that_takes_only_seven_bits(smtp_server):
+    async def keep(_server, _session, envelope):
+        smtp_server.messages.append(parse(envelope.original_content))
+        return "250 OK"
+
+    smtp_server.stop()
+    smtp_server.handle_DATA = keep
+    # So set, the server announces no 8BITMIME and refuses any byte outside ASCII.
+    smtp_server.start(decode_data=True, enable_SMTPUTF8=False)
+    body = f"Review “Wöchentlich”.\n{'long ' * 300}\nhttp://127.0.0.1/join?token=abc\n"
+    server = Smtp("127.0.0.1", smtp_server.port, "none", "Prüfung <a@example.org>", None, None)
+    delivery.send(Letter("mia@example.org", "“Wöchentlich”", body), server)
+    assert smtp_server.messages[0].get_content().splitlines() == body.splitlines()
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "530 5.7.0 Must issue a STARTTLS command first",
+        "550 5.4.5 Daily user sending limit exceeded",
+        "550 5.7.1 Daily SMTP relay limit exceeded for user",
+        "554 5.7.1 Relay access denied",
+    ],
+)
+def test_refusal_that_is_about_our_account_is_worth_another_try(smtp_server, reply):
+    smtp_server.refusals[LETTER.to] = reply
+    with pytest.raises(Outage, match=reply):
+        delivery.send(LETTER, Smtp("127.0.0.1", smtp_server.port, "none", "a@b.org", None, None))

@@ -90,3 +90,10 @@ def test_proxy_takes_the_largest_upload_and_logs_no_one_time_link(proxy, tmp_pat
         assert client.get("/join?token=ONCE").status_code == 502
     servers.wait_until(lambda: "GET /join 502" in (tmp_path / "access.log").read_text())
     assert not any("ONCE" in path.read_text() for path in tmp_path.glob("*.log"))
+
+
+def test_signed_out_visitor_with_a_long_query_reaches_the_sign_in_page(proxy):
+    with browser(proxy, "127.0.0.1") as client:
+        for query in ("x" * 3900, "%C3%A9" * 500):
+            page = client.get(f"/projects?q={query}", follow_redirects=True)
+            assert (page.status_code, page.url.path) == (200, "/login")
