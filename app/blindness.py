@@ -45,7 +45,7 @@ class Blindfold:
         unseen = [queue for queue in self.queues if queue.shown_at is None]
         if not unseen:
             return self.shows(Case.fingerprint)
-        veiled = select(Run.id).where(Run.digest.in_(_digests(unseen)))
+        veiled = select(Run.id).where(Run.answers_digest.in_(_digests(unseen)))
         return and_(self.shows(Case.fingerprint), Case.run_id.not_in(veiled))
 
     def hides_item(self, session: Session, item: Item) -> bool:
@@ -79,11 +79,11 @@ class Blindfold:
 
 
 def _digests(queues: list[Queue]) -> set[str | None]:
-    return {run.digest for queue in queues for run in (queue.run, queue.baseline) if run}
+    return {run.answers_digest for queue in queues for run in (queue.run, queue.baseline) if run}
 
 
 def _has_answer_of(queue: Queue, run: Run) -> bool:
-    if run.digest in _digests([queue]):
+    if run.answers_digest in _digests([queue]):
         return True
 
     def look() -> bool:

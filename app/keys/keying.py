@@ -19,6 +19,7 @@ def standing_keys(project_id: int) -> Select[Key]:
     later = aliased(Key)
     replaced = select(later.id).where(
         later.fingerprint == Key.fingerprint,
+        later.identity == Key.identity,
         later.criterion == Key.criterion,
         later.project_id + 0 == project_id,
         later.id > Key.id,
@@ -43,12 +44,16 @@ class Keyring:
 
     def keyed_items(self) -> Select[Item]:
         # Adding zero keeps the planner on the few keys, not on a million-row queue.
-        keyed = (Item.queue_id + 0 == self.queue.id, Item.fingerprint.in_(self._keyed()))
+        keyed = (
+            Item.queue_id + 0 == self.queue.id,
+            Item.fingerprint.in_(self._standing().with_only_columns(Key.fingerprint)),
+            Item.identity.in_(self._keyed()),
+        )
         return select(Item).where(*keyed, self._visible()).order_by(Item.id)
 
     def pick_at_random(self) -> Item | None:
         """Each case that has no key is as likely as any other."""
-        unkeyed = (Item.fingerprint.not_in(self._keyed()), self._visible())
+        unkeyed = (Item.identity.not_in(self._keyed()), self._visible())
         first, last = (
             self.session.scalar(select(end(Item.id)).where(Item.queue_id == self.queue.id)) or 0
             for end in (func.min, func.max)
@@ -61,20 +66,23 @@ class Keyring:
         return self.session.scalar(among_tried) or self.session.scalar(among_all)
 
     def show(self, items: list[Item]) -> dict[int, Key]:
-        """The keys of these of `items()`, by fingerprint. It records that they were shown."""
+        """The keys of these of `items()`, by identity. It records that they were shown."""
         if items:
             commit_as_shown(self.session, self.queue)
         wanted = Key.fingerprint.in_(item.fingerprint for item in items)
-        keys = self.session.scalars(self._standing().where(wanted)).all()
+        same = Key.identity.in_(item.identity for item in items)
+        keys = self.session.scalars(self._standing().where(wanted, same)).all()
         note_sightings(self.session, self.account, keys)
-        return {key.fingerprint: key for key in keys}
+        return {key.identity: key for key in keys}
 
     def history(self, item: Item) -> list[Key]:
         """Newest first. It records that they were shown."""
         if self.session.scalar(self.items().where(Item.id == item.id)) is None:
             raise Forbidden("You review this answer in another queue, so its key is not for you.")
         commit_as_shown(self.session, self.queue)
-        records = select(Key).filter_by(fingerprint=item.fingerprint, criterion=self.criterion)
+        records = select(Key).filter_by(
+            fingerprint=item.fingerprint, identity=item.identity, criterion=self.criterion
+        )
         own = records.where(Key.project_id + 0 == self.queue.project_id).order_by(Key.id.desc())
         keys = list(self.session.scalars(own))
         note_sightings(self.session, self.account, keys)
@@ -90,6 +98,7 @@ class Keyring:
                 project_id=self.queue.project_id,
                 queue_id=self.queue.id,
                 fingerprint=item.fingerprint,
+                identity=item.identity,
                 criterion=self.criterion,
                 verdict=verdict,
                 author_id=self.account.id,
@@ -101,7 +110,7 @@ class Keyring:
         return standing_keys(self.queue.project_id).where(Key.criterion == self.criterion)
 
     def _keyed(self) -> Select[int]:
-        return self._standing().with_only_columns(Key.fingerprint)
+        return self._standing().with_only_columns(Key.identity)
 
     def _visible(self) -> ColumnElement[bool]:
         own = (Case.run_id == self.queue.run_id, Case.position == Item.position)

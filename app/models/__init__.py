@@ -18,7 +18,7 @@ from app.models.queues import (
     Reviewer,
     Source,
 )
-from app.models.runs import Case, Criterion, Diagnosis, Execution, Run, RunState, Score
+from app.models.runs import Case, Criterion, Diagnosis, Execution, GroupMember, Run, RunState, Score
 from app.models.uploads import Upload, UploadChunk
 
 __all__ = [
@@ -36,6 +36,7 @@ __all__ = [
     "Diagnosis",
     "Event",
     "Execution",
+    "GroupMember",
     "Item",
     "Job",
     "JobState",

@@ -73,7 +73,7 @@ class Resolution(Base):
 
 
 class Key(Base):
-    """The right verdict on one answer and criterion. The latest stands, and null removes it."""
+    """The right verdict on one case and criterion. The latest stands, and null removes it."""
 
     __tablename__ = "keys"
 
@@ -81,6 +81,7 @@ class Key(Base):
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
     queue_id: Mapped[int] = mapped_column(ForeignKey("queues.id"))
     fingerprint: Mapped[int] = mapped_column(BigInteger, index=True)
+    identity: Mapped[int] = mapped_column(BigInteger)
     criterion: Mapped[str]
     verdict: Mapped[str | None]
     author_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"))
@@ -90,7 +91,10 @@ class Key(Base):
 
 
 class KeySighting(Base):
-    """An admin has seen or set this answer's key, so a verdict of theirs on it proves nothing."""
+    """An admin has seen or set this answer's key, so a verdict of theirs on it proves nothing.
+
+    It goes by the fingerprint: a key also tells of the same answer under another expected one.
+    """
 
     __tablename__ = "key_sightings"
 

@@ -72,6 +72,8 @@ class Queue(Base):
     strata: Mapped[list[dict[str, Any]]] = mapped_column(Json, default=list, deferred=True)
     first_round_size: Mapped[int | None]
     round: Mapped[int] = mapped_column(default=1)
+    # Drawn by case before its run had groups. Only its picked cases count, and it cannot grow.
+    thinned: Mapped[bool] = mapped_column(default=False)
 
     # Rises with every change. Updating it is also what locks the queue for one writer.
     version: Mapped[int] = mapped_column(default=0)
@@ -165,6 +167,11 @@ class Item(Base):
     fingerprint: Mapped[int] = mapped_column(BigInteger, index=True)
     baseline_position: Mapped[int | None]
     baseline_fingerprint: Mapped[int | None] = mapped_column(BigInteger)
+    # Neither has an index: a query names the fingerprint too.
+    identity: Mapped[int] = mapped_column(BigInteger)
+    baseline_identity: Mapped[int | None] = mapped_column(BigInteger)
+    # The cases that it stands for in a sample. 0 if another was picked for its group.
+    group_size: Mapped[int] = mapped_column(default=1)
     stratum: Mapped[int] = mapped_column(default=0)
     round: Mapped[int] = mapped_column(default=1)
 

@@ -35,8 +35,15 @@ class Run(Base):
     # An import commits in batches, and stays out of sight until the last one.
     staged: Mapped[bool] = mapped_column(default=False)
     source: Mapped[str] = mapped_column(default="")
-    # Of the cases and answers, whatever their order, their scores or the run's name.
+    # Of the cases' identities and groups, whatever their order, their scores or the run's name.
     digest: Mapped[str | None] = mapped_column(index=True)
+    # Of their fingerprints alone.
+    answers_digest: Mapped[str | None]
+    # What `--group` was given, if anything.
+    group_option: Mapped[str | None]
+    # Both are null unless some cases share a group. A lone case then counts as a group too.
+    group_count: Mapped[int | None]
+    grouped_by: Mapped[list[str] | None] = mapped_column(Json)
     case_count: Mapped[int] = mapped_column(default=0)
     answered_count: Mapped[int] = mapped_column(default=0)
     error_count: Mapped[int] = mapped_column(default=0)
@@ -74,15 +81,34 @@ class Case(Base):
     position: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     # The id that the user gave the case.
     key: Mapped[str]
-    # Of the id, input and answer: it finds the same answer in a run imported again.
+    # Of all that a reviewer is shown. A label or key counts only for a case with the same one.
+    identity: Mapped[int] = mapped_column(BigInteger)
+    # Of the id, input and answer. What is kept from a reviewer is kept wherever this is the same.
     fingerprint: Mapped[int] = mapped_column(BigInteger)
     input_fingerprint: Mapped[int] = mapped_column(BigInteger)
+    # Of the input and the expected answer.
+    question_fingerprint: Mapped[int] = mapped_column(BigInteger)
+    # What the case's own fields say. `GroupMember` has the groups that came of it.
+    group: Mapped[str | None]
+    conversation: Mapped[str | None]
     answered: Mapped[bool]
     error: Mapped[str | None]
     fields: Mapped[dict[str, Any]] = mapped_column(Json)
     input: Mapped[Any] = mapped_column(Json, nullable=True)
     output: Mapped[Any] = mapped_column(Json, nullable=True)
     expected: Mapped[Any] = mapped_column(Json, nullable=True)
+    context: Mapped[Any] = mapped_column(Json, nullable=True)
+    steps: Mapped[Any] = mapped_column(Json, nullable=True)
+
+
+class GroupMember(Base):
+    """A case of a complete run that is not independent of the others with the same number."""
+
+    __tablename__ = "group_members"
+
+    run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    number: Mapped[int]
 
 
 class Criterion(Base):

@@ -41,6 +41,7 @@ from app.runs.suite import Suite, SuiteCase
 BATCH = 5_000
 _ITEM_COLUMNS = (
     *("case_key", "position", "fingerprint", "baseline_position", "baseline_fingerprint"),
+    *("identity", "baseline_identity", "group_size"),
     *("queue_id", "stratum", "round", "overlap", "required_annotations", "wanted", "free", "turn"),
     *("lane", "boosted", "filled", "leases", "state"),
 )
@@ -177,7 +178,8 @@ def add_items(
         due = due_in[in_overlap]
         wanted += due
         place = (queue_id, stratum, round_number, in_overlap, due, due, due, turn)
-        rows.append((*case[:5], *place, *untouched))
+        identities = (case.identity, case.baseline_identity)
+        rows.append((*case[:5], *identities, case.group_size, *place, *untouched))
     insert_rows(session, Item, _ITEM_COLUMNS, rows)
     queue.item_count += len(rows)
     queue.turns += len(rows)

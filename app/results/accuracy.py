@@ -20,8 +20,13 @@ from app.names import folded
 from app.queues.finding import queues_of
 from app.queues.rules import rules_of
 
-# An answer's fingerprint, and a criterion.
-Keyed = tuple[int, str]
+
+class Keyed(NamedTuple):
+    """What a key is on."""
+
+    fingerprint: int
+    identity: int
+    criterion: str
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,7 @@ def reviewer_accuracy(
 ) -> list[ReviewerAccuracy]:
     """From the keys that the viewer may know, so no label or key moves a figure to reveal one."""
     keys = _known_keys(session, project, viewer, blindfold)
-    fingerprints = list({fingerprint for fingerprint, _ in keys})
+    fingerprints = list({keyed.fingerprint for keyed in keys})
     seen = _sightings(session, fingerprints)
     reviewers: dict[int, Reviewer] = {}
     firsts: dict[int | str, dict[Keyed, _Verdict]] = defaultdict(dict)
@@ -66,7 +71,8 @@ def reviewer_accuracy(
         if verdict.reviewer_id not in reviewers:
             reviewers[verdict.reviewer_id] = session.get_one(Reviewer, verdict.reviewer_id)
         reviewer = reviewers[verdict.reviewer_id]
-        if verdict.keyed in keys and (reviewer.account_id, *verdict.keyed) not in seen:
+        sighting = (reviewer.account_id, verdict.keyed.fingerprint, verdict.keyed.criterion)
+        if verdict.keyed in keys and sighting not in seen:
             own = firsts[_person(reviewer)]
             first = own.setdefault(verdict.keyed, verdict)
             if first.said is None and verdict.said is not None:
@@ -84,12 +90,14 @@ def _known_keys(
     session: Session, project: Project, viewer: Account, blindfold: Blindfold
 ) -> dict[Keyed, str | None]:
     criteria = select(Key.criterion).where(Key.project_id == project.id).distinct()
-    standing = standing_keys(project.id).with_only_columns(Key.fingerprint, Key.verdict)
+    standing = standing_keys(project.id).with_only_columns(
+        Key.fingerprint, Key.identity, Key.verdict
+    )
     keys = {}
     for criterion in session.scalars(criteria).all():
         known = key_blindfold(session, viewer, criterion, blindfold).shows(Key.fingerprint)
         rows = session.execute(standing.where(Key.criterion == criterion, known))
-        keys.update({(fingerprint, criterion): verdict for fingerprint, verdict in rows})
+        keys.update({Keyed(row.fingerprint, row.identity, criterion): row.verdict for row in rows})
     return keys
 
 
@@ -114,18 +122,23 @@ def _verdicts(
     asked = {queue.id: rules_of(queue).questions for queue in session.scalars(queues_of(project))}
     kept = ~select(Retraction.label_id).where(Retraction.label_id == Label.id).exists()
     columns = (Label.id, Label.reviewer_id, Label.queue_id, Label.answers, Label.created_at)
-    for side, answer in (("candidate", Item.fingerprint), ("baseline", Item.baseline_fingerprint)):
-        labels = select(answer, *columns).join_from(Item, Label).where(kept)
+    sides = {
+        "candidate": (Item.fingerprint, Item.identity),
+        "baseline": (Item.baseline_fingerprint, Item.baseline_identity),
+    }
+    for side, (answer, case) in sides.items():
+        labels = select(answer, case, *columns).join_from(Item, Label).where(kept)
         for chunk in in_chunks(fingerprints):
             rows = session.connection().execute(labels.where(answer.in_(chunk)))
-            for fingerprint, label_id, reviewer_id, queue_id, answers, when in rows:
+            for fingerprint, identity, label_id, reviewer_id, queue_id, answers, when in rows:
                 for question in asked.get(queue_id, ()):
                     said = answers[question.name]
                     if question.type == "paired_verdict":
                         said = said and said[side]
                     elif question.type != "verdict":
                         continue
-                    keyed, month = (fingerprint or 0, question.name), when.date().replace(day=1)
+                    keyed = Keyed(fingerprint, identity, question.name)
+                    month = when.date().replace(day=1)
                     yield _Verdict(label_id, reviewer_id, keyed, said, month)
 
 

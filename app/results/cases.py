@@ -1,7 +1,7 @@
 """What people made of single cases, for the pages that list them."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import or_, select
@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from app.blindness import Blindfold
 from app.labelling.items import ItemReader, load_items
 from app.labelling.reading import Reading
-from app.models import Item, Label, Queue, QueueKind, QueueStatus, Resolution, Source
+from app.models import Case, Item, Label, Queue, QueueKind, QueueStatus, Resolution, Source
 from app.questions import Question
 from app.queues.rules import rules_of
 
@@ -54,9 +54,10 @@ def reviewed(session: Session, item_ids: Iterable[int]) -> list[ReviewedCase]:
 
 
 def reviews_of(
-    session: Session, fingerprints: list[int], blindfold: Blindfold
+    session: Session, cases: Sequence[Case], blindfold: Blindfold
 ) -> dict[int, list[ReviewedCase]]:
-    """By fingerprint. A drawn case with no label is left out, so that no page shows a draw."""
+    """By identity. A drawn case with no label is left out, so that no page shows a draw."""
+    fingerprints = [case.fingerprint for case in cases]
     labelled = select(Label.id).where(Label.item_id == Item.id, Label.standing).exists()
     ids = session.scalars(
         select(Item.id)
@@ -69,6 +70,6 @@ def reviews_of(
     )
     found = defaultdict(list)
     for case in reviewed(session, ids.all()):
-        for fingerprint in {case.item.fingerprint, case.item.baseline_fingerprint or 0}:
-            found[fingerprint].append(case)
+        for identity in {case.item.identity, case.item.baseline_identity or 0}:
+            found[identity].append(case)
     return found

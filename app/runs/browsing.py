@@ -40,8 +40,10 @@ class CaseFilter(Settings):
             found.append(~Case.answered)
         elif self.show == "labelled":
             labelled = select(Item.id).join(Label).join(Queue, Queue.id == Item.queue_id)
-            same = (Item.fingerprint == Case.fingerprint, Queue.source != Source.LOCAL)
-            found.append(labelled.where(*same, Label.standing).exists())
+            same = (Item.fingerprint == Case.fingerprint, Item.identity == Case.identity)
+            found.append(
+                labelled.where(*same, Queue.source != Source.LOCAL, Label.standing).exists()
+            )
         elif self.show == "unscored":
             found += [Case.answered.expression, ~self._scored(run, Score.value.is_not(None))]
         elif self.show != "all":

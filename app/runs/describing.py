@@ -16,6 +16,8 @@ def describe_run(run: Run, *, hidden: bool = False) -> dict[str, Any]:
         "cases": total,
         "answered": run.answered_count,
         "errors": run.error_count,
+        "groups": run.group_count,
+        "grouped_by": run.grouped_by or [],
         "criteria": [
             {
                 "name": one.name,
@@ -31,6 +33,7 @@ def describe_run(run: Run, *, hidden: bool = False) -> dict[str, Any]:
                     "eligible": total,
                     "observed": one.scored_count,
                     "missing": total - one.scored_count,
+                    **({"groups": run.group_count} if run.group_count else {}),
                 },
             }
             for one in run.criteria

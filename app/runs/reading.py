@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from app.files.records import CaseRecord, ScoreRecord
 from app.models import Case, Criterion, Run, RunState, Score
 from app.runs.browsing import CaseFilter, scores_of
+from app.runs.groups import describe_groups
 
 Line = Annotated[str, Field(max_length=1100, pattern=r"^[^\x00]*$")]
 
@@ -42,6 +43,9 @@ class RunFacts(BaseModel):
     answered: int
     digests: dict[str, str]
     criteria: list[ScoredCriterion]
+    group_option: str | None = None
+    # A sentence, if some cases share a group.
+    grouping: str | None = None
 
 
 class Answers(BaseModel):
@@ -60,6 +64,8 @@ def facts_of(run: Run) -> RunFacts:
         answered=run.answered_count,
         digests=(run.config or {}).get("digests", {}),
         criteria=[ScoredCriterion.model_validate(c, from_attributes=True) for c in run.criteria],
+        group_option=run.group_option,
+        grouping=describe_groups(run),
     )
 
 
@@ -78,7 +84,16 @@ def answers_of(session: Session, run: Run, start: int, failed_on: str | None) ->
 def as_record(run: Run, case: Case, scores: dict[int, Score]) -> CaseRecord:
     named = {each.name: _score(each, scores[each.id]) for each in run.criteria if each.id in scores}
     return CaseRecord(
-        case.key, case.input, case.output, case.expected, case.error, case.fields, named
+        id=case.key,
+        input=case.input,
+        output=case.output,
+        expected=case.expected,
+        error=case.error,
+        metadata=case.fields,
+        scores=named,
+        group=case.group,
+        context=case.context,
+        steps=case.steps,
     )
 
 

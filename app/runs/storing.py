@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
-from hashlib import blake2b, sha256
 from secrets import token_hex
 from typing import Any
 
@@ -19,14 +18,17 @@ from app.files.records import CaseRecord, RunRecord, ScoreRecord
 from app.models import Account, Case, Criterion, Project, Run, RunState, Score
 from app.models.bulk import in_chunks, insert_rows, tell_planner
 from app.names import clean_name
+from app.runs.group_fields import conversation_of, group_name
+from app.runs.groups import discard_groups, find_groups, store_groups
+from app.runs.identity import Hashes, digest_of, hashes_of
 
 # Writing this many cases holds the lock about as long as one label does.
 BATCH = 250
 ABANDONED_AFTER = timedelta(hours=1)
 
 _CASE_COLUMNS = (
-    *("run_id", "position", "key", "fingerprint", "input_fingerprint", "answered", "error"),
-    *("fields", "input", "output", "expected"),
+    *("run_id", "position", "key", *Hashes._fields, "answered", "error", "group", "conversation"),
+    *("fields", "input", "output", "expected", "context", "steps"),
 )
 _SCORE_COLUMNS = ("criterion_id", "position", "value", "reason")
 
@@ -38,6 +40,7 @@ def store_runs(
     *,
     source: str = "",
     by: Account | None = None,
+    group: str | None = None,
 ) -> list[Run]:
     """Store every named run, or none: they stay out of sight until the last case is in."""
     names = [unused_name(session, project, name) for name, _ in runs]
@@ -45,7 +48,15 @@ def store_runs(
     staged: list[Run] = []
     try:
         for _, record in runs:
-            run = start_run(session, project, token_hex(16), source=source, by=by, staged=True)
+            run = start_run(
+                session,
+                project,
+                token_hex(16),
+                source=source,
+                by=by,
+                staged=True,
+                group_option=group,
+            )
             staged.append(run)
             writer = CaseWriter(session, run)
             for batch in in_chunks(record.cases, BATCH):
@@ -97,7 +108,7 @@ def finish_run(session: Session, run: Run, state: RunState) -> None:
     """Work out what a gate reads. A run that is not COMPLETE may be resumed and finished again."""
     tell_planner(session, run.case_count, Case, Score)
     summaries = [(criterion, _histogram(session, criterion)) for criterion in run.criteria]
-    run.digest = _digest(session, run)
+    _identify(session, run, grouped=state == RunState.COMPLETE)
     for criterion, histogram in summaries:
         criterion.histogram = histogram
         criterion.scored_count = int(sum(count for _, count in histogram))
@@ -148,11 +159,12 @@ class CaseWriter:
     def add(self, records: Iterable[CaseRecord]) -> None:
         run, cases, scores = self.run, [], []
         answered_count = error_count = 0
+        run_id, option = run.id, run.group_option
         for position, record in enumerate(records, run.case_count):
             answered = record.error is None and record.output is not None
             answered_count += answered
             error_count += record.error is not None
-            cases.append(_case_row(run.id, position, record, answered))
+            cases.append(_case_row(run_id, position, record, answered, option))
             for name, score in record.scores.items():
                 scorers = self.scorers.get(name) or self._add_criterion(name)
                 # An error is never scored, whatever the file says.
@@ -176,28 +188,32 @@ class CaseWriter:
         return self.scorers[name]
 
 
-def _case_row(run_id: int, position: int, record: CaseRecord, answered: bool) -> tuple[Any, ...]:
-    whole = [record.id, record.input, record.output if answered else None]
-    content = (record.metadata, record.input, record.output, record.expected)
+def _case_row(
+    run_id: int, position: int, record: CaseRecord, answered: bool, group_option: str | None
+) -> tuple[Any, ...]:
+    shown = (record.input, record.output, record.expected, record.context, record.steps)
     return (
-        *(run_id, position, record.id, _fingerprint(whole), _fingerprint(record.input)),
-        *(answered, record.error),
-        *(None if part is None else orjson.dumps(part).decode() for part in content),
+        *(run_id, position, record.id, *hashes_of(record, answered), answered, record.error),
+        *(group_name(record, group_option), conversation_of(record)),
+        *[None if one is None else orjson.dumps(one).decode() for one in (record.metadata, *shown)],
     )
 
 
-def _fingerprint(content: Any) -> int:
-    canonical = orjson.dumps(content, option=orjson.OPT_SORT_KEYS)
-    # Saving a file on Windows changes its line ends, and not its answers.
-    canonical = canonical.replace(rb"\r\n", rb"\n")
-    return int.from_bytes(blake2b(canonical, digest_size=8).digest(), signed=True)
-
-
-def _digest(session: Session, run: Run) -> str:
-    fingerprints = session.connection().scalars(
-        select(Case.fingerprint).where(Case.run_id == run.id)
-    )
-    return sha256(orjson.dumps(sorted(fingerprints))).hexdigest()
+def _identify(session: Session, run: Run, *, grouped: bool) -> None:
+    """Give the run its digests and groups."""
+    columns = (Case.identity, Case.fingerprint, Case.group, Case.conversation)
+    query = select(*columns, Case.question_fingerprint).where(Case.run_id == run.id)
+    rows = session.connection().execute(query.order_by(Case.position)).all()
+    identities, fingerprints, *hints = zip(*rows, strict=True) if rows else [()] * 5
+    digest = digest_of(identities)
+    answers_digest = digest if identities == fingerprints else digest_of(fingerprints)
+    if grouped and (found := find_groups(run.group_option, *hints)).members:
+        store_groups(session, run, found)
+        # A sample of groups says nothing of the same cases grouped otherwise.
+        together = digest_of(sorted(identities[at] for at in group) for group in found.members)
+        digest = digest_of([digest, together])
+    run.digest = digest
+    run.answers_digest = answers_digest
 
 
 def _histogram(session: Session, criterion: Criterion) -> list[list[float]]:
@@ -239,6 +255,7 @@ def discard_run(session: Session, run: Run) -> None:
         session.execute(scores.where(Score.position < start + BATCH), execution_options=plainly)
         session.execute(cases.where(Case.position < start + BATCH), execution_options=plainly)
         session.commit()
+    discard_groups(session, run)
     session.execute(delete(Criterion).where(Criterion.run_id == run.id))
     session.execute(delete(Run).where(Run.id == run.id))
     session.commit()

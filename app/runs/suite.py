@@ -24,6 +24,10 @@ class SuiteCase(NamedTuple):
     baseline_fingerprint: int | None
     # The judge's score, or for two runs the candidate's less the baseline's.
     judged: float | None
+    identity: int
+    baseline_identity: int | None
+    # In a sample, the cases that it stands for.
+    group_size: int = 1
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,10 @@ class Suite:
     def unfinished(self) -> Run | None:
         """The first of the runs that is not complete."""
         return next((run for run in self.runs if run.state != RunState.COMPLETE), None)
+
+    @property
+    def is_grouped(self) -> bool:
+        return any(run.group_count for run in self.runs)
 
     @property
     def is_judged(self) -> bool:
@@ -82,10 +90,12 @@ class Suite:
             *columns,
             *(paired if self.baseline else (null(), null())),
             self.judged,
+            Case.identity,
+            BaselineCase.identity if self.baseline else null(),
             answered=answered,
         )
         rows = session.connection().execute(query.where(*conditions).order_by(Case.position))
-        return list(map(SuiteCase._make, rows))
+        return [SuiteCase(*row) for row in rows]
 
     def total(self, session: Session) -> int:
         """Every case that any run has. Two runs whose inputs differ are refused."""

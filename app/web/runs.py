@@ -29,7 +29,7 @@ def show(project: str, run: str) -> ResponseReturnValue:
         "start": whole_number("start") or 0,
         "wanted": wanted,
         "given": _given_filters(),
-        "reviews": reviews_of(db(), [case.fingerprint for case in page.cases], blindfold()),
+        "reviews": reviews_of(db(), page.cases, blindfold()),
         "more_url": page.following and this_url(start=page.following),
     }
     if from_htmx():
@@ -69,5 +69,5 @@ def case(project: str, run: str, position: int) -> ResponseReturnValue:
         run=found,
         case=one,
         scores=scores_of(db(), found, [one])[position],
-        reviews=reviews_of(db(), [one.fingerprint], blindfold())[one.fingerprint],
+        reviews=reviews_of(db(), [one], blindfold())[one.identity],
     )

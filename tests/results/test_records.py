@@ -188,7 +188,13 @@ def test_a_record_holds_no_secret_key_note_or_content(decided, team, cli):
     about = {"project_id": team.project.id, "queue_id": decided.id, "criterion": "correct"}
     author = team.accounts["olive"]
     team.session.add(
-        Key(**about, fingerprint=label.item.fingerprint, verdict="fail", author=author)
+        Key(
+            **about,
+            fingerprint=label.item.fingerprint,
+            identity=label.item.identity,
+            verdict="fail",
+            author=author,
+        )
     )
     team.session.commit()
     text = json.dumps(recorded(cli))

@@ -125,8 +125,9 @@ def test_a_key_changes_no_export(team, visit):
     team.label(queue, "mia", "pass")
     before = [exported(visit("adam"), queue, what) for what in ("labels", "values")]
     where = {"project_id": team.project.id, "queue_id": queue.id, "criterion": "correct"}
-    fingerprint, author = team.item(queue, "c1").fingerprint, team.accounts["adam"]
-    team.session.add(Key(**where, fingerprint=fingerprint, verdict="fail", author=author))
+    item, author = team.item(queue, "c1"), team.accounts["adam"]
+    where |= {"fingerprint": item.fingerprint, "identity": item.identity}
+    team.session.add(Key(**where, verdict="fail", author=author))
     team.session.commit()
     assert [exported(visit("adam"), queue, what) for what in ("labels", "values")] == before
 

@@ -59,6 +59,7 @@ def world(team):
     author = team.accounts["olive"]
     for item in team.items(queues[0]):
         where = {"project_id": 1, "queue_id": 1, "fingerprint": item.fingerprint}
+        where["identity"] = item.identity
         team.session.add(Key(**where, criterion="correct", verdict="pass", author=author))
     for purpose in ("release", "compare"):
         team.policy(POLICY, purpose)

@@ -28,6 +28,8 @@ class Counts(BaseModel):
     eligible: int
     observed: int
     missing: int
+    # Only where some cases share a group.
+    groups: int | None = None
 
 
 class Criterion(BaseModel):
@@ -49,6 +51,8 @@ class Run(BaseModel):
     cases: int
     answered: int
     errors: int
+    groups: int | None
+    grouped_by: list[str]
     criteria: list[Criterion]
 
 

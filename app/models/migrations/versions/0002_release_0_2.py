@@ -3,11 +3,14 @@
 import sqlalchemy as sa
 from alembic import op
 
+from app.models.migrations.cases_0002 import identify_and_group_cases
+
 revision = "0002"
 down_revision = "0001"
 
 
 def upgrade() -> None:
+    identify_and_group_cases()
     _remember_sent_forms()
     _describe_tokens()
     _remember_rows_given_out()

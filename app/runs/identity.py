@@ -1,0 +1,41 @@
+"""The hashes by which a case is found again in another run."""
+
+from collections.abc import Iterable
+from hashlib import blake2b, sha256
+from typing import Any, NamedTuple
+
+import orjson
+
+from app.files.records import CaseRecord
+
+
+class Hashes(NamedTuple):
+    """As the columns of `Case` that have these names."""
+
+    identity: int
+    fingerprint: int
+    input_fingerprint: int
+    question_fingerprint: int
+
+
+def hashes_of(record: CaseRecord, answered: bool) -> Hashes:
+    fingerprint = _hash([record.id, record.input, record.output if answered else None])
+    of_input = _hash(record.input)
+    # Joining hashes by exclusive or spares a second pass over a long input and answer.
+    of_expected = 0 if record.expected is None else _hash({"expected": record.expected})
+    identity = fingerprint ^ of_expected
+    if record.context or record.steps:
+        identity ^= _hash({"context": record.context or None, "steps": record.steps or None})
+    return Hashes(identity, fingerprint, of_input, of_input ^ of_expected)
+
+
+def digest_of(parts: Iterable[Any]) -> str:
+    """Of hashes, or of groups of them, whatever their order."""
+    return sha256(orjson.dumps(sorted(parts))).hexdigest()
+
+
+def _hash(content: Any) -> int:
+    canonical = orjson.dumps(content, option=orjson.OPT_SORT_KEYS)
+    # Saving a file on Windows changes its line ends, and not its answers.
+    canonical = canonical.replace(rb"\r\n", rb"\n")
+    return int.from_bytes(blake2b(canonical, digest_size=8).digest(), signed=True)
