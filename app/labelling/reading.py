@@ -54,7 +54,7 @@ def read_case(
         final, labelled = {rules.question.name: verdict}, verdict is not None
     else:
         final, split = _consensus(rules, given), False
-        labelled = filled >= (rules.needed if wanted else 1)
+        labelled = filled >= (rules.needed if wanted else 1) and _has_value(rules, given, final)
 
     if resolution is not None:
         # In a measurement sample a resolution ends a split, and overrules nothing else.
@@ -127,6 +127,15 @@ def _consensus(rules: Rules, labels: Sequence[Answers]) -> Answers:
         answers = list(filter(question.is_answer, (answers[question.name] for answers in labels)))
         final[question.name] = question.consensus(answers) if answers else None
     return final
+
+
+def _has_value(rules: Rules, given: Sequence[Answers], final: Answers) -> bool:
+    """Whether every question that anyone could answer has come to something, as a tie does not."""
+    return not any(
+        final[question.name] is None
+        and any(question.is_answer(answers[question.name]) for answers in given)
+        for question in rules.questions
+    )
 
 
 def _number(rules: Rules, final: Answers) -> float | None:

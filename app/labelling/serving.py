@@ -8,6 +8,7 @@ from app.blindness import blindfold_of
 from app.labelling import leases
 from app.labelling.availability import first_free
 from app.labelling.lanes import Lane
+from app.labelling.quotas import better_case
 from app.models import Item, Reviewer
 from app.queues.locking import lock_queue
 
@@ -43,8 +44,11 @@ def _take(
     allowed: ColumnElement[bool] | None,
 ) -> Item | None:
     item, cursors = first_free(session, reviewer, lanes, allowed)
-    # Cases that are only held back must be met again later.
-    if allowed is None:
+    better = better_case(session, reviewer, item, allowed) if item else None
+    # Cases that are only held back or passed over must be met again later.
+    if better:
+        item = better
+    elif allowed is None:
         reviewer.cursors = cursors
     if item:
         leases.hold(reviewer, item)

@@ -110,6 +110,11 @@ def commonest(answers: Sequence[Hashable]) -> Any:
     return None if others and others[0][1] == most else first
 
 
+def most_gave_none(answers: Sequence[Sequence[Any]]) -> bool:
+    """An empty list is an answer, so it is the final one only where most reviewers gave it."""
+    return 2 * sum(not answer for answer in answers) > len(answers)
+
+
 def only(given: Sequence[str]) -> str:
     filled = [text.strip() for text in given if text.strip()]
     if len(filled) != 1:

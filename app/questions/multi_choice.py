@@ -3,7 +3,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any, Literal
 
 import stats
-from app.questions.base import CANT_TELL, Level, Shown, says_cant_tell
+from app.questions.base import CANT_TELL, Level, Shown, most_gave_none, says_cant_tell
 from app.questions.choice import WithLabels
 
 
@@ -37,6 +37,7 @@ class MultiChoice(WithLabels):
     def similarity(self, one: Any, other: Any) -> float:
         return stats.jaccard(frozenset(one), frozenset(other))
 
-    def consensus(self, answers: Sequence[Any]) -> list[str]:
+    def consensus(self, answers: Sequence[Any]) -> list[str] | None:
         chosen = Counter(name for answer in answers for name in answer)
-        return sorted(name for name, times in chosen.items() if 2 * times > len(answers))
+        alike = sorted(name for name, times in chosen.items() if 2 * times > len(answers))
+        return alike if alike or most_gave_none(answers) else None

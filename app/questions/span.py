@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, TypedDict
 import orjson
 
 import stats
-from app.questions.base import CANT_TELL, Shown, says_cant_tell
+from app.questions.base import CANT_TELL, Shown, most_gave_none, says_cant_tell
 from app.questions.choice import WithLabels
 
 MAX_SPANS = 500
@@ -140,13 +140,14 @@ class Span(WithLabels):
     def similarity(self, one: Any, other: Any) -> float:
         return stats.partial_f1(triples(one), triples(other))
 
-    def consensus(self, answers: Sequence[Any]) -> list[Mark]:
+    def consensus(self, answers: Sequence[Any]) -> list[Mark] | None:
         """The spans that most reviewers marked, with the same start, end and label."""
         marked: dict[tuple[int, int, str], list[Mark]] = {}
         for answer in answers:
             for place, mark in zip(triples(answer), answer, strict=True):
                 marked.setdefault(place, []).append(mark)
-        return [same[0] for _, same in sorted(marked.items()) if 2 * len(same) > len(answers)]
+        alike = [same[0] for _, same in sorted(marked.items()) if 2 * len(same) > len(answers)]
+        return alike if alike or most_gave_none(answers) else None
 
 
 def _json_list(typed: str) -> list[Any]:

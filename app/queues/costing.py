@@ -10,7 +10,7 @@ from app.blindness import Blindfold
 from app.errors import Refusal
 from app.models import Project, QueueKind, Source
 from app.queues import staffing
-from app.queues.coverage import check_capacity
+from app.queues.coverage import boost_notices, check_capacity
 from app.queues.drawing import pick_cases
 from app.queues.opening import overlap_of, suite_of
 from app.queues.spec import QueueSpec
@@ -61,8 +61,10 @@ def cost_of(session: Session, project: Project, spec: QueueSpec, blindfold: Blin
     if len(reviewers) < needed > 1:
         notices.append(f"These settings need at least {needed} reviewers.")
     elif reviewers and known:
+        quotas = [reviewer.quota for reviewer in reviewers]
         try:
-            check_capacity(by_due, [reviewer.quota for reviewer in reviewers])
+            check_capacity(by_due, quotas)
+            notices += boost_notices(rules.coverage, by_due, quotas)
         except Refusal as refusal:
             notices.append(refusal.message)
     boosted = sum(

@@ -1,8 +1,8 @@
 """How many labels each case gets, and how many each reviewer gives. The names are Potato's."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Annotated, Any, Self
 
@@ -12,6 +12,7 @@ import stats
 from app.errors import Refusal
 from app.files.settings import Settings
 from app.names import folded
+from app.wording import counted
 
 MAX_LABELS_PER_CASE = 100
 MAX_QUOTA = 10_000_000
@@ -151,14 +152,43 @@ def quotas_could_strand(count: int, labels_due: int, quotas: Sequence[int | None
     return sum(smallest[: len(quotas) - count + 1]) < labels_due
 
 
+def boost_notices(
+    coverage: Coverage, cases_by_due: dict[int, int], quotas: Sequence[int | None]
+) -> list[str]:
+    """A warning, where the quotas could not meet a boost of every case that can have one."""
+    if coverage.boost is None:
+        return []
+    boosted: Counter[int] = Counter()
+    for due, count in cases_by_due.items():
+        boosted[max(due, coverage.boost.boost_to) if due > 1 else due] += count
+    short = max(labels - capacity for _, labels, capacity in _demands(boosted, quotas))
+    if short <= 0:
+        return []
+    return [
+        f"If every case that can be boosted is, the quotas fall {counted(short, 'label')} short. "
+        "The labels that are due now come first."
+    ]
+
+
 def check_capacity(cases_by_due: dict[int, int], quotas: Sequence[int | None]) -> None:
     """Refuse quotas that cannot fill the cases, given that nobody labels a case twice."""
-    cases = labels = 0
-    for due, count in sorted(cases_by_due.items(), reverse=True):
-        cases, labels = cases + count, labels + due * count
-        capacity = sum(cases if quota is None else min(quota, cases) for quota in quotas)
+    for cases, labels, capacity in _demands(cases_by_due, quotas):
         if capacity < labels:
             raise Refusal(
                 f"per_annotator_quota: the quotas are too small. {cases:,} cases are due "
                 f"{labels:,} labels, and these reviewers can give them {capacity:,}."
             )
+
+
+def _demands(
+    cases_by_due: dict[int, int], quotas: Sequence[int | None]
+) -> Iterator[tuple[int, int, int]]:
+    """The cases that are due most: their number, their labels, and what the quotas can give them.
+
+    All can be filled just if each of these can (Gale 1957, Ryser 1957).
+    """
+    cases = labels = 0
+    for due, count in sorted(cases_by_due.items(), reverse=True):
+        cases += count
+        labels += due * count
+        yield cases, labels, sum(cases if quota is None else min(quota, cases) for quota in quotas)

@@ -44,7 +44,7 @@ def stranding_of(session: Session, queue: Queue) -> Stranding | None:
     if short:
         effect += f", and at least {counted(short, 'label')} due in it cannot be given"
     ways = f"Open a new queue with other reviewers, or reactivate {names}"
-    if len(left) >= rules.most_due:
+    if has_quotas and len(left) >= rules.most_due:
         ways += ", or raise a quota"
     return Stranding(
         f"{cause}, so the sample “{queue.name}” (queue {queue.id}) {effect}. {ways}.", bool(short)

@@ -14,11 +14,12 @@ from app.blindness import Blindfold
 from app.errors import Refusal
 from app.files.writing import Layout, write_rows
 from app.labelling.leases import commit_as_shown
-from app.labelling.reading import read_case
-from app.models import Account, Item, Label, Queue, Resolution, Retraction, Upload
+from app.labelling.reading import Answers, read_case, says_something
+from app.models import Account, CaseState, Item, Label, Queue, Resolution, Retraction, Upload
 from app.questions import CANT_TELL, Question
+from app.questions.base import commonest
 from app.questions.paired_verdict import RUNS, PairedVerdict
-from app.queues.rules import rules_of
+from app.queues.rules import Rules, rules_of
 from app.queues.strata import strata_of
 
 Rows = tuple[list[str], Iterator[Sequence[Any]]]
@@ -63,10 +64,25 @@ def _plain(answer: Any) -> Any:
     return int(answer) if isinstance(answer, float) and answer.is_integer() else answer
 
 
-def _answer_cells(question: Question, answer: Any) -> list[Any]:
-    if isinstance(question, PairedVerdict):
-        return [(answer or {}).get(run) or CANT_TELL for run in RUNS]
-    return [CANT_TELL if answer is None and not question.optional else _plain(answer)]
+def _answer_cells(rules: Rules, answers: Answers) -> list[Any]:
+    # An optional question that was left blank is stored like a can't tell of the whole case.
+    cant_tell = not says_something(rules, answers)
+    cells = []
+    for question in rules.questions:
+        answer = answers[question.name]
+        if isinstance(question, PairedVerdict):
+            cells += [(answer or {}).get(run) or CANT_TELL for run in RUNS]
+        elif answer is None and (cant_tell or not question.optional):
+            cells.append(CANT_TELL)
+        else:
+            cells.append(_plain(answer))
+    return cells
+
+
+def _agreed_verdicts(question: Question, labels: Sequence[Answers]) -> list[str | None]:
+    """Each run's commonest verdict, among the labels that have one on both."""
+    pairs = [one[question.name] for one in labels if question.is_answer(one[question.name])]
+    return [commonest([pair[run] for pair in pairs]) if pairs else None for run in RUNS]
 
 
 def label_rows(
@@ -90,8 +106,7 @@ def label_rows(
 
     @lru_cache(_REMEMBERED)
     def cells(text: str) -> list[Any]:
-        answers = orjson.loads(text)
-        return [cell for one in rules.questions for cell in _answer_cells(one, answers[one.name])]
+        return _answer_cells(rules, orjson.loads(text))
 
     def rows() -> Iterator[Sequence[Any]]:
         for row in _streamed(session, query):
@@ -115,6 +130,11 @@ def label_rows(
 
 def _values(session: Session, queue: Queue) -> Rows:
     rules, weights = rules_of(queue), _weights(session, queue)
+    paired = {
+        column: question
+        for question, column in zip(rules.questions, rules.value_columns, strict=True)
+        if isinstance(question, PairedVerdict)
+    }
     resolver = func.coalesce(Account.name, Resolution.local_name)
     query = (
         select(Item.id, Label.id, _ANSWERS, Item.case_key, Item.stratum)
@@ -133,16 +153,23 @@ def _values(session: Session, queue: Queue) -> Rows:
     def cells(
         texts: tuple[str, ...], required: int, wanted: int, boosted: bool, resolution: str | None
     ) -> tuple[Any, ...]:
+        labels = [orjson.loads(text) for text in texts]
+        resolved = orjson.loads(resolution) if resolution else None
         reading = read_case(
             rules,
-            [orjson.loads(text) for text in texts],
+            labels,
             required=required,
             reviewers_left=wanted,
             keep_boost=boosted,
-            resolution=orjson.loads(resolution) if resolution else None,
+            resolution=resolved,
         )
         finals = [_plain(reading.final[question.name]) for question in rules.questions]
-        return (*finals, reading.state.value, len(texts), required, boosted, reading.agreement)
+        # In a measurement sample a resolution overrules no label.
+        deciding = [resolved] if resolved and not queue.is_measurement else labels
+        finals += [cell for one in paired.values() for cell in _agreed_verdicts(one, deciding)]
+        never_filled = reading.state == CaseState.OPEN and not queue.is_open
+        state = CaseState.MISSING if never_filled else reading.state
+        return (*finals, state.value, len(texts), required, boosted, reading.agreement)
 
     def rows() -> Iterator[Sequence[Any]]:
         for _, of_item in groupby(_streamed(session, query), itemgetter(0)):
@@ -151,7 +178,15 @@ def _values(session: Session, queue: Queue) -> Rows:
             first = tuple(labels[0])
             yield (first[3], *cells(texts, *first[5:9]), *first[9:], weights.get(first[4]))
 
-    columns = ["case_id", *rules.value_columns, "state", "labels", "required_annotations"]
+    verdicts = [f"{column}.{run}" for column in paired for run in RUNS]
+    columns = [
+        "case_id",
+        *rules.value_columns,
+        *verdicts,
+        "state",
+        "labels",
+        "required_annotations",
+    ]
     columns += ["boosted", "agreement", "overlap", "round", "resolved_by", "resolution_note"]
     return [*columns, "weight"], rows()
 

@@ -8,13 +8,14 @@ import heapq
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import cycle, groupby, islice
 from typing import NamedTuple
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.labelling.coin import opaque_id
+from app.labelling.matching import Matching, Need
 from app.models import Item, Label, Queue
 from app.queues.locking import lock_queue
 
@@ -71,6 +72,8 @@ def rows_due(session: Session, queue: Queue) -> dict[int, list[int]]:
     for one in active:
         for item_id in one.given_out or ():
             give(by_id[item_id], [one.id])
+    out = {item_id: list(reviewers) for item_id, reviewers in due.items()}
+    room_beyond = {reviewer: max(0, left) for reviewer, left in room.items()}
     for place, reviewers in zip(places, deal(places, quotas, queue.seed), strict=True):
         give(place, reviewers)
     # A can't tell or a boost makes a place that was dealt to nobody.
@@ -78,7 +81,34 @@ def rows_due(session: Session, queue: Queue) -> dict[int, list[int]]:
         if len(due[place.item_id]) < place.wanted:
             ranks = {opaque_id(queue, "deal", one, place.item_id): one for one in quotas}
             give(place, [ranks[rank] for rank in sorted(ranks)])
+    if min(room.values(), default=1) <= 0 and sum(map(len, due.values())) < queue.wanted:
+        matched = _match(places, done, out, room_beyond)
+        if sum(map(len, matched.values())) > sum(map(len, due.values())):
+            due = matched
     return {item_id: sorted(reviewers) for item_id, reviewers in due.items() if reviewers}
+
+
+def _match(
+    places: Sequence[Place],
+    done: set[tuple[int, int]],
+    out: dict[int, list[int]],
+    rooms: dict[int, int],
+) -> dict[int, list[int]]:
+    """The rows that are `out`, and as many more as any deal could add, however unevenly."""
+    due = {place.item_id: list(out.get(place.item_id, ())) for place in places}
+    alike: defaultdict[tuple[int, frozenset[int]], list[int]] = defaultdict(list)
+    for place in places:
+        own = due[place.item_id]
+        taken = frozenset(one for one in rooms if one in own or (place.item_id, one) in done)
+        alike[place.wanted - len(own), taken].append(place.item_id)
+    needs = [Need(len(items), labels, taken) for (labels, taken), items in alike.items()]
+    matching = Matching(needs, rooms)
+    in_turn = [cycle(items) for items in alike.values()]
+    for reviewer in rooms:
+        for items, share in zip(in_turn, matching.shares(reviewer), strict=True):
+            for item_id in islice(items, share):
+                due[item_id].append(reviewer)
+    return due
 
 
 def deal(places: Sequence[Place], quotas: dict[int, int], seed: str) -> Iterator[list[int]]:

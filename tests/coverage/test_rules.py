@@ -67,7 +67,7 @@ def test_a_boost_comes_before_adjudication_and_only_once(team, annotate):
     team.label(queue, "mia", "pass", ["c0", "c1"])
     team.label(queue, "max", {"c0": "fail", "c1": "pass"}.get, ["c0", "c1"])
     standing = [(item.boosted, item.wanted, item.state) for item in team.items(queue)[:2]]
-    assert standing == [(True, 1, "settled"), (False, 0, "settled")]
+    assert standing == [(True, 1, "open"), (False, 0, "settled")]
     team.label(queue, "mo", "pass", ["c0"])
     assert (team.item(queue, "c0").state, team.item(queue, "c0").wanted) == ("disputed", 0)
     assert [label.from_boost for label in team.labels(queue)] == [False] * 4 + [True]

@@ -159,3 +159,12 @@ def test_the_page_promises_no_row_that_quotas_block(team, visit, queue, download
     page = text_of(visit("adam").get(f"/queues/{queue.id}/sheets"))
     assert f"{len(download(queue))} rows, one for each" in page
     assert "3 labels still due can go on no sheet" in page
+
+
+def test_a_sheet_has_every_row_that_the_quotas_allow(team, download):
+    team.run(size=6)
+    settings = {"num_annotators_per_item": 2, "per_annotator_quota": 4}
+    for _ in range(5):
+        queue = team.queue(kind="annotation", vendor_annotators=THREE, **settings)
+        team.label(queue, "ann", "pass", only=["c0", "c1", "c2", "c3"])
+        assert len(download(queue)) == 8
