@@ -27,6 +27,8 @@ _VERDICTS = {word: verdict for verdict, words in _SPELLINGS.items() for word in 
 # East Asian keyboards type full-width letters and digits.
 _TO_ASCII = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {ord("−"): ord("-")}
 _SEPARATORS = re.compile(r"[\s_\-\u200b\ufeff]+")
+# What sets "can't tell", "cant_tell" and "Pass." apart from the spellings above.
+_VERDICT_NOISE = re.compile(r"['’`\s]|(?<=[a-z])[_-]|(?<=[a-z])\.$")
 PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
 _COMMA_OR_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}([,.' \xa0\u202f])[0-9]{3}(\1[0-9]{3})*([.,][0-9]+)?")
@@ -72,7 +74,7 @@ def name_key(name: str) -> str:
 
 def id_text(value: object) -> str:
     """An id or name from JSON, where it may be a number."""
-    if type(value) is str:
+    if isinstance(value, str):
         return value.strip()
     if type(value) is int or (type(value) is float and value.is_integer() and abs(value) < 2**53):
         return str(int(value))
@@ -87,13 +89,11 @@ def is_missing(text: str) -> bool:
 
 
 def parse_verdict(text: str) -> Verdict:
-    verdict = _VERDICTS.get(text) or _VERDICTS.get(
-        re.sub(
-            r"['’`\s]|(?<=[a-z])[_-]|(?<=[a-z])\.$",
-            "",
-            text.translate(_TO_ASCII).strip().casefold(),
+    verdict = _VERDICTS.get(text)
+    if verdict is None:
+        verdict = _VERDICTS.get(
+            _VERDICT_NOISE.sub("", text.translate(_TO_ASCII).strip().casefold())
         )
-    )
     if verdict is None:
         raise ValueError(f"{quoted(text)} is not pass, fail or can't tell")
     return verdict
@@ -102,7 +102,8 @@ def parse_verdict(text: str) -> Verdict:
 def parse_number(text: str) -> float:
     digits = text.strip().translate(_TO_ASCII)
     if _COMMA_OR_THOUSANDS.fullmatch(digits):
-        whole, decimal = digits.replace(",", ""), digits.replace(",", ".")
+        whole = digits.replace(",", "")
+        decimal = digits.replace(",", ".")
         raise ValueError(f"{quoted(text)} could be {whole} or {decimal}: write one of those")
     if not PLAIN_NUMBER.fullmatch(digits):
         grouped = _GROUPED.fullmatch(digits)

@@ -1,18 +1,19 @@
 """A table or a JSON file as records with named fields, so that readers need not care which."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from itertools import chain, islice
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, BinaryIO
 
 from app.errors import Refusal
 from app.files import sources
-from app.files.cells import Problems
+from app.files.cells import Problems, name_key
+from app.files.json_layouts import inner_records
 from app.files.json_records import is_json, json_records
 from app.files.tables import read_table
+from app.files.text_rows import Quotes
 
 FIRST_RECORDS = 100
-_WRAPPERS = ("cases", "data", "items", "records", "rows")
 
 Record = tuple[int, dict[str, Any]]
 
@@ -26,38 +27,52 @@ class Records:
     rows: Iterator[Record]
     problems: Problems
     is_table: bool
+    # Sentences on what was left out in reading.
+    notes: list[str] = field(default_factory=list)
 
 
 def read_records(
-    stream: BinaryIO, filename: str, *, expect: Collection[str] = (), encoding: str | None = None
+    stream: BinaryIO,
+    filename: str,
+    *,
+    expect: Collection[str] = (),
+    encoding: str | None = None,
+    sheet: str | None = None,
+    quotes: Quotes | None = None,
+    is_export: Callable[[dict[str, Any]], object] = lambda _: False,
 ) -> Records:
+    """`sheet` names a worksheet, or the key of a list in JSON.
+
+    A JSON file that is one object is searched for its records, unless `is_export` knows it.
+    """
     sources.checked_size(stream, filename)
-    if is_json(stream, filename, encoding):
+    notes = []
+    is_table = not is_json(stream, filename, encoding)
+    if is_table:
+        table = read_table(
+            stream, filename, expect=expect, encoding=encoding, sheet=sheet, quotes=quotes
+        )
+        table.require(*table.columns)
+        table.raises_at_end = False
+        problems = table.problems
+        notes = table.notes
+        rows: Iterator[Record] = ((row.number, row.record) for row in table.rows)
+        head = sources.first_few(rows, FIRST_RECORDS)
+        columns = table.columns
+    else:
         problems = Problems(filename, "line")
         rows = json_records(stream, problems, encoding)
-        head = _unwrapped(list(islice(rows, FIRST_RECORDS)))
+        head = sources.first_few(rows, FIRST_RECORDS)
+        if len(head) == 1 and not problems and not is_export(head[0][1]):
+            if inner := inner_records(head[0][1], filename, set(map(name_key, expect)), sheet):
+                problems.unit = "record"
+                head = list(enumerate(inner.records, 1))
+                notes = [inner.note] if inner.note else []
+        elif sheet is not None:
+            raise Refusal(f"{filename} is one list of records, so there is no other to choose.")
         columns = list(dict.fromkeys(key for _, record in head for key in record))
-        is_table = False
-    else:
-        table = read_table(stream, filename, expect=expect, encoding=encoding)
-        table.require(*table.columns)
-        problems, columns, is_table = table.problems, table.columns, True
-        table.raises_at_end = False
-        rows = ((row.number, row.record) for row in table.rows)
-        head = list(islice(rows, FIRST_RECORDS))
     if not (head and columns):
         problems.raise_if_any()
         raise Refusal(f"{filename} has no rows of data, so there is nothing to import.")
     first = [record for _, record in head[:FIRST_RECORDS]]
-    return Records(columns, first, chain(head, rows), problems, is_table)
-
-
-def _unwrapped(head: list[Record]) -> list[Record]:
-    """{"cases": [...]} is read as its array."""
-    if len(head) == 1 and "id" not in head[0][1]:
-        line, record = head[0]
-        for key in _WRAPPERS:
-            inner = record.get(key)
-            if isinstance(inner, list) and all(isinstance(item, dict) for item in inner):
-                return [(line, item) for item in inner]
-    return head
+    return Records(columns, first, chain(head, rows), problems, is_table, notes)

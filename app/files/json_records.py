@@ -14,6 +14,8 @@ from app.files.cells import Problems
 
 _CHUNK = 262_144
 _BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
+_TOO_MANY_PARTS = "has a record over the limit of a million objects and lists"
 _TOO_DEEP = "is nested too deeply"
 # Unlike orjson, this one reads the NaN that Python writes, so that it can be named or left out.
 _DECODER = json.JSONDecoder()
@@ -59,6 +61,15 @@ def whole_text(stream: BinaryIO, filename: str, encoding: str | None) -> str:
     return "".join(_chunks(stream, filename, encoding))
 
 
+def has_too_many_parts(text: str) -> bool:
+    """Whether parsing this as JSON would take too much memory."""
+
+    def is_over(part: str) -> bool:
+        return part.count("{") + part.count("[") > sources.MAX_RECORD_PARTS
+
+    return len(text) > sources.MAX_RECORD_PARTS and is_over(text) and is_over(_STRING.sub("", text))
+
+
 def _invalid(error: Exception) -> str:
     if isinstance(error, json.JSONDecodeError):
         return f"is not valid JSON: {error.msg.removesuffix(' at').lower()} at column {error.colno}"
@@ -71,18 +82,23 @@ def _first_line(stream: BinaryIO, filename: str, encoding: str | None) -> str:
 
 
 def _chunks(stream: BinaryIO, filename: str, encoding: str | None) -> Iterator[str]:
-    held, size = [], 0
+    held = []
+    size = 0
     for piece in sources.text_pieces(stream, filename, encoding, _CHUNK):
         held.append(piece)
         size += len(piece)
         if size >= _CHUNK:
             yield "".join(held)
-            held, size = [], 0
+            held = []
+            size = 0
     yield "".join(held)
 
 
 def _line_by_line(lines: Iterator[str], problems: Problems) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(lines, 1):
+        if has_too_many_parts(line):
+            problems.add(number, _TOO_MANY_PARTS)
+            continue
         try:
             yield number, orjson.loads(line)
         except orjson.JSONDecodeError:
@@ -98,13 +114,18 @@ def _scanned(
     chunks: Iterator[str], problems: Problems, in_array: bool
 ) -> Iterator[tuple[int, Any]]:
     """Values that may span lines. Nothing after a fault can be trusted, so reading stops there."""
-    text, at, line, is_open = "", 0, 1, False
+    text = ""
+    at = 0
+    line = 1
+    is_open = False
     while True:
         gap = _BETWEEN_RECORDS.match(text, at)
         start = gap.end() if gap else at
-        line, at = line + text.count("\n", at, start), start
+        line += text.count("\n", at, start)
+        at = start
         if in_array and text.startswith("]" if is_open else "[", at):
-            at, is_open = at + 1, not is_open
+            at += 1
+            is_open = not is_open
             continue
         try:
             value, end = _DECODER.raw_decode(text, at)
@@ -115,8 +136,11 @@ def _scanned(
             if cut_short and len(text) - at > sources.MAX_RECORD_CHARACTERS:
                 cause = "starts a record over the limit of 20 million characters"
                 problems.add(line, f"{cause}. If this is a tool's export, name the tool (--from)")
+            elif cut_short and has_too_many_parts(text[at:]):
+                problems.add(line, _TOO_MANY_PARTS)
             elif cut_short and (more := _at_least(len(text) - at, chunks)):
-                text, at = text[at:] + more, 0
+                text = text[at:] + more
+                at = 0
                 continue
             elif at < len(text):
                 line += text.count("\n", at, getattr(error, "pos", at))
@@ -125,7 +149,8 @@ def _scanned(
                 problems.add(line, "the file ends before the array's closing ], so it is cut short")
             return
         yield line, value
-        line, at = line + text.count("\n", at, end), end
+        line += text.count("\n", at, end)
+        at = end
 
 
 def _at_least(size: int, chunks: Iterator[str]) -> str:

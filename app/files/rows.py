@@ -1,5 +1,6 @@
 """A table once its header is found: columns by name, and rows by their number."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from app.errors import Refusal
@@ -10,9 +11,26 @@ MAX_ROWS = 5_000_000
 
 NumberedCells = tuple[int, list[str]]
 
+# An indent, and not stray spaces: the text has more lines, or is set well in and not padded out.
+_INDENTED = re.compile(r"\n*+(?:(?:\t|  )[ \t]*+\S.*+\n\s*+\S|(?:\t|    )[ \t]*+\S.*+(?<! )$)")
+
 
 class Unreadable(str):
     """Stands for a cell that has no usable value, and says why."""
+
+
+class Styled(str):
+    """A cell's plain value, where the person saw it otherwise: 0.25 as 25%, or code indented."""
+
+    shown: str
+
+    @classmethod
+    def of(cls, value: str, shown: str) -> str:
+        if shown == value:
+            return value
+        cell = cls(value)
+        cell.shown = shown
+        return cell
 
 
 class Row:
@@ -37,16 +55,20 @@ class Row:
     @property
     def record(self) -> dict[str, str]:
         """A line of text that stops early lacks its last cells, which is not the same as blanks."""
-        cells = self.cells[: len(self._cells)] if self._table.is_text else self.cells
-        return dict(zip(self._table.columns, cells, strict=False))
+        columns = self._table.columns
+        width = min(len(self._cells), len(columns)) if self._table.is_text else len(columns)
+        return {columns[position]: self._text(position) for position in range(width)}
 
     def _text(self, position: int) -> str:
         cell = self._cells[position] if position < len(self._cells) else ""
+        if type(cell) is str:
+            text = cell.strip()
+            return Styled.of(text, cell) if text != cell and _INDENTED.match(cell) else text
         if type(cell) is Unreadable:
             column = quoted(self._table.columns[position])
             self._table.problems.add(self.number, f"the column {column} {cell}")
             return ""
-        return cell.strip()
+        return cell
 
 
 class Table:
@@ -59,7 +81,10 @@ class Table:
     def __init__(
         self, filename: str, header: NumberedCells, body: Iterable[NumberedCells], is_text: bool
     ) -> None:
-        self.filename, self.is_text = filename, is_text
+        self.filename = filename
+        self.is_text = is_text
+        # Sentences on what was left out in reading.
+        self.notes: list[str] = []
         self.header_row, names = header
         self.problems = Problems(filename)
         self.raises_at_end = True

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from app.errors import Refusal
 
@@ -22,11 +22,16 @@ else:
 MAX_FILE_BYTES = 500_000_000
 MAX_CASES = 1_000_000
 MAX_RECORD_CHARACTERS = 20_000_000
+# Each object or list takes some 20 times the memory that its brackets take in the file.
+MAX_RECORD_PARTS = 1_000_000
+SAMPLE_CHARACTERS = 5_000_000
+SMALLEST_SAMPLE = 5
 # Real workbooks and logs swell 5 to 50 times. Small archives may swell as they like.
 MAX_SWELLING = 300
 SMALL_ARCHIVE_BYTES = 5_000_000
 
 Archive = zipfile.ZipFile
+Row = TypeVar("Row")
 
 # A byte that the encoding does not have, as `surrogateescape` leaves it.
 _UNDECODED = re.compile("[\udc80-\udcff]")
@@ -63,6 +68,27 @@ def starts_with(stream: BinaryIO, signature: bytes) -> bool:
 
 def is_archive(stream: BinaryIO) -> bool:
     return starts_with(stream, b"PK\x03\x04")
+
+
+def occurrences(stream: BinaryIO, mark: bytes) -> int:
+    """How often a byte is in the file. A reader that is part of the way through can go on."""
+    position = stream.tell()
+    stream.seek(0)
+    count = sum(chunk.count(mark) for chunk in iter(lambda: stream.read(2**20), b""))
+    stream.seek(position)
+    return count
+
+
+def first_few(rows: Iterator[Row], most: int) -> list[Row]:
+    """The first rows, by which a file is judged: fewer of them where they are large."""
+    taken = []
+    size = 0
+    for row in rows:
+        taken.append(row)
+        size += len(str(row))
+        if len(taken) == most or (size > SAMPLE_CHARACTERS and len(taken) >= SMALLEST_SAMPLE):
+            break
+    return taken
 
 
 def text_pieces(stream: BinaryIO, filename: str, encoding: str | None, size: int) -> Iterator[str]:

@@ -1,19 +1,18 @@
 """The one reader of CSV, TSV and XLSX: it finds the separator or worksheet, and the header."""
 
-import csv
-import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, dropwhile, islice, pairwise
+from itertools import dropwhile, islice, pairwise
 from pathlib import PurePath
 from typing import BinaryIO
 
 from app.errors import Refusal
 from app.files import sources
-from app.files.cells import name_key
+from app.files.ambiguity import Ambiguity
+from app.files.cells import name_key, quoted
 from app.files.rows import MAX_COLUMNS, NumberedCells, Row, Table, listing
-from app.files.writing import unguarded
+from app.files.text_rows import Quotes, text_rows
 
 __all__ = ["Row", "Table", "read_table"]
 
@@ -29,15 +28,14 @@ _OTHER_FORMATS = {
     ".gz": "compressed",
 }
 
-csv.field_size_limit(sources.MAX_RECORD_CHARACTERS)
-
 
 @dataclass
 class _Reading:
     """One way to read a file (a worksheet, or a separator), and how like a table it looks."""
 
     name: str
-    rows: Callable[[], Iterator[NumberedCells]]
+    # The rows under a given header.
+    body: Callable[[NumberedCells], Iterator[NumberedCells]]
     header: NumberedCells
     matches: int
     rows_that_fit: int
@@ -49,7 +47,13 @@ class _Reading:
 
 
 def read_table(
-    stream: BinaryIO, filename: str, *, expect: Collection[str] = (), encoding: str | None = None
+    stream: BinaryIO,
+    filename: str,
+    *,
+    expect: Collection[str] = (),
+    encoding: str | None = None,
+    sheet: str | None = None,
+    quotes: Quotes | None = None,
 ) -> Table:
     """`expect` names columns that mark the header. None is required: see `Table.require`.
 
@@ -59,10 +63,12 @@ def read_table(
     _refuse_other_formats(stream, filename)
     keys = {name_key(name) for name in expect}
     is_text = not sources.is_archive(stream)
+    if is_text and sheet is not None:
+        raise Refusal(f"{filename} is not a workbook, so it has no worksheet {quoted(sheet)}.")
     if is_text:
-        readings = _text_readings(stream, filename, encoding, keys)
+        readings = _text_readings(stream, filename, encoding, quotes, keys)
     else:
-        readings = _sheet_readings(stream, filename, keys)
+        readings = _sheet_readings(stream, filename, sheet, keys)
     if not readings:
         raise Refusal(f"{filename} has no rows.")
     best = max(readings, key=lambda reading: reading.rank)
@@ -73,8 +79,11 @@ def read_table(
             f"{filename}, row {best.stray_row} looks like data, but the header is under it, as "
             "after sorting. Move the header to the top, or leave a blank row under a title."
         )
-    body = dropwhile(lambda row: row[0] <= best.header[0], best.rows())
-    return Table(filename, best.header, body, is_text)
+    table = Table(filename, best.header, best.body(best.header), is_text)
+    others = [one.name for one in readings if one is not best and one.rows_that_fit > 1]
+    if others and not is_text:
+        table.notes.append(f"Read the worksheet {quoted(best.name)}, and not {listing(others)}.")
+    return table
 
 
 def _refuse_other_formats(stream: BinaryIO, filename: str) -> None:
@@ -85,14 +94,21 @@ def _refuse_other_formats(stream: BinaryIO, filename: str) -> None:
         raise Refusal(f"{filename} is {kind}. Save it as a plain .xlsx or .csv file.")
 
 
-def _sheet_readings(stream: BinaryIO, filename: str, keys: set[str]) -> list[_Reading]:
+def _sheet_readings(
+    stream: BinaryIO, filename: str, sheet: str | None, keys: set[str]
+) -> list[_Reading]:
+    # openpyxl is slow to import, and most files do not need it.
     from app.files.workbooks import Workbook
 
     book = Workbook(stream, filename)
+    names = [name for name in book.sheets if sheet is None or name.casefold() == sheet.casefold()]
+    if sheet is not None and not names:
+        has = listing(book.sheets)
+        raise Refusal(f"{filename} has no worksheet {quoted(sheet)}. It has: {has}.")
     readings = []
-    for name, part in book.sheets.items():
-        rows = partial(book.rows, part)
-        readings += _assess(name, rows, rows(), keys, is_text=False)
+    for name in names:
+        part = book.sheets[name]
+        readings += _assess(name, partial(book.body, part), book.rows(part), keys, is_text=False)
     if readings:
         best = max(readings, key=lambda reading: reading.rank)
         twins = [
@@ -102,55 +118,43 @@ def _sheet_readings(stream: BinaryIO, filename: str, keys: set[str]) -> list[_Re
             and (reading.header[1] == best.header[1] or reading.matches == best.matches > 0)
         ]
         if len(twins) > 1:
-            raise Refusal(
+            raise Ambiguity(
                 f"{filename} has the same kind of table on the worksheets {listing(twins)}. "
-                "Put all the rows on one, or save each as a file of its own."
+                "Put all the rows on one, or read one at a time.",
+                "sheet",
+                {name: f"Only {quoted(name)}" for name in twins[:30]},
             )
     return readings
 
 
 def _text_readings(
-    stream: BinaryIO, filename: str, encoding: str | None, keys: set[str]
+    stream: BinaryIO, filename: str, encoding: str | None, quotes: Quotes | None, keys: set[str]
 ) -> list[_Reading]:
     lines = partial(sources.text_lines, stream, filename, encoding)
     readings = []
     for separator in SEPARATORS:
-        rows = partial(_text_rows, lines, filename, separator)
+        rows = partial(text_rows, lines, filename, separator, quotes)
         # Broken quotes are reported later, once the separator is known.
-        readings += _assess(separator, rows, rows(strict=False), keys, is_text=True)
+        sample = rows(strict=False)
+        readings += _assess(separator, partial(_under, rows), sample, keys, is_text=True)
     return readings
 
 
-def _text_rows(
-    open_lines: Callable[[], Iterator[str]], filename: str, separator: str, strict: bool = True
+def _under(
+    rows: Callable[[], Iterator[NumberedCells]], header: NumberedCells
 ) -> Iterator[NumberedCells]:
-    lines = open_lines()
-    first = next(lines, "")
-    # Excel takes such a line as a hint, and does not show it as a row.
-    if not re.fullmatch(r'"?sep=."?\s*', first, re.IGNORECASE):
-        lines = chain([first], lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-    number = 0
-    try:
-        for number, cells in enumerate(reader, 1):
-            yield number, [unguarded(cell) if cell[:1] == "'" else cell for cell in cells]
-    except csv.Error as error:
-        if strict:
-            raise Refusal(
-                f"{filename}, row {number + 1}: a quote is not closed where its cell ends. "
-                'Put quotes around the whole cell, and write a quote inside it as "".'
-            ) from error
+    return dropwhile(lambda row: row[0] <= header[0], rows())
 
 
 def _assess(
     name: str,
-    rows: Callable[[], Iterator[NumberedCells]],
+    body: Callable[[NumberedCells], Iterator[NumberedCells]],
     sample: Iterator[NumberedCells],
     keys: set[str],
     is_text: bool,
 ) -> list[_Reading]:
     filled = (row for row in islice(sample, 100 * ROWS_SEARCHED) if _filled(row[1]))
-    head = list(islice(filled, ROWS_SEARCHED))
+    head = sources.first_few(filled, ROWS_SEARCHED)
     if not head:
         return []
 
@@ -168,7 +172,7 @@ def _assess(
         for number, cells in head
         if number >= header[0] and width > 1
     )
-    return [_Reading(name, rows, header, matches(header), sum(fitting), _stray(head, header[0]))]
+    return [_Reading(name, body, header, matches(header), sum(fitting), _stray(head, header[0]))]
 
 
 def _stray(head: list[NumberedCells], header_row: int) -> int | None:

@@ -17,7 +17,8 @@ from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from app.errors import Refusal
-from app.files.writing import Layout, cell_text
+from app.files.cell_texts import cell_text
+from app.files.layout import Layout
 
 MAX_SHEET_ROWS = 1_048_576
 MAX_CELL_UNITS = 32_767
@@ -103,9 +104,8 @@ def _put_text(sheet: Any, row: int, column: int, text: str) -> Any:
 def _fitted(value: Any) -> str:
     text = cell_text(value)
     # The limit counts UTF-16 units, of which an emoji takes two.
-    if len(text) * 2 > MAX_CELL_UNITS and len(units := text.encode("utf-16-le")) > (
-        2 * MAX_CELL_UNITS
-    ):
+    units = text.encode("utf-16-le") if len(text) > MAX_CELL_UNITS // 2 else b""
+    if len(units) > 2 * MAX_CELL_UNITS:
         text = units[: 2 * (MAX_CELL_UNITS - len(CUT_MARK))].decode("utf-16-le", "ignore")
         text += CUT_MARK
     return _LOOKS_ESCAPED.sub("_x005F_", text) if "_x" in text else text

@@ -7,18 +7,21 @@ cannot tell a formula that has no stored result from an empty cell, and is sever
 import re
 import warnings
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 from xml.parsers import expat
 
 from openpyxl.reader.excel import ExcelReader
-from openpyxl.styles.numbers import BUILTIN_FORMATS, BUILTIN_FORMATS_MAX_SIZE
-from openpyxl.styles.stylesheet import apply_stylesheet
-from openpyxl.utils.cell import column_index_from_string
+from openpyxl.styles.numbers import is_date_format, is_timedelta_format
+from openpyxl.styles.stylesheet import Stylesheet
+from openpyxl.utils.cell import column_index_from_string, get_column_letter, range_boundaries
 from openpyxl.utils.datetime import from_excel
-from openpyxl.xml.constants import SHARED_STRINGS
+from openpyxl.xml.constants import ARC_STYLE, SHARED_STRINGS
+from openpyxl.xml.functions import fromstring
 
 from app.errors import Refusal
-from app.files.rows import MAX_COLUMNS, NumberedCells, Unreadable
+from app.files.cells import quoted
+from app.files.number_formats import BUILT_IN, shown_moment, shown_number
+from app.files.rows import MAX_COLUMNS, NumberedCells, Styled, Unreadable
 from app.files.sources import MAX_RECORD_CHARACTERS, archive_faults, damaged, open_archive
 
 MAX_STRUCTURE_BYTES = 10_000_000
@@ -26,10 +29,27 @@ MAX_XML_DEPTH = 50
 # One cell in the last column stands for 16,383 blanks, and so swells as a bomb does.
 MAX_BLANKS_PER_CHUNK = 2_000_000
 
-_ESCAPED = re.compile("_x(00[0-9A-Fa-f]{2}|FFF[EF])_")
+# The day after 31 December 9999.
+END_OF_DATES = 2_958_466
+
+_ESCAPED = re.compile("_x((?![Dd][89A-Fa-f])[0-9A-Fa-f]{4})_")
+_MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3}[0-9]+:[A-Z]{1,3}[0-9]+)["']""")
 _NO_RESULT = Unreadable(
     "holds a formula with no stored result. Open the file in a spreadsheet and save it again"
 )
+
+
+class _Format(NamedTuple):
+    code: str
+    is_date: bool
+    is_duration: bool
+
+
+class _Merge(NamedTuple):
+    left: int
+    top: int
+    right: int
+    bottom: int
 
 
 class Workbook:
@@ -57,22 +77,59 @@ class Workbook:
             reader = ExcelReader(stream, read_only=True, keep_links=False)
             reader.read_manifest()
             reader.read_workbook()
-            apply_stylesheet(reader.archive, reader.wb)
+            self._formats = self._read_formats()
             self.sheets: dict[str, str] = {
                 sheet.name: part.target
                 for sheet, part in reader.parser.find_sheets()
                 if sheet.state == "visible" and part.Type.endswith("worksheet")
             }
-        self._book = reader.wb
-        self._padding = {}
-        for index, style in enumerate(reader.wb._cell_styles):
-            custom = style.numFmtId - BUILTIN_FORMATS_MAX_SIZE
-            code = reader.wb._number_formats[custom] if custom >= 0 else None
-            code = code or BUILTIN_FORMATS.get(style.numFmtId, "")
-            if re.fullmatch("00+", code):
-                self._padding[index] = len(code)
+        self._epoch = reader.wb.epoch
         strings = reader.package.find(SHARED_STRINGS)
         return str(strings.PartName[1:]) if strings else None
+
+    def _read_formats(self) -> dict[int, _Format]:
+        """The number format of each style that has one."""
+        if ARC_STYLE not in self._archive.namelist():
+            return {}
+        styles = Stylesheet.from_tree(fromstring(self._archive.read(ARC_STYLE)))
+        codes = BUILT_IN | styles.custom_formats
+        formats = {}
+        for index, style in enumerate(styles.cellXfs.xf):
+            code = codes.get(style.numFmtId, f"[number {style.numFmtId}]")
+            if code.lower() not in ("general", "@", ""):
+                formats[index] = _Format(code, is_date_format(code), is_timedelta_format(code))
+        return formats
+
+    def body(self, part: str, header: NumberedCells) -> Iterator[NumberedCells]:
+        """The rows under a header, with a merged cell's value in each row that it spans."""
+        header_row, names = header
+        starting: dict[int, list[_Merge]] = {}
+        for merge in self._merges(part):
+            if merge.left <= len(names):
+                starting.setdefault(merge.top, []).append(merge)
+        # By column: the last row that is covered, and what stands there.
+        covered: dict[int, tuple[int, str]] = {}
+        for number, cells in self.rows(part):
+            if number <= header_row:
+                continue
+            for merge in starting.get(number, ()):
+                covered |= _covered_by(merge, cells, len(names))
+            if covered and cells:
+                covered = {column: one for column, one in covered.items() if one[0] >= number}
+                cells += [""] * (len(names) - len(cells))
+                for column, (_, value) in covered.items():
+                    cells[column - 1] = value
+            yield number, cells
+
+    def _merges(self, part: str) -> set[_Merge]:
+        """They are listed after the rows, so they take a quick pass of their own."""
+        ranges: set[bytes] = set()
+        text = b""
+        with archive_faults(self.filename), self._archive.open(part) as xml:
+            while chunk := xml.read(2**20):
+                text = text[-100:] + chunk
+                ranges.update(_MERGED.findall(text))
+        return {_Merge(*range_boundaries(one.decode())) for one in ranges}
 
     def rows(self, part: str) -> Iterator[NumberedCells]:
         reader = _CellReader(self)
@@ -100,12 +157,40 @@ class Workbook:
 
     def _number_text(self, stored: str, style: int) -> str:
         number = float(stored)
-        if style in self._book._date_formats and 0 <= number < 2_958_466:
-            is_duration = style in self._book._timedelta_formats
-            return str(from_excel(number, self._book.epoch, is_duration)).removesuffix(" 00:00:00")
-        # Spreadsheets show 15 digits, so 0.1 + 0.2 is the 0.3 that the user saw.
-        text = stored if stored.isdigit() else f"{number:.15g}"
-        return text.zfill(self._padding.get(style, 0))
+        # Spreadsheets keep 15 digits, so 0.1 + 0.2 is the 0.3 that the user saw.
+        value = stored if stored.isdigit() else f"{number:.15g}"
+        if style not in self._formats:
+            return value
+        code, is_date, is_duration = self._formats[style]
+        if re.fullmatch("00+", code):
+            return value.zfill(len(code))
+        try:
+            if not is_date:
+                shown = shown_number(number, code)
+            elif 0 <= number < END_OF_DATES:
+                value = str(from_excel(number, self._epoch, is_duration)).removesuffix(" 00:00:00")
+                shown = shown_moment(number, self._epoch, code)
+            else:
+                raise ValueError("no such date")
+        except (ValueError, ArithmeticError):
+            shown = Unreadable(
+                f"holds {value} in the format {quoted(code)}, so what it shows is not known. "
+                "Format the cell as text, and type it again"
+            )
+        return Styled.of(value, shown)
+
+
+def _covered_by(merge: _Merge, cells: list[str], width: int) -> dict[int, tuple[int, str]]:
+    value = cells[merge.left - 1] if merge.left <= len(cells) else ""
+    covered = {merge.left: (merge.bottom, value)}
+    # From the first column, a merge across is a caption. Further in, it hides cells of a record.
+    if value and merge.left > 1:
+        hidden = Unreadable(
+            f"is merged with the cell {get_column_letter(merge.left)}{merge.top}. Unmerge them"
+        )
+        columns = range(merge.left + 1, min(merge.right, width) + 1)
+        covered |= dict.fromkeys(columns, (merge.bottom, hidden))
+    return covered
 
 
 def _unescaped(text: str) -> str:
@@ -118,7 +203,8 @@ class _CellReader:
     """Reads a sheet's rows, or the shared strings as rows of one cell, a chunk at a time."""
 
     def __init__(self, workbook: Workbook) -> None:
-        self._cell_text, self._filename = workbook.cell_text, workbook.filename
+        self._cell_text = workbook.cell_text
+        self._filename = workbook.filename
         self._finished: list[NumberedCells] = []
         self._number = self._depth = self._bytes_in_row = self._blanks = 0
         self._cells: list[str] = []
@@ -134,7 +220,8 @@ class _CellReader:
     def feed(self, chunk: bytes) -> list[NumberedCells]:
         self._blanks = 0
         self._parser.Parse(chunk, not chunk)
-        finished, self._finished = self._finished, []
+        finished = self._finished
+        self._finished = []
         self._bytes_in_row = 0 if finished else self._bytes_in_row + len(chunk)
         if self._bytes_in_row > MAX_RECORD_CHARACTERS:
             raise ValueError("a row is too long")
@@ -149,11 +236,14 @@ class _CellReader:
             raise ValueError("nested too deeply")
         tag = tag.rpartition(":")[2]
         if tag == "c" or tag == "si":
-            self._attributes, self._pieces, self._is_formula = attributes, [], False
+            self._attributes = attributes
+            self._pieces = []
+            self._is_formula = False
         elif tag == "v" or (tag == "t" and not self._is_phonetic):
             self._parser.CharacterDataHandler = self._pieces.append
         elif tag == "row":
-            self._number, self._cells = int(attributes.get("r", self._number + 1)), []
+            self._number = int(attributes.get("r", self._number + 1))
+            self._cells = []
         elif tag == "f":
             self._is_formula = True
         elif tag == "rPh":
