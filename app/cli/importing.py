@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from tempfile import TemporaryFile
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, get_args
 
 import click
 from click.decorators import FC
@@ -14,7 +14,9 @@ from app.cli.context import local_session
 from app.cli.options import json_option, project_option, server_option, token_option
 from app.cli.output import say, say_json
 from app.errors import Refusal
+from app.files.grades import Letters
 from app.files.import_options import TOOLS, ImportOptions, parse_scale
+from app.files.text_rows import Quotes
 from app.projects import find_project
 from app.runs.importing import describe_import, import_runs, plain_filename
 
@@ -40,6 +42,14 @@ def _scales(
         raise click.BadParameter(f"{error}.") from error
 
 
+def _grades(
+    context: click.Context, option: click.Parameter, written: Sequence[str]
+) -> dict[str, str]:
+    meanings = click.Choice(get_args(Letters))
+    pairs = _pairs(context, option, written)
+    return {name: meanings.convert(meaning, option, context) for name, meaning in pairs.items()}
+
+
 def _repeated(
     flag: str, name: str, metavar: str, text: str, callback: Any = _pairs
 ) -> Callable[[FC], FC]:
@@ -50,11 +60,22 @@ def _repeated(
 @click.argument("file", type=click.File("rb"))
 @click.option("--run", "name", required=True, help="The new run's name.")
 @click.option("--from", "tool", type=click.Choice(list(TOOLS)), help="The tool that wrote FILE.")
-@_repeated("--map", "mapping", "FIELD=COLUMN", "Such as input=question or score.correct=grade.")
+@_repeated(
+    "--map", "mapping", "FIELD=COLUMN", "Such as input=question, id=doc+turn or score.ok=grade."
+)
 @_repeated("--deterministic", "deterministic", "CRITERION", "Code scored it, not a model.", None)
 @_repeated("--scale", "scales", "CRITERION=LOW:HIGH", "The range of a numeric score.", _scales)
 @_repeated("--judge", "judges", "CRITERION=NAME", "The model that scored it.")
 @_repeated("--judge-version", "judge_versions", "CRITERION=VERSION", "That judge's version.")
+@_repeated("--grades", "grades", "CRITERION=inspect|verdicts", "What C and P mean.", _grades)
+@click.option("--off-scale-missing", is_flag=True, help="Count a score off its scale as missing.")
+@click.option("--make-ids", is_flag=True, help="Make each case's id from its input.")
+@click.option("--sheet", help="The worksheet to read, or the key of a list in JSON.")
+@click.option(
+    "--quotes",
+    type=click.Choice(get_args(Quotes)),
+    help="Whether quotes in CSV or TSV enclose a cell, or are part of its text.",
+)
 @click.option("--encoding", help="Such as cp1252, if FILE is not UTF-8.")
 @click.option("--dataset", is_flag=True, help="FILE is a data set, with no answers.")
 @click.option("--merge", is_flag=True, help="Store an Inspect log's epochs as one grouped run.")

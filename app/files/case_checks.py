@@ -1,6 +1,7 @@
 """What every imported case must satisfy, whatever kind of file it came from."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,8 @@ from app.files.cells import Problems, name_key, quoted
 from app.files.import_options import ImportOptions
 from app.files.records import CaseRecord, ScoreRecord
 from app.files.rows import listing
-from app.files.sources import MAX_CASES
+from app.files.sources import MAX_CASES, too_many_cases
+from app.wording import counted
 
 MAX_ID_CHARACTERS = 500
 MAX_NAME_CHARACTERS = 200
@@ -40,13 +42,23 @@ class CaseChecker:
     """Applies the options to each case, and notes what is wrong with it in `problems`."""
 
     def __init__(self, options: ImportOptions, problems: Problems) -> None:
-        self._options, self._problems = options, problems
+        self._options = options
+        self._problems = problems
+        self._off_scale: Counter[str] = Counter()
         self._row_of_id: dict[str, int] = {}
         self._by_spelling: dict[str, _Criterion] = {}
         self._by_key: dict[str, _Criterion] = {}
 
     def start_run(self) -> None:
         self._row_of_id = {}
+        self._off_scale.clear()
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"{name} has {counted(count, 'score')} off its scale, now missing."
+            for name, count in self._off_scale.items()
+        ]
 
     def check(self, row: int, case: CaseRecord) -> None:
         add = self._problems.add
@@ -60,7 +72,7 @@ class CaseChecker:
         else:
             self._row_of_id[case.id] = row
             if len(self._row_of_id) > MAX_CASES:
-                raise Refusal(f"{self._problems.filename} is over the limit of a million cases.")
+                raise too_many_cases(self._problems.filename)
         if case.input is None:
             add(row, "has no input")
         if case.output is None and case.error is None and not self._options.dataset:
@@ -79,7 +91,8 @@ class CaseChecker:
 
     def finish(self) -> None:
         """Notes what only the whole file can show, and raises if anything was wrong."""
-        options, unit = self._options, self._problems.unit
+        options = self._options
+        unit = self._problems.unit
         for criterion in self._by_key.values():
             name = quoted(criterion.name)
             for number, row in (criterion.lowest, criterion.highest):
@@ -95,13 +108,14 @@ class CaseChecker:
                 )
         named = (*options.deterministic, *options.scales, *options.judges, *options.judge_versions)
         known = listing(criterion.name for criterion in self._by_key.values()) or "none"
-        for name in named:
+        for name in (*named, *options.grades):
             if name_key(name) not in self._by_key:
                 self._problems.add(None, f"no case has a score {quoted(name)}. Criteria: {known}")
         self._problems.raise_if_any()
 
     def _meet(self, row: int, name: str) -> _Criterion:
-        options, key = self._options, name_key(name)
+        options = self._options
+        key = name_key(name)
         if not key or len(name) > MAX_NAME_CHARACTERS:
             self._problems.add(
                 row, f"a criterion needs a name of 1 to {MAX_NAME_CHARACTERS} letters"
@@ -126,7 +140,8 @@ class CaseChecker:
 
     def _check_score(self, row: int, criterion: _Criterion, score: ScoreRecord) -> None:
         if criterion.judge:
-            score.judge, score.deterministic = criterion.judge, False
+            score.judge = criterion.judge
+            score.deterministic = False
         score.judge_version = criterion.judge_version or score.judge_version
         score.deterministic = criterion.deterministic or score.deterministic
         scale = criterion.given_scale or score.scale or criterion.scale
@@ -139,6 +154,9 @@ class CaseChecker:
             return
         if value is True or value is False:
             criterion.first_verdict_row = criterion.first_verdict_row or row
+        elif scale and self._options.off_scale_missing and not scale[0] <= value <= scale[1]:
+            score.value = None
+            self._off_scale[criterion.name] += 1
         elif scale:
             self._check_on_scale(row, criterion, value, scale)
         else:
@@ -156,6 +174,12 @@ class CaseChecker:
                 f"{quoted(criterion.name)} is {number:g}, off its scale of "
                 f"{scale[0]:g} to {scale[1]:g}",
             )
+            if self._options.off_scale_missing:
+                self._problems.advise("Give the scale with the first score, or as an option.")
+            else:
+                self._problems.advise(
+                    "Correct the scale, or count scores off it as missing (--off-scale-missing)."
+                )
 
 
 def storage_fault(case: CaseRecord) -> str | None:

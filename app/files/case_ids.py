@@ -33,10 +33,14 @@ class InputIds:
 
     def __init__(self) -> None:
         self._uses: Counter[str] = Counter()
-        self.repeats = 0
+        self._repeats = 0
 
-    def __len__(self) -> int:
-        return len(self._uses) + self.repeats
+    @property
+    def note(self) -> str:
+        note = "Ids were made from the inputs, so cases pair with those of a run read the same way."
+        if self._repeats:
+            note += f" Repeats of an input ({self._repeats:,}) are numbered in the file's order."
+        return note
 
     def make(self, case_input: Any) -> str:
         try:
@@ -48,5 +52,5 @@ class InputIds:
         self._uses[made] += 1
         if self._uses[made] == 1:
             return made
-        self.repeats += 1
+        self._repeats += 1
         return f"{made}-{self._uses[made]}"

@@ -41,6 +41,7 @@ class Problems:
         self.filename = filename
         self.unit = unit
         self._found: dict[tuple[int, str], None] = {}
+        self._advice: dict[str, None] = {}
 
     def __len__(self) -> int:
         return len(self._found)
@@ -51,6 +52,10 @@ class Problems:
         if len(self._found) >= MAX_PROBLEMS:
             raise self._refusal(f"at least {MAX_PROBLEMS:,} problems")
 
+    def advise(self, remedy: str) -> None:
+        """A remedy for many problems at once, which is said once."""
+        self._advice[remedy] = None
+
     def raise_if_any(self) -> None:
         if self._found:
             raise self._refusal("1 problem" if len(self) == 1 else f"{len(self):,} problems")
@@ -58,7 +63,8 @@ class Problems:
     def _refusal(self, count: str) -> Refusal:
         by_row = sorted(self._found, key=lambda problem: problem[0])
         listed = (f"{self.unit} {row}: {cause}" if row else cause for row, cause in by_row)
-        return Refusal(f"{self.filename} has {count}, so none of it was used.", listed)
+        message = f"{self.filename} has {count}, so none of it was used."
+        return Refusal(" ".join([message, *self._advice]), listed)
 
 
 def quoted(value: object) -> str:

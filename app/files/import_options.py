@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from app.files.cells import parse_number, quoted
+from app.files.grades import Letters
+from app.files.text_rows import Quotes
 
 # The name that --from takes, and the tool's own.
 TOOLS = {
@@ -19,13 +21,20 @@ TOOLS = {
 class ImportOptions:
     tool: str | None = None
     encoding: str | None = None
+    # A worksheet, or the key of a list in JSON.
+    sheet: str | None = None
+    quotes: Quotes | None = None
     # Our field to their column, such as {"input": "question", "score.correct": "grade"}.
     mapping: Mapping[str, str] = field(default_factory=dict)
-    # These four are by criterion, and override what the file says.
+    # Ids come from the inputs, even if a column looks like one of ids.
+    make_ids: bool = False
+    # These five are by criterion, and override what the file says.
     deterministic: Sequence[str] = ()
     scales: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     judges: Mapping[str, str] = field(default_factory=dict)
     judge_versions: Mapping[str, str] = field(default_factory=dict)
+    grades: Mapping[str, Letters] = field(default_factory=dict)
+    off_scale_missing: bool = False
     # A plain data set, whose cases need no answer.
     dataset: bool = False
     # One run of all an Inspect log's epochs.

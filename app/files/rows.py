@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from app.errors import Refusal
 from app.files.cells import Problems, name_key, quoted
@@ -31,6 +32,10 @@ class Styled(str):
         cell = cls(value)
         cell.shown = shown
         return cell
+
+
+def as_shown(value: Any) -> Any:
+    return value.shown if type(value) is Styled and type(value.shown) is str else value
 
 
 class Row:

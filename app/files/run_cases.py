@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 import orjson
 
+from app.files.case_ids import InputIds, joined_id
 from app.files.cells import (
     NO_VALUE,
     Problems,
@@ -18,8 +19,11 @@ from app.files.cells import (
     parse_verdict,
     quoted,
 )
+from app.files.grades import LetterGrades
 from app.files.import_options import parse_scale
+from app.files.json_records import has_too_many_parts
 from app.files.records import CaseRecord, ScoreRecord
+from app.files.rows import Styled, Unreadable
 from app.files.run_columns import Field, field_of, value_at
 
 _SCORE_KEYS = frozenset(("value", "judge", "judge_version", "reason", "deterministic", "scale"))
@@ -31,14 +35,29 @@ _MAX_REMEMBERED_KEYS = 10_000
 
 
 class CaseBuilder:
-    def __init__(self, mapped: Mapping[str, Field], problems: Problems, is_table: bool) -> None:
-        self._mapped, self._problems, self._is_table = mapped, problems, is_table
+    """`id_parts` are the columns of an id that has several. `made_ids` names cases with none."""
+
+    def __init__(
+        self,
+        mapped: Mapping[str, Field],
+        problems: Problems,
+        is_table: bool,
+        grades: LetterGrades,
+        id_parts: Sequence[str] = (),
+        made_ids: InputIds | None = None,
+    ) -> None:
+        self._mapped = mapped
+        self._problems = problems
+        self._is_table = is_table
+        self._grades = grades
+        self._id_parts = id_parts
+        self._made_ids = made_ids
         self._fields = dict(mapped)
         self._paths = [] if is_table else [column for column in mapped if "." in column]
 
     def build(self, row: int, record: dict[str, Any]) -> CaseRecord:
         for path in self._paths:
-            record[path] = value_at(record, path)
+            _lift(record, path)
         own: dict[str, Any] = {}
         metadata: dict[str, Any] = {}
         parts: dict[str, dict[str, Any]] = {}
@@ -65,20 +84,26 @@ class CaseBuilder:
                 written[name] = (known if isinstance(known, dict) else {"value": known}) | part
             else:
                 metadata |= {f"{key}.{name}": value for key, value in part.items()}
-        try:
-            case_id = id_text(own.get("id"))
-        except ValueError as error:
-            self._problems.add(row, f"the id {error}")
-            case_id = f"{self._problems.unit} {row}"
         return CaseRecord(
-            case_id,
+            self._id(row, record, own),
             own.get("input"),
             own.get("output"),
             own.get("expected"),
-            _error(own.get("error")),
+            case_error(own.get("error")),
             metadata,
             self._scores(row, written),
         )
+
+    def _id(self, row: int, record: dict[str, Any], own: dict[str, Any]) -> str:
+        try:
+            if self._id_parts:
+                return joined_id(id_text(value_at(record, part)) for part in self._id_parts)
+            if self._made_ids is not None and "id" not in own:
+                return self._made_ids.make(own.get("input"))
+            return id_text(own.get("id"))
+        except ValueError as error:
+            self._problems.add(row, f"the id {error}")
+            return f"{self._problems.unit} {row}"
 
     def _is_scored(self, criterion: str) -> bool:
         return ("score", criterion) in self._fields.values()
@@ -100,12 +125,18 @@ class CaseBuilder:
                 f"the id {quoted(own['id'])} was rounded by a spreadsheet. "
                 "Format the column as text, and enter the ids again",
             )
-        if _error(own.get("error")) is None:
+        if case_error(own.get("error")) is None:
             own.pop("error", None)
         for field, text in list(own.items()):
+            if type(text) is Styled and field not in ("id", "error"):
+                own[field] = text.shown
+                if type(text.shown) is Unreadable:
+                    self._problems.add(row, f"the {field} {text.shown}")
             if not text and (field != "output" or "error" in own):
                 own[field] = None
             elif text.startswith(("[", "{")) and field not in ("id", "error"):
+                if has_too_many_parts(text):
+                    continue
                 with suppress(orjson.JSONDecodeError):
                     content = orjson.loads(text)
                     if field in ("metadata", "scores") or _is_chat(content):
@@ -130,11 +161,30 @@ class CaseBuilder:
         scores = {}
         for name, score in written.items():
             try:
-                scores[name] = _score(score)
+                scores[name] = self._score(name, score)
             except ValueError as error:
                 self._problems.add(row, f"the score {quoted(name)}: {error}")
                 scores[name] = ScoreRecord(None)
         return scores
+
+    def _score(self, name: str, written: Any) -> ScoreRecord:
+        if type(written) is not dict:
+            return self._grades.read(name, written) or ScoreRecord(score_value(written))
+        graded = self._grades.read(name, written.get("value"))
+        if graded is None:
+            return _described_score(written)
+        scale = written.get("scale") or graded.scale
+        return _described_score(written | {"value": graded.value, "scale": scale})
+
+
+def _lift(record: dict[str, Any], path: str) -> None:
+    """Make a path such as reply.text a key. A score is moved, so that it is not read twice."""
+    outer, _, name = path.partition(".")
+    if name_key(outer) == "scores" and isinstance(record.get(outer), dict):
+        if name in record[outer]:
+            record[path] = record[outer].pop(name)
+    else:
+        record[path] = value_at(record, path)
 
 
 def _by_criterion(
@@ -154,7 +204,8 @@ def error_text(error: Any) -> str | None:
     return (str(error).strip() or None) if error else None
 
 
-def _error(written: Any) -> str | None:
+def case_error(written: Any) -> str | None:
+    """None for the words that files have where nothing went wrong."""
     text = error_text(written)
     return None if text and text.casefold() in _NO_ERROR else text
 
@@ -180,24 +231,26 @@ def score_value(value: Any) -> bool | float | None:
     )
 
 
-def _score(written: Any) -> ScoreRecord:
-    if type(written) is not dict:
-        return ScoreRecord(score_value(written))
+def _described_score(written: dict[str, Any]) -> ScoreRecord:
     if not written.keys() <= _SCORE_KEYS:
         written = {_SCORE_KEY_BY_SPELLING.get(name_key(key), key): written[key] for key in written}
         if "value" not in written and not written.keys() <= _SCORE_KEYS:
             raise ValueError("it has no 'value'")
-    get = written.get
-    judge, version, reason = get("judge"), get("judge_version"), get("reason")
-    deterministic, scale = get("deterministic"), get("scale")
+    reason = written.get("reason")
+    deterministic = written.get("deterministic")
+    scale = written.get("scale")
     return ScoreRecord(
-        score_value(get("value")),
-        None if judge is None else str(judge).strip() or None,
-        None if version is None else str(version).strip() or None,
-        str(reason) if reason else None,
-        bool(deterministic) and parse_verdict(str(deterministic)) == "pass",
-        parse_scale(scale) if scale else None,
+        value=score_value(written.get("value")),
+        judge=_name(written.get("judge")),
+        judge_version=_name(written.get("judge_version")),
+        reason=str(reason) if reason else None,
+        deterministic=bool(deterministic) and parse_verdict(str(deterministic)) == "pass",
+        scale=parse_scale(scale) if scale else None,
     )
+
+
+def _name(written: Any) -> str | None:
+    return None if written is None else str(written).strip() or None
 
 
 def _is_chat(content: Any) -> bool:

@@ -12,9 +12,11 @@ from app.files.rows import listing
 USUAL_NAMES = {
     "id": "id caseid itemid sampleid questionid qid testid uid uuid key item case index idx name",
     "input": "input question prompt query instruction messages problem text source",
-    "output": "output actualoutput modeloutput modelanswer response completion prediction answer",
-    "expected": "expected expectedoutput expectedanswer reference groundtruth gold target ideal",
-    "error": "error errormessage exception",
+    "output": "output actualoutput modeloutput modelresponse modelanswer response completion "
+    "prediction generation reply answer",
+    "expected": "expected expectedoutput expectedanswer reference referenceanswer groundtruth "
+    "gold goldanswer correctanswer target ideal answer",
+    "error": "error errormessage errormsg errmsg err exception",
 }
 SCORE_PARTS = ("score", "judge", "judge_version", "reason")
 
@@ -22,6 +24,10 @@ SCORE_PARTS = ("score", "judge", "judge_version", "reason")
 Field = tuple[str, str]
 
 _PLAIN = (*USUAL_NAMES, "metadata", "scores")
+_SYSTEMS_ANSWER = re.compile(
+    r"(?!expected|reference|gold|target|ideal|correct).+(response|output|completion|prediction)"
+    r"|(model|generated|predicted|llm|ai|bot|system).*answer"
+)
 _PREFIXES = {name_key(part): part for part in (*SCORE_PARTS, "metadata")} | {"scores": "score"}
 
 
@@ -61,7 +67,29 @@ def mapped_fields(
         if column in fields:
             raise Refusal(f"The column {quoted(column)} is mapped twice.")
         fields[column] = field
-    return fields
+    return _following_their_scores(fields, columns) | fields
+
+
+def _following_their_scores(fields: dict[str, Field], columns: Sequence[str]) -> dict[str, Field]:
+    """When score.old is read as score.new, judge.old and reason.old go with it."""
+    renamed = {
+        name_key(field_of(column)[1]): name
+        for column, (part, name) in fields.items()
+        if part == "score" == field_of(column)[0]
+    }
+    following = {}
+    for column in columns if renamed else ():
+        part, name = field_of(column)
+        if part in SCORE_PARTS and name_key(name) in renamed:
+            field = (part, renamed[name_key(name)])
+            if field not in fields.values():
+                following[column] = field
+    return following
+
+
+def is_unknown(column: str) -> bool:
+    """Whether a column is metadata only for want of a name that says what it is."""
+    return field_of(column) == ("metadata", column.strip())
 
 
 def with_inner_keys(records: Iterable[Mapping[str, Any]], depth: int = 3) -> list[str]:
@@ -70,8 +98,8 @@ def with_inner_keys(records: Iterable[Mapping[str, Any]], depth: int = 3) -> lis
     for record in records:
         for key, value in record.items():
             paths[key] = None
-            if depth > 1 and isinstance(value, dict) and name_key(key) != "scores":
-                inner = with_inner_keys([value], depth - 1)
+            if depth > 1 and isinstance(value, dict):
+                inner = with_inner_keys([value], 1 if name_key(key) == "scores" else depth - 1)
                 paths.update(dict.fromkeys(f"{key}.{path}" for path in inner))
     return list(paths)
 
@@ -87,12 +115,19 @@ def value_at(record: Mapping[str, Any], path: str) -> Any:
 def guess_mapping(columns: Sequence[str], first: Sequence[Mapping[str, Any]]) -> dict[str, str]:
     """A proposal for someone to check. Nothing is imported on a guess."""
     by_key = {name_key(column): column for column in columns}
-    guess = {}
+    guess: dict[str, str] = {}
     for field, names in USUAL_NAMES.items():
-        if found := next((by_key[name] for name in names.split() if name in by_key), None):
-            guess[field] = found
+        likely = [by_key[name] for name in names.split() if name in by_key]
+        if field == "output":
+            # Beside a column such as gpt4_response, "answer" is the expected one.
+            likely += [column for key, column in by_key.items() if _SYSTEMS_ANSWER.fullmatch(key)]
+            likely.sort(key=lambda column: name_key(column) == "answer")
+        if free := [column for column in likely if column not in guess.values()]:
+            guess[field] = free[0]
     for column in columns:
         part, name = field_of(column)
+        if part == "scores":
+            continue
         if part in SCORE_PARTS:
             guess[f"{part}.{name}"] = column
         elif column not in guess.values() and _looks_like_scores(column, first):
@@ -107,7 +142,7 @@ def criterion_name(title: str) -> str:
 
 def _looks_like_scores(column: str, first: Sequence[Mapping[str, Any]]) -> bool:
     values = {str(value) for row in first if (value := value_at(row, column)) not in (None, "")}
-    if re.search("score|grade|rating", column, re.IGNORECASE):
+    if re.search("score|grade|rating|accuracy", column, re.IGNORECASE):
         return bool(values) and all(len(value) <= 20 for value in values)
     try:
         return bool({parse_verdict(value) for value in values})

@@ -2,47 +2,47 @@
 
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, BinaryIO
+from itertools import islice
+from typing import BinaryIO, NamedTuple
 
 from app.errors import Refusal
 from app.files import exports, sources
 from app.files.case_checks import CaseChecker
-from app.files.documents import Records, read_records
+from app.files.case_ids import InputIds, id_columns
+from app.files.cells import Problems, quoted
+from app.files.documents import FIRST_RECORDS, Records, read_records
+from app.files.grades import LetterGrades
 from app.files.import_options import TOOLS, ImportOptions
 from app.files.records import CaseRecord, RunRecord
 from app.files.rows import listing
-from app.files.run_cases import CaseBuilder
+from app.files.run_cases import CaseBuilder, case_error
 from app.files.run_columns import (
     USUAL_NAMES,
     Field,
     UnmappedColumns,
     field_of,
     guess_mapping,
+    is_unknown,
     mapped_fields,
-    value_at,
     with_inner_keys,
 )
 
-__all__ = [
-    "TOOLS",
-    "ImportOptions",
-    "Preview",
-    "UnmappedColumns",
-    "preview",
-    "read_runs",
-    "wants_preview",
-]
+__all__ = ["TOOLS", "ImportOptions", "UnmappedColumns", "read_runs"]
 
-PREVIEW_ROWS = 5
+NEEDED = ("id", "input", "output")
+
+_PROMPTFOO_CELL = ("[PASS]", "[FAIL]", "[ERROR]")
 
 
-@dataclass(frozen=True)
-class Preview:
-    columns: list[str]
-    rows: list[list[Any]]
-    # Our field to their column, as in ImportOptions.
-    guess: dict[str, str]
+class _Columns(NamedTuple):
+    mapped: dict[str, Field]
+    # The columns of an id that has several.
+    id_parts: list[str]
+    has_ids: bool
+    # Those that become metadata because nothing says what they are.
+    unknown: list[str]
+    # The one among them that is named like a column of errors.
+    likely_errors: str | None
 
 
 def read_runs(
@@ -56,86 +56,152 @@ def read_runs(
     sources.checked_size(stream, filename)
     tool = options.tool or exports.tool_of_archive(stream, filename)
     if tool is None:
-        records = _records(stream, filename, options)
-        tool = None if records.is_table or options.mapping else exports.tool_of(records.first[0])
+        records = run_records(stream, filename, options)
+        tool = None if options.mapping else tool_of(records)
         if tool is None and options.merge:
             raise Refusal(f"Only Inspect's epochs can be merged, and {filename} is not its log.")
         if tool is None:
-            mapped = _checked_mapping(records, options)
-            return [RunRecord(_cases(records, mapped, options))]
+            columns = _checked_columns(records, options)
+            _refuse_too_many(stream, records, options)
+            return [RunRecord(_cases(records, columns, options), notes=records.notes)]
     if options.mapping:
         raise Refusal("A tool's export has fixed fields, so its columns cannot be mapped.")
     return exports.read_export(tool, stream, filename, options)
 
 
-def wants_preview(stream: BinaryIO, filename: str, options: ImportOptions, always: bool) -> bool:
-    """Whether someone should say which column is which. A tool's export never needs it."""
-    if options.tool or exports.tool_of_archive(stream, filename):
-        return False
-    records = _records(stream, filename, options)
-    if not records.is_table and exports.tool_of(records.first[0]):
-        return False
-    try:
-        _checked_mapping(records, options)
-    except UnmappedColumns:
-        return True
-    guess = guess_mapping(_columns(records), records.first)
-    has_unnamed_scores = any(
-        field_of(field)[0] == "score" and field_of(column)[0] != "score" and "." not in column
-        for field, column in guess.items()
+def run_records(stream: BinaryIO, filename: str, options: ImportOptions) -> Records:
+    usual = " ".join(USUAL_NAMES.values()).split()
+    return read_records(
+        stream,
+        filename,
+        expect=[*usual, *options.mapping.values()],
+        encoding=options.encoding,
+        sheet=options.sheet,
+        quotes=options.quotes,
+        is_export=lambda document: not options.mapping and exports.tool_of(document),
     )
-    return always or has_unnamed_scores
 
 
-def preview(stream: BinaryIO, filename: str, options: ImportOptions) -> Preview:
-    records = _records(stream, filename, options)
-    columns = _columns(records)
-    rows = [[value_at(row, column) for column in columns] for row in records.first[:PREVIEW_ROWS]]
-    return Preview(columns, rows, guess_mapping(columns, records.first))
+def tool_of(records: Records) -> str | None:
+    return None if records.is_table else exports.tool_of(records.first[0])
 
 
-def _records(stream: BinaryIO, filename: str, options: ImportOptions) -> Records:
-    expect = [*USUAL_NAMES, *options.mapping.values()]
-    return read_records(stream, filename, expect=expect, encoding=options.encoding)
-
-
-def _columns(records: Records) -> list[str]:
+def all_columns(records: Records) -> list[str]:
     return records.columns if records.is_table else with_inner_keys(records.first)
 
 
-def _checked_mapping(records: Records, options: ImportOptions) -> dict[str, Field]:
-    filename, columns = records.problems.filename, _columns(records)
-    mapped = mapped_fields(options.mapping, columns, filename)
-    unmapped = (column for column in records.columns if column not in mapped)
-    present = {field for field, _ in (*mapped.values(), *map(field_of, unmapped))}
+def _refuse_too_many(stream: BinaryIO, records: Records, options: ImportOptions) -> None:
+    """Count the records first, where the file has enough lines or braces to hold too many."""
+    filename = records.problems.filename
+    if sources.is_archive(stream):
+        return
+    by_line = records.is_table or filename.lower().endswith((".jsonl", ".ndjson"))
+    if sources.occurrences(stream, b"\n" if by_line else b"{") < sources.MAX_CASES:
+        return
+    position = stream.tell()
+    rows = run_records(stream, filename, options).rows
+    if next(islice(rows, sources.MAX_CASES, None), None):
+        raise sources.too_many_cases(filename)
+    stream.seek(position)
+
+
+def _checked_columns(records: Records, options: ImportOptions) -> _Columns:
+    columns = all_columns(records)
+    mapping = dict(options.mapping)
+    if options.make_ids and "id" in mapping:
+        raise Refusal("Ids are either made from the inputs or read from a column, not both.")
+    id_parts = id_columns(mapping.get("id", ""), columns) if "+" in mapping.get("id", "") else []
+    if id_parts:
+        del mapping["id"]
+    mapped = mapped_fields(mapping, columns, records.problems.filename)
+    fields = {column: field_of(column) for column in records.columns} | mapped
+    if id_parts or options.make_ids:
+        mapped |= {column: ("metadata", column) for column in fields if fields[column][0] == "id"}
+    present = {field for field, _ in (fields | mapped).values()}
     guess = guess_mapping(columns, records.first)
+    unknown = [
+        column
+        for column in records.columns
+        if is_unknown(column) and column not in mapped and column not in id_parts
+    ]
+    optional = set()
+    # Ids are made unasked only where no column looks like them.
+    if id_parts or options.make_ids or guess.get("id", "") in ("", *mapped):
+        optional.add("id")
     # In JSON, a case that errored has no output, and an outage can fill the first lines.
-    all_errors = "error" in present and not records.is_table and "output" not in guess
-    needed = ("id", "input") if options.dataset or all_errors else ("id", "input", "output")
-    if absent := [field for field in needed if field not in present]:
-        flags = (f"--map {one}={shlex.quote(guess.get(one, 'COLUMN'))}" for one in absent)
-        advice = [f"Say which column holds what, such as: {' '.join(flags)}"]
-        if absent == ["output"]:
-            advice.append("For a data set with no answers, add --dataset.")
-        elif not records.is_table:
-            advice.append(f"For a tool's export, add --from {'|'.join(TOOLS)}.")
-        raise UnmappedColumns(
-            f"{filename} has no column for {' or '.join(absent)}. It has: {listing(columns)}.",
-            advice,
+    if options.dataset or ("error" in present and not records.is_table and "output" not in guess):
+        optional.add("output")
+    if absent := [field for field in NEEDED if field not in present | optional]:
+        raise _unmapped(records, absent, guess)
+    likely_errors = guess.get("error") if "error" not in present else None
+    return _Columns(
+        mapped=mapped,
+        id_parts=id_parts,
+        has_ids="id" in present or bool(id_parts),
+        unknown=unknown,
+        likely_errors=likely_errors if likely_errors in unknown else None,
+    )
+
+
+def _unmapped(records: Records, absent: list[str], guess: dict[str, str]) -> Refusal:
+    filename = records.problems.filename
+    first = records.first[0]
+    if records.is_table and any(cell.startswith(_PROMPTFOO_CELL) for cell in first.values()):
+        return Refusal(
+            f"{filename} looks like promptfoo's table of results, which mixes each verdict into "
+            "its answer. Import the JSON that `promptfoo eval -o results.json` writes."
         )
-    return mapped
+    flags = (f"--map {one}={shlex.quote(guess.get(one, 'COLUMN'))}" for one in absent)
+    advice = [f"Say which column holds what, such as: {' '.join(flags)}"]
+    if "id" in absent:
+        advice.append("If no column holds ids, add --make-ids.")
+    if "output" in absent and "input" not in absent:
+        advice.append("For a data set with no answers, add --dataset.")
+    elif not records.is_table:
+        if len(records.first) == 1 and any(isinstance(value, list) for value in first.values()):
+            advice.append("If the cases are a list under one of these keys, add --sheet KEY.")
+        advice.append(f"For a tool's export, add --from {'|'.join(TOOLS)}.")
+    has = listing(all_columns(records))
+    return UnmappedColumns(
+        f"{filename} has no column for {' or '.join(absent)}. It has: {has}.", advice
+    )
 
 
-def _cases(
-    records: Records, mapped: dict[str, Field], options: ImportOptions
-) -> Iterator[CaseRecord]:
+def _cases(records: Records, columns: _Columns, options: ImportOptions) -> Iterator[CaseRecord]:
     problems = records.problems
-    builder = CaseBuilder(mapped, problems, records.is_table)
+    grades = LetterGrades(problems.filename, options.grades)
+    made_ids = None if columns.has_ids else InputIds()
+    builder = CaseBuilder(
+        columns.mapped, problems, records.is_table, grades, columns.id_parts, made_ids
+    )
     checker = CaseChecker(options, problems)
     for row, record in records.rows:
         case = builder.build(row, record)
         checker.check(row, case)
+        if columns.likely_errors and not case.output and not options.dataset:
+            _refuse_an_error_as_answer(case, columns.likely_errors, problems, row)
         # After the first problem nothing will be kept, and reading goes on only to list the rest.
         if not problems:
             yield case
+        elif len(problems) >= FIRST_RECORDS:
+            grades.ask_if_unclear()
+    grades.ask_if_unclear()
     checker.finish()
+    records.notes += checker.notes
+    if made_ids:
+        records.notes.append(made_ids.note)
+    if columns.unknown:
+        records.notes.append(f"Kept as metadata: {listing(columns.unknown)}.")
+
+
+def _refuse_an_error_as_answer(case: CaseRecord, column: str, problems: Problems, row: int) -> None:
+    """A blank is an answer, so an outage that is taken for metadata would be judged a failure."""
+    if case_error(case.metadata.get(column)):
+        raise UnmappedColumns(
+            f"{problems.filename}, {problems.unit} {row} has no answer, and {quoted(column)} "
+            "looks like its error.",
+            [
+                f"If it is: --map error={shlex.quote(column)}",
+                f"If the blank is the answer: --map {shlex.quote(f'metadata.{column}={column}')}",
+            ],
+        )

@@ -135,6 +135,10 @@ def archive_faults(filename: str) -> Iterator[None]:
         raise damaged(filename) from error
 
 
+def too_many_cases(filename: str) -> Refusal:
+    return Refusal(f"{filename} is over the limit of a million cases. Split it into parts.")
+
+
 def damaged(filename: str) -> Refusal:
     return Refusal(f"{filename} is damaged, cut short or locked with a password. Save it again.")
 
