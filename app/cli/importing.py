@@ -60,9 +60,7 @@ def _repeated(
 @click.argument("file", type=click.File("rb"))
 @click.option("--run", "name", required=True, help="The new run's name.")
 @click.option("--from", "tool", type=click.Choice(list(TOOLS)), help="The tool that wrote FILE.")
-@_repeated(
-    "--map", "mapping", "FIELD=COLUMN", "Such as input=question, id=doc+turn or score.ok=grade."
-)
+@_repeated("--map", "mapping", "FIELD=COLUMN", "Such as input=question or id=doc+turn.")
 @_repeated("--deterministic", "deterministic", "CRITERION", "Code scored it, not a model.", None)
 @_repeated("--scale", "scales", "CRITERION=LOW:HIGH", "The range of a numeric score.", _scales)
 @_repeated("--judge", "judges", "CRITERION=NAME", "The model that scored it.")

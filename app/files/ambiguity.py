@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping
 
 from app.errors import Refusal
+from app.remedies import on_a_page
 
 
 class Ambiguity(Refusal):
@@ -20,7 +21,7 @@ class Ambiguity(Refusal):
             f"{meaning}: --{option} {shlex.quote(prefix + value)}"
             for value, meaning in choices.items()
         )
-        super().__init__(message, flags)
+        super().__init__(message, () if on_a_page.get() else flags)
         self.option = option
         self.choices = choices
         self.criterion = criterion

@@ -13,6 +13,7 @@ from app.files.import_options import ImportOptions
 from app.files.records import CaseRecord, ScoreRecord
 from app.files.rows import listing
 from app.files.sources import MAX_CASES, too_many_cases
+from app.remedies import remedy
 from app.wording import counted
 
 MAX_ID_CHARACTERS = 500
@@ -177,9 +178,8 @@ class CaseChecker:
             if self._options.off_scale_missing:
                 self._problems.advise("Give the scale with the first score, or as an option.")
             else:
-                self._problems.advise(
-                    "Correct the scale, or count scores off it as missing (--off-scale-missing)."
-                )
+                how = remedy(command="add --off-scale-missing", page="tick the box for that")
+                self._problems.advise(f"Correct the scale or, to count these as missing, {how}.")
 
 
 def storage_fault(case: CaseRecord) -> str | None:

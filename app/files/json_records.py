@@ -11,6 +11,7 @@ import orjson
 from app.errors import Refusal
 from app.files import sources
 from app.files.cells import Problems
+from app.remedies import remedy
 
 _CHUNK = 262_144
 _BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")
@@ -135,7 +136,8 @@ def _scanned(
             )
             if cut_short and len(text) - at > sources.MAX_RECORD_CHARACTERS:
                 cause = "starts a record over the limit of 20 million characters"
-                problems.add(line, f"{cause}. If this is a tool's export, name the tool (--from)")
+                how = remedy(command="(--from)", page="under Exported by")
+                problems.add(line, f"{cause}. If this is a tool's export, name the tool {how}")
             elif cut_short and has_too_many_parts(text[at:]):
                 problems.add(line, _TOO_MANY_PARTS)
             elif cut_short and (more := _at_least(len(text) - at, chunks)):

@@ -26,6 +26,7 @@ from app.files.run_columns import (
     mapped_fields,
     with_inner_keys,
 )
+from app.remedies import on_a_page
 
 __all__ = ["TOOLS", "ImportOptions", "UnmappedColumns", "read_runs"]
 
@@ -93,15 +94,13 @@ def all_columns(records: Records) -> list[str]:
 def _refuse_too_many(stream: BinaryIO, records: Records, options: ImportOptions) -> None:
     """Count the records first, where the file has enough lines or braces to hold too many."""
     filename = records.problems.filename
-    if sources.is_archive(stream):
-        return
-    by_line = records.is_table or filename.lower().endswith((".jsonl", ".ndjson"))
-    if sources.occurrences(stream, b"\n" if by_line else b"{") < sources.MAX_CASES:
-        return
+    mark = b"\n" if records.is_table or filename.lower().endswith((".jsonl", ".ndjson")) else b"{"
     position = stream.tell()
-    rows = run_records(stream, filename, options).rows
-    if next(islice(rows, sources.MAX_CASES, None), None):
-        raise sources.too_many_cases(filename)
+    if not sources.is_archive(stream) and sources.occurrences(stream, mark) >= sources.MAX_CASES:
+        rows = run_records(stream, filename, options).rows
+        if next(islice(rows, sources.MAX_CASES, None), None):
+            raise sources.too_many_cases(filename)
+    # `records` goes on from where it stopped.
     stream.seek(position)
 
 
@@ -151,6 +150,8 @@ def _unmapped(records: Records, absent: list[str], guess: dict[str, str]) -> Ref
             f"{filename} looks like promptfoo's table of results, which mixes each verdict into "
             "its answer. Import the JSON that `promptfoo eval -o results.json` writes."
         )
+    message = f"{filename} has no column for {' or '.join(absent)}. It has: "
+    message += f"{listing(all_columns(records))}."
     flags = (f"--map {one}={shlex.quote(guess.get(one, 'COLUMN'))}" for one in absent)
     advice = [f"Say which column holds what, such as: {' '.join(flags)}"]
     if "id" in absent:
@@ -161,10 +162,7 @@ def _unmapped(records: Records, absent: list[str], guess: dict[str, str]) -> Ref
         if len(records.first) == 1 and any(isinstance(value, list) for value in first.values()):
             advice.append("If the cases are a list under one of these keys, add --sheet KEY.")
         advice.append(f"For a tool's export, add --from {'|'.join(TOOLS)}.")
-    has = listing(all_columns(records))
-    return UnmappedColumns(
-        f"{filename} has no column for {' or '.join(absent)}. It has: {has}.", advice
-    )
+    return UnmappedColumns(message, ["Choose the columns below."] if on_a_page.get() else advice)
 
 
 def _cases(records: Records, columns: _Columns, options: ImportOptions) -> Iterator[CaseRecord]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 from app.errors import Refusal
+from app.remedies import remedy
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -71,12 +72,8 @@ def is_archive(stream: BinaryIO) -> bool:
 
 
 def occurrences(stream: BinaryIO, mark: bytes) -> int:
-    """How often a byte is in the file. A reader that is part of the way through can go on."""
-    position = stream.tell()
     stream.seek(0)
-    count = sum(chunk.count(mark) for chunk in iter(lambda: stream.read(2**20), b""))
-    stream.seek(position)
-    return count
+    return sum(chunk.count(mark) for chunk in iter(lambda: stream.read(2**20), b""))
 
 
 def first_few(rows: Iterator[Row], most: int) -> list[Row]:
@@ -100,8 +97,9 @@ def text_pieces(stream: BinaryIO, filename: str, encoding: str | None, size: int
         text = _BorrowedText(stream, codec, errors="surrogateescape")
     except (LookupError, ValueError) as error:
         raise Refusal(f"{name!r} is not an encoding. Try utf-8, cp1252 or utf-16.") from error
-    remedy = (
-        "Save it as UTF-8, or give its encoding (--encoding): Excel on Windows writes cp1252, "
+    how = remedy(command="(--encoding)", page="under Encoding")
+    advice = (
+        f"Save it as UTF-8, or give its encoding {how}: Excel on Windows writes cp1252, "
         "and its 'Unicode Text' is utf-16."
     )
     number = 1
@@ -111,11 +109,11 @@ def text_pieces(stream: BinaryIO, filename: str, encoding: str | None, size: int
             if (not piece.isascii() and _UNDECODED.search(piece)) or (
                 number == 1 and "\0" in piece
             ):
-                raise Refusal(f"{filename}, line {number}: this is not {name} text. {remedy}")
+                raise Refusal(f"{filename}, line {number}: this is not {name} text. {advice}")
             number += piece[-1] == "\n"
             yield piece
     except UnicodeError as error:
-        raise Refusal(f"{filename} is not {name} text. {remedy}") from error
+        raise Refusal(f"{filename} is not {name} text. {advice}") from error
 
 
 def text_lines(stream: BinaryIO, filename: str, encoding: str | None) -> Iterator[str]:

@@ -1,16 +1,16 @@
 """Importing a run from a file, with a preview for one whose columns need naming."""
 
-from dataclasses import replace
 from typing import Any, BinaryIO, cast
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from app.errors import NotFound, Refusal
-from app.files.import_options import parse_scale
-from app.files.run_columns import USUAL_NAMES, field_of
-from app.files.runs import TOOLS, ImportOptions, Preview, UnmappedColumns, preview, wants_preview
-from app.files.writing import cell_text
+from app.files.ambiguity import Ambiguity
+from app.files.cell_texts import cell_text
+from app.files.import_options import TOOLS
+from app.files.run_columns import USUAL_NAMES
+from app.files.run_previews import Preview, preview
 from app.models import Project, Upload
 from app.projects import find_project
 from app.runs.importing import ImportedRun, import_runs, import_summary, plain_filename
@@ -20,11 +20,17 @@ from app.web.access import Access, allow
 from app.web.context import db, viewer
 from app.web.errors import form_again
 from app.web.forms import text_of
+from app.web.import_choices import (
+    ANSWER,
+    MAX_COLUMNS_OFFERED,
+    reading_options,
+    score_rows,
+    with_columns,
+)
 
 bp = Blueprint("imports", __name__, url_prefix="/projects/<project>/import")
 
 MAX_COLUMNS_SHOWN = 200
-SPARE_SCORE_ROWS = 2
 
 
 @bp.route("", methods=["GET", "POST"])
@@ -45,18 +51,21 @@ def mapped(project: str, upload_id: int) -> ResponseReturnValue:
     found, upload = find_project(db(), project), db().get(Upload, upload_id)
     if upload is None or upload.queue_id or upload.account_id != viewer().id:
         raise NotFound("That file has been imported already, or has expired.")
-    options = ImportOptions(encoding=text_of("encoding") or None, dataset="dataset" in request.form)
+    options = reading_options()
+    shown = None
     with open_upload(db(), upload) as stream:
-        shown = preview(stream, upload.filename, options)
         try:
-            chosen = _with_choices(options, shown)
+            shown = preview(stream, upload.filename, options)
+            # Answering a question about the file, or adding a score, leads back to the columns.
+            if shown and ("score-rows" not in request.form or "add-score" in request.form):
+                return render_template("imports/preview.html", **_page(found, upload, shown))
+            chosen = with_columns(options, shown) if shown else options
             runs = import_runs(
                 db(), found, text_of("name"), stream, upload.filename, chosen, viewer()
             )
         except Refusal as refusal:
-            if isinstance(refusal, UnmappedColumns):
-                refusal = Refusal(refusal.message, ["Choose the columns below."])
-            return form_again("imports/preview.html", refusal, **_page(found, upload, shown))
+            page = _page(found, upload, shown, refusal if isinstance(refusal, Ambiguity) else None)
+            return form_again("imports/preview.html", refusal, **page)
     discard_upload(db(), upload.id)
     return _imported(found, runs)
 
@@ -65,20 +74,20 @@ def _import_or_preview(project: Project) -> ResponseReturnValue:
     file = request.files.get("file")
     if not (file and file.filename):
         raise Refusal("Choose a file to import.")
-    stream, filename = cast(BinaryIO, file.stream), plain_filename(file.filename)
-    options = ImportOptions(
-        tool=text_of("tool") or None,
-        encoding=text_of("encoding") or None,
-        deterministic=[name.strip() for name in text_of("by-code").split(",") if name.strip()],
-        merge="merge" in request.form,
-    )
+    stream = cast(BinaryIO, file.stream)
+    filename = plain_filename(file.filename)
+    options = reading_options()
     name = unused_name(db(), project, text_of("name"))
-    if not wants_preview(stream, filename, options, always="preview" in request.form):
-        runs = import_runs(db(), project, name, stream, filename, options, viewer())
-        return _imported(project, runs)
-    shown = preview(stream, filename, options)
+    shown = question = None
+    try:
+        shown = preview(stream, filename, options)
+        if not shown or not (shown.needs_checking or "preview" in request.form):
+            runs = import_runs(db(), project, name, stream, filename, options, viewer())
+            return _imported(project, runs)
+    except Ambiguity as ambiguity:
+        question = ambiguity
     upload = store_upload(db(), stream, filename, viewer())
-    return render_template("imports/preview.html", **_page(project, upload, shown))
+    return render_template("imports/preview.html", **_page(project, upload, shown, question))
 
 
 def _imported(project: Project, runs: list[ImportedRun]) -> ResponseReturnValue:
@@ -89,56 +98,25 @@ def _imported(project: Project, runs: list[ImportedRun]) -> ResponseReturnValue:
     return redirect(url_for("projects.runs", project=project.name), 303)
 
 
-def _score_rows(shown: Preview) -> list[tuple[str, str]]:
-    """Each guessed criterion with its column, and blank rows for more."""
-    guessed = [(field_of(field), column) for field, column in shown.guess.items()]
-    rows = [(name, column) for (part, name), column in guessed if part == "score"]
-    return rows + [("", "")] * SPARE_SCORE_ROWS
-
-
-def _page(project: Project, upload: Upload, shown: Preview) -> dict[str, Any]:
-    return {
+def _page(
+    project: Project, upload: Upload, shown: Preview | None, question: Ambiguity | None = None
+) -> dict[str, Any]:
+    asked = f"{ANSWER}{question.option}{question.criterion or ''}" if question else None
+    answered = [name for name in request.form if name.startswith(ANSWER) and name != asked]
+    page = {
         "project": project,
         "upload": upload,
-        "columns": shown.columns[:MAX_COLUMNS_SHOWN],
-        "columns_left_out": max(0, len(shown.columns) - MAX_COLUMNS_SHOWN),
-        "rows": [[cell_text(cell) for cell in row[:MAX_COLUMNS_SHOWN]] for row in shown.rows],
-        "guess": shown.guess,
-        "score_rows": _score_rows(shown),
+        "shown": shown,
+        "question": question,
+        "asked": asked,
+        "carried": ["encoding", "by-code", *answered],
     }
-
-
-def _with_choices(options: ImportOptions, shown: Preview) -> ImportOptions:
-    mapping = {field: column for field in USUAL_NAMES if (column := text_of(f"map-{field}"))}
-    deterministic, scales, judges, versions = [], {}, {}, {}
-    for number in range(len(_score_rows(shown))):
-        column = text_of(f"column-{number}")
-        if not column:
-            continue
-        name = text_of(f"criterion-{number}") or column
-        if f"score.{name}" in mapping:
-            raise Refusal(f"Two scores are named '{name}'.")
-        mapping[f"score.{name}"] = column
-        if f"deterministic-{number}" in request.form:
-            deterministic.append(name)
-        if judge := text_of(f"judge-{number}"):
-            judges[name] = judge
-        if version := text_of(f"version-{number}"):
-            versions[name] = version
-        if scale := text_of(f"scale-{number}"):
-            try:
-                scales[name] = parse_scale(scale)
-            except ValueError as error:
-                raise Refusal(f"The scale of '{name}': {error}.") from error
-    # A column that is named like a field would be read as one, even though it was deselected.
-    for column in shown.columns[:MAX_COLUMNS_SHOWN]:
-        if field_of(column)[0] in (*USUAL_NAMES, "score") and column not in mapping.values():
-            mapping[f"metadata.{column}"] = column
-    return replace(
-        options,
-        mapping=mapping,
-        deterministic=deterministic,
-        scales=scales,
-        judges=judges,
-        judge_versions=versions,
-    )
+    if shown is None:
+        return page
+    return page | {
+        "fields": list(USUAL_NAMES),
+        "headings": shown.columns[:MAX_COLUMNS_SHOWN],
+        "columns": shown.columns[:MAX_COLUMNS_OFFERED],
+        "rows": [[cell_text(cell) for cell in row[:MAX_COLUMNS_SHOWN]] for row in shown.rows],
+        "score_rows": score_rows(shown),
+    }

@@ -1,15 +1,14 @@
 import io
 import json
-import re
+from html.parser import HTMLParser
 
 from sqlalchemy import func, select
 
-from app.models import Case, Run, Upload
+from app.models import Case, Run, Score, Upload
 
 PAGE = "/projects/default/import"
 OWN = "id,input,output,error,score.ok,score.stars\na,Q,A,,1,1\nb,Q,A,,0,1\nc,Q,,HTTP 500,,\n"
 FOREIGN = "qid,question,answer,grade\na,<b>Q</b>,A,4\nb,Q,A,9\n"
-MAPPED = {"map-id": "qid", "map-input": "question", "map-output": "answer", "column-0": "grade"}
 
 
 def stored(team, model):
@@ -18,6 +17,30 @@ def stored(team, model):
 
 def upload(visitor, text, **form):
     return visitor.post(PAGE, file=(io.BytesIO(text.encode()), "run.csv"), **form)
+
+
+class Form(HTMLParser):
+    """What a browser would send from the preview, were nothing changed."""
+
+    def __init__(self, page):
+        super().__init__()
+        self.fields = {}
+        self.feed(page.text[page.text.index(f'<form method="post" action="{PAGE}/') :])
+
+    def handle_starttag(self, tag, attributes):
+        given = dict(attributes)
+        if tag == "form":
+            self.action = given["action"]
+        elif tag == "select":
+            self.select = given["name"]
+        elif tag == "option" and "selected" in given:
+            self.fields[self.select] = given["value"]
+        elif tag == "input" and (given["type"] in ("text", "hidden") or "checked" in given):
+            self.fields[given["name"]] = given["value"]
+
+    def send(self, visitor, changes=None):
+        fields = {name: value for name, value in self.fields.items() if name != "csrf_token"}
+        return visitor.post(self.action, **fields | (changes or {}))
 
 
 def test_flags_declare_what_the_file_does_not(team, cli, tmp_path):
@@ -65,14 +88,69 @@ def test_a_refused_file_lists_its_problems_and_keeps_the_form(team, visit):
 
 
 def test_other_columns_are_matched_on_a_preview(team, visit):
-    page = upload(visit("adam"), FOREIGN, name="v1").text
-    assert "&lt;b&gt;Q" in page
-    assert '<option value="question" selected>' in page
-    action, form = re.search(rf"{PAGE}/\d+", page)[0], {"name": "v1", **MAPPED}
-    assert visit("olive").post(action, **form).status_code == 404
-    refused = visit("adam").post(action, **form, **{"scale-0": "1:5"})
+    adam = visit("adam")
+    page = upload(adam, FOREIGN, name="v1")
+    assert "&lt;b&gt;Q" in page.text
+    assert "Give their scale" in page.text
+    assert Form(page).send(visit("olive")).status_code == 404
+    refused = Form(page).send(adam, {"scale-0": "1:5"})
     assert "row 3: " in refused.text
-    assert 'value="1:5"' in refused.text
-    assert visit("adam").post(action, **form, **{"scale-0": "0:10"}).status_code == 303
-    assert team.session.scalar(select(Run)).criterion("grade").mean == 6.5
+    assert "--off" not in refused.text
+    assert Form(refused).send(adam, {"off-scale-missing": "on"}).status_code == 303
+    assert team.session.scalar(select(Run)).criterion("grade").mean == 4
     assert stored(team, Upload) == 0
+
+
+def test_unknown_columns_bring_the_preview_and_are_guessed(team, visit):
+    text = "id,input,output,accuracy,err_msg\n1,a,x,1,\n2,b,,0,HTTP 500\n"
+    Form(upload(visit("adam"), text, name="v1")).send(visit("adam"))
+    run = team.session.scalar(select(Run))
+    assert (run.error_count, run.criterion("accuracy").mean) == (1, 1)
+
+
+def test_the_models_response_is_the_answer_and_ids_can_be_made(team, visit):
+    form = Form(upload(visit("adam"), "question,answer,model_response\na,b,c\n", name="v1"))
+    assert (form.fields["map-output"], form.fields["map-expected"]) == ("model_response", "answer")
+    assert form.send(visit("adam")).status_code == 303
+    assert team.session.scalar(select(Case.key)).startswith("case-")
+
+
+def test_any_number_of_scores_can_be_mapped_with_judges_and_reasons(team, visit):
+    adam = visit("adam")
+    text = "id,input,output,score.old,judge.old,a,b,c,why\n1,q,x,pass,j,2,3,4,Fine\n"
+    page = upload(adam, text, name="v1")
+    for number, column in enumerate("abc", 1):
+        page = Form(page).send(adam, {f"column-{number}": column, "add-score": ""})
+    assert stored(team, Run) == 0
+    Form(page).send(adam, {"criterion-0": "new", "reason-column-3": "why"})
+    run = team.session.scalar(select(Run))
+    assert {one.name: one.judge for one in run.criteria} == {"new": "j"} | dict.fromkeys("abc")
+    assert set(team.session.scalars(select(Score.reason))) == {None, "Fine"}
+
+
+def test_a_json_score_can_be_given_its_scale_and_renamed(team, visit):
+    record = {"id": 1, "input": "q", "output": "x", "scores": {"q": {"value": 4, "judge": "j"}}}
+    file = (io.BytesIO(json.dumps(record).encode()), "run.jsonl")
+    form = Form(visit("adam").post(PAGE, file=file, name="v1"))
+    form.send(visit("adam"), {"scale-0": "1:5", "criterion-0": "stars"})
+    [stars] = team.session.scalar(select(Run)).criteria
+    assert (stars.name, stars.scale, stars.judge) == ("stars", [1, 5], "j")
+
+
+def test_the_page_asks_each_question_and_keeps_the_answers(team, visit):
+    adam = visit("adam")
+    text = 'id\tinput\tscore.g\toutput\n1\ta\tC\t"Late\n2\tb\tP\t15"\n'
+    page = upload(adam, text, name="v1")
+    assert "Quotes are part of the text" in page.text
+    page = Form(Form(page).send(adam, {"answer-quotes": "text"})).send(adam)
+    assert "What do they mean?" in page.text
+    assert "--grades" not in page.text
+    assert Form(page).send(adam, {"answer-gradesg": "inspect"}).status_code == 303
+    assert team.session.scalar(select(Run)).criterion("g").mean == 0.75
+
+
+def test_the_command_says_what_it_made_up_and_left_out(team, cli, tmp_path):
+    (tmp_path / "run.csv").write_text("input,output,score.g,topic\na,x,C,law\nb,y,I,tax\n")
+    assert "--grades g=inspect" in cli("import", "run.csv", "--run", "v1").err
+    said = cli("import", "run.csv", "--run", "v1", "--grades", "g=inspect").out
+    assert all(text in said for text in ("Ids were made", "metadata: 'topic'", "1 pass, 1 fail"))
