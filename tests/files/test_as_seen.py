@@ -45,7 +45,7 @@ def sheet(rows, merged=(), **formats):
 def test_a_stray_quote_does_not_swallow_rows(separator):
     text = 'id|input|output\n1|a|"It was late\n2|b|Blue\n3|c|It is 15"\n4|d|fine\n'
     text = text.replace("|", separator)
-    with pytest.raises(Ambiguity, match="(?s)row 2: a quote opens.*--quotes text"):
+    with pytest.raises(Ambiguity, match=r"(?s)row 2: a quote opens.*--quotes text"):
         read(text)
     assert outputs(text, quotes="text") == ['"It was late', "Blue", 'It is 15"', "fine"]
     assert len(outputs(text, quotes="enclose")) == 2
@@ -156,7 +156,7 @@ def test_ids_made_from_inputs_pair_in_any_order_and_format():
 
 def test_ids_are_not_made_unasked_beside_a_column_that_may_hold_them():
     text = "qid,input,output\n7,a,x\n"
-    with pytest.raises(Refusal, match="(?s)--map id=qid.*--make-ids"):
+    with pytest.raises(Refusal, match=r"(?s)--map id=qid.*--make-ids"):
         read(text)
     assert read(text, make_ids=True).cases[0].id.startswith("case-")
 
@@ -206,7 +206,7 @@ def test_one_case_with_lists_in_it_is_one_case():
 
 
 def test_promptfoos_table_is_told_from_its_export():
-    with pytest.raises(Refusal, match="promptfoo eval -o results.json"):
+    with pytest.raises(Refusal, match=r"promptfoo eval -o results.json"):
         read("who,[echo] Greet {{who}}\nKim,[PASS] Hello Kim\n")
 
 
@@ -218,7 +218,7 @@ def test_a_renamed_score_keeps_its_judge():
 
 def test_an_error_under_another_name_is_not_an_empty_answer():
     text = "id,input,output,err_msg\n1,a,x,\n2,b,,HTTP 500\n"
-    with pytest.raises(Refusal, match="(?s)row 3 has no answer.*--map error=err_msg"):
+    with pytest.raises(Refusal, match=r"(?s)row 3 has no answer.*--map error=err_msg"):
         read(text)
     assert outputs(text, mapping={"error": "err_msg"}) == ["x", None]
     assert outputs(text, mapping={"metadata.err_msg": "err_msg"}) == ["x", ""]
