@@ -104,7 +104,7 @@ def readable(response):
     if response.data.startswith(b"PK"):
         book = ZipFile(BytesIO(response.data))
         return "".join(book.read(n).decode() for n in book.namelist() if n.startswith("xl/"))
-    return re.sub(r'name="csrf_token" value="[^"]*"', "", response.text)
+    return re.sub(r'name="(csrf_token|form_id)" value="[^"]*"', "", response.text)
 
 
 def test_blind_admin_is_sent_the_same_whatever_the_judge_the_others_and_the_keys_say(
