@@ -112,7 +112,7 @@ def test_labels_replace_the_assumption_and_set_the_pace(team, cli):
     team.session.commit()
     plan = rule_plan(cli)
     step, anew = plan["next_step"], plan["new_sample"]
-    assert f"about {step['size']} minutes at your reviewers' pace" in step["text"]
+    assert f"about {step['size'] / 60:.1f} hours at your reviewers' pace" in step["text"]
     assert "the 24 cases labelled so far" in anew["assumption"]
     assert (anew["confidence"], anew["seconds"]) == (0.9875, anew["cases"] * 2 * 30)
 
