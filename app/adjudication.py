@@ -178,7 +178,7 @@ def take_back(session: Session, queue: Queue, item: Item, resolution: Resolution
     if item.resolution_id != resolution.id:
         raise Conflict("That case has been resolved again since.")
     if not seconds_to_undo(resolution):
-        raise Conflict("A resolution can be undone for 60 seconds. After that, it is corrected.")
+        raise Conflict("A resolution can be undone only for 60 seconds.")
     resolution.taken_back_at = clock.now()
     item.resolution_id = session.scalar(
         select(func.max(Resolution.id)).filter_by(item_id=item.id, taken_back_at=None)

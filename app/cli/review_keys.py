@@ -15,6 +15,9 @@ import click
 # A held key repeats after such a pause, and then more quickly than anyone presses one.
 REPEAT_PAUSE = (0.15, 1.0)
 REPEAT_GAP = 0.11
+# As on the review page: the least time to see a case, and the pause after a key that came sooner.
+SECONDS_TO_SEE = 0.4
+SECONDS_TO_PAUSE = 1.0
 
 _END_OF_INPUT = "\x04"
 _ERASE = ("\x7f", "\b")
@@ -31,6 +34,13 @@ class Keyboard:
         if not key:
             raise EOFError
         return key.lower()
+
+    def note_new_case(self) -> None:
+        """Piped text answers cases unseen, on purpose."""
+
+    def came_too_soon(self) -> bool:
+        """Whether the last key came before the case could be seen."""
+        return False
 
     def key_within(self, seconds: float, prompt: str) -> str | None:
         """A chance for second thoughts, which piped text does not have."""
@@ -49,6 +59,17 @@ class Terminal(Keyboard):
         self._descriptor = descriptor
         self._pending: list[str] = []
         self._last = ("", 0.0)
+        self._ready_at = 0.0
+
+    def note_new_case(self) -> None:
+        self._ready_at = time.monotonic() + SECONDS_TO_SEE
+
+    def came_too_soon(self) -> bool:
+        _, pressed_at = self._last
+        if pressed_at >= self._ready_at:
+            return False
+        self._ready_at = pressed_at + SECONDS_TO_PAUSE
+        return True
 
     def key(self) -> str:
         while True:

@@ -8,8 +8,9 @@ from app.cli.review_screen import Screen, Undo, part
 from app.errors import Conflict
 from app.labelling.items import standing_labels
 from app.labelling.recording import AlreadyLabelled, Entry, record, undo
+from app.labelling.repeats import taken_back
 from app.labelling.showing import view_case
-from app.models import Queue, Reviewer
+from app.models import Item, Queue, Resolution, Reviewer
 from app.queues import local
 from app.queues.rules import rules_of
 
@@ -27,7 +28,9 @@ def label_cases(
                 continue
             title = f"Case {queue.item_count - len(to_do) + 1:,} of {queue.item_count:,}"
             try:
-                given = screen.ask(title, view_case(session, queue, item, reviewer.id))
+                undone = taken_back(session, reviewer, item.id)
+                view = view_case(session, queue, item, reviewer.id)
+                given = screen.ask(title, view, note=undone.note if undone else "")
                 record(session, queue, [Entry(reviewer, item.id, given.answers, given.note)])
             except Undo:
                 to_do += _take_back(session, reviewer)
@@ -62,16 +65,39 @@ def _take_back(session: Session, reviewer: Reviewer) -> list[int]:
 
 def resolve_splits(session: Session, screen: Screen, queue: Queue, name: str) -> None:
     question, splits = rules_of(queue).question, session.scalars(adjudication.awaiting(queue)).all()
-    for number, item in enumerate(splits, 1):
+    done, note = 0, ""
+    while done < len(splits):
+        item = splits[done]
         said = "\n".join(
             f"{one.reviewer.name}: {question.describe(one.answers[question.name])}  {one.note}"
             for one in standing_labels(session, item)
         )
-        view, given = view_case(session, queue, item, None), None
-        while given is None:
-            try:
-                given = screen.ask(f"Split {number} of {len(splits)}", view, part("Labels", said))
-            except Undo:
-                say("A resolution cannot be taken back.")
-        local.settle(session, queue, item, given.answers, name, given.note)
-        session.commit()
+        title, view = f"Split {done + 1} of {len(splits)}", view_case(session, queue, item, None)
+        try:
+            given = screen.ask(title, view, part("Labels", said), note)
+        except Undo:
+            wants_back = True
+        else:
+            local.settle(session, queue, item, given.answers, name, given.note)
+            session.commit()
+            done += 1
+            wants_back = done == len(splits) and screen.wants_last_back()
+        note = ""
+        if wants_back and not done:
+            say("There is nothing to undo.")
+        elif wants_back and (undone := _unresolve(session, queue, splits[done - 1])):
+            done -= 1
+            note = undone.note
+
+
+def _unresolve(session: Session, queue: Queue, item: Item) -> Resolution | None:
+    resolution = session.get_one(Resolution, item.resolution_id)
+    try:
+        adjudication.take_back(session, queue, item, resolution)
+    except Conflict as refusal:
+        session.rollback()
+        say(refusal.message)
+        return None
+    session.commit()
+    say("Took back your last resolution.")
+    return resolution

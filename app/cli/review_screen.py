@@ -70,11 +70,14 @@ class Screen:
         if queue.rubric:
             say("\n".join(["", *self._rubric[:-1]]))
 
-    def ask(self, title: str, view: CaseView, after: Sequence[str] = ()) -> Given:
+    def ask(self, title: str, view: CaseView, after: Sequence[str] = (), note: str = "") -> Given:
         """Show a case and wait for its answer. Raises Quit or Undo."""
         say(f"\n── {title} · {' '.join(view.key.split())} ──", bold=True)
-        self._unread, self._note = [*case_lines(view), *after], ""
+        self._unread, self._note = [*case_lines(view), *after], note
         self._show_more()
+        if note:
+            say("\n".join(part("Your note, which is kept", note)))
+        self._keys.note_new_case()
         while True:
             given = [self._answer(side) for side in self._question.parts]
             try:
@@ -95,10 +98,14 @@ class Screen:
         while True:
             try:
                 key = self._keys.key()
+                starts_number = not self._question.options and key in tuple("0123456789-.,")
+                if (key in by_key or starts_number) and self._keys.came_too_soon():
+                    say("This case is not answered yet. Read it, then answer.")
+                    continue
                 if key in by_key:
                     say(f"→ {by_key[key].label}")
                     return by_key[key].value
-                if not self._question.options and key in tuple("0123456789-.,"):
+                if starts_number:
                     return self._keys.line(key)
                 if self._obey(key):
                     self._prompt(side)

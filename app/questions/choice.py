@@ -7,8 +7,8 @@ from app.files.settings import Settings
 from app.names import folded
 from app.questions.base import Option, Question, Shown, only, says_cant_tell
 
-# The review page's own keys: can't tell, undo, note and raw view.
-RESERVED_KEYS = "cunr"
+# The review page's own keys.
+RESERVED_KEYS = {"c": "can't tell", "u": "undo", "n": "the note", "r": "raw text"}
 DIGITS = "1234567890"
 
 
@@ -53,6 +53,24 @@ class WithLabels(Question):
             )
             for label in self.labels
         ]
+
+    @property
+    def key_notices(self) -> list[str]:
+        """One for each label that does not get the key that it asks for."""
+        notices = []
+        for label, option in zip(self.labels, self.options, strict=True):
+            asked = (label.key_value or "").lower()
+            if not asked or asked == option.key:
+                continue
+            if asked in RESERVED_KEYS:
+                cause = f"the page uses it for {RESERVED_KEYS[asked]}"
+            else:
+                cause = "another label has it" if len(asked) == 1 else "it is not one character"
+            given = f"Its key is {option.key}." if option.key else "It has no key."
+            notices.append(
+                f"{self.name}: “{label.name}” cannot have the key {asked}, as {cause}. {given}"
+            )
+        return notices
 
     def label_named(self, text: str) -> str:
         for label in self.labels:

@@ -8,6 +8,7 @@ from app.accounts.people import active_accounts, find_account
 from app.errors import Refusal
 from app.models import Account, Project, QueueKind, Reviewer, Source
 from app.names import clean_name, folded
+from app.questions.choice import WithLabels
 from app.queues.coverage import Coverage
 from app.queues.rules import Rules
 from app.queues.spec import QueueSpec
@@ -118,7 +119,8 @@ def check_resolver(session: Session, rules: Rules, reviewers: Sequence[Reviewer]
 
 def coverage_notices(spec: QueueSpec, rules: Rules, reviewers: Sequence[Reviewer]) -> list[str]:
     """Settings that are allowed, but will not do what they seem to."""
-    notices = []
+    labelled = [question for question in rules.questions if isinstance(question, WithLabels)]
+    notices = [notice for question in labelled for notice in question.key_notices]
     if spec.max_annotations_per_item:
         notices.append("max_annotations_per_item is deprecated: read as num_annotators_per_item.")
     boost, routing = spec.boost, spec.routing

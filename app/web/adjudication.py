@@ -10,7 +10,7 @@ from app import adjudication
 from app.errors import NotFound, Refusal
 from app.labelling.items import standing_labels
 from app.labelling.reading import Answers
-from app.labelling.showing import view_case
+from app.labelling.showing import text_to_mark, view_case
 from app.models import Item, Queue, Resolution
 from app.questions.text import clean_text
 from app.queues.finding import find_item
@@ -30,14 +30,18 @@ from app.web.answering import (
 from app.web.context import blindfold, db, from_htmx, queue_at, viewer
 from app.web.forms import whole_number
 from app.web.once import repeatable
-from app.web.side_by_side import agreed_input, side_by_side
+from app.web.side_by_side import agreed_input, everyones_spans, side_by_side
 
 bp = Blueprint("adjudication", __name__, url_prefix="/queues/<int:queue_id>/resolve")
+bp.add_app_template_global(everyones_spans)
+bp.add_app_template_global(text_to_mark)
 
 
 @bp.app_template_global()
-def resolve_url(queue: Queue, item: Item | None = None) -> str | None:
+def resolve_url(queue_id: int, item_id: int | None = None) -> str | None:
     """Where the viewer resolves that case, or the queue's next, unless they would be refused."""
+    queue = queue_at(queue_id)
+    item = db().get(Item, item_id) if item_id else None
     if item is None:
         waiting = adjudication.awaiting_for(queue, viewer(), blindfold()).limit(1)
         if not (adjudication.may_adjudicate(viewer(), queue) and db().scalar(waiting)):

@@ -6,6 +6,7 @@ from flask import Blueprint, request, send_file
 from flask.typing import ResponseReturnValue
 from werkzeug.utils import secure_filename
 
+from app.models import Run
 from app.results.gate import purpose_of
 from app.results.policies import stored_policy
 from app.results.records.making import make_record
@@ -14,6 +15,11 @@ from app.web.context import blindfold, db, run_at
 from app.web.record_file import as_html, as_json_text
 
 bp = Blueprint("records", __name__, url_prefix="/projects/<project>/runs/<run>")
+
+
+@bp.app_template_global()
+def may_see_record(run: Run, baseline: Run | None) -> bool:
+    return not blindfold().hides_figures(run, baseline)
 
 
 @bp.get("/record.<any(html, json):kind>")

@@ -16,7 +16,6 @@ def side_by_side(rules: Rules, labels: Sequence[Label]) -> dict[str, Any]:
         "adopt_keys": "".join(key for key in _ADOPT_KEYS if key not in taken),
         "skip_key": None if "s" in taken else "s",
         "differing": {one.name for one in rules.questions if _differ(one, labels)},
-        "overlays": [(one, _overlay(one, labels)) for one in rules.questions if one.needs_text],
     }
 
 
@@ -43,14 +42,16 @@ def _differ(question: Question, labels: Sequence[Label]) -> bool:
     return not question.optional and len(set(map(question.category, answers))) > 1
 
 
-def _overlay(question: Question, labels: Sequence[Label]) -> list[dict[str, Any]]:
-    """Each distinct span once, with the names of those who marked it."""
+def everyones_spans(question: Question, labels: Sequence[Label]) -> list[dict[str, Any]]:
+    """Each distinct span once, with the names of those who marked it, and whether all did."""
     names: dict[tuple[int, int, str], list[str]] = {}
+    answered = sum(label.answers[question.name] is not None for label in labels)
     for label in labels:
         for mark in label.answers[question.name] or []:
             place = (mark["start"], mark["end"], mark["label"])
             names.setdefault(place, []).append(label.reviewer.name)
     return [
         {"start": start, "end": end, "label": name, "by": ", ".join(who)}
+        | {"contested": len(who) < answered}
         for (start, end, name), who in sorted(names.items())
     ]

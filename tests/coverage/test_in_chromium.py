@@ -146,3 +146,49 @@ def test_the_queue_form_adds_questions_and_follows_the_cost(team, browse):
         page.locator(f"[name=reviewers][value={name}]").check()
     page.get_by_label("Its name").press("Enter")
     page.get_by_text("correct, tone").wait_for()
+
+
+def test_selected_words_are_never_saved_as_nothing_to_mark(team, open_queue, browse):
+    queue = open_queue(["Ada King left Paris", "Ada King came", "Nobody came"], SPAN)
+    page = browse("mia", f"/queues/{queue.id}/review")
+    ready(page)
+    page.mouse.click(*middle_of(page, "Paris"))
+    page.get_by_role("button", name="Save").click()
+    page.get_by_text("“Paris” is selected but has no label").wait_for()
+    assert team.labels(queue) == []
+    answer(page, "2", "Enter")
+    assert marked(team, queue) == [(14, 19, "place", "Paris")]
+
+    press(page, "1")
+    page.mouse.click(*middle_of(page, "Ada"))
+    page.keyboard.down("Shift")
+    page.mouse.click(*middle_of(page, "King"))
+    page.keyboard.up("Shift")
+    answer(page, "Enter")
+    assert marked(team, queue) == [(0, 8, "person", "Ada King")]
+
+    press(page, "ArrowRight Enter")
+    page.get_by_role("button", name="clear the selection").click()
+    answer(page, "Enter")
+    assert marked(team, queue) == []
+
+
+def test_no_shortcut_fires_in_a_score_box(team, open_queue, browse):
+    queue = open_queue(["Hello"], TONE, {"type": "score", "name": "n", "scale": [0, 100]})
+    page = browse("mia", f"/queues/{queue.id}/review")
+    ready(page)
+    press(page, "1 7 c n r")
+    assert page.input_value("input.score") == "7cnr"
+    answer(page, "Backspace", "Backspace", "Backspace", "Enter")
+    assert team.labels(queue)[0].answers == {"tone": "calm", "n": 7}
+
+
+def test_span_tag_keeps_latin_words_in_order_in_arabic_text(open_queue, browse):
+    queue = open_queue(["سافرت إلى New York City أمس"], SPAN)
+    page = browse("mia", f"/queues/{queue.id}/review")
+    ready(page)
+    for word in ("New", "York", "City"):
+        page.mouse.click(*middle_of(page, word))
+        press(page, "2")
+        across = [middle_of(page, word)[0] for word in ("أمس", "New", "York", "City", "إلى")]
+        assert across == sorted(across)

@@ -167,3 +167,10 @@ def test_the_example_starts_in_its_own_workspace_and_does_what_it_says(tmp_path)
     page = text_of(signed_in("lead").get(f"/queues/{queue.id}"))
     assert "4 cases by domain Boosted 1 case to 4 labels Routed to adjudication 1 case" in page
     workspace.engine.dispose()
+
+
+def test_key_that_the_page_keeps_for_itself_is_reported(potato):
+    labels = [{"name": "calm", "key_value": "c"}, {"name": "angry", "key_value": "a"}]
+    said = potato(annotation_schemes=[{"annotation_type": "radio", "name": "t", "labels": labels}])
+    assert "“calm” cannot have the key c, as the page uses it for can't tell" in said.err
+    assert "angry" not in said.err

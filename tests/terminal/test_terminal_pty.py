@@ -11,6 +11,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from app.cli.review_keys import SECONDS_TO_PAUSE, SECONDS_TO_SEE
 from app.files.records import CaseRecord
 from app.models import Queue
 from tests.support.servers import SECONDREAD
@@ -43,7 +44,8 @@ class Session:
         self.seen += (printed := (before + found).decode())
         return printed
 
-    def press(self, keys, until=PROMPT):
+    def press(self, keys, until=PROMPT, after=SECONDS_TO_SEE + 0.1):
+        time.sleep(after)
         os.write(self.keys, keys.encode())
         return self.until(until)
 
@@ -94,7 +96,9 @@ def test_ctrl_c_keeps_every_label_and_the_same_command_resumes(team, review, tmp
 
     second = review(*options)
     assert "Case 3 of 6" in second.until(PROMPT)
-    second.press("fffp", until="That was the last case")
+    for key in "fff":
+        second.press(key)
+    second.press("p", until="That was the last case")
     assert "Case 6 of 6" in second.press("u")
     second.press("f\r", until="FAIL")
     assert (second.exit_code(), [value for value, _ in labelled(team)]) == (1, ["fail"] * 6)
@@ -117,3 +121,15 @@ def test_a_long_answer_is_paged_its_escapes_do_not_run_and_a_held_key_labels_onc
         time.sleep(0.02)
     session.press("q", until="8 cases to go")
     assert (session.exit_code(), labelled(team)) == (3, [("pass", "")])
+
+
+def test_keys_typed_ahead_label_no_unread_case_and_an_undo_keeps_the_note(team, review):
+    team.run()
+    session = review("--sample", "6")
+    session.until(PROMPT)
+    session.press("nOdd\r")
+    session.press("pf", until="not answered yet")
+    assert labelled(team) == [("pass", "Odd")]
+    session.press("u")
+    session.press("f", after=SECONDS_TO_PAUSE)
+    assert labelled(team) == [("fail", "Odd")]
