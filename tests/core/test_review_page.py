@@ -100,3 +100,16 @@ def test_long_chat_on_a_phone_keeps_the_buttons_in_reach_and_fetches_nothing(tea
     expect(page.get_by_text("**Hello**")).to_be_visible()
     assert len(requests) <= 5
     assert not any("picture" in url for url in requests)
+
+
+def test_phone_has_undo_and_revise_in_reach_under_a_long_queue_name(team, browse):
+    team.run()
+    queue = team.queue(kind="annotation", name="a_long_name_" * 8)
+    team.label(queue, "mia", "pass", only=["c1"])
+    phone = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
+    page = browse("mia", **phone)
+    for path, role, name in [("review", "button", "Undo"), ("labels", "link", "Revise")]:
+        page.goto(f"/queues/{queue.id}/{path}")
+        box = page.get_by_role(role, name=name).bounding_box()
+        assert min(box["width"], box["height"]) >= 40 and box["x"] + box["width"] <= 375
+        assert page.evaluate("document.documentElement.scrollWidth") == 375

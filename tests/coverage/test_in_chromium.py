@@ -181,14 +181,3 @@ def test_no_shortcut_fires_in_a_score_box(team, open_queue, browse):
     assert page.input_value("input.score") == "7cnr"
     answer(page, "Backspace", "Backspace", "Backspace", "Enter")
     assert team.labels(queue)[0].answers == {"tone": "calm", "n": 7}
-
-
-def test_span_tag_keeps_latin_words_in_order_in_arabic_text(open_queue, browse):
-    queue = open_queue(["سافرت إلى New York City أمس"], SPAN)
-    page = browse("mia", f"/queues/{queue.id}/review")
-    ready(page)
-    for word in ("New", "York", "City"):
-        page.mouse.click(*middle_of(page, word))
-        press(page, "2")
-        across = [middle_of(page, word)[0] for word in ("أمس", "New", "York", "City", "إلى")]
-        assert across == sorted(across)

@@ -111,6 +111,15 @@ def test_a_second_name_shares_the_work_unless_giving_a_second_opinion(team, cli)
     assert "Split 1 of 1" in cli(*next_command(done.out), stdin="f").out
 
 
+def test_a_resolution_can_be_taken_back(team, cli):
+    team.run()
+    cli(*REVIEW, "--sample", 2, stdin="pp")
+    done = cli(*REVIEW[:-1], "lee", "--second-opinion", stdin="ff")
+    assert "Took back your last resolution" in cli(*next_command(done.out), stdin="cuff").out
+    cli("queue", "export", 1, "--what", "values", "-o", "values.csv")
+    assert [row["value"] for row in read_rows("values.csv")] == ["fail", "fail"]
+
+
 def test_flagged_cases_show_the_judges_reason_and_decide_nothing(team, cli):
     team.run(size=8)
     Path("release.yaml").write_text(POLICY)
