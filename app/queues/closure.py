@@ -25,7 +25,7 @@ def closing_effects(session: Session, queue: Queue, *, blind: bool = False) -> l
 
 
 def _effects_on_a_sample(session: Session, queue: Queue, blind: bool) -> list[str]:
-    at_worst = "at the worst for passing and at the best for failing, which widens the interval"
+    at_worst = "at the worst, which widens the interval and makes a decision harder to reach"
     effects = []
     if blind:
         effects.append(f"Each case that has no value will count {at_worst}.")

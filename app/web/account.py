@@ -13,7 +13,7 @@ from app.web import attempts
 from app.web.access import Access, allow
 from app.web.context import db, viewer
 from app.web.errors import form_again
-from app.web.forms import text_of
+from app.web.forms import forget_typed, text_of
 from app.web.sign_in import enter_as, new_password
 
 bp = Blueprint("account", __name__, url_prefix="/account")
@@ -55,6 +55,7 @@ def add_token() -> ResponseReturnValue:
     except Refusal as refusal:
         return form_again(PAGE, refusal, **_page())
     db().commit()
+    forget_typed()
     # No redirect, which would carry the token in the cookie.
     return render_template(PAGE, issued=token, **_page())
 

@@ -1,6 +1,6 @@
 """Reading form fields and page numbers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Generic, TypeVar
@@ -8,6 +8,7 @@ from urllib.parse import quote, urlencode
 
 from flask import request
 from sqlalchemy import Select
+from werkzeug.datastructures import ImmutableMultiDict
 
 from app.errors import Refusal
 from app.web.context import db
@@ -18,6 +19,12 @@ LARGEST = 2**31 - 1
 
 def text_of(name: str) -> str:
     return request.form.get(name, "").replace("\r\n", "\n").strip()
+
+
+def forget_typed(names: Container[str] | None = None) -> None:
+    """Have the page that follows show these fields afresh, or all of them."""
+    kept = [one for one in request.form.items(multi=True) if not (names is None or one[0] in names)]
+    request.form = ImmutableMultiDict(kept)
 
 
 def whole_number(name: str) -> int | None:

@@ -13,7 +13,7 @@ from app.queues.stranding import stranded_samples
 from app.web.access import Access, allow
 from app.web.context import db, viewer, workspace
 from app.web.errors import form_again
-from app.web.forms import text_of, whole_number
+from app.web.forms import forget_typed, text_of, whole_number
 
 bp = Blueprint("people", __name__, url_prefix="/admin/people")
 PAGE = "accounts/people.html"
@@ -34,8 +34,10 @@ def invite() -> ResponseReturnValue:
         return form_again(PAGE, refusal, **_page())
     db().commit()
     link = site_address(db(), workspace().config) + link_path(Purpose.INVITATION, token)
+    email = text_of("email")
+    forget_typed()
     # No redirect, which would carry the link in the cookie.
-    return render_template(PAGE, link=link, **_page())
+    return render_template(PAGE, link=link, email=email, **_page())
 
 
 @bp.post("/invitations/<int:link_id>/revoke")

@@ -1,11 +1,8 @@
 """What the queue form suggests for a run, and how that follows when another run is chosen."""
 
-from flask import request
-from werkzeug.datastructures import ImmutableMultiDict
-
 from app.models import Run
 from app.runs.usual_criterion import usual_criterion
-from app.web.forms import text_of
+from app.web.forms import forget_typed, text_of
 
 USUAL_SAMPLE = 100
 FIRST_QUESTION = ("criterion", "question", "scale_low", "scale_high")
@@ -33,6 +30,5 @@ def follow_run(previous: Run, run: Run) -> set[str]:
         stale -= {"question"}
     if text_of("sample") == usual_sample(previous) != usual_sample(run):
         stale.add("sample")
-    kept = [field for field in request.form.items(multi=True) if field[0] not in stale]
-    request.form = ImmutableMultiDict(kept)
+    forget_typed(stale)
     return stale

@@ -33,6 +33,7 @@ def show(queue_id: int) -> ResponseReturnValue:
     visible = adjudication.awaiting(queue).where(blindfold().shows_item()).limit(AWAITING_SHOWN)
     contested = reviewed(db(), [item.id for item in db().scalars(visible)])
     later = rounds.later_rounds(queue)
+    stranding = stranding_of(db(), queue)
     return render_template(
         "queues/show.html",
         **_agreement(queue),
@@ -41,10 +42,10 @@ def show(queue_id: int) -> ResponseReturnValue:
         next_size=rounds.round_size(queue, later[0]) if later else None,
         awaiting=adjudication.awaiting_by_queue(db(), [queue], blindfold())[queue.id],
         contested=sorted(contested, key=lambda case: case.item.agreement or 0),
-        stranding=stranding_of(db(), queue),
+        stranding=stranding,
         accounts=active_accounts(db()),
         coverage_counts=outlook.coverage_counts(db(), queue),
-        unfillable=outlook.unfillable(db(), queue),
+        unfillable=0 if stranding else outlook.unfillable(db(), queue),
     )
 
 

@@ -171,7 +171,9 @@ def test_keys_change_nothing_that_a_reviewing_admin_is_sent(team, run, visit):
     paths = [REVIEW, ACCURACY, *(f"/queues/{queue.id}{tab}" for tab in tabs)]
 
     def pages():
-        return [re.sub(r'csrf_token" value="[^"]*', "", adam.get(path).text) for path in paths]
+        return [
+            re.sub(r'(csrf_token|form_id)" value="[^"]*', "", adam.get(path).text) for path in paths
+        ]
 
     for finished in (False, True):
         if finished:

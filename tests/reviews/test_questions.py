@@ -189,7 +189,7 @@ def test_labels_are_stored_against_the_run_with_the_order_shown(team, visit, que
         page = mia.get(f"/queues/{queue.id}/review").text
         first = re.search(r"Answer \d+ (old|new)", page)[1] == "new"
         assert not re.search(r"candidate|baseline|\bv[12]\b|judgy", page)
-        skeletons.add(re.sub(r'\d+|old|new|csrf_token" value="[^"]*', "", page))
+        skeletons.add(re.sub(r'\d+|old|new|(csrf_token|form_id)" value="[^"]*', "", page))
         sides = {"q0A": "pass", "q0B": "fail"} if first else {"q0A": "fail", "q0B": "pass"}
         form = sides if question == "paired_verdict" else {"value": "a" if first else "b"}
         new_first[mia.label(queue, **form)] = first

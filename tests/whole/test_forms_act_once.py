@@ -20,7 +20,7 @@ from app.models import Account, ApiToken, Base, Queue, Run
 from app.web.access import Access
 from tests.support import servers
 from tests.support.routes import addresses, routes
-from tests.support.team import PASSWORD, Visitor, text_of
+from tests.support.team import PASSWORD, Visitor, field_of, text_of
 
 NEW_QUEUE = "/projects/default/queues/new"
 SAMPLE = {"run": "v1", "criterion": "correct", "sample": "10", "reviewers": "mia"}
@@ -133,7 +133,10 @@ def test_a_reload_makes_no_twin_token_and_the_database_cannot_give_it_away(
     olive = visit("olive")
     form = form_on(olive, "/account") | {"name": "CI"}
     token = secret_on(olive.post("/account/tokens", **form))
-    assert secret_on(olive.post("/account/tokens", **form)) == token
+    reloaded = olive.post("/account/tokens", **form)
+    assert secret_on(reloaded) == token
+    # A slow second click lands on the new page, whose form must not be ready to send.
+    assert field_of(reloaded.text, "name") == ""
     stored = [team.session.execute(select(table)).all() for table in Base.metadata.sorted_tables]
     assert token not in str([[tuple(row) for row in rows] for rows in stored])
 
