@@ -1,16 +1,20 @@
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, get_args
 
 import click
 
 from app.cli.options import json_option
 from app.cli.output import say, say_json
+from app.files.rating_records import RatingOptions
 from app.files.ratings import read_ratings
+from app.files.rows import listing
+from app.files.text_rows import Quotes
 from app.results.ratings import report_ratings
 from app.results.reliability import MEASURE_NAMES
 from app.wording import counted, percent
 
 PAIRS_SHOWN = 10
+LEVEL_NAMES = {"masi": "MASI", "characters": "over characters"}
 
 
 @click.command()
@@ -20,18 +24,27 @@ PAIRS_SHOWN = 10
     type=click.Choice(["nominal", "ordinal", "interval", "ratio"]),
     help="By default nominal for labels, ordinal for a few whole numbers, and else interval.",
 )
-@click.option("--case-column", metavar="NAME", help="Only where the sheet is ambiguous.")
+@click.option("--case-column", metavar="NAME", help="Or several, such as doc+system.")
 @click.option("--rater-column", metavar="NAME", help="In a sheet with a row a rating.")
-@click.option("--value-column", metavar="NAME", help="Likewise, or a Label Studio question.")
-@click.option("--rater", "rater_columns", multiple=True, metavar="NAME", help="A rater's column.")
+@click.option("--value-column", metavar="NAME", help="Likewise.")
+@click.option("--rater", "raters", multiple=True, metavar="NAME", help="Read only these raters.")
+@click.option("--question", metavar="NAME", help="In a file that has several.")
+@click.option("--transpose", is_flag=True, help="Each row is a rater, and each column a case.")
+@click.option("--label", "labels", multiple=True, metavar="WORD", help="A rating, such as NA.")
+@click.option("--missing", multiple=True, metavar="WORD", help="No rating, such as -99.")
+@click.option("--sheet", metavar="NAME", help="The worksheet to read.")
+@click.option(
+    "--quotes", type=click.Choice(get_args(Quotes)), help="What quotes do in a CSV or TSV file."
+)
 @click.option("--encoding", help="For a CSV file that is not UTF-8, such as cp1252.")
 @json_option
-def agreement(file: BinaryIO, level: str | None, as_json: bool, **columns: Any) -> None:
+def agreement(file: BinaryIO, level: str | None, as_json: bool, **options: Any) -> None:
     """Report how far the raters in FILE agree.
 
     FILE is CSV or XLSX, with a row a rating or a column a rater, or a Label Studio export.
     """
-    report = report_ratings(read_ratings(file, Path(file.name).name, **columns), level)
+    ratings = read_ratings(file, Path(file.name).name, RatingOptions(**options))
+    report = report_ratings(ratings, level)
     if as_json:
         say_json(report)
     else:
@@ -44,27 +57,34 @@ def _number(value: float | None) -> str:
 
 
 def _lines(report: dict[str, Any]) -> list[str]:
-    alpha, pairs = report["alpha"], report["pair_agreement"]
+    alpha = report["alpha"]
+    pairs = report["pair_agreement"]
     lines = [
+        *report["read"],
+        f"Raters: {listing(sorted(rater['name'] for rater in report['reviewers']))}.",
         f"{counted(report['labels'], 'label')} by {counted(len(report['reviewers']), 'rater')} "
-        f"on {counted(report['cases'], 'case')}, {report['shared_cases']:,} with two or more."
+        f"on {counted(report['cases'], 'case')}, {report['shared_cases']:,} with two or more.",
     ]
     if report["cant_tell"]:
         lines.append(f"Left out as can't tell: {report['cant_tell']:,}.")
     if pairs["estimate"] is None:
         return [*lines, f"There is nothing to compare: {pairs['reason']}."]
+    level = LEVEL_NAMES.get(report["level"], report["level"])
+    agreeing = (
+        "Pairs that are exactly alike" if report["level"] in LEVEL_NAMES else "Agreeing pairs"
+    )
     bounds = alpha["reason"]
     if alpha["lower"] is not None:
         bounds = f"{_number(alpha['lower'])} to {_number(alpha['upper'])} at 95%"
     lines += [
         "",
-        f"Krippendorff's alpha ({report['level']}): {_number(alpha['estimate'])} ({bounds})",
+        f"Krippendorff's alpha ({level}): {_number(alpha['estimate'])} ({bounds})",
         "  1 is perfect agreement, and 0 is what chance would give.",
-        f"Agreeing pairs: {percent(pairs['estimate'])} "
+        f"{agreeing}: {percent(pairs['estimate'])} "
         f"({percent(pairs['lower'])} to {percent(pairs['upper'])} at 95%)",
         *(
             f"{MEASURE_NAMES[name]}: {_number(m['value'])}"
-            + f" ({m['reason']})" * bool(m["reason"])
+            + (f" ({m['reason']})" if m["reason"] else "")
             for name, m in report["measures"].items()
         ),
         "  A measure of two raters is averaged over the pairs.",
@@ -76,14 +96,16 @@ def _lines(report: dict[str, Any]) -> list[str]:
     lowest = sorted(
         (p for p in report["pairs"] if p[measure] is not None), key=lambda p: p[measure]
     )
-    lines += ["", f"Pairs of raters, lowest first ({MEASURE_NAMES[measure]}):"] * bool(lowest)
+    if lowest:
+        lines += ["", f"Pairs of raters, lowest first ({MEASURE_NAMES[measure]}):"]
     lines += [
         f"  {_number(p[measure]):>6}  {p['first']} and {p['second']}, {counted(p['cases'], 'case')}"
         for p in lowest[:PAIRS_SHOWN]
     ]
     if len(lowest) > PAIRS_SHOWN:
         lines.append(f"  and {len(lowest) - PAIRS_SHOWN:,} more, which --json lists")
-    lines += ["", "Most contested cases:"] * bool(report["contested"])
+    if report["contested"]:
+        lines += ["", "Most contested cases:"]
     lines += [
         f"  {case['case']}: " + ", ".join(f"{who} {said}" for who, said in case["labels"].items())
         for case in report["contested"]

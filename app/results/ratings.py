@@ -1,18 +1,38 @@
 """The agreement report of a sheet of ratings, which needs no workspace."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from app.errors import Refusal
-from app.files.ratings import Rating
+from app.files.ratings import Ratings
 from app.questions import CANT_TELL, Question
+from app.questions.multi_choice import MultiChoice
 from app.questions.score import Score
+from app.questions.span import Span
 from app.results.reliability import Rated, full_figures
 
 
-def report_ratings(ratings: Sequence[Rating], level: str | None = None) -> dict[str, Any]:
+def report_ratings(ratings: Ratings, level: str | None = None) -> dict[str, Any]:
     """With no level given: nominal for labels, ordinal for a few whole numbers, else interval."""
-    given = {rating.value for rating in ratings} - {CANT_TELL}
+    rated = _values(ratings, level) if ratings.shape == "value" else _lists(ratings, level)
+    cant_tell = len(ratings.given) - len(rated.cases)
+    return {**full_figures(rated), "cant_tell": cant_tell, "read": ratings.notes}
+
+
+def _lists(ratings: Ratings, level: str | None) -> Rated:
+    if level not in (None, "nominal"):
+        raise Refusal(f"--level {level} needs ratings that are numbers, and these are lists.")
+    # The file's labels are taken as they come, so the question lists none.
+    if ratings.shape == "spans":
+        rated = Rated(Span.model_construct(labels=[]), "characters", texts=ratings.texts)
+    else:
+        rated = Rated(MultiChoice.model_construct(labels=[]), level or "masi")
+    for rating in ratings.given:
+        rated.add(*rating)
+    return rated
+
+
+def _values(ratings: Ratings, level: str | None) -> Rated:
+    given = {rating.value for rating in ratings.given} - {CANT_TELL}
     numbers = _numbers(given)
     if numbers is None and level not in (None, "nominal"):
         raise Refusal(f"--level {level} needs ratings that are numbers, and these are labels.")
@@ -25,9 +45,9 @@ def report_ratings(ratings: Sequence[Rating], level: str | None = None) -> dict[
         question = Score(scale=(low, high if high > low else low + 1), step=float(whole))
     rated = Rated(question, level or question.level or "nominal")
     values: dict[str, Any] = numbers if numbers and isinstance(question, Score) else answers
-    for case, rater, value in ratings:
+    for case, rater, value in ratings.given:
         rated.add(case, rater, values.get(value))
-    return {**full_figures(rated), "cant_tell": len(ratings) - len(rated.cases)}
+    return rated
 
 
 def _numbers(values: set[str]) -> dict[str, float] | None:
