@@ -143,6 +143,11 @@ def _kept_positions(session: Session, run: Run, plan: Plan) -> Sequence[int]:
         )
     if run.state != RunState.COMPLETE:
         raise Refusal(f"Run '{run.name}' is {run.state}. Finish it first, with --resume.")
+    if plan.modules and "modules" not in run.config:
+        raise Refusal(
+            f"Run '{run.name}' has no record of your modules, so a retry could mix the answers of"
+            " two systems. Start a run with a new name."
+        )
     _refuse_changes(run, plan, "retried")
     kept = whole_positions(session, run)
     if len(kept) >= plan.cases:

@@ -184,6 +184,19 @@ def test_resume_is_refused_once_the_users_modules_have_changed(run, folder):
     assert run("--run", "v1", "--resume").code == 0
 
 
+def test_run_with_no_record_of_its_modules_resumes_but_is_not_retried(cli, folder, team):
+    folder.write("bot.py", "def answer(text): return None if text == 'c0' else text")
+    folder.write_cases(4)
+    folder.configure(system="bot:answer", budget={"cases": 2})
+    cli("run", folder.config, "--run", "v1")
+    # As 0.1.0 stored it.
+    run = stored(team, "v1")
+    run.config = {"digests": run.config["digests"]}
+    team.session.commit()
+    assert cli("run", folder.config, "--run", "v1", "--resume").code == 0
+    assert "no record of your modules" in cli("run", folder.config, "--retry-errors", "v1").err
+
+
 def test_run_with_no_policy_and_no_answer_at_all_exits_5(run, folder):
     folder.write("bot.py", "def answer(text): raise OSError")
     folder.write_cases(6)

@@ -1,11 +1,13 @@
 import asyncio
 import io
+import subprocess
 
 import pytest
 
 from app.cli.remote import Remote
 from app.errors import Outage
 from app.runs.finding import find_run
+from tests.support.servers import SECONDREAD
 
 
 def test_calls_work_inside_a_running_event_loop(server, team):
@@ -28,3 +30,10 @@ def test_only_a_repeatable_request_is_sent_again(service):
     with pytest.raises(Outage, match=f"^{service.url} answered 502"):
         remote.call("POST", "cases", json={"id": "once"})
     assert remote.call("POST", "cases", json={"id": "again"}, repeatable=True) == {"stored": 1}
+
+
+def test_file_from_a_pipe_is_uploaded(server, team):
+    where = ["--server", server.url, "--token", team.token()]
+    case = b'{"id": "a", "input": "q", "output": "a"}\n'
+    subprocess.run([SECONDREAD, "import", "-", "--run", "piped", *where], input=case, check=True)
+    assert find_run(team.session, team.project, "piped").case_count == 1
