@@ -1,10 +1,17 @@
 """The refusal that asks a question: the file can be read in more than one way."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from app.errors import Refusal
 from app.remedies import on_a_page
+
+_WITHOUT_THE_OPTION = {
+    "sheet": "Put all the rows in one, or save each as a file of its own.",
+    "quotes": 'Save it as XLSX, or put quotes around that cell and write a quote inside it as "".',
+    "grades": "Write them as pass, fail or numbers.",
+}
 
 
 class Ambiguity(Refusal):
@@ -25,3 +32,13 @@ class Ambiguity(Refusal):
         self.option = option
         self.choices = choices
         self.criterion = criterion
+
+
+@contextmanager
+def offering_no_options() -> Iterator[None]:
+    """For callers that take none of the import's options, so the file itself must be changed."""
+    try:
+        yield
+    except Ambiguity as ambiguity:
+        remedy = _WITHOUT_THE_OPTION[ambiguity.option]
+        raise Refusal(f"{ambiguity.message} {remedy}") from ambiguity

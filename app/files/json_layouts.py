@@ -45,7 +45,7 @@ def inner_records(
         likely = [name for name in lists if lists[name] and not _is_chat(lists[name])]
     if len(likely) > 1:
         raise Ambiguity(
-            f"{filename} has several lists of records: {listing(likely)}. Which is to be read?",
+            f"{filename} has several lists of records: {listing(likely)}.",
             "sheet",
             {name: f"The {len(lists[name]):,} under {quoted(name)}" for name in likely[:30]},
         )

@@ -73,6 +73,15 @@ def has_too_many_parts(text: str) -> bool:
 
 def _invalid(error: Exception) -> str:
     if isinstance(error, json.JSONDecodeError):
+        if error.doc.startswith("```", error.pos):
+            return "is Markdown's code fence, and not JSON. Remove the ``` lines"
+        if error.doc.startswith(("//", "/*", "#"), error.pos):
+            return "has a comment, which JSON does not allow. Remove it"
+        if (
+            error.doc.startswith(("}", "]"), error.pos)
+            and error.doc[: error.pos].rstrip()[-1:] == ","
+        ):
+            return f"has a comma with nothing after it, before column {error.colno}. Remove it"
         return f"is not valid JSON: {error.msg.removesuffix(' at').lower()} at column {error.colno}"
     return _TOO_DEEP if isinstance(error, RecursionError) else "is not valid JSON"
 

@@ -136,6 +136,8 @@ class Table:
                 continue
             if "\0" in joined:
                 self.problems.add(number, "holds a NUL character, which cannot be stored")
+            elif joined == "```":
+                self.problems.add(number, "is Markdown's code fence. Remove the ``` lines")
             elif self.is_text and "".join(cells[width:]).strip():
                 self.problems.add(
                     number,

@@ -119,8 +119,7 @@ def _sheet_readings(
         ]
         if len(twins) > 1:
             raise Ambiguity(
-                f"{filename} has the same kind of table on the worksheets {listing(twins)}. "
-                "Put all the rows on one, or read one at a time.",
+                f"{filename} has the same kind of table on the worksheets {listing(twins)}.",
                 "sheet",
                 {name: f"Only {quoted(name)}" for name in twins[:30]},
             )

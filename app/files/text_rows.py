@@ -48,8 +48,8 @@ def text_rows(
             lines_read = reader.line_num
             if len(own_lines) > 1 and strict and not quotes and _are_rows(own_lines, separator):
                 raise Ambiguity(
-                    f"{filename}, row {number}: a quote opens here and closes {len(own_lines) - 1} "
-                    "line(s) further on. That makes one cell of lines that look like rows.",
+                    f"{filename}, row {number}: a quote opens here, and makes one cell of "
+                    f"{len(own_lines):,} lines that each look like a row.",
                     "quotes",
                     _QUOTES,
                 )

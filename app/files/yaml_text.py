@@ -27,7 +27,8 @@ NO_BREAK_REMEDY = (
 
 class _Fault(Exception):
     def __init__(self, position: int, cause: str) -> None:
-        self.position, self.cause = position, cause
+        self.position = position
+        self.cause = cause
 
 
 class _Checker:
@@ -49,11 +50,13 @@ class _Checker:
             size = sum(self.size(key) + self.size(value) for key, value in node.value)
         else:
             size = sum(map(self.size, node.value))
-        self._sizes[id(node)] = size = size + VALUE_WEIGHT
+        size += VALUE_WEIGHT
+        self._sizes[id(node)] = size
         return size
 
     def _repeat(self, node: Node) -> int:
-        size, position = self._sizes[id(node)], node.start_mark.index
+        size = self._sizes[id(node)]
+        position = node.start_mark.index
         if size is None:
             raise _Fault(position, "this anchor contains itself. Remove the alias inside it")
         self._repeated += size
@@ -125,7 +128,8 @@ def _explained(error: MarkedYAMLError, text: str) -> _Fault:
         return _Fault(position, "this is Markdown's code fence, and not YAML. Remove the ``` lines")
     # The parser stumbles on the line with the no-break space, or on the next that is not blank.
     before = text[: text.rfind("\n", 0, min(marks)) + 1].rstrip("\r\n ")
-    start, end = before.rfind("\n") + 1, (text + "\n").index("\n", position)
+    start = before.rfind("\n") + 1
+    end = (text + "\n").index("\n", position)
     if found := MISPLACED_NO_BREAK.search(text, start, end):
         return _Fault(found.start(), NO_BREAK_REMEDY)
     # After a duplicate key the parser quotes both values, which may be secrets.

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 import stats
 from app.blindness import Blindfold
 from app.errors import Conflict, NotFound, Refusal
+from app.files.import_options import how_to_give_a_scale
 from app.models import Criterion, Queue, Run, RunState
 from app.results import advice, checks, evidence, precedents
 from app.results.checks import Check, Outcome
@@ -141,7 +142,7 @@ def judged_criterion(run: Run, name: str) -> Criterion:
     if scored.bounds is None:
         raise Refusal(
             f"'{name}' is a number with no declared scale, so it cannot be set beside people's "
-            f"scores. Import the run with --scale {name}=LOW:HIGH."
+            f"scores. {how_to_give_a_scale(name)}."
         )
     return scored
 

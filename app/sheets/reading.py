@@ -1,7 +1,6 @@
 """A sheet that has come back: its rows, and the labels in them, with every problem found."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import BinaryIO, NamedTuple
@@ -9,6 +8,7 @@ from typing import BinaryIO, NamedTuple
 from sqlalchemy.orm import Session
 
 from app.errors import Refusal
+from app.files.ambiguity import offering_no_options
 from app.files.cells import KnownIds, Problems, quoted
 from app.files.tables import Table, read_table
 from app.labelling.batches import Batch
@@ -22,7 +22,7 @@ from app.queues.rules import Rules, rules_of
 from app.sheets.matching import DrawnCases
 from app.sheets.repeats import AlreadyStored, describe_stored, stored_labels
 from app.sheets.row_ids import ANYONE, place_of, row_id
-from app.sheets.values import CANT_TELL, read_answers
+from app.sheets.values import CANT_TELL, is_unanswered, read_answers
 from app.wording import counted, examples
 
 COLUMNS = ("case_id", "annotator", "value", "note", "row_id")
@@ -69,6 +69,7 @@ class Sheet:
         return f"{counted(self.blank, 'row')} with no value{notes}{stored}"
 
 
+@offering_no_options()
 def open_sheet(stream: BinaryIO, filename: str, encoding: str | None) -> Table:
     table = read_table(stream, filename, expect=COLUMNS, encoding=encoding)
     # Problems with the labels are found later, and are listed together with the table's.
@@ -76,14 +77,18 @@ def open_sheet(stream: BinaryIO, filename: str, encoding: str | None) -> Table:
     return table
 
 
-def read_sheet(table: Table, value_columns: Sequence[str] = ("value",)) -> Sheet:
+@offering_no_options()
+def read_sheet(table: Table, rules: Rules | None = None) -> Sheet:
+    """A local sample's sheet is read before its queue is known, and has one column of values."""
+    value_columns = rules.value_columns if rules else ("value",)
+    questions = rules.questions if rules else ()
     table.require("case_id", *value_columns)
     filled, queue_ids, blank, notes = [], set(), 0, 0
     for row in table.rows:
         values, own_id = tuple(row[column] for column in value_columns), row["row_id"].lower()
         if place := place_of(own_id):
             queue_ids.add(place.queue_id)
-        if any(values):
+        if not is_unanswered(questions, values):
             who = (row["case_id"], row["annotator"], own_id)
             filled.append(SheetRow(row.number, *who, values, row["note"]))
         else:

@@ -50,7 +50,7 @@ def check_returned(
     """`annotator` stands for the rows that name none."""
     check_takes_sheets(queue)
     table = open_sheet(stream, filename, encoding)
-    sheet = read_sheet(table, rules_of(queue).value_columns)
+    sheet = read_sheet(table, rules_of(queue))
     check_belongs(sheet, queue)
     if annotator:
         signed(sheet, annotator_named(queue, annotator).name)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import product
 
-from app.files.cells import quoted
+from app.files.cells import is_missing, quoted
 from app.labelling.reading import Answers
 from app.names import folded
 from app.questions import Question, Shown
@@ -55,12 +55,34 @@ def read_answers(rules: Rules, cells: Sequence[str], shown: Shown) -> Answers:
     answers, problems = {}, []
     for question, column, cell in zip(rules.questions, rules.value_columns, cells, strict=True):
         try:
-            answers[question.name] = question.parse(_given(question, cell), shown)
+            answers[question.name] = question.parse(
+                _given(question, _or_blank(question, cell)), shown
+            )
         except ValueError as error:
             problems.append(f"{column}: {error}")
     if problems:
         raise ValueError("; ".join(problems))
     return answers
+
+
+def is_unanswered(questions: Sequence[Question], cells: Sequence[str]) -> bool:
+    """Whether a row has only blanks and words such as NULL, of which none answers its question."""
+    if not all(map(is_missing, cells)):
+        return False
+    answered = [one for one, cell in zip(questions, cells, strict=False) if _or_blank(one, cell)]
+    # Any word is an answer in free text, so the other questions decide, if there are any.
+    has_others = any(one.type != "text" for one in questions)
+    return all(one.type == "text" and has_others for one in answered)
+
+
+def _or_blank(question: Question, cell: str) -> str:
+    """A word such as N/A is a blank, unless the question has it as an answer."""
+    if cell and is_missing(cell):
+        try:
+            question.parse(_given(question, cell), Shown(False))
+        except ValueError:
+            return ""
+    return cell
 
 
 def _given(question: Question, cell: str) -> list[str]:

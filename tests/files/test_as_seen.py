@@ -247,3 +247,27 @@ def test_a_record_of_millions_of_objects_is_refused_unparsed(wrapper):
     with pytest.raises(Refusal, match="a million objects and lists"):
         read(record % ("[" + "{}," * 3_000_000 + "{}]"), "r.json")
     assert outputs(record % json.dumps("{}" * 1_100_000), "r.json") == ["{}" * 1_100_000]
+
+
+@pytest.mark.parametrize(
+    ("text", "filename", "cause"),
+    [
+        ("```csv\nid,input,output\n1,a,x\n```\n", "r.csv", "code fence"),
+        (f"```json\n{json.dumps(TWO)}\n```\n", "r.json", "code fence"),
+        (f"// March\n{json.dumps(TWO[0])}\n", "r.jsonl", "has a comment"),
+        ('{"id": 1, "input": "a", "output": "x", }\n', "r.jsonl", "comma"),
+    ],
+)
+def test_what_came_along_in_pasting_is_named(text, filename, cause):
+    with pytest.raises(Refusal, match=cause):
+        read(text, filename)
+
+
+def test_an_oversized_json_body_is_told_its_own_limit(team, visit):
+    headers = {"Authorization": f"Bearer {team.token('adam')}"}
+    for body, limit in [(b" " * 51_000_000, "is 50 MB"), (b"[" + b"{}," * 2**20, "a million")]:
+        reply = visit("adam").client.post(
+            "/api/v1/projects/default/queues", data=body, headers=headers
+        )
+        assert reply.status_code == 413
+        assert limit in reply.json["error"]

@@ -2,8 +2,10 @@ import re
 
 import orjson
 from flask import request
+from werkzeug.exceptions import RequestEntityTooLarge
 
 from app.errors import Refusal
+from app.files.json_records import has_too_many_parts
 from app.files.settings import Model, validate
 
 MAX_BODY_BYTES = 50_000_000
@@ -11,9 +13,18 @@ MAX_BODY_BYTES = 50_000_000
 _NUL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")
 
 
+class BodyTooLarge(Refusal):
+    http_status = 413
+
+
 def json_body(model: type[Model]) -> Model:
     request.max_content_length = MAX_BODY_BYTES
-    data = request.get_data()
+    try:
+        data = request.get_data()
+    except RequestEntityTooLarge as error:
+        raise BodyTooLarge("That is too large: the limit for a JSON body is 50 MB.") from error
+    if has_too_many_parts(data.decode(errors="replace")):
+        raise BodyTooLarge("That is too large: a JSON body may have a million objects and lists.")
     try:
         content = orjson.loads(data)
     except orjson.JSONDecodeError as error:
