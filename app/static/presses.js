@@ -7,6 +7,8 @@
   const SEEN_MS = 400;
   // Someone who presses on regardless has not noticed the new case, and must stop for this long.
   const PAUSE_MS = 1000;
+  // Well within the minute in which a label that was stored unanswered can still be replaced.
+  const REPLY_MS = 20_000;
   const PRESSABLE = "#case :is(.option, [data-keys] button, [data-question] input, a[data-key])";
 
   const status = Object.assign(document.createElement("p"), { id: "status", role: "status" });
@@ -62,6 +64,10 @@
   }, true);
 
   const isPress = ({ sourceElement, target }) => target?.id === "case" && sourceElement !== target;
+
+  document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
+    if (isPress(ctx)) ctx.request.timeout = REPLY_MS;
+  });
 
   document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
     if (!isPress(ctx)) return;
