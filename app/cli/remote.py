@@ -96,6 +96,8 @@ def _form(data: Mapping[str, str], files: Mapping[str, tuple[str, IO[bytes]]]) -
     # Quoting would give the server a file's name in percent signs.
     form = aiohttp.FormData(data, quote_fields=False)
     for field, (filename, stream) in files.items():
+        # aiohttp sends from where the stream stands, which may be its end.
+        stream.seek(0)
         form.add_field(field, stream, filename=filename)
     return form
 
