@@ -88,7 +88,7 @@ def list_(as_json: bool, project: str) -> None:
     if as_json:
         return say_json(queues)
     for one in queues:
-        progress = f"{one['labels']:,} labels, {one['labels_due']:,} due"
+        progress = f"{one['labels']:,} labels, {one['labels_due']:,} still due"
         say(
             f"{one['id']:>4}  {one['status']:<7}{one['source']:<8}"
             f"{one['name']} ({one['run']}; {progress})"

@@ -7,8 +7,7 @@ from app.demo.stage import Stage
 from app.files.tables import read_table
 from app.files.writing import write_rows
 from app.models import Queue
-from app.runs.uploads import store_upload
-from app.sheets.returning import check_returned, record_returned
+from app.sheets.returning import check_returned, keep_and_record
 from app.sheets.writing import write_vendor_sheet
 
 ANNOTATORS = ["vendor-1", "vendor-2", "vendor-3"]
@@ -27,9 +26,7 @@ def add(stage: Stage) -> None:
     for annotator in ANNOTATORS[:2]:
         returned, filename = _filled_in(stage, queue, annotator), f"{annotator}.xlsx"
         checked = check_returned(stage.session, queue, returned, filename)
-        upload = store_upload(stage.session, returned, filename, stage.owner, queue.id)
-        record_returned(stage.session, queue, checked, upload)
-        stage.session.commit()
+        keep_and_record(stage.session, queue, checked, returned, stage.owner)
 
 
 def _filled_in(stage: Stage, queue: Queue, annotator: str) -> io.BytesIO:

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Text, case, cast, func, select, true, unio
 from sqlalchemy.orm import Session
 
 from app.labelling.matching import Matching, Need
-from app.models import IS_FREE, Account, Item, Label, Queue, Reviewer
+from app.models import HAS_EXTRA_LABELS, IS_FREE, Account, Item, Label, Queue, Reviewer
 from app.queues.coverage import quotas_could_strand
 from app.queues.rules import Rules, rules_of
 
@@ -89,7 +89,7 @@ def better_case(
     if reviewer.quota is None or _room_of(queue, reviewer) >= queue.wanted:
         return None
     rooms = rooms_of(session, queue)
-    if reviewer not in rooms or not _is_tight(queue, rooms):
+    if reviewer not in rooms or not _is_tight(session, queue, rooms):
         return None
     holders = defaultdict(set)
     for one in rooms:
@@ -122,13 +122,24 @@ def _boost_to_come(rules: Rules, group: CaseGroup) -> int:
     return rules.due_count(group.required, boosted=True) - group.required
 
 
-def _is_tight(queue: Queue, rooms: dict[Reviewer, int]) -> bool:
+def _is_tight(session: Session, queue: Queue, rooms: dict[Reviewer, int]) -> bool:
     """False where the counts alone show that no choice of case can do harm."""
     if queue.wanted <= FEW_LABELS:
         return True
+    if not _could_strand(queue, rooms, boostable=min(queue.wanted, queue.item_count)):
+        return False
+    rules = rules_of(queue)
+    if rules.due > 1 or not rules.coverage.boost:
+        return True
+    overlap = select(func.count()).where(Item.queue_id == queue.id, HAS_EXTRA_LABELS)
+    return _could_strand(queue, rooms, session.scalar(overlap.where(Item.wanted > 0)) or 0)
+
+
+def _could_strand(queue: Queue, rooms: dict[Reviewer, int], boostable: int) -> bool:
+    """`boostable` is at least the number of cases that a boost may still come to."""
     rules = rules_of(queue)
     most = rules.due_count(rules.most_due, boosted=rules.most_due > 1)
-    boosts = max(0, rules.due_count(2, boosted=True) - 2) * min(queue.wanted, queue.item_count)
+    boosts = (rules.due_count(2, boosted=True) - 2) * boostable
     left = [None if one.quota is None else room for one, room in rooms.items()]
     if len(rooms) >= most and not quotas_could_strand(most, queue.wanted + boosts + 1, left):
         return False

@@ -27,7 +27,7 @@ from app.models import (
 from app.models.bulk import insert_rows, tell_planner
 from app.names import clean_name
 from app.queues import staffing
-from app.queues.coverage import check_capacity, draw_overlap, quotas_could_strand
+from app.queues.coverage import boost_notices, check_capacity, draw_overlap, quotas_could_strand
 from app.queues.drawing import Sample, criterion_notices, draw_round, pick_cases, plan_sample
 from app.queues.finding import samples_on
 from app.queues.history import log_event
@@ -111,6 +111,7 @@ def draft_queue(
     if not local:
         quotas = [reviewer.quota for reviewer in reviewers]
         check_capacity(draft.cases_by_due, quotas)
+        notices.extend(boost_notices(rules.coverage, draft.cases_by_due, quotas))
         if overlap and quotas_could_strand(rules.most_due, draft.labels_due, quotas):
             rules.overlap_first = True
             cases.sort(key=lambda drawn: drawn[0].key not in overlap)

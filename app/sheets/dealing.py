@@ -54,7 +54,7 @@ def rows_due(session: Session, queue: Queue) -> dict[int, list[int]]:
     found = session.connection().execute(items.filter_by(queue_id=queue.id).order_by(Item.id))
     places = list(map(Place._make, found))
     given = select(Label.item_id, Label.reviewer_id).filter_by(queue_id=queue.id, standing=True)
-    done = set(map(tuple, session.connection().execute(given)))
+    done = {(item_id, reviewer) for item_id, reviewer in session.connection().execute(given)}
     active = [reviewer for reviewer in queue.reviewers if reviewer.active]
     quotas = {one.id: len(places) if one.quota is None else one.quota for one in active}
     room = {one.id: quotas[one.id] - one.labelled for one in active}

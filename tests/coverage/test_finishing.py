@@ -6,6 +6,7 @@ from itertools import product
 
 import pytest
 
+from app.errors import Refusal
 from app.labelling import quotas
 from app.labelling.matching import Matching, Need
 from app.labelling.recording import Entry, record
@@ -126,6 +127,18 @@ def test_a_matching_agrees_with_trying_every_way():
             after = [*needs[:index], taken, *needs[index + 1 :]]
             loses_none = 1 + most_labels(after, rooms | {0: rooms[0] - 1}) == most
             assert (index in matching.harmless(0)) == (loses_none and 0 not in need.done_by)
+
+
+def test_quotas_too_small_for_the_labels_or_the_boosts_are_named_at_opening(team, cli, tmp_path):
+    team.run(size=40)
+    with pytest.raises(Refusal, match="quotas are too small"):
+        annotate(team, 2, dict.fromkeys(PEOPLE[:3], 26))
+    settings = "run: v1\nkind: annotation\ncriterion: correct\nreviewers: [mia, max, mo]\n"
+    for quota, warned in ((18, True), (20, False)):
+        text = f"{settings}num_annotators_per_item: {BOOSTED}\nper_annotator_quota: {quota}"
+        (tmp_path / "queue.yaml").write_text(text)
+        opened = cli("queue", "open", "queue.yaml", "--as", "olive")
+        assert (opened.code, "fall 6 labels short" in opened.err) == (0, warned)
 
 
 def test_no_quota_is_advised_where_none_is_set(team, visit):

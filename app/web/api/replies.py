@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from app.models import RunState
 from stats import Decision
@@ -100,7 +100,7 @@ class Queue(BaseModel):
     round: int
     cases: int
     labels: int
-    labels_due: int
+    labels_due: int = Field(description="Those still to come, as in `queue list --json`.")
     reviewers: list[Reviewer]
     stranded: str | None
 
