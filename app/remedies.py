@@ -8,10 +8,3 @@ on_a_page = ContextVar("on_a_page", default=False)
 def remedy(*, command: str, page: str) -> str:
     """The API words it as for a command, because commands with `--server` print its messages."""
     return page if on_a_page.get() else command
-
-
-def how_to_declare_a_scale(criterion: str) -> str:
-    return remedy(
-        command=f"Import the run with --scale {criterion}=LOW:HIGH",
-        page=f"Import the run again with a preview, and give the scale of '{criterion}' there",
-    )

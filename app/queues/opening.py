@@ -32,6 +32,7 @@ from app.queues.drawing import Sample, criterion_notices, draw_round, pick_cases
 from app.queues.finding import samples_on
 from app.queues.history import log_event
 from app.queues.notifying import announce
+from app.queues.resolvers import resolver_notices
 from app.queues.rules import Rules, rules_of
 from app.queues.spec import QueueSpec
 from app.queues.strata import as_stored
@@ -109,6 +110,7 @@ def draft_queue(
     overlap = overlap_of(session, spec, suite.run, [case.key for case, _ in cases], seed)
     draft = Draft(spec, suite, source, rules, reviewers, seed, sample, cases, overlap, notices)
     if not local:
+        notices += resolver_notices(session, rules, reviewers, [c.fingerprint for c, _ in cases])
         quotas = [reviewer.quota for reviewer in reviewers]
         check_capacity(draft.cases_by_due, quotas)
         notices.extend(boost_notices(rules.coverage, draft.cases_by_due, quotas))

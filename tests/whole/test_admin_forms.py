@@ -7,6 +7,8 @@ from sqlalchemy import select
 from app import clock
 from app.files.records import CaseRecord, ScoreRecord
 from app.models import PolicyVersion, Queue
+from app.queues.opening import draft_queue
+from app.queues.spec import QueueSpec
 from tests.support.team import field_of, number_of, text_of
 
 NEW_QUEUE = "/projects/default/queues/new"
@@ -106,6 +108,22 @@ def test_a_question_with_no_name_is_refused_and_stays_in_the_form(team, visit):
     assert field_of(sent.text, "rows") == "2"
 
 
+def test_opening_flags_an_adjudicator_who_cannot_resolve_the_cases(team):
+    team.run()
+
+    def notices(reviewers):
+        settings = {"run": "v1", "kind": "annotation", "criterion": "tone", "reviewers": reviewers}
+        settings |= {"num_annotators_per_item": 2, "adjudication": {"adjudicator_users": ["mo"]}}
+        spec = QueueSpec.model_validate(settings)
+        return " ".join(draft_queue(team.session, team.project, spec).notices)
+
+    assert notices(["mia", "max"]) == ""
+    assert "mo is also a reviewer" in notices(["mia", "mo"])
+    team.label(team.queue(sample=5, reviewers=["mo"]), "mo", "pass")
+    assert "mo has labelled 5 of these 20 cases in another queue" in notices(["mia", "max"])
+    assert "Every possible resolver" in notices(["olive", "adam"])
+
+
 def test_the_share_of_labels_is_of_the_cases_that_alpha_reads(team, visit):
     team.run(size=100)
     queue = team.queue(kind="annotation", reviewers=["mia", "max"], num_annotators_per_item=2)
@@ -124,3 +142,20 @@ def test_a_token_shows_how_it_starts_and_the_day_of_its_last_use(app, team, visi
     monkeypatch.setattr(clock, "now", lambda: later)
     app.test_client().get("/api/v1/projects", headers={"Authorization": f"Bearer {token}"})
     assert f'<time datetime="{later.date()}">' in olive.get("/account").text
+
+
+def test_the_people_column_names_the_queue_of_each_value(team, visit):
+    team.run(size=3)
+    team.label(team.queue(name="First look"), "mia", "pass")
+    team.label(team.queue(name="Second look", reviewers=["max"]), "max", "fail")
+    rows = text_of(visit("olive").get("/projects/default/runs/v1", headers={"HX-Request": "true"}))
+    assert rows.count("First look") == rows.count("Second look") == 3
+
+
+def test_a_remedy_names_a_flag_only_to_a_command(team, visit, cli, tmp_path):
+    file = tmp_path / "cases.csv"
+    file.write_bytes("id,input,output\n1,Café?,Oui\n".encode("cp1252"))
+    with file.open("rb") as stream:
+        page = visit("olive").post("/projects/default/import", name="v1", file=stream)
+    assert "Save it as UTF-8" in page.text and "--encoding" not in page.text
+    assert "--encoding" in cli("import", file, "--run", "v1").err
