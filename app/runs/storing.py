@@ -16,7 +16,7 @@ from app import clock
 from app.errors import Refusal
 from app.files.records import CaseRecord, RunRecord, ScoreRecord
 from app.models import Account, Case, Criterion, Project, Run, RunState, Score
-from app.models.bulk import in_chunks, insert_rows, tell_planner
+from app.models.bulk import insert_rows, tell_planner
 from app.names import clean_name
 from app.runs.group_fields import conversation_of, group_name
 from app.runs.groups import discard_groups, find_groups, store_groups
@@ -24,6 +24,8 @@ from app.runs.identity import Hashes, digest_of, hashes_of
 
 # Writing this many cases holds the lock about as long as one label does.
 BATCH = 250
+# A batch of large cases ends sooner, to bound both the memory and the time under the lock.
+BATCH_BYTES = 2_000_000
 ABANDONED_AFTER = timedelta(hours=1)
 
 _CASE_COLUMNS = (
@@ -59,7 +61,7 @@ def store_runs(
             )
             staged.append(run)
             writer = CaseWriter(session, run)
-            for batch in in_chunks(record.cases, BATCH):
+            for batch in _batches(record.cases):
                 writer.add(batch)
             finish_run(session, run, RunState(record.status))
         with _refusing_a_taken_name(names[0]):
@@ -72,6 +74,22 @@ def store_runs(
             discard_run(session, run)
         raise
     return staged
+
+
+def _batches(cases: Iterable[CaseRecord]) -> Iterator[list[CaseRecord]]:
+    batch = []
+    size = 0
+    for case in cases:
+        batch.append(case)
+        content = (case.input, case.output, case.expected, case.context, case.steps, case.metadata)
+        reasons = [score.reason for score in case.scores.values()]
+        size += len(orjson.dumps((content, case.error, reasons)))
+        if len(batch) == BATCH or size >= BATCH_BYTES:
+            yield batch
+            batch = []
+            size = 0
+    if batch:
+        yield batch
 
 
 def store_run(

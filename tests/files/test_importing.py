@@ -4,6 +4,7 @@ from html.parser import HTMLParser
 
 from sqlalchemy import func, select
 
+from app.files.records import CaseRecord
 from app.models import Case, Run, Score, Upload
 
 PAGE = "/projects/default/import"
@@ -154,3 +155,15 @@ def test_the_command_says_what_it_made_up_and_left_out(team, cli, tmp_path):
     assert "--grades g=inspect" in cli("import", "run.csv", "--run", "v1").err
     said = cli("import", "run.csv", "--run", "v1", "--grades", "g=inspect").out
     assert all(text in said for text in ("Ids were made", "metadata: 'topic'", "1 pass, 1 fail"))
+
+
+def test_large_cases_are_written_before_many_are_read(team):
+    waiting = []
+
+    def large_cases():
+        for number in range(12):
+            waiting.append(number - stored(team, Case))
+            yield CaseRecord(str(number), "Q", "x" * 900_000)
+
+    assert team.store("v1", large_cases()).case_count == 12
+    assert max(waiting) == 2
