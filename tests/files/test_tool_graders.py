@@ -4,9 +4,11 @@ import io
 import json
 
 import pytest
+from sqlalchemy import select
 
 from app.errors import Refusal
 from app.files.runs import ImportOptions, read_runs
+from app.models import Run
 from tests.files.test_tool_exports import inspect_sample, outcomes, promptfoo_result, runs_of
 
 
@@ -305,3 +307,12 @@ def test_files_that_the_tools_wrote(shared_data, name, criterion, judge, values)
     scores = [case.scores[criterion] for case in run.cases if criterion in case.scores]
     assert {(score.judge, score.deterministic) for score in scores} == {(judge, judge is None)}
     assert {score.value for score in scores} == values
+
+
+def test_the_import_page_merges_epochs_and_declares_own_code(team, visit):
+    samples = [inspect_sample(1, epoch, "", scores={"own": {"value": "C"}}) for epoch in (1, 2)]
+    file = (io.BytesIO(json.dumps(inspect_log(samples)).encode()), "log.json")
+    form = {"name": "v1", "file": file, "merge": "on", "by-code": "own, "}
+    visit("olive").post("/projects/default/import", **form)
+    run = team.session.scalars(select(Run)).one()
+    assert (run.case_count, run.criteria[0].deterministic) == (2, True)
