@@ -11,6 +11,7 @@ from stats.agreement import (
 from stats.alpha import Level, krippendorff_alpha
 from stats.carried import JudgeCheck, PassRates, carried_difference, carried_rate, pass_rates
 from stats.gates import Bar, Decision, decide, look_confidence
+from stats.groups import GroupMean, group_means, group_stratum, pick_one_each, typical_pick
 from stats.intervals import Interval, Stratum, mean_interval, rate_interval, stratified_interval
 from stats.judges import kappa_from_table, separation_interval
 from stats.planning import Plan, PlannedStratum, judge_check_size, labels_to_decide
@@ -24,6 +25,7 @@ __all__ = [
     "Bar",
     "Confusion",
     "Decision",
+    "GroupMean",
     "Interval",
     "JudgeCheck",
     "Level",
@@ -42,6 +44,8 @@ __all__ = [
     "decide",
     "draw",
     "exact_f1",
+    "group_means",
+    "group_stratum",
     "jaccard",
     "judge_check_size",
     "kappa_from_table",
@@ -52,6 +56,7 @@ __all__ = [
     "pair_agreement",
     "partial_f1",
     "pass_rates",
+    "pick_one_each",
     "rank",
     "rate_interval",
     "round_allocation",
@@ -61,4 +66,5 @@ __all__ = [
     "set_agreement",
     "span_agreement",
     "stratified_interval",
+    "typical_pick",
 ]

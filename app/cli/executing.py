@@ -68,6 +68,8 @@ def execute(
         f"Run {execution.begun.run} is {ending.state}: {stored}. {ending.reason}".strip(), bold=True
     )
     if facts := execution.facts:
+        if facts.grouping:
+            say(facts.grouping)
         for criterion in facts.criteria:
             say(_describe(criterion, facts))
     if execution.causes:

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from app.cli.executing import execute
-from app.cli.options import project_option, server_option, token_option
+from app.cli.options import group_option, project_option, server_option, token_option
 from app.cli.output import say
 from app.cli.places import open_place, read_run
 from app.cli.progress import show_line
@@ -19,6 +19,7 @@ from app.files.settings import read_settings_text
 from app.harness.config import CallableSettings, JudgeSettings
 from app.harness.datasets import check_scorable, dataset_digest, read_dataset
 from app.harness.setups import Setup, read_setup
+from app.runs import group_fields
 from app.runs.executing import SYSTEM, Plan
 from app.runs.reading import RunFacts
 from app.wording import examples
@@ -59,6 +60,7 @@ def init(folder: Path) -> None:
     help="Keep RUN's answers and scores, and call only what is missing."
     " The new run's name is by default RUN-retried.",
 )
+@group_option
 @resume_option
 @project_option
 @server_option
@@ -67,6 +69,7 @@ def run(
     config: Path,
     name: str | None,
     retried: str | None,
+    group: str | None,
     resume: bool,
     project: str,
     server: str | None,
@@ -84,15 +87,21 @@ def run(
     setup = read_setup(config, show_line)
     cases = read_dataset(setup)
     check_scorable(cases, setup.config.evaluators)
+    group = group_fields.group_option(group)
+    group_fields.check_group_field(cases, group)
     digests = {"the data set": dataset_digest(cases), SYSTEM: setup.system_digest}
-    plan = Plan(run=name, resume=resume, retries=retried, cases=len(cases), digests=digests)
+    plan = Plan(
+        run=name, resume=resume, retries=retried, cases=len(cases), digests=digests, group=group
+    )
     policy = setup.locate("release.yaml")
     if gated := policy.exists():
         _check_policy(policy, setup)
     with open_place(project, server, token) as place:
         if retried:
             plan.source = f"retried from {retried}"
-            _keep_results(cases, read_run(place, retried).cases)
+            earlier = read_run(place, retried)
+            plan.group = group or earlier.run.group_option
+            _keep_results(cases, earlier.cases)
         facts = execute(place, setup, plan, cases, setup.config.evaluators)
     if facts is None:
         return 5
@@ -198,6 +207,7 @@ def judge(
             resume=resume,
             source=f"judged from {facts.name}",
             cases=len(cases),
+            group=facts.group_option,
             digests={"the run that is judged": facts.name},
             criteria=[criterion.planned() for criterion in kept.values()],
         )

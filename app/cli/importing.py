@@ -11,7 +11,7 @@ import click
 from click.decorators import FC
 
 from app.cli.context import local_session
-from app.cli.options import json_option, project_option, server_option, token_option
+from app.cli.options import group_option, json_option, project_option, server_option, token_option
 from app.cli.output import say, say_json
 from app.errors import Refusal
 from app.files.grades import Letters
@@ -74,6 +74,7 @@ def _repeated(
     type=click.Choice(get_args(Quotes)),
     help="Whether quotes in CSV or TSV enclose a cell, or are part of its text.",
 )
+@group_option
 @click.option("--encoding", help="Such as cp1252, if FILE is not UTF-8.")
 @click.option("--dataset", is_flag=True, help="FILE is a data set, with no answers.")
 @click.option("--merge", is_flag=True, help="Store an Inspect log's epochs as one grouped run.")

@@ -19,3 +19,8 @@ token_option = click.option(
     envvar="SECONDREAD_TOKEN",
     help="An API token for --server. Prefer setting SECONDREAD_TOKEN.",
 )
+group_option = click.option(
+    "--group",
+    metavar="FIELD|none",
+    help="Cases that share FIELD count once.  [default: group, a conversation id, or the input]",
+)

@@ -66,7 +66,9 @@ def local_sample(session: Session, request: Request, subject: Subject) -> Queue:
 
 
 def _to_go_on_with(session: Session, request: Request, subject: Subject) -> Queue | None:
-    earlier = [queue for queue in earlier_samples(session, subject) if queue.is_open]
+    earlier = [
+        queue for queue in earlier_samples(session, subject) if queue.is_open and not queue.thinned
+    ]
     if unfinished := [queue for queue in earlier if queue.wanted]:
         return unfinished[-1]
     if request.new or not earlier:

@@ -18,6 +18,7 @@ FEATURES = [
     "keys",
     "vendor",
     "invitation",
+    "conversations",
 ]
 
 

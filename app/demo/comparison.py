@@ -4,10 +4,9 @@ from dataclasses import replace
 
 from app.demo.release import NEXT, OLD
 from app.demo.stage import Stage
-from app.files.records import RunRecord, ScoreRecord
+from app.files.records import ScoreRecord
 from app.results.policies import save_policy
 from app.runs.reading import answers_of
-from app.runs.storing import store_run
 
 TERSE, WARM = f"{OLD}-terse", f"{NEXT}-warm"
 
@@ -47,9 +46,7 @@ def _terse_version(stage: Stage) -> None:
             correct = replace(correct, value=True, reason="The answer follows the policy.")
         concise = ScoreRecord(len(output) <= 225, deterministic=True)
         cases.append(replace(case, output=output, scores={"correct": correct, "concise": concise}))
-    stage.runs[TERSE] = store_run(
-        stage.session, stage.project, TERSE, RunRecord(cases), source="demo"
-    )
+    stage.store_tickets(TERSE, cases)
 
 
 def _paired_verdicts(stage: Stage) -> None:
@@ -84,7 +81,7 @@ def _open_questions(stage: Stage) -> None:
         if case.output:
             case.output = f"Thanks for getting in touch!\n\n{case.output}"
             case.scores["concise"] = ScoreRecord(len(case.output) <= 225, deterministic=True)
-    store_run(stage.session, stage.project, WARM, RunRecord(cases), source="demo")
+    stage.store_tickets(WARM, cases)
     asked = {"criterion": "tone", "rubric": TONE, "sample": 30, "reviewers": ["demo", "ben"]}
     stage.open("Tone, from 1 to 5", WARM, question="score", scale=[1, 5], **asked)
     stage.open("Which tone is better?", WARM, baseline=NEXT, question="preference", **asked)

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 from app.demo.release import OLD
 from app.demo.stage import Stage
-from app.files.records import RunRecord, ScoreRecord
+from app.files.records import ScoreRecord
 from app.runs.reading import answers_of
-from app.runs.storing import store_run
 
 REJUDGED = f"{OLD}-rejudged"
 
@@ -21,6 +20,4 @@ def add(stage: Stage) -> None:
             scores["correct"] = ScoreRecord(passes, "policy-judge", "3", reason)
         cases.append(replace(case, scores=scores))
     stage.truth[REJUDGED] = stage.truth[OLD]
-    stage.runs[REJUDGED] = store_run(
-        stage.session, stage.project, REJUDGED, RunRecord(cases), source="demo"
-    )
+    stage.store_tickets(REJUDGED, cases)

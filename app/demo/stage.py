@@ -1,7 +1,7 @@
 """The demo's workspace, and the means to fill it. All of its answers and labels are synthetic."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from sqlalchemy import select
@@ -16,6 +16,7 @@ from app.projects import find_project
 from app.queues.opening import draft_queue, open_queue
 from app.queues.rules import rules_of
 from app.queues.spec import QueueSpec
+from app.runs.group_fields import NO_GROUPS
 from app.runs.storing import store_run
 from app.workspace import DEFAULT_PROJECT
 
@@ -66,9 +67,14 @@ class Stage:
                 "correct": self._judge(good, topic.flaw),
                 "concise": ScoreRecord(len(case.output) <= 215, deterministic=True),
             }
-        run = store_run(self.session, self.project, name, RunRecord(cases), source="demo")
-        self.runs[name] = run
-        return run
+        return self.store_tickets(name, cases)
+
+    def store_tickets(self, name: str, cases: Iterable[CaseRecord]) -> Run:
+        """Some tickets are worded alike, but each is another customer's, so none are grouped."""
+        self.runs[name] = store_run(
+            self.session, self.project, name, RunRecord(cases), source="demo", group=NO_GROUPS
+        )
+        return self.runs[name]
 
     def _judge(self, good: bool, flaw: str) -> ScoreRecord:
         passes = self.random.random() < (0.98 if good else 0.2)

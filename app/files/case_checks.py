@@ -184,6 +184,7 @@ class CaseChecker:
 
 def storage_fault(case: CaseRecord) -> str | None:
     content = [case.id, case.input, case.output, case.expected, case.error, case.metadata]
+    content += (case.group, case.context, case.steps)
     for name, score in case.scores.items():
         content += (name, score.judge, score.judge_version, score.reason)
     try:

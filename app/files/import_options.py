@@ -36,6 +36,8 @@ class ImportOptions:
     judge_versions: Mapping[str, str] = field(default_factory=dict)
     grades: Mapping[str, Letters] = field(default_factory=dict)
     off_scale_missing: bool = False
+    # The field whose value makes cases one group, or "none". Unset, the usual rule applies.
+    group: str | None = None
     # A plain data set, whose cases need no answer.
     dataset: bool = False
     # One run of all an Inspect log's epochs.

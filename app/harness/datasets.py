@@ -27,7 +27,13 @@ def read_dataset(setup: Setup) -> list[CaseRecord]:
             remedy = f"Name them in {setup.path}: {DatasetSettings.EXAMPLE}"
             raise Refusal(error.message, [remedy]) from error
         return [
-            CaseRecord(case.id, case.input, expected=case.expected, metadata=case.metadata)
+            CaseRecord(
+                case.id,
+                case.input,
+                expected=case.expected,
+                metadata=case.metadata,
+                group=case.group,
+            )
             for case in runs[0].cases
         ]
 

@@ -15,7 +15,7 @@ from app.models import Case, QueueKind
 from app.queues.spec import QueueSpec
 from app.queues.strata import Band, drawable_sizes, judge_bands, plan_strata, stratum_index
 from app.runs.suite import Suite, SuiteCase
-from app.wording import counted, examples
+from app.wording import examples
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,6 @@ class Sample:
 
 
 def plan_sample(spec: QueueSpec, suite: Suite, cases: Sequence[SuiteCase], total: int) -> Sample:
-    if spec.sample and spec.sample > total:
-        raise Refusal(f"sample: {spec.sample:,} is more than the suite's {counted(total, 'case')}.")
     size = min(spec.sample or len(cases), len(cases))
     judged = Counter(case.judged for case in cases)
     if spec.draw == "guided" and set(judged) == {None}:

@@ -32,12 +32,14 @@ from app.queues.drawing import Sample, criterion_notices, draw_round, pick_cases
 from app.queues.finding import samples_on
 from app.queues.history import log_event
 from app.queues.notifying import announce
+from app.queues.picks import picked_cases
 from app.queues.resolvers import resolver_notices
 from app.queues.rules import Rules, rules_of
 from app.queues.spec import QueueSpec
 from app.queues.strata import as_stored
 from app.runs.finding import find_run
 from app.runs.suite import Suite, SuiteCase
+from app.wording import counted
 
 BATCH = 5_000
 _ITEM_COLUMNS = (
@@ -97,8 +99,14 @@ def draft_queue(
     if spec.kind == QueueKind.MEASUREMENT:
         _check_reading(session, suite, rules, local)
         notices += criterion_notices(suite)
-        answered = _some(suite.cases(session))
-        sample = plan_sample(spec, suite, answered, total)
+        _check_size(spec, total)
+        answered, groups = picked_cases(session, suite, seed)
+        sample = plan_sample(spec, suite, _some(answered), groups)
+        if suite.is_grouped:
+            notices.append(
+                f"The cases form {counted(groups, 'group')}, and a sample takes at most one "
+                "case from each."
+            )
         cases = draw_round(seed, sample, answered, 1)
     else:
         visible = (blindfold or Blindfold()).shows_case()
@@ -203,6 +211,11 @@ def suite_of(session: Session, project: Project, spec: QueueSpec) -> Suite:
 def check_complete(suite: Suite) -> None:
     if one := suite.unfinished:
         raise Refusal(f"Run '{one.name}' is {one.state}. Only a complete run can be reviewed.")
+
+
+def _check_size(spec: QueueSpec, total: int) -> None:
+    if spec.sample and spec.sample > total:
+        raise Refusal(f"sample: {spec.sample:,} is more than the suite's {counted(total, 'case')}.")
 
 
 def _some(cases: list[SuiteCase]) -> list[SuiteCase]:

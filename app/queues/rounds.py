@@ -12,6 +12,7 @@ from app.queues.history import log_event
 from app.queues.locking import lock_queue
 from app.queues.notifying import announce
 from app.queues.opening import add_items
+from app.queues.picks import picked_cases
 from app.queues.rules import rules_of
 from app.queues.stranding import deactivated_reviewers, stranding_of
 from app.queues.strata import Band, drawable_sizes, strata_of
@@ -37,7 +38,7 @@ def sizes_after(strata: Sequence[Band], first_size: int, reached: int) -> list[i
 
 def later_rounds(queue: Queue) -> list[int]:
     """The rounds that can still be drawn. A closed queue is final."""
-    if not (queue.is_open and queue.is_measurement):
+    if queue.thinned or not (queue.is_open and queue.is_measurement):
         return []
     later = sizes_after(strata_of(queue), queue.first_round_size or 0, queue.round)
     return [number for number, _ in enumerate(later, queue.round + 1)]
@@ -46,7 +47,7 @@ def later_rounds(queue: Queue) -> list[int]:
 def extend(session: Session, queue: Queue, round_number: int, by: Account | None) -> int:
     """Draw up to a later round, and return how many cases that adds."""
     _check_round(queue, round_number)
-    cases = Suite(queue.run, queue.baseline, queue.criterion).cases(session)
+    cases, _ = picked_cases(session, Suite(queue.run, queue.baseline, queue.criterion), queue.seed)
     sample = Sample(queue.draw or "", strata_of(queue), queue.first_round_size or 0)
     drawn = {
         number: draw_round(queue.seed, sample, cases, number)
@@ -76,6 +77,8 @@ def _check_round(queue: Queue, round_number: int) -> None:
         raise Refusal("Only a measurement sample grows in rounds.")
     if not queue.is_open:
         raise Conflict("This queue is closed. To label more, open a new sample.")
+    if queue.thinned:
+        raise Conflict("This sample was drawn before its cases were grouped. Open a new sample.")
     if round_number <= queue.round:
         raise Conflict(f"This sample has already reached round {queue.round}.")
     if round_number not in later_rounds(queue):

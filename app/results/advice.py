@@ -26,6 +26,11 @@ def next_step(policy: Policy, rule: Rule, result: RuleResult, facts: RuleFacts) 
         return _resolve(facts.splits)
     if result.reason == "contradicting_looks":
         return NextStep("Compare the samples' rubrics and reviewers, and decide by hand.")
+    if result.reason == "long_groups_differ":
+        return NextStep(
+            "Read the failures in the longest groups. Mend them, or decide by hand which figure "
+            "matters."
+        )
     if result.reason == "judge_bias_not_bounded":
         return _more_paired_verdicts(rule, result, facts)
     pace = facts.seconds_per_label
@@ -52,7 +57,8 @@ def next_step(policy: Policy, rule: Rule, result: RuleResult, facts: RuleFacts) 
     if too_much_missing or (on_scores_alone and result.counts.missing):
         return NextStep(f"Run the {counted(result.counts.missing, 'missing case')} again.")
     if on_scores_alone:
-        return NextStep("Add cases to the suite: these are too few to tell.")
+        new = "groups of cases" if facts.grouping else "cases"
+        return NextStep(f"Add {new} to the suite: these are too few to tell.")
     growing = [sample for sample in facts.samples if sample.later_sizes]
     growing.sort(key=lambda sample: sample.stranding is not None)
     if growing:

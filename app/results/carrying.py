@@ -1,11 +1,10 @@
 """A judge's scores, corrected by a check on other answers, and what a decision says of that."""
 
-import numpy as np
-
 import stats
 from app.memory import remembered
 from app.results.checks import Check, Outcome, verdicts_by_band
 from app.results.facts import RuleFacts, ScoreFacts
+from app.results.looks import stratum_of_scores
 
 
 def corrected(scores: ScoreFacts, total: int, check: Check) -> stats.Interval:
@@ -14,8 +13,7 @@ def corrected(scores: ScoreFacts, total: int, check: Check) -> stats.Interval:
     carry = stats.carried_difference if scores.bounds[0] < 0 else stats.carried_rate
 
     def compute() -> stats.Interval:
-        values, counts = zip(*scores.histogram, strict=True)
-        judged = stats.Stratum(1, np.repeat(values, counts), scores.bounds, total - scores.observed)
+        judged = stratum_of_scores(scores, total)
         return carry(judged, verdicts_by_band(check.facts, check.round), confidence=level)
 
     key = ("carried", repr(scores), total, check.facts.digest, check.round, level)

@@ -126,7 +126,7 @@ def _judge(session: Session, suite: Suite, confidence: float) -> JudgeFinding | 
     criteria = [found for run in suite.runs if (found := run.criterion(suite.criterion))]
     scores, interval = score_facts(session, suite), None
     if scores:
-        total = evidence.suite_total(session, suite)
+        total = evidence.independent_total(session, suite)
         interval = look_at_scores(scores, total, confidence).interval
     counts = evidence.judged_counts(session, suite)
     return JudgeFinding(

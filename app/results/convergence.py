@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 import stats
 from app.models import Item, Label, Queue
-from app.results.evidence import ALIKE, sign_of, tally_of
+from app.results.evidence import ALIKE, IS_PICKED, sign_of, tally_of
 from app.results.facts import Bounds, SampleFacts, Tally
 from app.results.looks import look_at
 from app.runs.suite import Suite
@@ -34,7 +34,7 @@ def convergence(
     """A case enters with its last label. Until then it counts at its worst, as in the decision."""
     sign = sign_of(session.get_one(Queue, sample.queue_id), suite)
     last = select(func.max(Label.id)).where(Label.item_id == Item.id, Label.standing.is_(True))
-    rows = select(*ALIKE).where(Item.queue_id == sample.queue_id)
+    rows = select(*ALIKE).where(Item.queue_id == sample.queue_id, IS_PICKED)
     rounds: list[list[Any]] = [[] for _ in range(sample.round)]
     for row in session.execute(
         rows.where(Item.round <= sample.round).order_by(last.scalar_subquery())

@@ -1,10 +1,12 @@
 """Deciding one rule from its facts. Nothing here reads the database."""
 
 from dataclasses import replace
+from functools import partial
 
 import stats
 from app.results import advice, carrying, checks, standing
 from app.results.facts import RuleFacts, ScoreFacts
+from app.results.groups import read_in_groups
 from app.results.looks import Counts, Look, look_at_scores, looks_at, width
 from app.results.policy import Policy, Rule
 from app.results.report import RuleResult, demand, figure, span
@@ -19,6 +21,10 @@ def decide_rule(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult:
 
 def read_rule(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult:
     """The decision without its next step, which takes longer to plan than the rule to decide."""
+    return read_in_groups(facts, partial(_on_the_evidence, policy, rule))
+
+
+def _on_the_evidence(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult:
     scores = facts.scores
     if scores is None or not facts.reads_scores or facts.samples:
         result = _on_people(policy, rule, facts)
@@ -47,8 +53,7 @@ def _on_people(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult:
         result = _for_review(result, "contradicting_looks", why)
     # The judge's figure is set beside people's only where the two are on one scale.
     if (scores := facts.scores) and scores.bounds == facts.bounds and scores.observed:
-        mean = sum(value * count for value, count in scores.histogram) / scores.observed
-        result = replace(result, judge=scores.judge, judge_estimate=mean)
+        result = replace(result, judge=scores.judge, judge_estimate=scores.mean)
     return result
 
 

@@ -15,17 +15,35 @@ from app.queues.rules import rules_of
 from app.queues.stranding import stranding_of
 from app.queues.strata import judge_bands, strata_of, stratum_index
 from app.results.facts import Bounds, CheckFacts, JudgeFacts, SampleFacts, Tally
+from app.results.group_scores import group_scores, picked_scores
 from app.results.passes import of_finished_runs
 from app.runs.suite import BaselineScore, Suite
 
 # All that the statistics read of a drawn case.
-ALIKE = (Item.stratum, Item.round, Item.state, Item.value, Item.filled, Item.wanted)
+ALIKE = (
+    *(Item.stratum, Item.round, Item.state, Item.value),
+    *(Item.filled, Item.wanted, Item.group_size),
+)
+# The others were drawn by case before their run had groups, and are not their group's pick.
+IS_PICKED = Item.group_size > 0
 PACE_LABELS = 200
 
 
 def suite_total(session: Session, suite: Suite) -> int:
     bare = Suite(suite.run, suite.baseline)
     return int(of_finished_runs(session, "total", [bare], lambda: bare.total(session)))
+
+
+def independent_total(session: Session, suite: Suite) -> int:
+    """The suite's cases, or its groups if it has any."""
+    return group_scores(session, suite).groups if suite.is_grouped else suite_total(session, suite)
+
+
+def independent_counts(session: Session, suite: Suite) -> dict[float | None, int]:
+    """`judged_counts`, where each group counts once."""
+    if suite.is_grouped:
+        return group_scores(session, suite).typical
+    return judged_counts(session, suite)
 
 
 def judged_counts(session: Session, suite: Suite) -> dict[float | None, int]:
@@ -98,8 +116,18 @@ def sign_of(queue: Queue, suite: Suite) -> Literal[1, -1]:
 
 def tally_of(row: Sequence[Any], sign: int) -> Tally:
     """From the columns of `ALIKE`, the judge's score and a count."""
-    stratum, round_number, state, value, *rest = row
-    return Tally(stratum, round_number, state == CaseState.SPLIT, value and sign * value, *rest)
+    stratum, round_number, state, value, filled, wanted, group_size, judged, count = row
+    return Tally(
+        stratum=stratum,
+        round=round_number,
+        split=state == CaseState.SPLIT,
+        value=value and sign * value,
+        filled=filled,
+        wanted=wanted,
+        judged=judged,
+        count=count,
+        group_size=group_size,
+    )
 
 
 def sample_facts(
@@ -113,7 +141,7 @@ def sample_facts(
     else:
         query = select(*ALIKE, null(), func.count()).filter_by(queue_id=queue.id).group_by(*ALIKE)
     sign = sign_of(queue, suite)
-    tallies = [tally_of(row, sign) for row in session.execute(query)]
+    tallies = [tally_of(row, sign) for row in session.execute(query.where(IS_PICKED))]
     return SampleFacts(
         queue_id=queue.id,
         name=queue.name,
@@ -127,6 +155,7 @@ def sample_facts(
         round=queue.round,
         later_sizes=[round_size(queue, later) for later in later_rounds(queue)],
         labels_per_case=rules.due,
+        thinned=queue.thinned,
         stranding=stranding_of(session, queue),
     )
 
@@ -141,16 +170,19 @@ def check_facts(
     fresh: bool = True,
 ) -> CheckFacts:
     sample = sample_facts(session, queue, number, suite, judged=True)
-    counts = judged_counts(session, suite)
     drawn_from = Suite(queue.run, queue.baseline, queue.criterion)
-    if queue.draw == "uniform" or drawn_from == suite:
-        guides = [(value, value, count) for value, count in counts.items()]
+    if suite.is_grouped:
+        guides = picked_scores(session, queue, suite)
+    elif queue.draw == "uniform" or drawn_from == suite:
+        guides = [(value, value, count) for value, count in judged_counts(session, suite).items()]
     else:
         guides = of_finished_runs(
             session, "cells", [drawn_from, suite], lambda: _side_by_side(session, drawn_from, suite)
         )
     cells: Counter[tuple[int, float]] = Counter()
+    counts: Counter[float | None] = Counter()
     for guide, value, count in guides:
+        counts[value] += count
         if value is not None:
             cells[stratum_index(sample.strata, guide), value] += count
     flat = [(stratum, value, count) for (stratum, value), count in sorted(cells.items())]
@@ -187,7 +219,7 @@ def same_judge(session: Session, criterion: Criterion) -> list[Criterion]:
 
 def judge_facts(session: Session, criterion: Criterion) -> JudgeFacts:
     suite = Suite(criterion.run, None, criterion.name)
-    sizes = [band.size for band in judge_bands(suite, judged_counts(session, suite))]
+    sizes = [band.size for band in judge_bands(suite, independent_counts(session, suite))]
     return JudgeFacts(criterion.run.name, "score" if criterion.numeric else "verdict", sizes)
 
 

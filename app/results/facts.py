@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
+from statistics import fmean
 from typing import Literal
 
 from app.queues.stranding import Stranding
 from app.queues.strata import Band
+from stats import GroupMean
 
 Bounds = tuple[float, float]
 # How a figure is written: 84.0%, +3.1 points, 3.92 or +0.12.
@@ -25,6 +27,8 @@ class Tally:
     wanted: int
     judged: float | None
     count: int
+    # The cases of the suite that each stands for.
+    group_size: int = 1
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,8 @@ class SampleFacts:
     labels_per_case: int
     # It changes the advice, and never a decision.
     stranding: Stranding | None = None
+    # Drawn by case before its run had groups, and read on its picked cases alone.
+    thinned: bool = False
 
     @property
     def size(self) -> int:
@@ -66,13 +72,32 @@ class ScoreFacts:
     judge: str
     deterministic: bool
     bounds: Bounds
+    # In a grouped suite, what one case picked from each group is expected to give.
     histogram: list[tuple[float, int]]
     # What a guided draw would take for its strata.
     bands: list[Band] = field(default_factory=list)
+    # Both are empty unless the suite is grouped: the groups' means, and every case's score.
+    groups: list[GroupMean] = field(default_factory=list)
+    by_case: list[tuple[float, int]] = field(default_factory=list)
 
     @property
     def observed(self) -> int:
         return sum(count for _, count in self.histogram)
+
+    @property
+    def mean(self) -> float:
+        means = [(group.mean, group.count) for group in self.groups if group.observed]
+        values, counts = zip(*means or self.histogram, strict=True)
+        return fmean(values, counts)
+
+
+@dataclass(frozen=True)
+class Grouping:
+    cases: int
+    # The fields that made the groups.
+    sources: list[str]
+    # Whether the groups differ in size.
+    unequal: bool
 
 
 @dataclass(frozen=True)
@@ -121,6 +146,7 @@ class RuleFacts:
     question: str
     bounds: Bounds
     unit: Unit
+    # In a grouped suite these count groups, as every stratum and band does.
     total: int
     answered: int
     # Whether the rule's metric is the scores, rather than a declared human metric.
@@ -140,6 +166,7 @@ class RuleFacts:
     alike: list[AlikeFacts] = field(default_factory=list)
     # Samples on these answers that have fewer reviewers per case than the project requires.
     uncounted: int = 0
+    grouping: Grouping | None = None
 
     @property
     def samples_read(self) -> list[SampleFacts]:

@@ -11,6 +11,7 @@ from app.queues.rules import rules_of
 from app.queues.strata import judge_bands
 from app.results import evidence, precedents
 from app.results.facts import RuleFacts, ScoreFacts, Unit
+from app.results.group_scores import group_scores, grouping_of
 from app.results.policy import QUESTION_OF, HumanMetric, Policy, Rule
 from app.runs.suite import Suite
 from app.wording import examples
@@ -109,8 +110,9 @@ def _bare_facts(
         question=question,
         bounds=bounds,
         unit=unit,
-        total=evidence.suite_total(session, suite),
-        answered=sum(evidence.judged_counts(session, suite).values()),
+        total=evidence.independent_total(session, suite),
+        answered=sum(evidence.independent_counts(session, suite).values()),
+        grouping=grouping_of(session, suite),
         reads_scores=reads_scores,
         scores=scores,
         seconds_per_label=evidence.pace(session, suite.run.project_id, question),
@@ -130,14 +132,22 @@ def score_facts(session: Session, suite: Suite) -> ScoreFacts | None:
         return None
     if suite.baseline:
         bounds = (bounds[0] - bounds[1], bounds[1] - bounds[0])
-    counts = evidence.judged_counts(session, suite)
-    return ScoreFacts(
+    counts = evidence.independent_counts(session, suite)
+    scores = ScoreFacts(
         judge=" and ".join(dict.fromkeys(criterion.judge_label for criterion in criteria)),
         deterministic=all(criterion.deterministic for criterion in criteria),
         bounds=bounds,
-        histogram=sorted((value, count) for value, count in counts.items() if value is not None),
+        histogram=_histogram(counts),
         bands=judge_bands(suite, counts),
     )
+    if not suite.is_grouped:
+        return scores
+    by_case = _histogram(evidence.judged_counts(session, suite))
+    return replace(scores, groups=group_scores(session, suite).means, by_case=by_case)
+
+
+def _histogram(counts: dict[float | None, int]) -> list[tuple[float, int]]:
+    return sorted((value, count) for value, count in counts.items() if value is not None)
 
 
 def _required_scores(session: Session, suite: Suite, policy: Policy) -> ScoreFacts:
@@ -169,5 +179,9 @@ def _splits(session: Session, suite: Suite, with_local: bool) -> list[tuple[int,
         )
     ]
     split = (Item.queue_id.in_(queues), AWAITS_RESOLVER, Item.state == CaseState.SPLIT)
-    counts = select(Item.queue_id, func.count()).where(*split).group_by(Item.queue_id)
+    counts = (
+        select(Item.queue_id, func.count())
+        .where(*split, evidence.IS_PICKED)
+        .group_by(Item.queue_id)
+    )
     return sorted((queue_id, count) for queue_id, count in session.execute(counts))

@@ -1,8 +1,9 @@
 """A look: one round of one sample, read at the confidence that its place allows."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from hashlib import sha256
+from statistics import fmean
 
 import numpy as np
 
@@ -21,6 +22,11 @@ class Counts:
     eligible: int
     observed: int
     missing: int
+    # None unless some cases share a group.
+    groups: int | None = None
+
+    def as_json(self) -> dict[str, int]:
+        return {name: count for name, count in asdict(self).items() if count is not None}
 
 
 @dataclass(frozen=True)
@@ -104,19 +110,33 @@ def looks_at(samples: Sequence[SampleFacts], bounds: Bounds, confidence: float) 
     ]
 
 
+def stratum_of_scores(scores: ScoreFacts, total: int) -> stats.Stratum:
+    if scores.groups:
+        return stats.group_stratum(scores.groups, scores.bounds)
+    counts = dict(scores.histogram)
+    values = np.repeat(list(counts), np.array(list(counts.values()), dtype=int))
+    return stats.Stratum(1, values, scores.bounds, total - scores.observed)
+
+
 def look_at_scores(scores: ScoreFacts, total: int, confidence: float) -> Look:
     """A case that errored or was not scored widens the interval. It is never a zero."""
     missing, counts = total - scores.observed, dict(scores.histogram)
-    if scores.bounds == (0, 1) and set(counts) <= {0, 1}:
+    if scores.bounds == (0, 1) and set(counts) <= {0, 1} and not scores.groups:
         interval = stats.rate_interval(
             counts.get(1, 0), counts.get(0, 0), missing=missing, confidence=confidence
         )
     else:
-        values = np.repeat(list(counts), np.array(list(counts.values()), dtype=int))
-        interval = stats.mean_interval(
-            values, bounds=scores.bounds, missing=missing, confidence=confidence
-        )
-    return Look(interval, Counts(total, total, scores.observed, missing), missing / total)
+        stratum = stratum_of_scores(scores, total)
+        interval = stats.stratified_interval([stratum], confidence=confidence)
+    counted = Counts(total, total, scores.observed, missing)
+    return Look(interval, counted, _unscored(scores.groups) if scores.groups else missing / total)
+
+
+def _unscored(groups: Sequence[stats.GroupMean]) -> float:
+    """The share that is missing, by groups or by cases, whichever is more."""
+    shares = [1 - group.observed / group.size for group in groups]
+    by_groups = fmean(shares, [group.count for group in groups])
+    return max(by_groups, fmean(shares, [group.count * group.size for group in groups]))
 
 
 def width(interval: stats.Interval) -> float:

@@ -105,7 +105,7 @@ class RuleResult:
             "upper": interval.upper,
             "confidence": interval.confidence,
             "method": interval.method,
-            "counts": asdict(self.counts),
+            "counts": self.counts.as_json(),
             "missing_fraction": self.look.missing_fraction,
             "criterion": self.criterion,
             "asks": demand(self.bar, self.unit),

@@ -14,6 +14,7 @@ from app.models import Account, Case, Criterion, Execution, Project, Run, RunSta
 from app.names import clean_name
 from app.runs import quota
 from app.runs.finding import find_run, runs_of
+from app.runs.group_fields import group_option
 from app.runs.kept_cases import copy_cases, whole_positions
 from app.runs.reading import Line, PlannedCriterion
 from app.runs.storing import CaseWriter, finish_run, start_run
@@ -43,6 +44,8 @@ class Plan(BaseModel):
     # Of the user's source files, by path.
     modules: dict[Line, Line] = Field(default_factory=dict)
     process: Line | None = None
+    # The field to group the cases by, or "none". A resume keeps the one that the run began with.
+    group: Line | None = None
 
 
 class Begun(BaseModel):
@@ -125,6 +128,7 @@ def _start(
         by=by,
         source=plan.source,
         planned_cases=plan.cases,
+        group_option=group_option(plan.group),
         config={"digests": plan.digests, "modules": plan.modules},
         harness_process=plan.process,
         criteria=[Criterion(**each.model_dump(mode="json")) for each in plan.criteria],

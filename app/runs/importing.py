@@ -5,10 +5,13 @@ from typing import Any, BinaryIO, NamedTuple
 
 from sqlalchemy.orm import Session
 
+from app.files.cells import name_key
 from app.files.runs import ImportOptions, read_runs
 from app.models import Account, Project, Run, RunState
 from app.names import clean_name
 from app.runs.describing import describe_run
+from app.runs.group_fields import group_option
+from app.runs.groups import describe_groups
 from app.runs.storing import store_runs
 from app.wording import counted
 
@@ -37,8 +40,15 @@ def import_runs(
         (f"{name}-{record.variant}" if record.variant else name, record)
         for record in read_runs(stream, filename, options)
     ]
-    runs = store_runs(session, project, named, source=filename, by=by)
+    runs = store_runs(session, project, named, source=filename, by=by, group=_group_field(options))
     return [ImportedRun(run, record.notes) for run, (_, record) in zip(runs, named, strict=True)]
+
+
+def _group_field(options: ImportOptions) -> str | None:
+    """A column that was mapped to one of our fields goes by that field's name from then on."""
+    option = group_option(options.group)
+    ours = {name_key(column): field for field, column in options.mapping.items()}
+    return option and ours.get(name_key(option), option)
 
 
 def plain_filename(filename: str) -> str:
@@ -58,6 +68,8 @@ def import_summary(imported: ImportedRun) -> str:
     run = imported.run
     errors = f", {run.error_count:,} with an error" if run.error_count else ""
     sentences = [f"Imported {run.name}: {counted(run.case_count, 'case')}{errors}."]
+    if grouping := describe_groups(run):
+        sentences.append(grouping)
     if run.state != RunState.COMPLETE:
         sentences.append(f"The run is {run.state}, so no rule can be decided on it.")
     if run.answered_count and not run.criteria:

@@ -33,6 +33,7 @@ def reading_options() -> ImportOptions:
     return ImportOptions(
         tool=text_of("tool") or None,
         encoding=text_of("encoding") or None,
+        group=text_of("group"),
         sheet=request.form.get(f"{ANSWER}sheet"),
         quotes=next((one for one in get_args(Quotes) if one == quotes), None),
         deterministic=[name.strip() for name in text_of("by-code").split(",") if name.strip()],

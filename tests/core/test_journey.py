@@ -109,4 +109,6 @@ def test_public_labels_decide_the_release(journey, shared_data):
             labels[row["case_id"]][int(row["annotator"][-1]) - 1] = row["value"]
     final = journey(shared_data / "nq301" / "answers.jsonl", 200, labels)
     assert final["decision"] == "PASS"
-    assert final["rules"][1]["estimate"] == pytest.approx(0.548, abs=0.12)
+    # People pass 62.3% of a question's answers, as a mean over the 301 questions.
+    assert final["rules"][1]["counts"]["groups"] == 301
+    assert final["rules"][1]["estimate"] == pytest.approx(0.623, abs=0.12)

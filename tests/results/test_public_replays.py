@@ -9,13 +9,15 @@ import pytest
 
 from app.files.runs import read_runs
 from app.results.stored import statistic
+from app.runs.storing import store_run
 from tests.support.team import text_of
 
 
 def import_run(team, name, path):
+    """Ungrouped, because the published figures count every case."""
     with path.open("rb") as stream:
         [run] = read_runs(stream, path.name)
-        return team.store(name, run.cases)
+        return store_run(team.session, team.project, name, run, group="none")
 
 
 def labels_in(path):

@@ -14,8 +14,9 @@ from app.labelling.leases import mark_shown
 from app.models import Account, Case, Item, Label, Queue, Resolution, Run
 from app.queues.drawing import ids_by_stratum
 from app.queues.locking import lock_queue
+from app.queues.picks import picked_cases
 from app.queues.rules import rules_of
-from app.results.evidence import sign_of
+from app.results.evidence import IS_PICKED, sign_of
 from app.results.facts import AlikeFacts, CheckFacts, RuleFacts, SampleFacts
 from app.results.gate import gate, gather_all, purpose_of
 from app.results.policies import PolicyText
@@ -23,6 +24,7 @@ from app.results.precedents import in_place_of
 from app.results.records import reading_rules, schema
 from app.results.records.replaying import replay_decision
 from app.runs.finding import find_run
+from app.runs.groups import groups_of
 from app.runs.suite import Suite
 
 
@@ -113,7 +115,9 @@ def _evidence(session: Session, runs: Suite, rule: str, facts: RuleFacts) -> sch
     def check(one: CheckFacts, baseline: Run | None) -> schema.CheckUse:
         suite = Suite(find_run(session, runs.run.project, one.run), baseline, facts.criterion)
         queue = session.get_one(Queue, one.sample.queue_id)
-        drawn = suite.select_drawn(queue, Case.key, suite.judged).where(suite.judged.is_not(None))
+        drawn = suite.select_drawn(queue, Case.key, suite.judged).where(
+            suite.judged.is_not(None), IS_PICKED
+        )
         return schema.CheckUse(
             **use(one.sample, suite).model_dump(),
             run=one.run,
@@ -153,13 +157,16 @@ def _evidence(session: Session, runs: Suite, rule: str, facts: RuleFacts) -> sch
         labels_per_case=facts.labels_per_case,
         alike=list(map(alike, facts.alike)),
         uncounted=facts.uncounted,
+        grouping=facts.grouping,
     )
 
 
 def _sample(session: Session, queue: Queue, facts: SampleFacts) -> schema.Sample:
-    seed = case_ids = None
+    seed = case_ids = groups = None
     if not facts.later_sizes:
-        answered = Suite(queue.run, queue.baseline, queue.criterion).cases(session)
+        suite = Suite(queue.run, queue.baseline, queue.criterion)
+        answered, _ = picked_cases(session, suite, queue.seed)
+        groups = groups_of(session, suite.runs) if suite.is_grouped else None
         seed, case_ids = queue.seed, ids_by_stratum(facts.strata, answered)
     return schema.Sample(
         queue=queue.id,
@@ -176,6 +183,8 @@ def _sample(session: Session, queue: Queue, facts: SampleFacts) -> schema.Sample
         round=facts.round,
         seed=seed,
         case_ids=case_ids,
+        groups=groups,
+        thinned=queue.thinned,
         seed_sha256=schema.text_digest(queue.seed),
     )
 
@@ -186,7 +195,7 @@ def _cases(session: Session, queue: Queue, last_round: int) -> list[schema.Drawn
         "id": Item.case_key,
         "required": Item.required_annotations,
         **{name: getattr(Item, name) for name in ("stratum", "round", "state", "value")},
-        **{name: getattr(Item, name) for name in ("filled", "wanted")},
+        **{name: getattr(Item, name) for name in ("filled", "wanted", "group_size")},
     }
     label = (Label.reviewer_id, Label.created_at, Label.answers)
     resolution = (Account.name, Resolution.created_at, Resolution.answers)
@@ -196,7 +205,7 @@ def _cases(session: Session, queue: Queue, last_round: int) -> list[schema.Drawn
         .outerjoin(Label, (Label.item_id == Item.id) & Label.standing)
         .outerjoin(Resolution, Resolution.id == Item.resolution_id)
         .outerjoin(Account, Account.id == Resolution.account_id)
-        .where(Item.queue_id == queue.id, Item.round <= last_round)
+        .where(Item.queue_id == queue.id, Item.round <= last_round, IS_PICKED)
         .order_by(Item.id, Label.id)
     ).all()
     session.expire(queue, ["reviewers"])

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from app.queues.rounds import sizes_after
-from app.results.evidence import tally_of
+from app.results.evidence import ALIKE, tally_of
 from app.results.facts import AlikeFacts, CheckFacts, RuleFacts, SampleFacts
 from app.results.gate import decide, purpose_of
 from app.results.policy import Policy, Rule, parse_policy
@@ -29,7 +29,9 @@ def replay_decision(record: Record) -> dict[str, Any]:
 
 
 def later_sizes(sample: Sample) -> list[int]:
-    return sizes_after(sample.strata, sample.first_round_size, sample.round) if sample.open else []
+    if sample.thinned or not sample.open:
+        return []
+    return sizes_after(sample.strata, sample.first_round_size, sample.round)
 
 
 def _rule_facts(evidence: Evidence, samples: Mapping[int, Sample]) -> RuleFacts:
@@ -61,13 +63,14 @@ def _rule_facts(evidence: Evidence, samples: Mapping[int, Sample]) -> RuleFacts:
         labels_per_case=evidence.labels_per_case,
         alike=[AlikeFacts(one.run, read(one.samples)) for one in evidence.alike],
         uncounted=evidence.uncounted,
+        grouping=evidence.grouping,
     )
 
 
 def _sample_facts(sample: Sample, use: Use, judged: Mapping[str, float]) -> SampleFacts:
     alike = Counter(
-        (one.stratum, one.round, one.state, one.value, one.filled, one.wanted, judged.get(one.id))
-        for one in sample.cases
+        (*(getattr(case, column.key) for column in ALIKE), judged.get(case.id))
+        for case in sample.cases
     )
     return SampleFacts(
         queue_id=sample.queue,
@@ -82,4 +85,5 @@ def _sample_facts(sample: Sample, use: Use, judged: Mapping[str, float]) -> Samp
         round=sample.round,
         later_sizes=later_sizes(sample),
         labels_per_case=sample.reading.labels_due,
+        thinned=sample.thinned,
     )

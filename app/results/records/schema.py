@@ -9,12 +9,13 @@ from pydantic import Field
 from app.files.settings import Settings
 from app.models import CaseState
 from app.queues.strata import Band
-from app.results.facts import Bounds, JudgeFacts, ScoreFacts, Unit
+from app.results.facts import Bounds, Grouping, JudgeFacts, ScoreFacts, Unit
 
 FORMAT: Final = "secondread-decision-record"
 VERSION: Final = 2
 # Two runs of a million cases, with no id in common.
-Count = Annotated[int, Field(ge=0, le=2_000_000)]
+MOST_CASES = 2_000_000
+Count = Annotated[int, Field(ge=0, le=MOST_CASES)]
 Round = Annotated[int, Field(ge=1, le=32)]
 
 
@@ -38,6 +39,7 @@ class DrawnCase(Settings):
     value: float | None
     filled: Count
     wanted: Count
+    group_size: Count = Field(1, ge=1)
 
 
 class Question(Settings):
@@ -81,6 +83,10 @@ class Sample(Settings):
     # Ties this record to a later one that gives the seed.
     seed_sha256: str
     cases: list[DrawnCase]
+    # The suite's case ids by group, if it has groups. They are given with the seed.
+    groups: list[list[str]] | None = None
+    # Drawn by case before its run had groups. Only its picked cases are recorded.
+    thinned: bool = False
 
 
 class Use(Settings):
@@ -129,6 +135,7 @@ class Evidence(Settings):
     labels_per_case: Count
     alike: list[AlikeRun]
     uncounted: Count
+    grouping: Grouping | None = None
 
 
 class RunName(Settings):

@@ -18,8 +18,10 @@ from app.results.records.reading_rules import rules_from
 from app.results.records.replaying import later_sizes, policy_of, replay_decision
 from app.results.records.schema import (
     FORMAT,
+    MOST_CASES,
     VERSION,
     DrawnCase,
+    Evidence,
     Record,
     Sample,
     digest_of,
@@ -72,8 +74,13 @@ def verify(content: Any, source: str) -> Verification:
     found.check("The digest", ["the record has changed since it was written"] * changed)
     for sample in record.samples:
         name = f"“{sample.name}” (queue {sample.queue})"
-        found.check(f"The size of each round and stratum of {name}", _allocation(sample))
-        if sample.seed is None:
+        if sample.seed is not None and sample.groups:
+            found.check(f"The pick from each group in {name}", _pick(sample, sample.seed))
+        if not sample.thinned:
+            found.check(f"The size of each round and stratum of {name}", _allocation(sample))
+        if sample.thinned:
+            found.not_replayed.append(f"The draw of {name}: it was made before its run had groups.")
+        elif sample.seed is None:
             found.not_replayed.append(
                 f"The draw of {name}: its seed is withheld while it can grow. "
                 "Close the queue and make the record again."
@@ -113,6 +120,15 @@ def _allocation(sample: Sample) -> Iterator[str]:
         yield f"{examples(twice)} is drawn twice"
     if (sample.seed is None) != bool(later_sizes(sample)):
         yield "a seed is withheld exactly while another round can be drawn, and this one is not"
+
+
+def _pick(sample: Sample, seed: str) -> Iterator[str]:
+    picked = stats.pick_one_each(seed, sample.groups or [])
+    drawable = {key for ids in sample.case_ids or [] for key in ids}
+    if len(picked) != sum(band.size for band in sample.strata) or not drawable <= picked.keys():
+        yield "the strata do not hold the one case of each group that the seed picks"
+    if wrong := [case.id for case in sample.cases if case.group_size != picked.get(case.id)]:
+        yield f"{examples(wrong)} is not the pick of a group of the recorded size"
 
 
 def _draw(sample: Sample, seed: str) -> Iterator[str]:
@@ -176,11 +192,21 @@ def _decision(
     elif any(
         one.scores and not 0 <= sum(abs(n) for _, n in one.scores.histogram) <= one.total
         for one in record.evidence
-    ):
-        yield "there are more scores than cases"
+    ) or not all(map(_groups_add_up, record.evidence)):
+        yield "there are more scores than cases, or than the groups hold"
     else:
         yield from _uses(record, one_sequence)
         yield from _differences(record.result, replay(record), "result", unread)
+
+
+def _groups_add_up(evidence: Evidence) -> bool:
+    scores, grouping = evidence.scores, evidence.grouping
+    if scores is None or grouping is None:
+        return not (scores and scores.groups)
+    groups = sum(abs(group.count) for group in scores.groups)
+    cases = sum(group.count * group.size for group in scores.groups)
+    scored = sum(abs(count) for _, count in scores.by_case)
+    return (groups, cases) == (evidence.total, grouping.cases) and scored <= cases <= MOST_CASES
 
 
 def _uses(record: Record, one_sequence: bool) -> Iterator[str]:
@@ -194,7 +220,8 @@ def _uses(record: Record, one_sequence: bool) -> Iterator[str]:
             yield f"the samples of rule {evidence.rule} are not counted one after another"
         for sample in (samples[use.queue] for use in evidence.samples):
             sizes = sum(band.size for band in sample.strata), sum(drawable_sizes(sample.strata))
-            if sizes != (evidence.total, evidence.answered):
+            # How many of a grouped suite's picks have an answer differs from seed to seed.
+            if sizes != (evidence.total, sizes[1] if evidence.grouping else evidence.answered):
                 yield f"the strata of “{sample.name}” do not add up to the suite"
 
 

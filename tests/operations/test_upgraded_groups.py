@@ -1,0 +1,93 @@
+"""A workspace of 0.1.0, which knew no groups and no expected answers. Its labels are synthetic.
+
+It passed the policy below on each of `repeats`, `one-twin`, `paris` and `rome`. `chats` has every
+kind of group, errors and unscored cases, and a sample of it against `more-chats`.
+"""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from sqlalchemy import func, select
+
+from app.blindness import Blindfold
+from app.errors import Conflict
+from app.files.records import RunRecord
+from app.models import Account, Item, Label, Queue, Run
+from app.queues.picks import picked_cases
+from app.queues.rounds import extend
+from app.queues.strata import strata_of, stratum_index
+from app.results.accuracy import reviewer_accuracy
+from app.results.gate import gate
+from app.results.policies import PolicyText
+from app.results.records.making import make_record
+from app.results.records.verifying import verify
+from app.runs.reading import answers_of
+from app.runs.storing import store_run
+from app.runs.suite import Suite
+from app.workspace import Workspace
+
+BACKUP = Path(__file__).with_name("grouped_workspace") / "0001.backup"
+POLICY = PolicyText(
+    "metrics: [{id: people, type: human_rate, criterion: correct}]\n"
+    "rules: [{id: good, metric: people, min: 0.65}]",
+    "release.yaml",
+)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def session(request, elsewhere, cli):
+    config = elsewhere(request.param)
+    assert cli("restore", BACKUP).code == 0
+    workspace = Workspace(config)
+    with workspace.session() as opened:
+        yield opened
+    workspace.engine.dispose()
+
+
+def test_labels_and_keys_stay_and_pass_only_what_they_can_show(session):
+    runs = {run.name: run for run in session.scalars(select(Run))}
+    results = {name: gate(session, POLICY, run).rules[0] for name, run in runs.items()}
+    assert results["repeats"].decision == "INSUFFICIENT_EVIDENCE"
+    assert 0 < results["repeats"].counts.observed <= results["repeats"].counts.groups == 20
+    assert (results["one-twin"].decision, results["paris"].decision) == ("PASS", "PASS")
+    assert results["one-twin"].counts.observed >= 39
+    assert results["rome"].reason == "nothing_observed"
+
+    assert session.scalar(select(func.count()).where(Label.standing)) == 240
+    olive = session.scalar(select(Account).filter_by(name="olive"))
+    [mia] = reviewer_accuracy(session, runs["paris"].project, olive, Blindfold())
+    assert mia.overall.matched == 1
+    with pytest.raises(Conflict, match="Open a new sample"):
+        extend(session, session.get_one(Queue, 1), 2, None)
+
+    record = json.loads(json.dumps(make_record(session, POLICY, runs["repeats"]).as_json()))
+    assert record["result"]["rules"] == [results["repeats"].as_json()]
+    assert verify(record, "record.json").problems == []
+
+
+def test_runs_and_picks_are_those_that_an_import_and_a_draw_give_today(session):
+    for run in session.scalars(select(Run)).all():
+        cases = answers_of(session, run, 0, None).cases
+        again = store_run(session, run.project, f"{run.name} again", RunRecord(cases))
+        for column in ("digest", "answers_digest", "group_count", "grouped_by"):
+            assert getattr(run, column) == getattr(again, column), (run.name, column)
+
+    thinned = session.scalars(select(Queue).where(Queue.thinned)).all()
+    assert [queue.run.name for queue in thinned] == ["repeats", "one-twin", "chats"]
+    for queue in thinned:
+        suite, strata = Suite(queue.run, queue.baseline, queue.criterion), strata_of(queue)
+        picked, groups = picked_cases(session, suite, queue.seed)
+        sizes = Counter(strata[stratum_index(strata, case.judged)].name for case in picked)
+        sizes["no answer"] = groups - len(picked)
+        assert Counter({band.name: band.size for band in strata}) == sizes
+        by_key = {case.key: case for case in suite.cases(session)}
+        size_of = {case.key: case.group_size for case in picked}
+        for item in session.scalars(select(Item).filter_by(queue_id=queue.id)):
+            case = by_key[item.case_key]
+            assert item.group_size == size_of.get(case.key, 0)
+            assert (item.identity, item.baseline_identity) == (
+                case.identity,
+                case.baseline_identity,
+            )
