@@ -68,7 +68,7 @@ def has_too_many_parts(text: str) -> bool:
     def is_over(part: str) -> bool:
         return part.count("{") + part.count("[") > sources.MAX_RECORD_PARTS
 
-    return len(text) > sources.MAX_RECORD_PARTS and is_over(text) and is_over(_STRING.sub("", text))
+    return is_over(text) and is_over(_STRING.sub("", text))
 
 
 def _invalid(error: Exception) -> str:
@@ -106,7 +106,7 @@ def _chunks(stream: BinaryIO, filename: str, encoding: str | None) -> Iterator[s
 
 def _line_by_line(lines: Iterator[str], problems: Problems) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(lines, 1):
-        if has_too_many_parts(line):
+        if len(line) > sources.MAX_RECORD_PARTS and has_too_many_parts(line):
             problems.add(number, _TOO_MANY_PARTS)
             continue
         try:

@@ -75,24 +75,34 @@ class CaseBuilder:
             self._read_cells(row, own)
         else:
             self._read_numbers(row, own)
-        if inner := self._object(row, "metadata", own.get("metadata")):
-            metadata = metadata | inner if metadata else inner
-        written = self._object(row, "scores", own.get("scores"))
-        for name, part in _by_criterion(parts, written).items():
-            known = part.pop("value") if "value" in part else written.get(name)
-            if known is not None or name in written or self._is_scored(name):
-                written[name] = (known if isinstance(known, dict) else {"value": known}) | part
-            else:
-                metadata |= {f"{key}.{name}": value for key, value in part.items()}
+        if "metadata" in own:
+            metadata |= self._object(row, "metadata", own["metadata"])
+        written = self._object(row, "scores", own["scores"]) if "scores" in own else {}
+        if parts:
+            self._add_score_columns(parts, written, metadata)
         return CaseRecord(
             self._id(row, record, own),
             own.get("input"),
             own.get("output"),
             own.get("expected"),
-            case_error(own.get("error")),
+            case_error(own["error"]) if "error" in own else None,
             metadata,
             self._scores(row, written),
         )
+
+    def _add_score_columns(
+        self, parts: dict[str, dict[str, Any]], written: dict[str, Any], metadata: dict[str, Any]
+    ) -> None:
+        """Join score.NAME, judge.NAME and the like. A judge of no score is only metadata."""
+        for name, part in _by_criterion(parts, written).items():
+            if "value" in part and not isinstance(part["value"], dict):
+                written[name] = part
+                continue
+            known = part.pop("value") if "value" in part else written.get(name)
+            if name in written or known is not None or self._is_scored(name):
+                written[name] = (known if isinstance(known, dict) else {"value": known}) | part
+            else:
+                metadata |= {f"{key}.{name}": value for key, value in part.items()}
 
     def _id(self, row: int, record: dict[str, Any], own: dict[str, Any]) -> str:
         try:
@@ -125,16 +135,16 @@ class CaseBuilder:
                 f"the id {quoted(own['id'])} was rounded by a spreadsheet. "
                 "Format the column as text, and enter the ids again",
             )
-        if case_error(own.get("error")) is None:
-            own.pop("error", None)
-        for field, text in list(own.items()):
+        if "error" in own and case_error(own["error"]) is None:
+            del own["error"]
+        for field, text in own.items():
             if type(text) is Styled and field not in ("id", "error"):
                 own[field] = text.shown
                 if type(text.shown) is Unreadable:
                     self._problems.add(row, f"the {field} {text.shown}")
             if not text and (field != "output" or "error" in own):
                 own[field] = None
-            elif text.startswith(("[", "{")) and field not in ("id", "error"):
+            elif text[:1] in ("[", "{") and field not in ("id", "error"):
                 if has_too_many_parts(text):
                     continue
                 with suppress(orjson.JSONDecodeError):
@@ -145,9 +155,11 @@ class CaseBuilder:
     def _read_numbers(self, row: int, own: dict[str, Any]) -> None:
         """pandas writes NaN for a blank, and orjson rounds a whole number of over 64 bits."""
         for field, value in own.items():
-            if type(value) is float and math.isnan(value):
+            if type(value) is not float:
+                continue
+            if math.isnan(value):
                 own[field] = None
-            elif type(value) is float and abs(value) >= 2**63 and field != "id":
+            elif abs(value) >= 2**63 and field != "id":
                 self._problems.add(row, f"the {field} is too large a number. Put it in quotes")
 
     def _object(self, row: int, field: str, value: Any) -> dict[str, Any]:
@@ -236,17 +248,18 @@ def _described_score(written: dict[str, Any]) -> ScoreRecord:
         written = {_SCORE_KEY_BY_SPELLING.get(name_key(key), key): written[key] for key in written}
         if "value" not in written and not written.keys() <= _SCORE_KEYS:
             raise ValueError("it has no 'value'")
-    reason = written.get("reason")
-    deterministic = written.get("deterministic")
-    scale = written.get("scale")
-    return ScoreRecord(
-        value=score_value(written.get("value")),
-        judge=_name(written.get("judge")),
-        judge_version=_name(written.get("judge_version")),
-        reason=str(reason) if reason else None,
-        deterministic=bool(deterministic) and parse_verdict(str(deterministic)) == "pass",
-        scale=parse_scale(scale) if scale else None,
-    )
+    score = ScoreRecord(score_value(written.get("value")))
+    if "judge" in written:
+        score.judge = _name(written["judge"])
+    if "judge_version" in written:
+        score.judge_version = _name(written["judge_version"])
+    if reason := written.get("reason"):
+        score.reason = str(reason)
+    if deterministic := written.get("deterministic"):
+        score.deterministic = parse_verdict(str(deterministic)) == "pass"
+    if scale := written.get("scale"):
+        score.scale = parse_scale(scale)
+    return score
 
 
 def _name(written: Any) -> str | None:
