@@ -147,16 +147,19 @@ class _Sheet:
         used = [*case, rater, value]
         if question := self._keep_one_question(case, used):
             used.append(question)
-        if self._repeats([*case, rater]) and self._case_parts(case, rater, value):
+        cases = self._cells(case)
+        raters = self._cells([rater])
+        has_repeats = len(set(zip(cases, raters, strict=True))) < len(cases)
+        if has_repeats and self._case_parts(case, rater, value):
             raise self._which_case(case, rater, value, "has cases that one rater rated twice")
         self._say_what_was_read(
             f"Read a row a rating: the case in {listing(case)}, the rater in {quoted(rater)} and "
             f"the value in {quoted(value)}.",
             used,
         )
-        columns = (self._cells(case), self._cells([rater]), self._cells([value]))
+        values = self._cells([value])
         numbers = (number for number, _ in self._rows)
-        return [Answer(*cells) for cells in zip(numbers, *columns, strict=True)]
+        return [Answer(*cells) for cells in zip(numbers, cases, raters, values, strict=True)]
 
     def _keep_one_question(self, case: list[str], used: list[str]) -> str | None:
         """Returns the column that the rows were chosen by."""

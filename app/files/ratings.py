@@ -104,11 +104,13 @@ def _check_the_foot(answers: list[Answer], problems: Problems) -> None:
 
 
 def _once_each(answers: list[Answer], problems: Problems, is_export: bool) -> list[Rating]:
-    raters: dict[str, str] = {}
+    first: dict[str, str] = {}
+    names = dict.fromkeys(answer.rater for answer in answers)
+    raters = {name: first.setdefault(folded(name), name) for name in names}
     row_of: dict[tuple[str, str], int] = {}
     ratings = []
     for row, case, written, value in answers:
-        rater = raters.setdefault(folded(written), written)
+        rater = raters[written]
         if not case or not rater:
             problems.add(row, f"has a rating but no {'rater' if case else 'case'}")
         elif (case, rater) not in row_of:
