@@ -201,7 +201,7 @@ def run() -> Iterator[Row]:
             seen = [one_check(judge, change, size, TRIALS) for size in CHECK_SIZES]
             yield worst(f"Wrong PASS: {setting}", [one["passed"] / TRIALS for one in seen])
             yield worst("Its upper bound is too low", [one["too low"] / TRIALS for one in seen])
-            shares = [persistent_team(judge, change, size, TRIALS // 4) for size in CHECK_SIZES]
+            shares = [persistent_team(judge, change, size, TRIALS // 2) for size in CHECK_SIZES]
             yield worst(f"Wrong PASS under any of {MOST_CHECKS} checks", shares)
         shares = [comparison(judge, size, TRIALS) for size in CHECK_SIZES]
         yield worst(f"Wrong PASS: {name} judge, a comparison", shares)

@@ -42,8 +42,8 @@ def verify(record: Path, as_json: bool) -> int:
         "replayed": found.replayed,
         "not_replayed": found.not_replayed,
     }
-    # The decision of a record that does not hold is not worth repeating.
-    decision = about.result["decision"] if held else None
+    # The decision of a record that does not hold, or only in part, is not worth repeating.
+    decision = about.result["decision"] if held and not found.is_partial else None
     if as_json:
         say_json({"verified": held, "decision": decision, "digest": about.digest, **lists})
         return int(not held)
@@ -51,7 +51,9 @@ def verify(record: Path, as_json: bool) -> int:
     verdict = (
         f"The record holds: {decision} for {subject}." if held else "The record does not hold."
     )
-    say(verdict, bold=True, fg="green" if held else "red")
+    if held and found.is_partial:
+        verdict = f"The record holds in part: its decision for {subject} cannot be replayed."
+    say(verdict, bold=True, fg="green" if decision else "yellow" if held else "red")
     for title, lines in lists.items():
         if lines:
             say(f"\n{title.replace('_', ' ').capitalize()}:")

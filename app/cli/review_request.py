@@ -156,14 +156,19 @@ def _usual_question(session: Session, suite: Suite, policy: Policy, request: Req
     ]
     scored = suite.run.criterion(name)
     declared = [QUESTION_OF[metric.type] for metric in policy.metrics if metric.criterion == name]
-    bounds_bias = any(rule.judge_bias_bar for rule in policy.rules if rule.metric == name)
+    judge_passes = scored and not (scored.numeric or scored.deterministic)
+    reads_verdicts = any(
+        rule.judge_bias_bar or (rule.kind and judge_passes)
+        for rule in policy.rules
+        if rule.metric == name
+    )
     likely = [
         *(queue.question_type for queue in begun if queue.wanted and not request.flagged),
         # The gate names every question but a verdict in the command that it prints.
         *(["verdict"] if request.sample and "verdict" in declared else []),
         *([fitting[scored.numeric]] if scored and not suite.baseline else []),
         *declared,
-        *["paired_verdict"] * bounds_bias,
+        *(["paired_verdict"] if reads_verdicts else []),
         *(queue.question_type for queue in begun),
     ]
     known = [one.name for one in suite.run.criteria] + [one.criterion for one in policy.metrics]

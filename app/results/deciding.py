@@ -82,7 +82,7 @@ def _through_a_check(
     policy: Policy, rule: Rule, facts: RuleFacts, scores: ScoreFacts, raw: RuleResult
 ) -> RuleResult:
     """The judge's scores, corrected by its check, or else why people have to look."""
-    if not facts.checks:
+    if facts.question == "score" or not facts.checks:
         return _for_review(raw, "needs_people", carrying.why_not(facts, scores))
     relied = standing.reliance(facts.checks[0], policy)
     if relied.check is None:

@@ -36,7 +36,9 @@ def test_kept_workspace_opens_with_all_its_records_and_decisions(kept, way, else
         for then in recorded["decisions"]:
             now = decision(session, then["run_id"], then["baseline"])
             assert (now["exit_code"], now["rules"]) == (then["exit_code"], then["rules"])
-            assert now["estimates"] == pytest.approx(then["estimates"])
+            # The first format's run with no labels was corrected by a method that is gone.
+            slack = 0.002 if kept.stem == "0001" else 1e-6
+            assert now["estimates"] == pytest.approx(then["estimates"], abs=slack)
     assert Visitor(create_app(workspace), "demo").get("/queues/1").status_code == 200
     workspace.engine.dispose()
 

@@ -43,6 +43,8 @@ class Verification:
     record: Record
     # Whether this version of Secondread wrote it, and so would word it the same.
     is_current: bool
+    # Whether some rule was decided by a method that is gone.
+    is_partial: bool = False
     problems: list[str] = field(default_factory=list)
     replayed: list[str] = field(default_factory=list)
     not_replayed: list[str] = field(default_factory=list)
@@ -90,6 +92,7 @@ def verify(content: Any, source: str) -> Verification:
         labels = counted(sum(len(case.labels) for case in sample.cases), "label")
         found.check(f"The values from the {labels} of {name}", _values(sample))
     outdated = version_1.outdated_rules(record) if is_old else {}
+    found.is_partial = bool(outdated)
     found.not_replayed += outdated.values()
     replay = version_1.replay if is_old else replay_decision
     unread = ADVICE if found.is_current else ADVICE | WORDING

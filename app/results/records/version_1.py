@@ -77,7 +77,7 @@ def outdated_rules(record: Record) -> dict[str, str]:
 
 
 def _is_outdated(evidence: Evidence) -> bool:
-    return any(evidence.checks)
+    return any(evidence.checks) or (bool(evidence.checks) and evidence.question == "score")
 
 
 def replay(record: Record) -> dict[str, Any]:
