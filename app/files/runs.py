@@ -26,7 +26,7 @@ from app.files.run_columns import (
     mapped_fields,
     with_inner_keys,
 )
-from app.remedies import on_a_page
+from app.remedies import on_a_page, remedy
 
 __all__ = ["TOOLS", "ImportOptions", "UnmappedColumns", "read_runs"]
 
@@ -195,11 +195,18 @@ def _cases(records: Records, columns: _Columns, options: ImportOptions) -> Itera
 def _refuse_an_error_as_answer(case: CaseRecord, column: str, problems: Problems, row: int) -> None:
     """A blank is an answer, so an outage that is taken for metadata would be judged a failure."""
     if case_error(case.metadata.get(column)):
+        as_metadata = shlex.quote(f"metadata.{column}={column}")
         raise UnmappedColumns(
             f"{problems.filename}, {problems.unit} {row} has no answer, and {quoted(column)} "
             "looks like its error.",
             [
-                f"If it is: --map error={shlex.quote(column)}",
-                f"If the blank is the answer: --map {shlex.quote(f'metadata.{column}={column}')}",
+                remedy(
+                    command=f"If it is: --map error={shlex.quote(column)}",
+                    page="If it is, preview the file and choose that column as the error.",
+                ),
+                remedy(
+                    command=f"If the blank is the answer: --map {as_metadata}",
+                    page="If the blank is the answer, preview the file and choose no error column.",
+                ),
             ],
         )

@@ -6,6 +6,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.errors import Refusal
+from app.files.import_options import how_to_give_a_scale
 from app.models import AWAITS_RESOLVER, CaseState, Criterion, Item, Queue
 from app.queues.rules import rules_of
 from app.queues.strata import judge_bands
@@ -162,7 +163,7 @@ def _required_scores(session: Session, suite: Suite, policy: Policy) -> ScoreFac
         if criterion.bounds is None:
             raise Refusal(
                 f"metric: '{criterion.name}' is a number with no declared scale in run "
-                f"'{run.name}'. Import it with --scale {criterion.name}=LOW:HIGH"
+                f"'{run.name}'. {how_to_give_a_scale(criterion.name)}"
             )
     scores = score_facts(session, suite)
     if scores is None:

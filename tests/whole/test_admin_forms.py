@@ -1,6 +1,8 @@
 """The admin's forms follow the run in hand, and their pages say what they show."""
 
+import re
 from datetime import timedelta
+from html import unescape
 
 from sqlalchemy import select
 
@@ -30,6 +32,19 @@ def two_runs(team):
 
 def rule(metric, floor):
     return f"version: 1\nrules: [{{id: good, metric: {metric}, min: {floor}}}]\n"
+
+
+def test_the_draft_policy_is_for_the_run_in_hand_and_saving_leads_back(team, visit):
+    two_runs(team)
+    olive, decision = visit("olive"), "/projects/default/runs/older/gate"
+    editor = unescape(re.search(r'href="([^"]*)">Write the policy', olive.get(decision).text)[1])
+    draft = unescape(re.search(r"<textarea[^>]*>\n([^<]*)", olive.get(editor).text)[1])
+    assert "criterion: polite" in draft
+    assert olive.post(editor, policy=draft).location == decision
+
+    saved = olive.post(EDITOR, policy=draft)
+    assert saved.location == "/projects/default/runs/newer/gate"
+    assert "polite, which run 'newer' does not score" in text_of(olive.get(saved.location))
 
 
 def test_the_draft_policy_for_a_run_of_scores_reads_what_the_queue_form_asks(team, visit):
