@@ -6,6 +6,7 @@ from hashlib import sha256
 import orjson
 
 from app.errors import Refusal
+from app.files.ambiguity import offering_no_options
 from app.files.records import CaseRecord
 from app.files.runs import ImportOptions, UnmappedColumns, read_runs
 from app.files.sources import opened
@@ -20,7 +21,7 @@ def read_dataset(setup: Setup) -> list[CaseRecord]:
         raise Refusal(f"{setup.path} names no dataset. Add one, such as 'dataset: cases.jsonl'.")
     path = setup.locate(settings.file)
     options = ImportOptions(dataset=True, encoding=settings.encoding, mapping=settings.columns)
-    with opened(path) as stream:
+    with opened(path) as stream, offering_no_options():
         try:
             runs = read_runs(stream, str(path), options)
         except UnmappedColumns as error:
