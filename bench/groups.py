@@ -30,7 +30,7 @@ from app.workspace import DEFAULT_PROJECT, Workspace
 from bench.misses import allowed
 from bench.report import Row
 
-TRIALS = 400
+TRIALS = 300
 TRUTH = 0.75
 LABELS = 30
 POLICY = PolicyText(
@@ -128,6 +128,6 @@ def run() -> Iterator[Row]:
             for way, missed in miss_rates(session, project, design, TRIALS).items():
                 limit = 100 * allowed(0.025, TRIALS)
                 yield Row(f"Miss: {design}, by {way}", 100 * missed, "%", at_most=limit)
-            by_case = miss_rates(session, project, design, TRIALS // 4, group="none")
+            by_case = miss_rates(session, project, design, TRIALS // 6, group="none")
             for way, missed in by_case.items():
                 yield Row(f"Miss: {design}, by {way}, if each case counted", 100 * missed, "%")

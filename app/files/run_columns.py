@@ -18,6 +18,9 @@ USUAL_NAMES = {
     "gold goldanswer correctanswer target ideal answer",
     "error": "error errormessage errormsg errmsg err exception",
 }
+# Metadata that puts cases in groups.
+CONVERSATION_FIELDS = ("conversation_id", "session_id", "thread_id")
+GROUPING_FIELDS = ("group", *CONVERSATION_FIELDS)
 SCORE_PARTS = ("score", "judge", "judge_version", "reason")
 
 # A field's name, and its criterion or metadata key if it has one.
@@ -89,7 +92,8 @@ def _following_their_scores(fields: dict[str, Field], columns: Sequence[str]) ->
 
 def is_unknown(column: str) -> bool:
     """Whether a column is metadata only for want of a name that says what it is."""
-    return field_of(column) == ("metadata", column.strip())
+    groups = name_key(column) in map(name_key, GROUPING_FIELDS)
+    return not groups and field_of(column) == ("metadata", column.strip())
 
 
 def with_inner_keys(records: Iterable[Mapping[str, Any]], depth: int = 3) -> list[str]:

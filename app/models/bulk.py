@@ -1,5 +1,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from sqlalchemy.dialects import postgresql, sqlite
@@ -26,6 +27,11 @@ def insert_rows(
     if not rows:
         return
     connection = session.connection()
+    # SQLite's driver takes several times as long over a null as over a number or a text.
+    given = [at for at in range(len(columns)) if any(row[at] is not None for row in rows)]
+    if 1 < len(given) < len(columns):
+        columns = [columns[at] for at in given]
+        rows = list(map(itemgetter(*given), rows))
     names = ", ".join(map(connection.dialect.identifier_preparer.quote, columns))
     marks = ", ".join(["?" if connection.dialect.name == "sqlite" else "%s"] * len(columns))
     statement = f"INSERT INTO {model.__tablename__} ({names}) VALUES ({marks})"

@@ -46,7 +46,8 @@ def checks_for(session: Session, suite: Suite, *, with_local: bool) -> list[Chec
     # Importing the same answers again does not bring them a newer check.
     first_stored = select(func.min(Run.created_at))
     stored = max(
-        session.scalar(first_stored.where(Run.digest == run.digest)) or run.created_at
+        session.scalar(first_stored.where(Run.answers_digest == run.answers_digest))
+        or run.created_at
         for run in suite.runs
     )
     return _checks(session, criteria, stored, with_local)

@@ -9,11 +9,10 @@ import orjson
 from app.errors import Refusal
 from app.files.cells import name_key, quoted
 from app.files.records import CaseRecord
-from app.files.run_columns import value_at
+from app.files.run_columns import CONVERSATION_FIELDS, GROUPING_FIELDS, value_at
 
 # What `--group` takes to turn grouping off.
 NO_GROUPS = "none"
-CONVERSATION_FIELDS = ("conversation_id", "session_id", "thread_id")
 _OWN_FIELDS = ("id", "input", "expected")
 
 
@@ -25,7 +24,14 @@ def group_option(written: str | None) -> str | None:
     return NO_GROUPS if option.casefold() == NO_GROUPS else option or None
 
 
-def group_name(record: CaseRecord, option: str | None) -> str | None:
+def group_hints(record: CaseRecord, option: str | None) -> tuple[str | None, str | None]:
+    """The case's group name and its conversation."""
+    if option is None and not _spellings(tuple(record.metadata), GROUPING_FIELDS):
+        return record.group, None
+    return _group_name(record, option), _conversation(record)
+
+
+def _group_name(record: CaseRecord, option: str | None) -> str | None:
     """The group that the user or the file gave the case."""
     if option is None:
         return record.group or _first_of(record.metadata, ("group",))[1]
@@ -38,14 +44,14 @@ def group_name(record: CaseRecord, option: str | None) -> str | None:
     return found or (record.group if name_key(field) == "group" else None)
 
 
-def conversation_of(record: CaseRecord) -> str | None:
+def _conversation(record: CaseRecord) -> str | None:
     """Such as "session_id=81"."""
     field, value = _first_of(record.metadata, CONVERSATION_FIELDS)
     return value and f"{field}={value}"
 
 
 def check_group_field(cases: Iterable[CaseRecord], option: str | None) -> None:
-    if option not in (None, NO_GROUPS) and not any(group_name(case, option) for case in cases):
+    if option not in (None, NO_GROUPS) and not any(_group_name(case, option) for case in cases):
         raise unknown_group_field(str(option))
 
 

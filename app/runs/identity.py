@@ -2,23 +2,17 @@
 
 from collections.abc import Iterable
 from hashlib import blake2b, sha256
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 
 from app.files.records import CaseRecord
 
-
-class Hashes(NamedTuple):
-    """As the columns of `Case` that have these names."""
-
-    identity: int
-    fingerprint: int
-    input_fingerprint: int
-    question_fingerprint: int
+HASH_COLUMNS = ("identity", "fingerprint", "input_fingerprint", "question_fingerprint")
 
 
-def hashes_of(record: CaseRecord, answered: bool) -> Hashes:
+def hashes_of(record: CaseRecord, answered: bool) -> tuple[int, int, int, int]:
+    """The values of a case's `HASH_COLUMNS`."""
     fingerprint = _hash([record.id, record.input, record.output if answered else None])
     of_input = _hash(record.input)
     # Joining hashes by exclusive or spares a second pass over a long input and answer.
@@ -26,7 +20,7 @@ def hashes_of(record: CaseRecord, answered: bool) -> Hashes:
     identity = fingerprint ^ of_expected
     if record.context or record.steps:
         identity ^= _hash({"context": record.context or None, "steps": record.steps or None})
-    return Hashes(identity, fingerprint, of_input, of_input ^ of_expected)
+    return identity, fingerprint, of_input, of_input ^ of_expected
 
 
 def digest_of(parts: Iterable[Any]) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
+from operator import itemgetter
 from secrets import token_hex
 from typing import Any
 
@@ -18,9 +19,9 @@ from app.files.records import CaseRecord, RunRecord, ScoreRecord
 from app.models import Account, Case, Criterion, Project, Run, RunState, Score
 from app.models.bulk import insert_rows, tell_planner
 from app.names import clean_name
-from app.runs.group_fields import conversation_of, group_name
+from app.runs.group_fields import group_hints
 from app.runs.groups import discard_groups, find_groups, store_groups
-from app.runs.identity import Hashes, digest_of, hashes_of
+from app.runs.identity import HASH_COLUMNS, digest_of, hashes_of
 
 # Writing this many cases holds the lock about as long as one label does.
 BATCH = 250
@@ -29,7 +30,7 @@ BATCH_BYTES = 2_000_000
 ABANDONED_AFTER = timedelta(hours=1)
 
 _CASE_COLUMNS = (
-    *("run_id", "position", "key", *Hashes._fields, "answered", "error", "group", "conversation"),
+    *("run_id", "position", "key", *HASH_COLUMNS, "answered", "error", "group", "conversation"),
     *("fields", "input", "output", "expected", "context", "steps"),
 )
 _SCORE_COLUMNS = ("criterion_id", "position", "value", "reason")
@@ -141,6 +142,8 @@ class _Scorers:
     """Who scored one criterion, over all the cases seen so far."""
 
     criterion: Criterion
+    # Read for every score, and quicker here than through the ORM.
+    criterion_id: int
     judges: set[tuple[str | None, str | None, bool]] = field(default_factory=set)
 
     def see(self, score: ScoreRecord) -> None:
@@ -172,7 +175,9 @@ class CaseWriter:
 
     def __init__(self, session: Session, run: Run) -> None:
         self.session, self.run = session, run
-        self.scorers = {criterion.name: _Scorers(criterion) for criterion in run.criteria}
+        self.scorers = {
+            criterion.name: _Scorers(criterion, criterion.id) for criterion in run.criteria
+        }
 
     def add(self, records: Iterable[CaseRecord]) -> None:
         run, cases, scores = self.run, [], []
@@ -189,7 +194,7 @@ class CaseWriter:
                 if record.error is None:
                     scorers.see(score)
                     value = None if score.value is None else float(score.value)
-                    scores.append((scorers.criterion.id, position, value, score.reason))
+                    scores.append((scorers.criterion_id, position, value, score.reason))
         insert_rows(self.session, Case, _CASE_COLUMNS, cases)
         insert_rows(self.session, Score, _SCORE_COLUMNS, scores)
         run.case_count += len(cases)
@@ -202,18 +207,28 @@ class CaseWriter:
         criterion = Criterion(name=name)
         self.run.criteria.append(criterion)
         self.session.flush()
-        self.scorers[name] = _Scorers(criterion)
+        self.scorers[name] = _Scorers(criterion, criterion.id)
         return self.scorers[name]
 
 
 def _case_row(
     run_id: int, position: int, record: CaseRecord, answered: bool, group_option: str | None
 ) -> tuple[Any, ...]:
-    shown = (record.input, record.output, record.expected, record.context, record.steps)
+    """In the order of `_CASE_COLUMNS`."""
     return (
-        *(run_id, position, record.id, *hashes_of(record, answered), answered, record.error),
-        *(group_name(record, group_option), conversation_of(record)),
-        *[None if one is None else orjson.dumps(one).decode() for one in (record.metadata, *shown)],
+        run_id,
+        position,
+        record.id,
+        *hashes_of(record, answered),
+        answered,
+        record.error,
+        *group_hints(record, group_option),
+        orjson.dumps(record.metadata).decode(),
+        None if record.input is None else orjson.dumps(record.input).decode(),
+        None if record.output is None else orjson.dumps(record.output).decode(),
+        None if record.expected is None else orjson.dumps(record.expected).decode(),
+        None if record.context is None else orjson.dumps(record.context).decode(),
+        None if record.steps is None else orjson.dumps(record.steps).decode(),
     )
 
 
@@ -221,8 +236,10 @@ def _identify(session: Session, run: Run, *, grouped: bool) -> None:
     """Give the run its digests and groups."""
     columns = (Case.identity, Case.fingerprint, Case.group, Case.conversation)
     query = select(*columns, Case.question_fingerprint).where(Case.run_id == run.id)
-    rows = session.connection().execute(query.order_by(Case.position)).all()
-    identities, fingerprints, *hints = zip(*rows, strict=True) if rows else [()] * 5
+    # The driver's own tuples are quicker to fetch and to turn into columns.
+    with session.connection().execute(query.order_by(Case.position)) as result:
+        rows = result.cursor.fetchall()
+    identities, fingerprints, *hints = (list(map(itemgetter(at), rows)) for at in range(5))
     digest = digest_of(identities)
     answers_digest = digest if identities == fingerprints else digest_of(fingerprints)
     if grouped and (found := find_groups(run.group_option, *hints)).members:

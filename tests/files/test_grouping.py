@@ -104,6 +104,7 @@ def test_the_page_and_the_api_take_the_field(team, visit):
     preview = olive.post("/projects/default/import", file=file(), name="v1", group="topic")
     assert field_of(preview.text, "group") == "topic"
     columns = {f"map-{field}": field for field in ("id", "input", "output")}
+    columns["score-rows"] = 1
     olive.post("/projects/default/import/1", name="v1", group="topic", **columns)
     assert "3 groups, by topic" in text_of(olive.get("/projects/default/runs/v1"))
     reply = olive.client.post(

@@ -160,7 +160,7 @@ def test_a_record_holds_however_its_file_was_saved(decided, cli):
         (b"<html></html>", "not a decision record"),
         (b"\xff\xfe{\x00", "not UTF-8"),
         (b'{"format": 1, "format": 2}', "same key twice"),
-        (b'{"format": "secondread-decision-record", "version": 2}', "Upgrade"),
+        (b'{"format": "secondread-decision-record", "version": 3}', "Upgrade"),
         (b'{"format": "secondread-decision-record", "version": 1}', "policy: this key is required"),
     ],
 )
@@ -221,7 +221,7 @@ def test_the_check_that_corrected_a_judge_is_in_the_record_and_replayed(team, cl
     assert [sample["seed"] for sample in record["samples"]] == [queue.seed]
     turn_a_fail_into_a_pass(record)
     found = verified(cli, record | {"digest": digest_of(record)})
-    assert "result.rules[0].judge.bias.estimate" in " ".join(found["problems"])
+    assert "result.rules[0].judge.passes.good.estimate" in " ".join(found["problems"])
 
 
 def test_a_comparison_is_recorded_with_its_part_labelled_and_reversed_samples(team, cli, visit):
@@ -247,7 +247,7 @@ def test_a_comparison_is_recorded_with_its_part_labelled_and_reversed_samples(te
         "PASS",
         "INSUFFICIENT_EVIDENCE",
     ]
-    assert record["result"]["rules"][1]["estimate"] == 1 and len(record["samples"]) == 3
+    assert record["result"]["rules"][1]["estimate"] == 1 and len(record["samples"]) == 2
     Path("download.html").write_bytes(visit("olive").get(f"{RECORD}.html?baseline=v0").data)
     assert "for v1 against v0" in cli("verify", "download.html").out
 
