@@ -44,7 +44,9 @@ def shown_number(number: float, code: str) -> str:
     if sum(map(_is_digits, tokens)) > 1:
         raise ValueError(code)
     parts = (_digits(size, token) if _is_digits(token) else _literal(token) for token in tokens)
-    return sign + "".join(parts).strip()
+    shown = "".join(parts).strip()
+    # A number that rounds to zero loses its sign.
+    return sign + shown if re.search("[1-9]", shown) else shown
 
 
 def shown_moment(days: float, epoch: datetime, code: str) -> str:
