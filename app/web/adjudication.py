@@ -81,7 +81,7 @@ def resolve(queue_id: int, item_id: int) -> ResponseReturnValue:
         shown = view_case(db(), queue, item, None).shown
         given = as_typed(rules_of(queue), _standing_answers(item, adopted), shown)
         return _page(queue, item, given=given, note=note, adopted=adopted, replaces=seen)
-    typed = {"given": typed_answers(rules_of(queue)), "note": note}
+    typed: dict[str, Any] = {"given": typed_answers(rules_of(queue)), "note": note}
     try:
         resolution = _save(queue, item, _chosen_answers(queue, item), note)
     except adjudication.AlreadyResolved as refusal:
