@@ -124,7 +124,8 @@ def _digits(size: Decimal, token: str) -> str:
     pattern = _DIGITS.fullmatch(token.upper())
     if pattern is None:
         raise ValueError(token)
-    whole, places = pattern["whole"] or "", pattern["places"] or ""
+    whole = pattern["whole"] or ""
+    places = pattern["places"] or ""
     if pattern["power"]:
         if whole != "0":
             raise ValueError(token)

@@ -61,9 +61,9 @@ class Row:
     def record(self) -> dict[str, str]:
         """A line of text that stops early lacks its last cells, which is not the same as blanks."""
         columns = self._table.columns
-        # Most lines have nothing to trim, and cell by cell takes several times as long.
-        if self._table.is_text and list(map(str.strip, self._cells)) == self._cells:
-            return dict(zip(columns, self._cells, strict=False))
+        # Most lines have no indent, and cell by cell takes several times as long.
+        if self._table.is_text and list(map(str.lstrip, self._cells)) == self._cells:
+            return dict(zip(columns, map(str.rstrip, self._cells), strict=False))
         width = min(len(self._cells), len(columns)) if self._table.is_text else len(columns)
         return {columns[position]: self._text(position) for position in range(width)}
 
