@@ -137,7 +137,7 @@ def _verdicts(
                         said = said and said[side]
                     elif question.type != "verdict":
                         continue
-                    keyed = Keyed(fingerprint, identity, question.name)
+                    keyed = Keyed(fingerprint or 0, identity or 0, question.name)
                     month = when.date().replace(day=1)
                     yield _Verdict(label_id, reviewer_id, keyed, said, month)
 

@@ -28,8 +28,8 @@ def next_step(policy: Policy, rule: Rule, result: RuleResult, facts: RuleFacts) 
         return NextStep("Compare the samples' rubrics and reviewers, and decide by hand.")
     if result.reason == "long_groups_differ":
         return NextStep(
-            "Read the failures in the longest groups. Mend them, or decide by hand which figure "
-            "matters."
+            "Read the failures and errors in the longest groups. Mend them, or decide by hand "
+            "which figure matters."
         )
     if result.reason == "judge_bias_not_bounded":
         return _more_paired_verdicts(rule, result, facts)

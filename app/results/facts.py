@@ -94,6 +94,7 @@ class ScoreFacts:
 @dataclass(frozen=True)
 class Grouping:
     cases: int
+    answered_cases: int
     # The fields that made the groups.
     sources: list[str]
     # Whether the groups differ in size.

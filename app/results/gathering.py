@@ -113,7 +113,7 @@ def _bare_facts(
         unit=unit,
         total=evidence.independent_total(session, suite),
         answered=sum(evidence.independent_counts(session, suite).values()),
-        grouping=grouping_of(session, suite),
+        grouping=grouping_of(session, suite, sum(evidence.judged_counts(session, suite).values())),
         reads_scores=reads_scores,
         scores=scores,
         seconds_per_label=evidence.pace(session, suite.run.project_id, question),

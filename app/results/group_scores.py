@@ -32,12 +32,13 @@ def group_scores(session: Session, suite: Suite) -> GroupScores:
     return GroupScores([stats.GroupMean(*mean) for mean in means], dict(typical))
 
 
-def grouping_of(session: Session, suite: Suite) -> Grouping | None:
+def grouping_of(session: Session, suite: Suite, answered_cases: int) -> Grouping | None:
     if not suite.is_grouped:
         return None
     means = group_scores(session, suite).means
     return Grouping(
         cases=sum(mean.size * mean.count for mean in means),
+        answered_cases=answered_cases,
         sources=sorted({source for run in suite.runs for source in run.grouped_by or []}),
         unequal=len({mean.size for mean in means}) > 1,
     )

@@ -19,11 +19,8 @@ def read_in_groups(facts: RuleFacts, read: Callable[[RuleFacts], RuleResult]) ->
     if grouping is None:
         return result
     if result.decision == Decision.PASS and grouping.unequal:
-        for estimate in _estimates_over_cases(facts, grouping, result, read):
-            point = replace(result.interval, estimate=estimate, lower=estimate, upper=estimate)
-            if stats.decide(result.bar, point) != Decision.PASS:
-                result = _held_back(result, estimate)
-                break
+        estimates = _estimates_over_cases(facts, grouping, result, read)
+        result = _held_to(result, estimates, _missing_in_long_groups(facts, grouping, result))
     notes = [grouping_sentence(grouping.cases, facts.total, grouping.sources)]
     if result.look.sample and result.look.sample.thinned:
         notes.append(
@@ -34,10 +31,33 @@ def read_in_groups(facts: RuleFacts, read: Callable[[RuleFacts], RuleResult]) ->
     return replace(result, look=look, notes=[*notes, *result.notes])
 
 
-def _held_back(result: RuleResult, over_cases: float) -> RuleResult:
+def _held_to(result: RuleResult, estimates: list[float], missing: float) -> RuleResult:
+    """Each estimate must meet the rule, also with a share `missing` at either end of the range."""
+    figures = [(estimate, "each case") for estimate in estimates] + [
+        (estimate + missing * (end - estimate), "each case, with missing ones at their worst,")
+        for estimate in estimates
+        for end in result.bounds
+    ]
+    for value, counting in figures:
+        point = replace(result.interval, estimate=value, lower=value, upper=value)
+        if stats.decide(result.bar, point) != Decision.PASS:
+            return _held_back(result, value, counting)
+    return result
+
+
+def _missing_in_long_groups(facts: RuleFacts, grouping: Grouping, result: RuleResult) -> float:
+    """The share of cases that is missing beyond what the interval has allowed for."""
+    by_groups, by_cases = facts.answered, grouping.answered_cases
+    if result.read_from != "people" and facts.scores:
+        by_groups = facts.scores.observed
+        by_cases = sum(count for _, count in facts.scores.by_case)
+    return max(0.0, by_groups / facts.total - by_cases / grouping.cases)
+
+
+def _held_back(result: RuleResult, over_cases: float, counting: str) -> RuleResult:
     sentence = (
         f"Counting each group once gives {figure(result.interval.estimate, result.unit)}, "
-        f"but counting each case gives {figure(over_cases, result.unit)}, "
+        f"but counting {counting} gives {figure(over_cases, result.unit)}, "
         f"which is not {demand(result.bar, result.unit)}."
     )
     return replace(

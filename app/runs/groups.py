@@ -107,9 +107,10 @@ def _join(group_of: dict[str, list[str]], one: str, other: str) -> None:
 
 
 def grouping_sentence(cases: int, groups: int, sources: Sequence[str]) -> str:
+    named = ("what the file says" if source == "group" else source for source in sources)
     return (
         f"The {counted(cases, 'case')} form {counted(groups, 'group')}, by "
-        f"{' and '.join(sources)}, and each group counts once."
+        f"{' and '.join(named)}, and each group counts once."
     )
 
 

@@ -80,6 +80,30 @@ def test_errors_in_one_long_group_count_as_their_share_of_the_cases(team):
     assert team.gate(run, policy).rules[0].reason == "too_much_missing"
 
 
+def test_errors_in_one_long_group_hold_a_pass_back(team):
+    run = repeats(team, "v1", [100] + [1] * 100, lambda _: True, errors=lambda group, _: not group)
+    team.label(team.queue(sample=60), "mia", "pass")
+    for policy in (BY_SCORES, BY_PEOPLE):
+        [rule] = team.gate(run, policy).rules
+        assert rule.reason == "long_groups_differ"
+        assert "with missing ones at their worst, gives 51.0%" in rule.sentence
+
+
+def test_a_checked_judge_counts_the_groups_of_another_run_once(team):
+    def judged(name, sizes, score):
+        run = repeats(team, name, sizes, score, judge="judgy", judge_version="1")
+        return team.gate(run, BY_SCORES).rules[0]
+
+    judged("v1", [2] * 300, lambda group: group % 4 > 0)
+    team.label(team.queue(sample=200), "mia", says(lambda group: group % 4 > 0))
+    many = judged("many", [1] * 1000, lambda group: group % 10 > 0)
+    assert (many.decision, many.read_from) == ("PASS", "corrected judge")
+    few = judged("few", [50] * 20, lambda group: group % 10 > 0)
+    assert (few.decision, few.read_from) == ("INSUFFICIENT_EVIDENCE", "corrected judge")
+    uneven = judged("uneven", [300] + [1] * 300, lambda group: group > 0)
+    assert uneven.reason == "long_groups_differ"
+
+
 def test_a_few_long_groups_cannot_hide_their_failures(team):
     sizes = [100] * 3 + [1] * 100
     [rule] = team.gate(repeats(team, "v1", sizes, lambda group: group >= 3), BY_SCORES).rules

@@ -42,7 +42,7 @@ def identify_and_group_cases() -> None:
         _thin(queue)
 
 
-def _run(statement: str, **values: Any) -> sa.CursorResult[Any]:
+def _run(statement: str, **values: Any) -> sa.CursorResult[*tuple[Any, ...]]:
     return op.get_bind().execute(sa.text(statement), values)
 
 
@@ -96,7 +96,7 @@ def _rehashed(run_id: int) -> Iterator[_Case]:
         start = cases[-1].position + 1
 
 
-def _case_of(row: sa.Row[Any]) -> _Case:
+def _case_of(row: sa.Row[*tuple[Any, ...]]) -> _Case:
     of_expected = 0
     if row.expected is not None:
         content = {"expected": orjson.loads(row.expected)}
@@ -196,7 +196,7 @@ def _identify_items_and_keys() -> None:
     )
 
 
-def _thin(queue: sa.Row[Any]) -> None:
+def _thin(queue: sa.Row[*tuple[Any, ...]]) -> None:
     """Keep, of a sample that was drawn by case, the cases that its seed picks for their groups.
 
     The pick is independent of the draw, so what is left is a random sample of each stratum's

@@ -70,6 +70,9 @@ class Case(BaseModel):
     input: Any
     output: Any
     expected: Any
+    context: Any
+    steps: Any
+    group: str | None
     error: str | None
     metadata: dict[str, Any]
     scores: dict[str, dict[str, Any]]
