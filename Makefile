@@ -8,7 +8,7 @@ install: .venv/installed
 .venv/installed: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint requirements.txt --editable .
-	$(BIN)/python -m compileall -q app jobs stats secondread.py
+	$(BIN)/python -m compileall -q app jobs stats secondread
 	touch $@
 
 .venv/installed-dev: .venv/installed

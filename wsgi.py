@@ -1,9 +1,9 @@
-"""For any WSGI server: `gunicorn wsgi:app`. `secondread serve` also runs the worker."""
+"""For any WSGI server: `gunicorn secondread.wsgi:app`. `secondread serve` also runs the worker."""
 
-from app import logs
-from app.config import Config
-from app.web import create_app
-from app.workspace import Workspace
+from secondread.app import logs
+from secondread.app.config import Config
+from secondread.app.web import create_app
+from secondread.app.workspace import Workspace
 
 logs.set_up("web")
 app = create_app(Workspace(Config.from_environment()))

@@ -7,9 +7,9 @@ from typing import Any
 from sqlalchemy import and_, func, or_, select, update
 from sqlalchemy.orm import Session
 
-from app import clock
-from app.models import Job, JobState
-from app.workspace import read_setting, write_setting
+from secondread.app import clock
+from secondread.app.models import Job, JobState
+from secondread.app.models.workspace_settings import read_setting, write_setting
 
 IS_MAIL = Job.task.in_(["send_assignment", "send_invitation", "send_reset"])
 IS_PENDING = Job.state.in_([JobState.WAITING, JobState.RUNNING])

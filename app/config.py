@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from app.errors import Refusal
+from secondread.app.errors import Refusal
 
 MAIL_SETTINGS = (
     "SMTP_HOST",

@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from app.errors import Refusal
+from secondread.app.errors import Refusal
 
 MAX_NAME_LENGTH = 120
 

@@ -1,10 +1,10 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.errors import NotFound, Refusal
-from app.models import Project
-from app.names import clean_name
-from app.wording import examples
+from secondread.app.errors import NotFound, Refusal
+from secondread.app.models import Project
+from secondread.app.names import clean_name
+from secondread.app.wording import examples
 
 MAX_REVIEWERS_PER_CASE = 20
 

@@ -2,17 +2,16 @@
 
 import logging
 from secrets import token_hex
-from typing import Any
 
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session, sessionmaker
 
-from app.backups.archive import keep_backup
-from app.config import Config
-from app.errors import Refusal
-from app.models import Project, WorkspaceSetting, migrations
-from app.models.bulk import put_row
-from app.models.engine import connect, failing_as_outage
+from secondread.app.backups.archive import keep_backup
+from secondread.app.config import Config
+from secondread.app.errors import Refusal
+from secondread.app.models import Project, WorkspaceSetting, migrations
+from secondread.app.models.engine import connect, failing_as_outage
+from secondread.app.models.workspace_settings import read_setting
 
 DEFAULT_PROJECT = "default"
 
@@ -44,15 +43,6 @@ class Workspace:
         with self.engine.connect() as connection:
             path = keep_backup(self.config, connection, f"upgrade-from-{revision}")
         logging.getLogger(__name__).warning("Upgrading the workspace. Its backup is %s", path)
-
-
-def read_setting(session: Session, name: str) -> Any:
-    stored = session.get(WorkspaceSetting, name, populate_existing=True)
-    return stored.value if stored else None
-
-
-def write_setting(session: Session, name: str, value: Any) -> None:
-    put_row(session, WorkspaceSetting, name=name, value=value)
 
 
 def _furnish(session: Session) -> str:

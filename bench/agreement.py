@@ -13,10 +13,10 @@ from subprocess import DEVNULL
 from tempfile import TemporaryDirectory
 from urllib.request import Request, urlopen
 
-from app.labelling.recording import Entry, record
-from app.results.stored import LIGHT_LABELS
 from bench.report import Row, peer
 from bench.reviewing import Reviewer, median_ms, served_team, synthetic_cases
+from secondread.app.labels.record import Entry, record
+from secondread.app.results.stored import LIGHT_LABELS
 from tests.support import servers
 
 CASES, PER_CASE, REPEATS = 1000, 3, 7

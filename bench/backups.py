@@ -9,11 +9,11 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection, Table, insert, select
 
-from app.config import Config
-from app.models import Base
-from app.workspace import Workspace
 from bench.report import Row
 from bench.reviewing import synthetic_cases
+from secondread.app.config import Config
+from secondread.app.models import Base
+from secondread.app.workspace import Workspace
 from tests.support.postgresql import Cluster
 from tests.support.servers import SECONDREAD
 from tests.support.team import Team

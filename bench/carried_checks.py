@@ -9,13 +9,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-import stats
-from app.queues.strata import Band
-from app.results.deciding import read_rule
-from app.results.facts import CheckFacts, RuleFacts, SampleFacts, ScoreFacts, Tally
-from app.results.policy import Policy
-from app.results.report import RuleResult
 from bench.report import Row
+from secondread import stats
+from secondread.app.queues.strata import Band
+from secondread.app.results.evidence.facts import (
+    CheckFacts,
+    RuleFacts,
+    SampleFacts,
+    ScoreFacts,
+    Tally,
+)
+from secondread.app.results.gate.report import RuleResult
+from secondread.app.results.gate.rule_decision import read_rule
+from secondread.app.results.policy.schema import Policy
 
 TRIALS = 1000
 CASES = 2000

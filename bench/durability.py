@@ -10,11 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from app.config import Config
-from app.workspace import Workspace
 from bench import mishaps
 from bench.mishaps import Crowd, shared_queue
 from bench.report import Row
+from secondread.app.config import Config
+from secondread.app.workspace import Workspace
 from tests.support import servers
 from tests.support.postgresql import Cluster
 from tests.support.team import Team

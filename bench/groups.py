@@ -14,21 +14,21 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.config import Config
-from app.files.records import CaseRecord, RunRecord, ScoreRecord
-from app.labelling.recording import Entry, record
-from app.models import Item, Project, Reviewer, Run
-from app.projects import find_project
-from app.queues.opening import draft_queue, open_queue
-from app.queues.spec import QueueSpec
-from app.results.deciding import read_rule
-from app.results.gate import gather_all
-from app.results.policies import PolicyText
-from app.runs.storing import store_run
-from app.runs.suite import Suite
-from app.workspace import DEFAULT_PROJECT, Workspace
 from bench.misses import allowed
 from bench.report import Row
+from secondread.app.config import Config
+from secondread.app.files.records import CaseRecord, RunRecord, ScoreRecord
+from secondread.app.labels.record import Entry, record
+from secondread.app.models import Item, Project, Reviewer, Run
+from secondread.app.projects import find_project
+from secondread.app.queues.create import draft_queue, open_queue
+from secondread.app.queues.spec import QueueSpec
+from secondread.app.results.gate.rule_decision import read_rule
+from secondread.app.results.gate.run_decision import gather_all
+from secondread.app.results.policy.versions import PolicyText
+from secondread.app.runs.store import store_run
+from secondread.app.runs.suite import Suite
+from secondread.app.workspace import DEFAULT_PROJECT, Workspace
 
 TRIALS = 300
 TRUTH = 0.75

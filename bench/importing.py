@@ -14,9 +14,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from app.files.tables import read_table
-from app.files.writing import write_rows
 from bench.report import Row, peer
+from secondread.app.files.table_writer import write_rows
+from secondread.app.files.tables import read_table
 
 OURS = Path(sys.executable).parent / "secondread"
 POLICY = """version: 1

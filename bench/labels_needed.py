@@ -9,10 +9,10 @@ from statistics import fmean, geometric_mean
 import numpy as np
 from scipy.special import ndtri
 
-import stats
 from bench import suites
 from bench.report import Row, peer
 from bench.suites import Suite, scale, verdicts
+from secondread import stats
 
 LABELS = 200
 DRAWS = 200

@@ -18,8 +18,8 @@ from secrets import token_hex
 
 from sqlalchemy import select
 
-from app.models import Label, Queue
 from bench.reviewing import Reviewer, synthetic_cases
+from secondread.app.models import Label, Queue
 from tests.support import servers
 from tests.support.team import Team
 

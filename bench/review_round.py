@@ -11,11 +11,11 @@ from urllib.request import urlopen
 
 from sqlalchemy import select
 
-from app.labelling.recording import Entry, record
-from app.models import Item, Queue
-from app.models.bulk import in_chunks
 from bench.report import SHARED, Row, peer
 from bench.reviewing import VERDICTS, Reviewer, median_ms, served_team, synthetic_cases, together
+from secondread.app.labels.record import Entry, record
+from secondread.app.models import Item, Queue
+from secondread.app.models.bulk import in_chunks
 from tests.support.team import Team
 
 ROUNDS = 300

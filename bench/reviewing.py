@@ -14,9 +14,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlencode
 
-from app.config import Config
-from app.files.records import CaseRecord, ScoreRecord
-from app.workspace import Workspace
+from secondread.app.config import Config
+from secondread.app.files.records import CaseRecord, ScoreRecord
+from secondread.app.workspace import Workspace
 from tests.support import servers
 from tests.support.team import PASSWORD, Team
 

@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-import stats
 from bench.suites import Suite
+from secondread import stats
 
 FLOOR = stats.Bar("min", 0.75)
 

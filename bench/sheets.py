@@ -14,23 +14,23 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from sqlalchemy import insert, literal, select
 from sqlalchemy.orm import Session
 
-from app import clock
-from app.accounts.people import add_account
-from app.config import Config
-from app.files.records import CaseRecord, RunRecord
-from app.files.tables import read_table
-from app.files.writing import write_rows
-from app.models import Account, Item, Label, Queue, Reviewer, Role
-from app.projects import find_project
-from app.queues.opening import draft_queue, open_queue
-from app.queues.spec import QueueSpec
-from app.results.exports import write_export
-from app.runs.storing import store_run
-from app.runs.uploads import store_upload
-from app.sheets.returning import check_returned, record_returned
-from app.sheets.writing import write_vendor_sheet
-from app.workspace import DEFAULT_PROJECT, Workspace
 from bench.report import Row
+from secondread.app import clock
+from secondread.app.accounts.queries import add_account
+from secondread.app.config import Config
+from secondread.app.files.records import CaseRecord, RunRecord
+from secondread.app.files.table_writer import write_rows
+from secondread.app.files.tables import read_table
+from secondread.app.models import Account, Item, Label, Queue, Reviewer, Role
+from secondread.app.projects import find_project
+from secondread.app.queues.create import draft_queue, open_queue
+from secondread.app.queues.spec import QueueSpec
+from secondread.app.results.exports import write_export
+from secondread.app.review.sheets.outgoing import write_vendor_sheet
+from secondread.app.review.sheets.vendor_uploads import check_returned, record_returned
+from secondread.app.runs.store import store_run
+from secondread.app.runs.uploads import store_upload
+from secondread.app.workspace import DEFAULT_PROJECT, Workspace
 
 SHEET_ROWS, EXPORTED_LABELS = 50_000, 200_000
 MOST_SECONDS, MOST_GROWTH = 10, 13

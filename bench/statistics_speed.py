@@ -7,9 +7,9 @@ from functools import partial
 import krippendorff
 import numpy as np
 
-import stats
 from bench.report import Row
 from bench.suites import verdicts
+from secondread import stats
 
 
 def milliseconds(call: Callable[[], object], repeat: int = 5) -> float:

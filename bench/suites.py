@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-import stats
-from app.queues.strata import thirds
 from bench.report import SHARED
+from secondread import stats
+from secondread.app.queues.strata import thirds
 
 DATA = SHARED / "data"
 VALUES = {"pass": 1, "fail": 0, "candidate": 1, "tie": 0, "baseline": -1}

@@ -6,10 +6,10 @@ import signal
 import sys
 from pathlib import Path
 
-from app import logs
-from app.config import Config
-from app.errors import Outage, Refusal
-from app.workspace import Workspace
+from secondread.app import logs
+from secondread.app.config import Config
+from secondread.app.errors import Outage, Refusal
+from secondread.app.workspace import Workspace
 
 
 def main(server_id: int | None) -> int:
@@ -26,9 +26,9 @@ def main(server_id: int | None) -> int:
     else:
         config = Config.from_environment()
     if config.redis_url:
-        from jobs.redis_queues import work
+        from secondread.jobs.redis_worker import work
     else:
-        from jobs.polling import work
+        from secondread.jobs.database_worker import work
     try:
         work(Workspace(config), lambda: not signals and server_id in (None, os.getppid()))
     except (Refusal, Outage) as error:

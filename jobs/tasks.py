@@ -5,16 +5,16 @@ from importlib import import_module
 
 from sqlalchemy.orm import Session
 
-from app.config import Config
-from app.models import Job
+from secondread.app.config import Config
+from secondread.app.models import Job
 
 Task = Callable[[Session, Config, Job], None]
 
 
 def send_mail(session: Session, config: Config, job: Job) -> None:
-    from app.accounts.links import site_address
-    from app.mail import delivery, letters
-    from app.mail.settings import smtp_server
+    from secondread.app.accounts.links import site_address
+    from secondread.app.mail import delivery, letters
+    from secondread.app.mail.settings import smtp_server
 
     compose = getattr(letters, job.task.removeprefix("send_"))
     letter = compose(session, site_address(session, config), **job.arguments)
@@ -34,15 +34,15 @@ def send_mail(session: Session, config: Config, job: Job) -> None:
 
 
 def compute_statistic(session: Session, _config: Config, job: Job) -> None:
-    from app.results import stored
+    from secondread.app.results import stored
 
     stored.compute_statistic(session, **job.arguments)
 
 
 def prepare_comparison(session: Session, _config: Config, job: Job) -> None:
-    from app.results import version_differences
+    from secondread.app.results.compare import differing_cases
 
-    version_differences.prepare_comparison(session, **job.arguments)
+    differing_cases.prepare_comparison(session, **job.arguments)
 
 
 TASKS: dict[str, Task] = {
@@ -56,7 +56,11 @@ TASKS: dict[str, Task] = {
 
 def preload() -> None:
     """RQ forks for every job, which would otherwise import all this each time."""
-    from app.results.stored import STATISTICS
+    from secondread.app.results.stored import STATISTICS
 
-    for name in ["app.mail.delivery", "app.results.version_differences", *STATISTICS.values()]:
+    for name in [
+        "secondread.app.mail.delivery",
+        "secondread.app.results.compare.differing_cases",
+        *STATISTICS.values(),
+    ]:
         import_module(name.partition(":")[0])

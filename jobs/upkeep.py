@@ -10,15 +10,15 @@ from sqlalchemy import delete
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
-from app import clock
-from app.accounts.links import Purpose
-from app.accounts.submissions import forget_old_replies
-from app.background import HEARTBEAT, IS_MAIL, report_alive
-from app.config import Config
-from app.models import AccountLink, AttemptCount, Job, JobState, SentForm, SignIn
-from app.models.engine import cause_of
-from app.workspace import Workspace
-from jobs.running import recover_abandoned
+from secondread.app import clock
+from secondread.app.accounts.links import Purpose
+from secondread.app.accounts.submissions import forget_old_replies
+from secondread.app.background import HEARTBEAT, IS_MAIL, report_alive
+from secondread.app.config import Config
+from secondread.app.models import AccountLink, AttemptCount, Job, JobState, SentForm, SignIn
+from secondread.app.models.engine import cause_of
+from secondread.app.workspace import Workspace
+from secondread.jobs.one_job import recover_abandoned
 
 POLL_SECONDS = 0.5
 # A letter on its way gets time to leave. What is cut short runs again under the next worker.

@@ -1,6 +1,6 @@
 """Secondread's statistics: arrays in, frozen results out. docs/statistics.md has the methods."""
 
-from stats.agreement import (
+from secondread.stats.agreement import (
     Confusion,
     category_agreement,
     confusion,
@@ -8,17 +8,35 @@ from stats.agreement import (
     score_agreement,
     set_agreement,
 )
-from stats.alpha import Level, krippendorff_alpha
-from stats.carried import JudgeCheck, PassRates, carried_difference, carried_rate, pass_rates
-from stats.gates import Bar, Decision, decide, look_confidence
-from stats.groups import GroupMean, group_means, group_stratum, pick_one_each, typical_pick
-from stats.intervals import Interval, Stratum, mean_interval, rate_interval, stratified_interval
-from stats.judges import kappa_from_table, separation_interval
-from stats.planning import Plan, PlannedStratum, judge_check_size, labels_to_decide
-from stats.raters import Agreement, Measure, RaterPair
-from stats.sampling import allocate, draw, rank, round_allocation, serving_order
-from stats.similarity import Span, exact_f1, jaccard, partial_f1
-from stats.spans import span_agreement
+from secondread.stats.alpha import Level, krippendorff_alpha
+from secondread.stats.draws import allocate, draw, rank, round_allocation, serving_order
+from secondread.stats.gates import Bar, Decision, decide, look_confidence
+from secondread.stats.groups import (
+    GroupMean,
+    group_means,
+    group_stratum,
+    pick_one_each,
+    typical_pick,
+)
+from secondread.stats.intervals import (
+    Interval,
+    Stratum,
+    mean_interval,
+    rate_interval,
+    stratified_interval,
+)
+from secondread.stats.judge_correction import (
+    JudgeCheck,
+    PassRates,
+    carried_difference,
+    carried_rate,
+    pass_rates,
+)
+from secondread.stats.judges import kappa_from_table, separation_interval
+from secondread.stats.raters import Agreement, Measure, RaterPair
+from secondread.stats.sample_size import Plan, PlannedStratum, judge_check_size, labels_to_decide
+from secondread.stats.similarity import Span, exact_f1, jaccard, partial_f1
+from secondread.stats.spans import span_agreement
 
 __all__ = [
     "Agreement",

@@ -5,10 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from stats.gaffke import Floats
-from stats.intervals import Interval, mean_interval
-from stats.labels import NO_OVERLAP, NO_VARIATION, Column, Labels, Sets, pairs_within, total
-from stats.raters import Agreement, Measure, Paired, by_rater_pair
+from secondread.stats.gaffke import Floats
+from secondread.stats.intervals import Interval, mean_interval
+from secondread.stats.labels import (
+    NO_OVERLAP,
+    NO_VARIATION,
+    Column,
+    Labels,
+    Sets,
+    pairs_within,
+    total,
+)
+from secondread.stats.raters import Agreement, Measure, Paired, by_rater_pair
 
 MOST_CATEGORIES = 2000
 SCORE_MEASURES = (

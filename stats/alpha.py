@@ -10,9 +10,9 @@ from typing import Literal
 
 import numpy as np
 
-from stats.gaffke import Floats
-from stats.intervals import Interval, tail_of
-from stats.labels import (
+from secondread.stats.gaffke import Floats
+from secondread.stats.intervals import Interval, tail_of
+from secondread.stats.labels import (
     BATCH,
     NO_OVERLAP,
     NO_VARIATION,

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from stats.intervals import Interval, tail_of
+from secondread.stats.intervals import Interval, tail_of
 
 BarKind = Literal["min", "max", "superiority", "non_inferiority", "equivalence"]
 

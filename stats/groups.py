@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from math import fsum, inf
 
-from stats.intervals import Bounds, Stratum
+from secondread.stats.intervals import Bounds, Stratum
 
 
 @dataclass(frozen=True, order=True)

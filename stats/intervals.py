@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from stats.gaffke import Floats, WeightedMean
-from stats.melding import Distribution, meld, tabulate
+from secondread.stats.gaffke import Floats, WeightedMean
+from secondread.stats.melded_bound import Distribution, meld, tabulate
 
 Bounds = tuple[float, float]
 NOTHING_OBSERVED = "no case has a value"

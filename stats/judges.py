@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from stats.gaffke import Floats
-from stats.intervals import (
+from secondread.stats.gaffke import Floats
+from secondread.stats.intervals import (
     NOTHING_OBSERVED,
     Interval,
     Sample,
@@ -18,7 +18,7 @@ from stats.intervals import (
     span_of,
     tail_of,
 )
-from stats.melding import average
+from secondread.stats.melded_bound import average
 
 
 def separation_interval(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from stats.gaffke import Floats
+from secondread.stats.gaffke import Floats
 
 Column = Sequence[Any] | NDArray[Any]
 Codes = NDArray[np.intp]

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from stats.gaffke import Floats
-from stats.labels import (
+from secondread.stats.gaffke import Floats
+from secondread.stats.labels import (
     NO_OVERLAP,
     Codes,
     Column,

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from stats.gaffke import Floats
-from stats.labels import NO_OVERLAP, NO_VARIATION, Column, Labels
-from stats.raters import Agreement, Measure, Paired, by_rater_pair, ratio
-from stats.similarity import Span, exact_f1, partial_f1
+from secondread.stats.gaffke import Floats
+from secondread.stats.labels import NO_OVERLAP, NO_VARIATION, Column, Labels
+from secondread.stats.raters import Agreement, Measure, Paired, by_rater_pair, ratio
+from secondread.stats.similarity import Span, exact_f1, partial_f1
 
 # Punctuation, and the characters of Chinese and Japanese, are a token each.
 _ALONE = r"!-/:-@\[-`{-~¡«»¿،؛؟।\u2010-\u205e\u3001-\u30ff\u3400-\u9fff\uff01-\uff0f"

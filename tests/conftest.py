@@ -9,10 +9,10 @@ import pytest
 from hypothesis import settings
 from jinja2 import FileSystemBytecodeCache
 
-from app.cli import main
-from app.config import Config
-from app.web import create_app
-from app.workspace import Workspace
+from secondread.app.cli import main
+from secondread.app.config import Config
+from secondread.app.web import create_app
+from secondread.app.workspace import Workspace
 from tests.support import servers
 from tests.support.browser import Browsers
 from tests.support.team import Team, Visitor

@@ -8,12 +8,12 @@ from typing import Any
 from sqlalchemy import ColumnElement, and_, or_, select, update
 from sqlalchemy.orm import Session
 
-from app import clock
-from app.accounts.tokens import token_digest
-from app.config import Config
-from app.errors import NotFound
-from app.models import AccountLink
-from app.workspace import read_setting, write_setting
+from secondread.app import clock
+from secondread.app.accounts.tokens import token_digest
+from secondread.app.config import Config
+from secondread.app.errors import NotFound
+from secondread.app.models import AccountLink
+from secondread.app.models.workspace_settings import read_setting, write_setting
 
 
 class Purpose(StrEnum):

@@ -2,12 +2,12 @@
 
 from sqlalchemy.orm import Session
 
-from app.accounts.links import Purpose, end_links, find_link, make_link
-from app.accounts.locking import lock_accounts
-from app.accounts.people import hash_password, lookup_account
-from app.accounts.sessions import end_sessions
-from app.background import enqueue
-from app.models import Account, AccountLink
+from secondread.app.accounts.links import Purpose, end_links, find_link, make_link
+from secondread.app.accounts.lock import lock_accounts
+from secondread.app.accounts.queries import hash_password, lookup_account
+from secondread.app.accounts.sessions import end_sessions
+from secondread.app.background import enqueue
+from secondread.app.models import Account, AccountLink
 
 
 def change_password(session: Session, account: Account, password: str) -> None:

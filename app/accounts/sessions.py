@@ -6,9 +6,9 @@ from secrets import token_urlsafe
 from sqlalchemy import bindparam, delete, select
 from sqlalchemy.orm import Session
 
-from app import clock
-from app.accounts.tokens import token_digest
-from app.models import Account, SignIn
+from secondread.app import clock
+from secondread.app.accounts.tokens import token_digest
+from secondread.app.models import Account, SignIn
 
 LIFETIME = timedelta(days=30)
 

@@ -14,9 +14,9 @@ from sqlalchemy import Engine, delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from app import clock
-from app.accounts import sessions
-from app.models import SentForm
+from secondread.app import clock
+from secondread.app.accounts import sessions
+from secondread.app.models import SentForm
 
 REPLY_LIFETIME = timedelta(minutes=10)
 

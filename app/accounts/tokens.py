@@ -7,9 +7,9 @@ from sqlalchemy import bindparam, select, update
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
-from app import clock
-from app.models import Account, ApiToken
-from app.names import clean_name
+from secondread.app import clock
+from secondread.app.models import Account, ApiToken
+from secondread.app.names import clean_name
 
 PREFIX_LENGTH = 9
 

@@ -12,12 +12,12 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import URL, Connection, NullPool, create_engine
 from sqlalchemy.exc import DBAPIError
 
-from app import clock
-from app.backups.copying import copy_out
-from app.config import Config
-from app.errors import Outage, Refusal
-from app.models.engine import connect, failing_as_outage, is_sqlite, sqlite_code
-from app.models.migrations import readable_revision, stored_revision
+from secondread.app import clock
+from secondread.app.backups.row_copy import copy_out
+from secondread.app.config import Config
+from secondread.app.errors import Outage, Refusal
+from secondread.app.models.engine import connect, failing_as_outage, is_sqlite, sqlite_code
+from secondread.app.models.migrations import readable_revision, stored_revision
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -6,36 +6,44 @@ from importlib import import_module
 
 import click
 
-from app.cli.output import warn
-from app.errors import Outage, Refusal
+from secondread.app.cli.output import warn
+from secondread.app.errors import Outage, Refusal
 
 # Name: (module in this package, its click command, one line of help)
 COMMANDS = {
-    "agreement": ("agreement", "agreement", "Report how far the raters in a sheet agree."),
-    "backup": ("backups", "backup", "Write the whole workspace to one file."),
-    "compare": ("deciding", "compare", "Decide on a run against a baseline."),
-    "demo": ("demo", "demo", "Serve a throwaway workspace of synthetic data."),
-    "gate": ("deciding", "gate", "Decide whether a run may be released."),
-    "labels": ("labels", "labels", "Label a local sample in a spreadsheet."),
-    "review": ("review", "review", "Label a sample in the terminal, and check the judge."),
-    "queue": ("queues", "queue", "Open and manage queues."),
+    "agreement": ("results.agreement", "agreement", "Report how far the raters in a sheet agree."),
+    "backup": ("server.backups", "backup", "Write the whole workspace to one file."),
+    "compare": ("results.gate", "compare", "Decide on a run against a baseline."),
+    "demo": ("server.demo", "demo", "Serve a throwaway workspace of synthetic data."),
+    "gate": ("results.gate", "gate", "Decide whether a run may be released."),
+    "labels": ("review.label_sheets", "labels", "Label a local sample in a spreadsheet."),
+    "review": ("review.command", "review", "Label a sample in the terminal, and check the judge."),
+    "queue": ("queues.commands", "queue", "Open and manage queues."),
     "diagnose": (
-        "diagnosing",
+        "harness.diagnose",
         "diagnose",
         "Rerun a RAG system's failed cases to see where to look.",
     ),
-    "import": ("importing", "import_file", "Store a run from a file or another tool's export."),
-    "init": ("harness", "init", "Write a small project that runs as it is."),
-    "judge": ("harness", "judge", "Score a stored run's answers with a judge, as a new run."),
-    "move-to-postgresql": ("backups", "move", "Move the workspace from SQLite to PostgreSQL."),
-    "plan": ("planning", "plan", "Say how many labels a decision needs."),
-    "potato": ("potato", "potato", "Bring in a Potato project as an annotation queue."),
-    "restore": ("backups", "restore", "Bring the workspace back from a backup."),
-    "run": ("harness", "run", "Run a system on a data set, and score its answers."),
-    "serve": ("serving", "serve", "Serve the workspace's pages and API."),
-    "user": ("users", "user", "Manage accounts and their API tokens."),
-    "worker": ("working", "worker", "Send mail and compute heavy statistics, through RQ."),
-    "verify": ("records", "verify", "Replay a decision record, with no workspace."),
+    "import": ("runs.imports", "import_file", "Store a run from a file or another tool's export."),
+    "init": ("harness.commands", "init", "Write a small project that runs as it is."),
+    "judge": (
+        "harness.commands",
+        "judge",
+        "Score a stored run's answers with a judge, as a new run.",
+    ),
+    "move-to-postgresql": (
+        "server.backups",
+        "move",
+        "Move the workspace from SQLite to PostgreSQL.",
+    ),
+    "plan": ("results.plan", "plan", "Say how many labels a decision needs."),
+    "potato": ("queues.potato", "potato", "Bring in a Potato project as an annotation queue."),
+    "restore": ("server.backups", "restore", "Bring the workspace back from a backup."),
+    "run": ("harness.commands", "run", "Run a system on a data set, and score its answers."),
+    "serve": ("server.serve", "serve", "Serve the workspace's pages and API."),
+    "user": ("server.users", "user", "Manage accounts and their API tokens."),
+    "worker": ("server.worker", "worker", "Send mail and compute heavy statistics, through RQ."),
+    "verify": ("results.records", "verify", "Replay a decision record, with no workspace."),
 }
 
 
@@ -47,7 +55,7 @@ class Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module, attribute, _ = COMMANDS[cmd_name]
-        command: click.Command = getattr(import_module(f"app.cli.{module}"), attribute)
+        command: click.Command = getattr(import_module(f"secondread.app.cli.{module}"), attribute)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

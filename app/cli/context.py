@@ -3,12 +3,12 @@ from contextlib import contextmanager
 
 from sqlalchemy.orm import Session
 
-from app.accounts.people import find_account
-from app.config import Config
-from app.errors import Forbidden, NotFound
-from app.models import Account, Queue
-from app.models.engine import failing_as_outage
-from app.workspace import Workspace
+from secondread.app.accounts.queries import find_account
+from secondread.app.config import Config
+from secondread.app.errors import Forbidden, NotFound
+from secondread.app.models import Account, Queue
+from secondread.app.models.engine import failing_as_outage
+from secondread.app.workspace import Workspace
 
 
 @contextmanager

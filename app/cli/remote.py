@@ -12,9 +12,9 @@ import aiohttp
 import orjson
 from yarl import URL
 
-from app.errors import Outage, Refusal
-from app.http_sessions import open_session
-from app.retries import CallError, Result, with_retries
+from secondread.app.errors import Outage, Refusal
+from secondread.app.http_sessions import open_session
+from secondread.app.retries import CallError, Result, with_retries
 
 TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=600)
 

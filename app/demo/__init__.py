@@ -2,8 +2,9 @@
 
 from importlib import import_module
 
-from app.demo.stage import Stage
-from app.workspace import Workspace, write_setting
+from secondread.app.demo.stage import Stage
+from secondread.app.models.workspace_settings import write_setting
+from secondread.app.workspace import Workspace
 
 BANNER = "Demo: the shop, its assistant's answers and every label here are synthetic."
 
@@ -28,5 +29,5 @@ def fill(workspace: Workspace, password: str) -> None:
         write_setting(session, "demo", True)
         stage = Stage(session, password)
         for name in FEATURES:
-            import_module(f"app.demo.{name}").add(stage)
+            import_module(f"secondread.app.demo.{name}").add(stage)
             session.commit()

@@ -3,14 +3,14 @@
 import random
 from typing import Any
 
-from app.demo.stage import Stage
-from app.demo.topics import BIKES, CITIES
-from app.files.records import CaseRecord, RunRecord
-from app.labelling.showing import parse_answers
-from app.models import Queue
-from app.questions import Shown
-from app.queues.rules import rules_of
-from app.runs.storing import store_run
+from secondread.app.demo.stage import Stage
+from secondread.app.demo.topics import BIKES, CITIES
+from secondread.app.files.records import CaseRecord, RunRecord
+from secondread.app.labels.case_view import parse_answers
+from secondread.app.models import Queue
+from secondread.app.questions import Shown
+from secondread.app.queues.settings import settings_of
+from secondread.app.runs.store import store_run
 
 TONES = ["pleased", "neutral", "upset"]
 QUESTIONS = [
@@ -85,12 +85,12 @@ def _open(
 def _answers(stage: Stage, queue: Queue, kind: int, details: dict[str, str]) -> dict[str, Any]:
     """A reviewer who now and then misses a span, misreads the tone or drops a topic."""
     template, tone, topics = MESSAGES[kind]
-    chance, rules = stage.random.random, rules_of(queue)
+    chance, settings = stage.random.random, settings_of(queue)
     text = template.format(**details)
     spans = [f"{label}: {words}" for label, words in details.items() if words in text]
     given = [
         [span for span in spans if chance() > 0.1],
         [TONES[tone] if chance() > 0.12 else stage.random.choice(TONES)],
-        [rules.questions[2].options[topic].value for topic in topics if chance() > 0.04],
+        [settings.questions[2].options[topic].value for topic in topics if chance() > 0.04],
     ]
-    return parse_answers(rules, given, Shown(text=text))
+    return parse_answers(settings, given, Shown(text=text))

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from app.demo.release import NEXT, OLD
-from app.demo.stage import Stage
-from app.files.records import ScoreRecord
-from app.results.policies import save_policy
-from app.runs.reading import answers_of
+from secondread.app.demo.release import NEXT, OLD
+from secondread.app.demo.stage import Stage
+from secondread.app.files.records import ScoreRecord
+from secondread.app.results.policy.versions import save_policy
+from secondread.app.runs.stored_cases import answers_of
 
 TERSE, WARM = f"{OLD}-terse", f"{NEXT}-warm"
 

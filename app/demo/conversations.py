@@ -2,10 +2,10 @@
 
 import random
 
-from app.demo.stage import Stage
-from app.demo.topics import BIKES, TOPICS
-from app.files.records import CaseRecord, RunRecord, ScoreRecord
-from app.runs.storing import store_run
+from secondread.app.demo.stage import Stage
+from secondread.app.demo.topics import BIKES, TOPICS
+from secondread.app.files.records import CaseRecord, RunRecord, ScoreRecord
+from secondread.app.runs.store import store_run
 
 RUN = "assistant-1.4-chats"
 CHATS = 24

@@ -1,13 +1,13 @@
 """What the harness leaves behind: a diagnosis, and a run that its budget stopped."""
 
-from app.demo.release import OLD
-from app.demo.stage import Stage
-from app.harness.diagnosis import ASSUMPTIONS, Rerun, classify
-from app.harness.findings import Factor, Finding, Report
-from app.models import RunState
-from app.runs import executing
-from app.runs.diagnoses import add_diagnosis
-from app.runs.reading import answers_of
+from secondread.app.demo.release import OLD
+from secondread.app.demo.stage import Stage
+from secondread.app.harness.diagnosis import ASSUMPTIONS, Rerun, classify
+from secondread.app.models import RunState
+from secondread.app.runs import executions
+from secondread.app.runs.diagnoses import add_diagnosis
+from secondread.app.runs.diagnosis_report import Factor, Finding, Report
+from secondread.app.runs.stored_cases import answers_of
 
 # Made-up reruns, as (control, with the gold passages), each with its weight.
 RERUNS = {
@@ -46,12 +46,12 @@ def _diagnosis(stage: Stage) -> None:
 
 def _unfinished_run(stage: Stage) -> None:
     earlier = answers_of(stage.session, stage.runs[OLD], 0, None)
-    plan = executing.Plan(
+    plan = executions.Plan(
         run="nightly-trial",
         source="demo",
         cases=len(earlier.cases),
         criteria=[criterion.planned() for criterion in earlier.run.criteria],
     )
-    execution = executing.begin(stage.session, stage.project, plan, stage.owner).execution
-    executing.append(stage.session, execution, 0, earlier.cases[:240])
-    executing.finish(stage.session, execution, RunState.PARTIAL)
+    execution = executions.begin(stage.session, stage.project, plan, stage.owner).execution
+    executions.append(stage.session, execution, 0, earlier.cases[:240])
+    executions.finish(stage.session, execution, RunState.PARTIAL)

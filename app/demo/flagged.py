@@ -1,7 +1,7 @@
 """A flagged queue: some of the answers that the judge failed, with its reasons."""
 
-from app.demo.comparison import TERSE
-from app.demo.stage import Stage
+from secondread.app.demo.comparison import TERSE
+from secondread.app.demo.stage import Stage
 
 
 def add(stage: Stage) -> None:

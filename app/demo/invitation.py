@@ -1,8 +1,8 @@
 """Someone who has yet to join, for the People and Mail pages."""
 
-from app.accounts.joining import invite
-from app.demo.stage import Stage
-from app.models import Role
+from secondread.app.accounts.invitations import invite
+from secondread.app.demo.stage import Stage
+from secondread.app.models import Role
 
 
 def add(stage: Stage) -> None:

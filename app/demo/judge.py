@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from app.demo.release import OLD
-from app.demo.stage import Stage
-from app.files.records import ScoreRecord
-from app.runs.reading import answers_of
+from secondread.app.demo.release import OLD
+from secondread.app.demo.stage import Stage
+from secondread.app.files.records import ScoreRecord
+from secondread.app.runs.stored_cases import answers_of
 
 REJUDGED = f"{OLD}-rejudged"
 

@@ -4,11 +4,11 @@ from datetime import timedelta
 
 from sqlalchemy import select
 
-from app.blindness import Blindfold
-from app.demo.release import OLD
-from app.demo.stage import Stage
-from app.keys.keying import open_keyring
-from app.models import Item
+from secondread.app.demo.release import OLD
+from secondread.app.demo.stage import Stage
+from secondread.app.models import Item
+from secondread.app.queues.blindfold import Blindfold
+from secondread.app.review.keys import open_keyring
 
 CASES_A_MONTH = 25
 # The share of slips in each month, oldest first.

@@ -2,10 +2,11 @@
 
 from datetime import timedelta
 
-from app import adjudication, clock
-from app.blindness import Blindfold
-from app.demo.stage import Stage
-from app.results.policies import save_policy
+from secondread.app import clock
+from secondread.app.demo.stage import Stage
+from secondread.app.queues.blindfold import Blindfold
+from secondread.app.results.policy.versions import save_policy
+from secondread.app.review import resolutions
 
 # Released, then ready but for a split, then still being labelled.
 OLD, CURRENT, NEXT = "assistant-1.3", "assistant-1.4", "assistant-1.5"
@@ -41,9 +42,9 @@ def _finished_queue(stage: Stage) -> None:
     )
     for name in ("ana", "ben"):
         stage.label(queue, name, stage.verdicts(OLD, slips=0.02))
-    for item in stage.session.scalars(adjudication.awaiting(queue)).all():
+    for item in stage.session.scalars(resolutions.awaiting(queue)).all():
         answers = {"correct": stage.verdicts(OLD)(item.case_key)}
-        adjudication.resolve(
+        resolutions.resolve(
             stage.session, queue, item, answers, by=stage.owner, blindfold=Blindfold()
         )
     stage.session.commit()

@@ -1,7 +1,7 @@
 """A close call: a sample that grew by a round, and can grow again."""
 
-from app.demo.stage import Stage
-from app.queues.rounds import extend
+from secondread.app.demo.stage import Stage
+from secondread.app.review.rounds import extend
 
 CLOSE = "assistant-1.4-small"
 

@@ -7,18 +7,18 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.accounts.people import add_account
-from app.demo.topics import BIKES, CITIES, RUBRIC, TOPICS
-from app.files.records import CaseRecord, RunRecord, ScoreRecord
-from app.labelling.recording import Entry, record
-from app.models import Account, Item, Label, Queue, Role, Run
-from app.projects import find_project
-from app.queues.opening import draft_queue, open_queue
-from app.queues.rules import rules_of
-from app.queues.spec import QueueSpec
-from app.runs.group_fields import NO_GROUPS
-from app.runs.storing import store_run
-from app.workspace import DEFAULT_PROJECT
+from secondread.app.accounts.queries import add_account
+from secondread.app.demo.topics import BIKES, CITIES, RUBRIC, TOPICS
+from secondread.app.files.records import CaseRecord, RunRecord, ScoreRecord
+from secondread.app.labels.record import Entry, record
+from secondread.app.models import Account, Item, Label, Queue, Role, Run
+from secondread.app.projects import find_project
+from secondread.app.queues.create import draft_queue, open_queue
+from secondread.app.queues.settings import settings_of
+from secondread.app.queues.spec import QueueSpec
+from secondread.app.runs.group_fields import NO_GROUPS
+from secondread.app.runs.store import store_run
+from secondread.app.workspace import DEFAULT_PROJECT
 
 SUITE_SIZE = 600
 PEOPLE = {"demo": Role.OWNER, "ana": Role.MEMBER, "ben": Role.MEMBER, "chidi": Role.MEMBER}
@@ -114,7 +114,7 @@ class Stage:
         """
         reviewer = next(one for one in queue.reviewers if one.name == name)
         own = select(Label.item_id).filter_by(reviewer_id=reviewer.id, standing=True)
-        done, questions = set(self.session.scalars(own)), rules_of(queue).questions
+        done, questions = set(self.session.scalars(own)), settings_of(queue).questions
         entries = []
         for item in [one for one in self.items(queue) if one.free and one.id not in done][:most]:
             given = answer(item.case_key)

@@ -2,13 +2,13 @@
 
 import io
 
-from app.demo.release import OLD
-from app.demo.stage import Stage
-from app.files.tables import read_table
-from app.files.writing import write_rows
-from app.models import Queue
-from app.sheets.returning import check_returned, keep_and_record
-from app.sheets.writing import write_vendor_sheet
+from secondread.app.demo.release import OLD
+from secondread.app.demo.stage import Stage
+from secondread.app.files.table_writer import write_rows
+from secondread.app.files.tables import read_table
+from secondread.app.models import Queue
+from secondread.app.review.sheets.outgoing import write_vendor_sheet
+from secondread.app.review.sheets.vendor_uploads import check_returned, keep_and_record
 
 ANNOTATORS = ["vendor-1", "vendor-2", "vendor-3"]
 

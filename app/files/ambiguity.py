@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from app.errors import Refusal
-from app.remedies import on_a_page
+from secondread.app.errors import Refusal
+from secondread.app.remedies import on_a_page
 
 _WITHOUT_THE_OPTION = {
     "sheet": "Put all the rows in one, or save each as a file of its own.",

@@ -7,14 +7,14 @@ from typing import Any
 
 import orjson
 
-from app.errors import Refusal
-from app.files.cells import Problems, name_key, quoted
-from app.files.import_options import ImportOptions
-from app.files.records import CaseRecord, ScoreRecord
-from app.files.rows import listing
-from app.files.sources import MAX_CASES, too_many_cases
-from app.remedies import remedy
-from app.wording import counted
+from secondread.app.errors import Refusal
+from secondread.app.files.cells import Problems, name_key, quoted
+from secondread.app.files.import_options import ImportOptions
+from secondread.app.files.records import CaseRecord, ScoreRecord
+from secondread.app.files.rows import listing
+from secondread.app.files.sources import MAX_CASES, too_many_cases
+from secondread.app.remedies import remedy
+from secondread.app.wording import counted
 
 MAX_ID_CHARACTERS = 500
 MAX_NAME_CHARACTERS = 200

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from app.files.cells import name_key
+from secondread.app.files.cells import name_key
 
 
 def id_columns(written: str, columns: Sequence[str]) -> list[str]:

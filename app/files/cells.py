@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from decimal import Decimal
 from typing import Literal
 
-from app.errors import Refusal
-from app.names import folded
+from secondread.app.errors import Refusal
+from secondread.app.names import folded
 
 Verdict = Literal["pass", "fail", "cant_tell"]
 

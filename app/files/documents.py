@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, BinaryIO
 
-from app.errors import Refusal
-from app.files import sources
-from app.files.cells import Problems, name_key
-from app.files.json_layouts import inner_records
-from app.files.json_records import is_json, json_records
-from app.files.tables import read_table
-from app.files.text_rows import Quotes
+from secondread.app.errors import Refusal
+from secondread.app.files import sources
+from secondread.app.files.cells import Problems, name_key
+from secondread.app.files.json_layouts import inner_records
+from secondread.app.files.json_records import is_json, json_records
+from secondread.app.files.tables import read_table
+from secondread.app.files.text_rows import Quotes
 
 FIRST_RECORDS = 100
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from app.files.ambiguity import Ambiguity
-from app.files.cells import is_missing, name_key, quoted
-from app.files.records import ScoreRecord
+from secondread.app.files.ambiguity import Ambiguity
+from secondread.app.files.cells import is_missing, name_key, quoted
+from secondread.app.files.records import ScoreRecord
 
 Letters = Literal["inspect", "verdicts"]
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from app.files.cells import parse_number, quoted
-from app.files.grades import Letters
-from app.files.text_rows import Quotes
-from app.remedies import remedy
+from secondread.app.files.cells import parse_number, quoted
+from secondread.app.files.grades import Letters
+from secondread.app.files.text_rows import Quotes
+from secondread.app.remedies import remedy
 
 # The name that --from takes, and the tool's own.
 TOOLS = {

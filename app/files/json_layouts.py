@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from app.errors import Refusal
-from app.files.ambiguity import Ambiguity
-from app.files.cells import name_key, quoted
-from app.files.rows import listing
+from secondread.app.errors import Refusal
+from secondread.app.files.ambiguity import Ambiguity
+from secondread.app.files.cells import name_key, quoted
+from secondread.app.files.rows import listing
 
 USUAL_KEYS = ("cases", "data", "items", "records", "rows")
 

@@ -8,10 +8,10 @@ from typing import Any, BinaryIO
 
 import orjson
 
-from app.errors import Refusal
-from app.files import sources
-from app.files.cells import Problems
-from app.remedies import remedy
+from secondread.app.errors import Refusal
+from secondread.app.files import sources
+from secondread.app.files.cells import Problems
+from secondread.app.remedies import remedy
 
 _CHUNK = 262_144
 _BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")

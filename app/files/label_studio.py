@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from app.errors import Refusal
-from app.files.cells import id_text, quoted
-from app.files.documents import Records
-from app.files.rating_records import Answer, Answers
-from app.files.rows import listing
-from app.wording import counted
+from secondread.app.errors import Refusal
+from secondread.app.files.cells import id_text, quoted
+from secondread.app.files.documents import Records
+from secondread.app.files.rating_records import Answer, Answers
+from secondread.app.files.rows import listing
+from secondread.app.wording import counted
 
 _VALUE_KEYS = {"textarea": "text", "pairwise": "selected"}
 _COMPARABLE = ("choices", "rating", "number", "taxonomy", "datetime", "labels", *_VALUE_KEYS)

@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
-from app.errors import Refusal
-from app.files.case_checks import CaseChecker
-from app.files.cells import id_text, name_key, quoted
-from app.files.documents import Records, read_records
-from app.files.import_options import ImportOptions
-from app.files.records import CaseRecord
-from app.files.rows import listing
-from app.files.sources import MAX_CASES
+from secondread.app.errors import Refusal
+from secondread.app.files.case_checks import CaseChecker
+from secondread.app.files.cells import id_text, name_key, quoted
+from secondread.app.files.documents import Records, read_records
+from secondread.app.files.import_options import ImportOptions
+from secondread.app.files.records import CaseRecord
+from secondread.app.files.rows import listing
+from secondread.app.files.sources import MAX_CASES
 
 
 class Section(BaseModel):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from app.files.text_rows import Quotes
+from secondread.app.files.text_rows import Quotes
 
 # A rating is one value, a list of labels, or a list of spans as the span question has them.
 Shape = Literal["value", "set", "spans"]

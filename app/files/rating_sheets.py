@@ -9,14 +9,14 @@ from typing import Any
 
 import orjson
 
-from app.errors import Refusal
-from app.files.case_ids import id_columns, joined_id
-from app.files.cells import id_text, is_missing, name_key, quoted
-from app.files.documents import Records
-from app.files.rating_records import Answer, Answers, RatingOptions
-from app.files.rating_values import number_in, verdict_in
-from app.files.rows import listing
-from app.names import folded
+from secondread.app.errors import Refusal
+from secondread.app.files.case_ids import id_columns, joined_id
+from secondread.app.files.cells import id_text, is_missing, name_key, quoted
+from secondread.app.files.documents import Records
+from secondread.app.files.rating_records import Answer, Answers, RatingOptions
+from secondread.app.files.rating_values import number_in, verdict_in
+from secondread.app.files.rows import listing
+from secondread.app.names import folded
 
 # The usual names of each column. A name in an earlier group wins over any in a later one.
 _CASE = ("caseid", "case itemid item unitid unit taskid task sampleid sample subject", "id")

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from app.files.cells import is_missing, parse_number, parse_verdict, quoted
-from app.files.rating_records import RatingOptions
-from app.names import folded
+from secondread.app.files.cells import is_missing, parse_number, parse_verdict, quoted
+from secondread.app.files.rating_records import RatingOptions
+from secondread.app.names import folded
 
 CANT_TELL = "cant_tell"
 # Among numbers, statistics programs write these for a rating that was not given.

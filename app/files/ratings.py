@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, BinaryIO, NamedTuple
 
-from app.errors import Refusal
-from app.files import label_studio
-from app.files.cells import Problems, name_key, quoted
-from app.files.documents import read_records
-from app.files.rating_records import Answer, RatingOptions, Shape
-from app.files.rating_sheets import USUAL_COLUMNS, read_sheet
-from app.files.rating_values import read_spellings
-from app.files.rows import listing
-from app.names import folded
+from secondread.app.errors import Refusal
+from secondread.app.files import label_studio
+from secondread.app.files.cells import Problems, name_key, quoted
+from secondread.app.files.documents import read_records
+from secondread.app.files.rating_records import Answer, RatingOptions, Shape
+from secondread.app.files.rating_sheets import USUAL_COLUMNS, read_sheet
+from secondread.app.files.rating_values import read_spellings
+from secondread.app.files.rows import listing
+from secondread.app.names import folded
 
 _SUMMARY_ROW = re.compile("(grand)?total|sum|mean|average|avg|median|sd|std(dev)?|stdev|count")
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from app.errors import Refusal
-from app.files.cells import Problems, name_key, quoted
+from secondread.app.errors import Refusal
+from secondread.app.files.cells import Problems, name_key, quoted
 
 MAX_COLUMNS = 16_384
 MAX_ROWS = 5_000_000

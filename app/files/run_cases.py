@@ -8,8 +8,8 @@ from typing import Any
 
 import orjson
 
-from app.files.case_ids import InputIds, joined_id
-from app.files.cells import (
+from secondread.app.files.case_ids import InputIds, joined_id
+from secondread.app.files.cells import (
     NO_VALUE,
     Problems,
     id_text,
@@ -19,12 +19,12 @@ from app.files.cells import (
     parse_verdict,
     quoted,
 )
-from app.files.grades import LetterGrades
-from app.files.import_options import parse_scale
-from app.files.json_records import has_too_many_parts
-from app.files.records import CaseRecord, ScoreRecord
-from app.files.rows import Styled, Unreadable
-from app.files.run_columns import Field, field_of, value_at
+from secondread.app.files.grades import LetterGrades
+from secondread.app.files.import_options import parse_scale
+from secondread.app.files.json_records import has_too_many_parts
+from secondread.app.files.records import CaseRecord, ScoreRecord
+from secondread.app.files.rows import Styled, Unreadable
+from secondread.app.files.run_columns import Field, field_of, value_at
 
 _SCORE_KEYS = frozenset(("value", "judge", "judge_version", "reason", "deterministic", "scale"))
 _SCORE_KEY_BY_SPELLING = {name_key(key): key for key in _SCORE_KEYS}

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from app.errors import Refusal
-from app.files.cells import name_key, parse_verdict, quoted
-from app.files.rows import listing
+from secondread.app.errors import Refusal
+from secondread.app.files.cells import name_key, parse_verdict, quoted
+from secondread.app.files.rows import listing
 
 # Our fields, each with the names that other files give it, likeliest first.
 USUAL_NAMES = {

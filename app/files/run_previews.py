@@ -4,13 +4,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, BinaryIO
 
-from app.files import exports
-from app.files.documents import Records
-from app.files.import_options import ImportOptions
-from app.files.rows import as_shown
-from app.files.run_cases import score_value
-from app.files.run_columns import field_of, guess_mapping, is_unknown, value_at
-from app.files.runs import NEEDED, all_columns, run_records, tool_of
+from secondread.app.files import exports
+from secondread.app.files.documents import Records
+from secondread.app.files.import_options import ImportOptions
+from secondread.app.files.rows import as_shown
+from secondread.app.files.run_cases import score_value
+from secondread.app.files.run_columns import field_of, guess_mapping, is_unknown, value_at
+from secondread.app.files.runs import NEEDED, all_columns, run_records, tool_of
 
 PREVIEW_ROWS = 5
 

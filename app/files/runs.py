@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import BinaryIO, NamedTuple
 
-from app.errors import Refusal
-from app.files import exports, sources
-from app.files.case_checks import CaseChecker
-from app.files.case_ids import InputIds, id_columns
-from app.files.cells import Problems, quoted
-from app.files.documents import FIRST_RECORDS, Records, read_records
-from app.files.grades import LetterGrades
-from app.files.import_options import TOOLS, ImportOptions
-from app.files.records import CaseRecord, RunRecord
-from app.files.rows import listing
-from app.files.run_cases import CaseBuilder, case_error
-from app.files.run_columns import (
+from secondread.app.errors import Refusal
+from secondread.app.files import exports, sources
+from secondread.app.files.case_checks import CaseChecker
+from secondread.app.files.case_ids import InputIds, id_columns
+from secondread.app.files.cells import Problems, quoted
+from secondread.app.files.documents import FIRST_RECORDS, Records, read_records
+from secondread.app.files.grades import LetterGrades
+from secondread.app.files.import_options import TOOLS, ImportOptions
+from secondread.app.files.records import CaseRecord, RunRecord
+from secondread.app.files.rows import listing
+from secondread.app.files.run_cases import CaseBuilder, case_error
+from secondread.app.files.run_columns import (
     USUAL_NAMES,
     Field,
     UnmappedColumns,
@@ -26,7 +26,7 @@ from app.files.run_columns import (
     mapped_fields,
     with_inner_keys,
 )
-from app.remedies import on_a_page, remedy
+from secondread.app.remedies import on_a_page, remedy
 
 __all__ = ["TOOLS", "ImportOptions", "UnmappedColumns", "read_runs"]
 

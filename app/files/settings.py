@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from app.errors import Refusal
-from app.files.yaml_text import parse_yaml
+from secondread.app.errors import Refusal
+from secondread.app.files.yaml_text import parse_yaml
 
 MAX_SETTINGS_BYTES = 5_000_000
 

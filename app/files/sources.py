@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
-from app.errors import Refusal
-from app.remedies import remedy
+from secondread.app.errors import Refusal
+from secondread.app.remedies import remedy
 
 if sys.version_info >= (3, 14):
     import zipfile

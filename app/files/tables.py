@@ -7,12 +7,12 @@ from itertools import dropwhile, islice, pairwise
 from pathlib import PurePath
 from typing import BinaryIO
 
-from app.errors import Refusal
-from app.files import sources
-from app.files.ambiguity import Ambiguity
-from app.files.cells import name_key, quoted
-from app.files.rows import MAX_COLUMNS, NumberedCells, Row, Table, listing
-from app.files.text_rows import Quotes, text_rows
+from secondread.app.errors import Refusal
+from secondread.app.files import sources
+from secondread.app.files.ambiguity import Ambiguity
+from secondread.app.files.cells import name_key, quoted
+from secondread.app.files.rows import MAX_COLUMNS, NumberedCells, Row, Table, listing
+from secondread.app.files.text_rows import Quotes, text_rows
 
 __all__ = ["Row", "Table", "read_table"]
 
@@ -98,7 +98,7 @@ def _sheet_readings(
     stream: BinaryIO, filename: str, sheet: str | None, keys: set[str]
 ) -> list[_Reading]:
     # openpyxl is slow to import, and most files do not need it.
-    from app.files.workbooks import Workbook
+    from secondread.app.files.workbooks import Workbook
 
     book = Workbook(stream, filename)
     names = [name for name in book.sheets if sheet is None or name.casefold() == sheet.casefold()]

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from itertools import chain, islice, tee
 from typing import Literal
 
-from app.errors import Refusal
-from app.files.ambiguity import Ambiguity
-from app.files.cell_texts import unguarded
-from app.files.rows import NumberedCells
-from app.files.sources import MAX_RECORD_CHARACTERS
+from secondread.app.errors import Refusal
+from secondread.app.files.ambiguity import Ambiguity
+from secondread.app.files.cell_texts import unguarded
+from secondread.app.files.rows import NumberedCells
+from secondread.app.files.sources import MAX_RECORD_CHARACTERS
 
 # Whether quotes enclose cells, as in CSV, or are text like any other, as in many TSV files.
 Quotes = Literal["enclose", "text"]

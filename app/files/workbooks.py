@@ -19,11 +19,16 @@ from openpyxl.utils.datetime import from_excel
 from openpyxl.xml.constants import ARC_STYLE, SHARED_STRINGS
 from openpyxl.xml.functions import fromstring
 
-from app.errors import Refusal
-from app.files.cells import quoted
-from app.files.number_formats import BUILT_IN, shown_moment, shown_number
-from app.files.rows import MAX_COLUMNS, NumberedCells, Styled, Unreadable
-from app.files.sources import MAX_RECORD_CHARACTERS, archive_faults, damaged, open_archive
+from secondread.app.errors import Refusal
+from secondread.app.files.cells import quoted
+from secondread.app.files.number_formats import BUILT_IN, shown_moment, shown_number
+from secondread.app.files.rows import MAX_COLUMNS, NumberedCells, Styled, Unreadable
+from secondread.app.files.sources import (
+    MAX_RECORD_CHARACTERS,
+    archive_faults,
+    damaged,
+    open_archive,
+)
 
 MAX_STRUCTURE_BYTES = 10_000_000
 MAX_XML_DEPTH = 50

@@ -9,7 +9,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from ruamel.yaml.reader import ReaderError
 
-from app.errors import Refusal
+from secondread.app.errors import Refusal
 
 # What aliases may repeat, in characters. Each value counts as a short line, however empty it is.
 MAX_REPEATED = 5_000_000

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Mapping
 from typing import Any, Self
 
-from app.errors import Outage, Refusal
-from app.harness.calls import Lane
-from app.harness.processes import Died, Process
-from app.harness.setups import Setup
+from secondread.app.errors import Outage, Refusal
+from secondread.app.harness.calls import Lane
+from secondread.app.harness.processes import Died, Process
+from secondread.app.harness.setups import Setup
 
 
 class Functions:

@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from typing import NoReturn
 
-from app.harness.config import Concurrency, Config, JudgeSettings
-from app.harness.outages import Health
-from app.retries import CallError, Result, Unserved, with_retries
+from secondread.app.harness.config import Concurrency, Config, JudgeSettings
+from secondread.app.harness.outages import Health
+from secondread.app.retries import CallError, Result, Unserved, with_retries
 
 # For the database, the journal, the pipes to users' functions and the interpreter itself.
 SPARE_FILES = 64

@@ -11,7 +11,6 @@ import ctypes
 import dataclasses
 import functools
 import importlib
-import importlib.machinery
 import importlib.util
 import inspect
 import json
@@ -45,16 +44,12 @@ def die_with_parent(lifeline: int) -> None:
 def put_folder_first(folder: Path) -> None:
     ours = Path(__file__).resolve().parent
     sys.path[:] = [str(folder), *(entry for entry in sys.path if Path(entry).resolve() != ours)]
-    spec = importlib.util.spec_from_file_location("secondread", ours.parents[1] / "secondread.py")
+    # The user's own interpreter may lack Secondread, and their code may import TransientError.
+    package = Path(__file__).parents[2] / "__init__.py"
+    spec = importlib.util.spec_from_file_location("secondread", package)
     assert spec and spec.loader
     sys.modules["secondread"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["secondread"])
-    # A folder with no __init__.py loses to a package anywhere on the path, such as one of ours.
-    for name in ("app", "jobs", "stats"):
-        spec = importlib.machinery.PathFinder.find_spec(name, [str(folder)])
-        if spec and spec.loader is None:
-            spec.submodule_search_locations = [str(folder / name)]
-            sys.modules[name] = importlib.util.module_from_spec(spec)
 
 
 def load(target: str, argument_count: int) -> Callable[..., Any]:

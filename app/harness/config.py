@@ -6,9 +6,9 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue, model_validator
 
-from app.files.cells import name_key
-from app.files.settings import Settings
-from app.wording import examples
+from secondread.app.files.cells import name_key
+from secondread.app.files.settings import Settings
+from secondread.app.wording import examples
 
 
 def checked_target(text: str) -> str:

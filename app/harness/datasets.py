@@ -5,13 +5,13 @@ from hashlib import sha256
 
 import orjson
 
-from app.errors import Refusal
-from app.files.ambiguity import offering_no_options
-from app.files.records import CaseRecord
-from app.files.runs import ImportOptions, UnmappedColumns, read_runs
-from app.files.sources import opened
-from app.harness.config import AnyEvaluator, DatasetSettings, MatchSettings
-from app.harness.setups import Setup
+from secondread.app.errors import Refusal
+from secondread.app.files.ambiguity import offering_no_options
+from secondread.app.files.records import CaseRecord
+from secondread.app.files.runs import ImportOptions, UnmappedColumns, read_runs
+from secondread.app.files.sources import opened
+from secondread.app.harness.config import AnyEvaluator, DatasetSettings, MatchSettings
+from secondread.app.harness.setups import Setup
 
 
 def read_dataset(setup: Setup) -> list[CaseRecord]:

@@ -4,18 +4,18 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequenc
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 
-from app.errors import Outage, Refusal
-from app.files.records import CaseRecord
-from app.harness.calls import Lanes
-from app.harness.config import AnyEvaluator, Budget, RagSettings
-from app.harness.evaluators import Evaluator, open_evaluator
-from app.harness.findings import Factor, Finding, Intervention
-from app.harness.gold import Gold
-from app.harness.masking import Secrets
-from app.harness.pipeline import checked_answer, for_each
-from app.harness.rag import Passage, Rag, Stages, open_rag
-from app.harness.setups import Setup
-from app.retries import CallError
+from secondread.app.errors import Outage, Refusal
+from secondread.app.files.records import CaseRecord
+from secondread.app.harness.calls import Lanes
+from secondread.app.harness.config import AnyEvaluator, Budget, RagSettings
+from secondread.app.harness.evaluators import Evaluator, open_evaluator
+from secondread.app.harness.gold import Gold
+from secondread.app.harness.pipeline import checked_answer, for_each
+from secondread.app.harness.rag import Passage, Rag, Stages, open_rag
+from secondread.app.harness.secret_values import Secrets
+from secondread.app.harness.setups import Setup
+from secondread.app.retries import CallError
+from secondread.app.runs.diagnosis_report import Factor, Finding, Intervention
 
 ASSUMPTIONS = [
     "The gold passages that a case names are all needed for its answer, and are enough for it.",

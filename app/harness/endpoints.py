@@ -7,9 +7,9 @@ from typing import Any, Self
 import aiohttp
 import orjson
 
-from app.harness.http_faults import fault_of, status_within
-from app.http_sessions import open_session
-from app.retries import CallError, Unserved
+from secondread.app.harness.http_faults import fault_of, status_within
+from secondread.app.http_sessions import open_session
+from secondread.app.retries import CallError, Unserved
 
 MAX_REPLY_BYTES = 10_000_000
 

@@ -6,20 +6,20 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from typing import Any
 
-from app.files.records import CaseRecord, ScoreRecord
-from app.harness.callables import Functions
-from app.harness.calls import Lane
-from app.harness.config import (
+from secondread.app.files.records import CaseRecord, ScoreRecord
+from secondread.app.harness.callables import Functions
+from secondread.app.harness.calls import Lane
+from secondread.app.harness.config import (
     AnyEvaluator,
     CallableSettings,
     JudgeSettings,
     MatchSettings,
     RegexSettings,
 )
-from app.harness.setups import Setup, digest
-from app.harness.values import as_dict, as_json, as_text, pick
-from app.harness.verdicts import Verdict, on_scale
-from app.retries import CallError
+from secondread.app.harness.setups import Setup, digest
+from secondread.app.harness.values import as_dict, as_json, as_text, pick
+from secondread.app.harness.verdicts import Verdict, on_scale
+from secondread.app.retries import CallError
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ async def open_evaluator(
 ) -> Evaluator:
     if isinstance(settings, JudgeSettings):
         # aiohttp is slow to import, and a run with no judge has no use for it.
-        from app.harness.judges import RubricJudge
+        from secondread.app.harness.judges import RubricJudge
 
         judge = RubricJudge(setup, settings, lane)
         await stack.enter_async_context(judge.endpoint)

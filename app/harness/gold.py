@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from app.errors import Refusal
-from app.files.cells import name_key
-from app.files.documents import read_records
-from app.files.records import CaseRecord
-from app.files.sources import opened
-from app.harness.rag import Passage, is_passage
-from app.harness.values import as_json
+from secondread.app.errors import Refusal
+from secondread.app.files.cells import name_key
+from secondread.app.files.documents import read_records
+from secondread.app.files.records import CaseRecord
+from secondread.app.files.sources import opened
+from secondread.app.harness.rag import Passage, is_passage
+from secondread.app.harness.values import as_json
 
 FIELD = "gold_passages"
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
-from app.harness.calls import Stopped
-from app.harness.values import as_json, as_text
-from app.retries import CallError, Unserved
+from secondread.app.harness.calls import Stopped
+from secondread.app.harness.values import as_json, as_text
+from secondread.app.retries import CallError, Unserved
 
 LONGEST_RETRY_AFTER = 600
 # Providers also say these with a 400, 403 or 429. Waiting a little cures none of them.

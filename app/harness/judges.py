@@ -3,17 +3,17 @@
 import json
 from typing import Any
 
-from app.errors import Refusal
-from app.files.records import CaseRecord
-from app.files.settings import read_settings_text
-from app.harness.calls import Lane
-from app.harness.config import JudgeSettings
-from app.harness.endpoints import Endpoint
-from app.harness.providers import PROVIDERS
-from app.harness.setups import Setup, digest
-from app.harness.values import as_text
-from app.harness.verdicts import VERDICTS, Verdict, read_verdict
-from app.retries import CallError
+from secondread.app.errors import Refusal
+from secondread.app.files.records import CaseRecord
+from secondread.app.files.settings import read_settings_text
+from secondread.app.harness.calls import Lane
+from secondread.app.harness.config import JudgeSettings
+from secondread.app.harness.endpoints import Endpoint
+from secondread.app.harness.providers import PROVIDERS
+from secondread.app.harness.setups import Setup, digest
+from secondread.app.harness.values import as_text
+from secondread.app.harness.verdicts import VERDICTS, Verdict, read_verdict
+from secondread.app.retries import CallError
 
 INSTRUCTIONS = """\
 You grade one answer of an AI system against this rubric:

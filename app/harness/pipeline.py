@@ -8,16 +8,16 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from app.files.case_checks import storage_fault
-from app.files.records import CaseRecord, ScoreRecord
-from app.harness.calls import InDoubt, Lanes, Stopped
-from app.harness.config import AnyEvaluator
-from app.harness.evaluators import Evaluator, open_evaluator
-from app.harness.journal import Journal
-from app.harness.masking import Secrets
-from app.harness.setups import Setup
-from app.harness.systems import System, open_system
-from app.retries import CallError
+from secondread.app.files.case_checks import storage_fault
+from secondread.app.files.records import CaseRecord, ScoreRecord
+from secondread.app.harness.calls import InDoubt, Lanes, Stopped
+from secondread.app.harness.config import AnyEvaluator
+from secondread.app.harness.evaluators import Evaluator, open_evaluator
+from secondread.app.harness.journal import Journal
+from secondread.app.harness.secret_values import Secrets
+from secondread.app.harness.setups import Setup
+from secondread.app.harness.systems import System, open_system
+from secondread.app.retries import CallError
 
 # The journal's name for the system's call. No criterion can have it.
 ANSWER = ""

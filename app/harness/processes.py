@@ -13,10 +13,10 @@ from typing import Any, Self, cast
 
 import orjson
 
-from app.errors import Refusal
-from app.harness.setups import Setup
-from app.harness.user_modules import module_digests
-from app.retries import CallError, Unserved
+from secondread.app.errors import Refusal
+from secondread.app.harness.setups import Setup
+from secondread.app.harness.user_modules import module_digests
+from secondread.app.retries import CallError, Unserved
 
 IMPORT_TIMEOUT_S = 600
 EXIT_GRACE_S = 3

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from app.harness.config import JudgeSettings
+from secondread.app.harness.config import JudgeSettings
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
-from app.files.records import CaseRecord
-from app.harness.callables import Functions
-from app.harness.calls import Lane
-from app.harness.config import RagSettings
-from app.harness.setups import Setup
-from app.retries import CallError
+from secondread.app.files.records import CaseRecord
+from secondread.app.harness.callables import Functions
+from secondread.app.harness.calls import Lane
+from secondread.app.harness.config import RagSettings
+from secondread.app.harness.setups import Setup
+from secondread.app.retries import CallError
 
 Passage = dict[str, Any]
 

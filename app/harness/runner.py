@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from app.errors import Outage, Refusal
-from app.files.records import CaseRecord
-from app.harness.journal import Journal
-from app.harness.pipeline import Finished, Pipeline, for_each
+from secondread.app.errors import Outage, Refusal
+from secondread.app.files.records import CaseRecord
+from secondread.app.harness.journal import Journal
+from secondread.app.harness.pipeline import Finished, Pipeline, for_each
 
 STORE_EVERY_S = 0.5
 HEARTBEAT_S = 5

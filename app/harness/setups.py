@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from app.errors import Refusal
-from app.files.settings import read_settings_text, validate
-from app.files.yaml_text import parse_yaml
-from app.harness.config import AnyEvaluator, Config, RagSettings, SystemSettings
-from app.harness.masking import Secrets
-from app.harness.spellings import spelled_out
+from secondread.app.errors import Refusal
+from secondread.app.files.settings import read_settings_text, validate
+from secondread.app.files.yaml_text import parse_yaml
+from secondread.app.harness.config import AnyEvaluator, Config, RagSettings, SystemSettings
+from secondread.app.harness.secret_values import Secrets
+from secondread.app.harness.spellings import spelled_out
 
 # What may be put right between a stop and its resume.
 ADJUSTABLE = ("corpus", "headers", "timeout_s")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from app.errors import Refusal
+from secondread.app.errors import Refusal
 
 # Each type of evaluator, and the setting that `type: text` stands for.
 MAIN_SETTING = {

@@ -5,14 +5,14 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from typing import Any
 
-from app.errors import Refusal
-from app.files.records import CaseRecord
-from app.harness.callables import Functions
-from app.harness.calls import Lane
-from app.harness.config import HttpSettings
-from app.harness.rag import open_rag
-from app.harness.setups import Setup
-from app.harness.values import as_dict, as_json, as_text, pick
+from secondread.app.errors import Refusal
+from secondread.app.files.records import CaseRecord
+from secondread.app.harness.callables import Functions
+from secondread.app.harness.calls import Lane
+from secondread.app.harness.config import HttpSettings
+from secondread.app.harness.rag import open_rag
+from secondread.app.harness.setups import Setup
+from secondread.app.harness.values import as_dict, as_json, as_text, pick
 
 System = Callable[[CaseRecord], Awaitable[Any]]
 
@@ -36,7 +36,7 @@ async def _open_http(
     setup: Setup, settings: HttpSettings, lane: Lane, stack: AsyncExitStack
 ) -> System:
     # aiohttp is slow to import, and a run of a callable has no use for it.
-    from app.harness.endpoints import Endpoint
+    from secondread.app.harness.endpoints import Endpoint
 
     names = PLACEHOLDER.findall(as_text(settings.body))
     if not names or not all(re.match(r"(id|input|metadata)\b", name) for name in names):

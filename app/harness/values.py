@@ -6,8 +6,8 @@ from typing import Any
 
 import orjson
 
-from app.files.records import CaseRecord
-from app.retries import CallError
+from secondread.app.files.records import CaseRecord
+from secondread.app.retries import CallError
 
 
 def pick(value: Any, path: str, whose: str) -> Any:

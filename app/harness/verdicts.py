@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from app.harness.values import as_text
-from app.retries import CallError
+from secondread.app.harness.values import as_text
+from secondread.app.retries import CallError
 
 # A value, and the reason for it.
 Verdict = tuple[bool | float | None, str | None]

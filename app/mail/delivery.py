@@ -13,9 +13,9 @@ from pathlib import Path
 from flask import Flask
 from flask_mail import Connection, Mail, Message
 
-from app.errors import Outage, Refusal
-from app.mail.letters import Letter
-from app.mail.settings import DEFAULT_SENDER, Smtp
+from secondread.app.errors import Outage, Refusal
+from secondread.app.mail.letters import Letter
+from secondread.app.mail.settings import DEFAULT_SENDER, Smtp
 
 TIMEOUT_SECONDS = 20
 # Servers give these a permanent code, but they are about our account and not about one message:

@@ -5,14 +5,14 @@ from secrets import token_urlsafe
 
 from sqlalchemy.orm import Session
 
-from app.accounts.joining import open_invitation
-from app.accounts.links import Purpose, link_path
-from app.accounts.passwords import reset_token
-from app.accounts.tokens import token_digest
-from app.labelling.availability import cases_left, has_work
-from app.models import Account, Reviewer
-from app.queues.notifying import Occasion
-from app.wording import calendar_day, counted
+from secondread.app.accounts.invitations import open_invitation
+from secondread.app.accounts.links import Purpose, link_path
+from secondread.app.accounts.passwords import reset_token
+from secondread.app.accounts.tokens import token_digest
+from secondread.app.labels.availability import cases_left, has_work
+from secondread.app.models import Account, Reviewer
+from secondread.app.queues.reviewers import Occasion
+from secondread.app.wording import calendar_day, counted
 
 # The start of the subject, and of the first sentence.
 _NEWS: dict[Occasion, tuple[str, str]] = {

@@ -5,9 +5,9 @@ from email.utils import parseaddr
 
 from sqlalchemy.orm import Session
 
-from app.config import Config
-from app.errors import Refusal
-from app.workspace import read_setting
+from secondread.app.config import Config
+from secondread.app.errors import Refusal
+from secondread.app.models.workspace_settings import read_setting
 
 PORTS = {"starttls": 587, "tls": 465, "none": 25}
 LOOPBACK = ("localhost", "127.0.0.1", "::1")

@@ -1,25 +1,43 @@
 """The tables, one module a subject."""
 
-from app.models.accounts import Account, AccountLink, ApiToken, AttemptCount, Role, SentForm, SignIn
-from app.models.base import Base
-from app.models.jobs import Job, JobState, StoredStatistic
-from app.models.labels import Key, KeySighting, Label, Resolution, Retraction
-from app.models.projects import PolicyVersion, Project, WorkspaceSetting
-from app.models.queues import (
+from secondread.app.models.accounts import (
+    Account,
+    AccountLink,
+    ApiToken,
+    AttemptCount,
+    Role,
+    SentForm,
+    SignIn,
+)
+from secondread.app.models.base import Base
+from secondread.app.models.jobs import Job, JobState, StoredStatistic
+from secondread.app.models.labels import Key, KeySighting, Label, Resolution, Retraction
+from secondread.app.models.projects import PolicyVersion, Project, WorkspaceSetting
+from secondread.app.models.queues import (
     AWAITS_RESOLVER,
     HAS_EXTRA_LABELS,
     IS_FREE,
     CaseState,
     Event,
     Item,
+    Lane,
     Queue,
     QueueKind,
     QueueStatus,
     Reviewer,
     Source,
 )
-from app.models.runs import Case, Criterion, Diagnosis, Execution, GroupMember, Run, RunState, Score
-from app.models.uploads import Upload, UploadChunk
+from secondread.app.models.runs import (
+    Case,
+    Criterion,
+    Diagnosis,
+    Execution,
+    GroupMember,
+    Run,
+    RunState,
+    Score,
+)
+from secondread.app.models.uploads import Upload, UploadChunk
 
 __all__ = [
     "AWAITS_RESOLVER",
@@ -43,6 +61,7 @@ __all__ = [
     "Key",
     "KeySighting",
     "Label",
+    "Lane",
     "PolicyVersion",
     "Project",
     "Queue",

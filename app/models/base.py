@@ -5,7 +5,7 @@ import orjson
 from sqlalchemy import Dialect, Double, Index, MetaData, Text, TypeDecorator, text
 from sqlalchemy.orm import DeclarativeBase, mapped_column
 
-from app import clock
+from secondread.app import clock
 
 
 class Json(TypeDecorator[Any]):

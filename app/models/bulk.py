@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from app.models.base import Base, Json
+from secondread.app.models.base import Base, Json
 
 # Below this, even the worst plan is quick.
 ROWS_WORTH_TELLING = 1_000

@@ -1,7 +1,7 @@
 """Connections that behave alike on SQLite and PostgreSQL.
 
 Each read sees what is committed, and a transaction starts at its first write. Code that reads in
-order to write therefore locks first (`app.queues.locking`), on both databases.
+order to write therefore locks first (`app.queues.lock`), on both databases.
 """
 
 import sqlite3
@@ -13,9 +13,9 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from app.config import Config
-from app.errors import Conflict, Outage, Refusal
-from app.models import write_turns
+from secondread.app.config import Config
+from secondread.app.errors import Conflict, Outage, Refusal
+from secondread.app.models import write_turns
 
 # Every connection to PostgreSQL shares this advisory lock, as those to SQLite share its file's.
 _IN_USE = 0x5EC0_0001

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from app.models.base import Base, Created, Id, Json
+from secondread.app.models.base import Base, Created, Id, Json
 
 
 class JobState(StrEnum):

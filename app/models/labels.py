@@ -6,9 +6,9 @@ from typing import Any
 from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from app.models.accounts import Account
-from app.models.base import Base, Created, Id, Json
-from app.models.queues import Item, Reviewer
+from secondread.app.models.accounts import Account
+from secondread.app.models.base import Base, Created, Id, Json
+from secondread.app.models.queues import Item, Reviewer
 
 
 class Label(Base):

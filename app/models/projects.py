@@ -3,8 +3,8 @@ from typing import Any
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from app.models.accounts import Account
-from app.models.base import Base, Created, Id, Json
+from secondread.app.models.accounts import Account
+from secondread.app.models.base import Base, Created, Id, Json
 
 
 class WorkspaceSetting(Base):

@@ -1,15 +1,15 @@
 from datetime import date, datetime
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from secrets import token_hex
 from typing import Any
 
 from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from app.models.accounts import Account
-from app.models.base import Base, Created, Id, Json, partial_index
-from app.models.projects import Project
-from app.models.runs import Run
+from secondread.app.models.accounts import Account
+from secondread.app.models.base import Base, Created, Id, Json, partial_index
+from secondread.app.models.projects import Project
+from secondread.app.models.runs import Run
 
 
 class QueueKind(StrEnum):
@@ -46,6 +46,15 @@ class CaseState(StrEnum):
     RESOLVED = "resolved"
 
 
+class Lane(IntEnum):
+    """Where a case waits to be served. Lower lanes go first."""
+
+    RETURNED = 0
+    FRESH = 1
+    # Cases that have their `min` labels, while others may have none.
+    LATER = 2
+
+
 class Queue(Base):
     __tablename__ = "queues"
 
@@ -60,8 +69,8 @@ class Queue(Base):
     criterion: Mapped[str | None]
     # The type of the queue's only question, or null if it asks several.
     question_type: Mapped[str | None]
-    # JSON text of app.queues.rules.Rules: the questions, and how labels make a value.
-    rules: Mapped[str]
+    # JSON text of app.queues.settings.QueueSettings: the questions, and how labels make a value.
+    settings: Mapped[str] = mapped_column("rules")
     rubric: Mapped[str] = mapped_column(default="")
     deadline: Mapped[date | None]
 

@@ -6,10 +6,10 @@ from typing import Any
 from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from app import clock
-from app.models.base import Base, Created, Id, Json
-from app.models.processes import has_gone
-from app.models.projects import Project
+from secondread.app import clock
+from secondread.app.models.base import Base, Created, Id, Json
+from secondread.app.models.processes import has_gone
+from secondread.app.models.projects import Project
 
 HARNESS_SILENCE = timedelta(seconds=30)
 

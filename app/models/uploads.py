@@ -3,8 +3,8 @@ from datetime import datetime
 from sqlalchemy import BigInteger, ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from app.models.accounts import Account
-from app.models.base import Base, Created, Id
+from secondread.app.models.accounts import Account
+from secondread.app.models.base import Base, Created, Id
 
 
 class Upload(Base):

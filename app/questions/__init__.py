@@ -4,15 +4,15 @@ from typing import Annotated
 
 from pydantic import Field
 
-from app.questions.base import CANT_TELL, Option, Question, Shown
-from app.questions.choice import Choice
-from app.questions.multi_choice import MultiChoice
-from app.questions.paired_verdict import PairedVerdict
-from app.questions.preference import Preference
-from app.questions.score import Score
-from app.questions.span import Span
-from app.questions.text import Text
-from app.questions.verdict import Verdict
+from secondread.app.questions.base import CANT_TELL, Option, Question, Shown
+from secondread.app.questions.choice import Choice
+from secondread.app.questions.multi_choice import MultiChoice
+from secondread.app.questions.paired_verdict import PairedVerdict
+from secondread.app.questions.preference import Preference
+from secondread.app.questions.score import Score
+from secondread.app.questions.span import Span
+from secondread.app.questions.text import Text
+from secondread.app.questions.verdict import Verdict
 
 AnyQuestion = Annotated[
     Verdict | Score | Preference | PairedVerdict | Choice | MultiChoice | Span | Text,

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field
 
-from app.files.settings import Settings
+from secondread.app.files.settings import Settings
 
 Level = Literal["nominal", "ordinal", "interval", "masi"]
 

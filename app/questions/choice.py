@@ -3,9 +3,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from app.files.settings import Settings
-from app.names import folded
-from app.questions.base import Option, Question, Shown, only, says_cant_tell
+from secondread.app.files.settings import Settings
+from secondread.app.names import folded
+from secondread.app.questions.base import Option, Question, Shown, only, says_cant_tell
 
 # The review page's own keys.
 RESERVED_KEYS = {"c": "can't tell", "u": "undo", "n": "the note", "r": "raw text"}

@@ -2,9 +2,9 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any, Literal
 
-import stats
-from app.questions.base import CANT_TELL, Level, Shown, most_gave_none, says_cant_tell
-from app.questions.choice import WithLabels
+from secondread import stats
+from secondread.app.questions.base import CANT_TELL, Level, Shown, most_gave_none, says_cant_tell
+from secondread.app.questions.choice import WithLabels
 
 
 class MultiChoice(WithLabels):

@@ -1,9 +1,9 @@
 from collections.abc import Hashable, Sequence
 from typing import Any, ClassVar, Literal
 
-from app.questions.base import CANT_TELL, Option, Question, Shown
-from app.questions.preference import runs_as_shown
-from app.questions.verdict import OPTIONS, read_verdict
+from secondread.app.questions.base import CANT_TELL, Option, Question, Shown
+from secondread.app.questions.preference import runs_as_shown
+from secondread.app.questions.verdict import OPTIONS, read_verdict
 
 RUNS = ("baseline", "candidate")
 

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
-from app.questions.base import CANT_TELL, Option, Question, Shown, only, says_cant_tell
+from secondread.app.questions.base import CANT_TELL, Option, Question, Shown, only, says_cant_tell
 
 _VALUES = {"candidate": 1.0, "tie": 0.0, "baseline": -1.0}
 

@@ -4,8 +4,16 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from app.files.cells import parse_number
-from app.questions.base import CANT_TELL, Level, Option, Question, Shown, only, says_cant_tell
+from secondread.app.files.cells import parse_number
+from secondread.app.questions.base import (
+    CANT_TELL,
+    Level,
+    Option,
+    Question,
+    Shown,
+    only,
+    says_cant_tell,
+)
 
 MOST_BUTTONS = 11
 # A scale that reaches this has no end on that side.

@@ -12,9 +12,9 @@ from typing import Any, ClassVar, Literal, NamedTuple, TypedDict
 
 import orjson
 
-import stats
-from app.questions.base import CANT_TELL, Shown, most_gave_none, says_cant_tell
-from app.questions.choice import WithLabels
+from secondread import stats
+from secondread.app.questions.base import CANT_TELL, Shown, most_gave_none, says_cant_tell
+from secondread.app.questions.choice import WithLabels
 
 MAX_SPANS = 500
 # Each span keeps its words, so beyond this many characters their overlap is limited.

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
-from app.questions.base import Question, Shown
+from secondread.app.questions.base import Question, Shown
 
 MAX_TEXT_LENGTH = 20_000
 

@@ -1,8 +1,8 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
-from app.files.cells import parse_verdict
-from app.questions.base import CANT_TELL, Option, Question, Shown, commonest, only
+from secondread.app.files.cells import parse_verdict
+from secondread.app.questions.base import CANT_TELL, Option, Question, Shown, commonest, only
 
 OPTIONS = [Option("pass", "Pass", "p"), Option("fail", "Fail", "f")]
 

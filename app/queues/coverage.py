@@ -8,11 +8,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, WrapValidator, model_validator
 
-import stats
-from app.errors import Refusal
-from app.files.settings import Settings
-from app.names import folded
-from app.wording import counted
+from secondread import stats
+from secondread.app.errors import Refusal
+from secondread.app.files.settings import Settings
+from secondread.app.names import folded
+from secondread.app.wording import counted
 
 MAX_LABELS_PER_CASE = 100
 MAX_QUOTA = 10_000_000

@@ -2,7 +2,7 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from app.models import Account, Event, Queue
+from secondread.app.models import Account, Event, Queue
 
 
 def log_event(

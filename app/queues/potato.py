@@ -7,19 +7,20 @@ from pathlib import Path
 
 from sqlalchemy.orm import Session
 
-from app.accounts.people import active_accounts, lookup_account
-from app.errors import Refusal
-from app.files.potato import PotatoConfig, read_items
-from app.files.records import RunRecord
-from app.files.settings import parse_settings, read_settings_text, validate
-from app.models import Account, Project, Queue, Source
-from app.names import MAX_NAME_LENGTH
-from app.queues import potato_settings, staffing
-from app.queues.coverage import PerItem
-from app.queues.opening import draft_queue, open_queue
-from app.queues.spec import QueueSpec
-from app.runs.storing import discard_run, store_run
-from app.wording import counted, examples
+from secondread.app.accounts.queries import active_accounts, lookup_account
+from secondread.app.errors import Refusal
+from secondread.app.files.potato import PotatoConfig, read_items
+from secondread.app.files.records import RunRecord
+from secondread.app.files.settings import parse_settings, read_settings_text, validate
+from secondread.app.models import Account, Project, Queue, Source
+from secondread.app.names import MAX_NAME_LENGTH
+from secondread.app.queues import potato_settings
+from secondread.app.queues.coverage import PerItem
+from secondread.app.queues.create import draft_queue, open_queue
+from secondread.app.queues.reviewers import name_reviewers, reviewers_needed
+from secondread.app.queues.spec import QueueSpec
+from secondread.app.runs.store import discard_run, store_run
+from secondread.app.wording import counted, examples
 
 _HOW_TO_NAME = (
     "Name the reviewers with --reviewers alice,bob. "
@@ -88,14 +89,14 @@ def _staff(
     if count and potato_settings.is_unlimited(config):
         notices.append("The labels on a case have no limit, so every reviewer labels every case.")
         spec.num_annotators_per_item = validate(PerItem, {"default": count}, "The count of labels")
-    needed = staffing.reviewers_needed(spec, project)
+    needed = reviewers_needed(spec, project)
     if count < needed:
         found = f"it has {count}: {examples(spec.reviewers)}" if count else "it names no account"
         raise Refusal(
             f"This project needs at least {counted(needed, 'reviewer')}, and {found}.",
             [_HOW_TO_NAME],
         )
-    staffing.name_reviewers(session, spec, Source.MEMBERS)
+    name_reviewers(session, spec, Source.MEMBERS)
 
 
 def _named_reviewers(

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from app.errors import Refusal
-from app.files.potato import PotatoConfig, Scheme
-from app.questions import AnyQuestion
-from app.questions.base import says_cant_tell
-from app.questions.score import ENDLESS
-from app.queues.spec import read_question
+from secondread.app.errors import Refusal
+from secondread.app.files.potato import PotatoConfig, Scheme
+from secondread.app.questions import AnyQuestion
+from secondread.app.questions.base import says_cant_tell
+from secondread.app.questions.score import ENDLESS
+from secondread.app.queues.spec import read_question
 
 TYPES = {
     "radio": "choice",

@@ -5,22 +5,28 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app.accounts.people import active_accounts, find_account
-from app.models import Account, Item, Label, QueueKind, Reviewer
-from app.queues.rules import Rules
-from app.wording import counted
+from secondread.app.accounts.queries import active_accounts, find_account
+from secondread.app.models import Account, Item, Label, QueueKind, Reviewer
+from secondread.app.queues.settings import QueueSettings
+from secondread.app.wording import counted
 
 WHY = "Nobody resolves a case that they labelled."
 
 
 def resolver_notices(
-    session: Session, rules: Rules, reviewers: Sequence[Reviewer], fingerprints: Sequence[int]
+    session: Session,
+    settings: QueueSettings,
+    reviewers: Sequence[Reviewer],
+    fingerprints: Sequence[int],
 ) -> list[str]:
-    routing = rules.coverage.routing
-    if not (rules.can_split or routing) or rules.due_count(rules.most_due, boosted=True) < 2:
+    routing = settings.coverage.routing
+    if (
+        not (settings.can_split or routing)
+        or settings.due_count(settings.most_due, boosted=True) < 2
+    ):
         return []
     reviewing = {reviewer.account_id for reviewer in reviewers}
-    names = routing.adjudicator_users if routing and rules.kind != QueueKind.MEASUREMENT else []
+    names = routing.adjudicator_users if routing and settings.kind != QueueKind.MEASUREMENT else []
     named = [find_account(session, name) for name in names]
     notices = []
     for account in named:

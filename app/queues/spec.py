@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
 
-from app.files.cells import name_key
-from app.models import QueueKind
-from app.questions import AnyQuestion
-from app.queues.coverage import Count, Coverage, whole_number
-from app.runs.browsing import CaseFilter
+from secondread.app.files.cells import name_key
+from secondread.app.models import QueueKind
+from secondread.app.questions import AnyQuestion
+from secondread.app.queues.coverage import Count, Coverage, whole_number
+from secondread.app.runs.case_filter import CaseFilter
 
 MAX_QUESTIONS = 50
 MAX_RUBRIC_LENGTH = 100_000

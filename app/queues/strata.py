@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from itertools import accumulate
 
-from app.models import Queue
-from app.runs.suite import Suite
+from secondread.app.models import Queue
+from secondread.app.runs.suite import Suite
 
 ALL, UNSCORED, NO_ANSWER = "all cases", "not scored", "no answer"
 

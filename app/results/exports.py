@@ -10,17 +10,26 @@ import orjson
 from sqlalchemy import Select, Text, func, select, type_coerce
 from sqlalchemy.orm import Session
 
-from app.blindness import Blindfold
-from app.errors import Refusal
-from app.files.writing import Layout, write_rows
-from app.labelling.leases import commit_as_shown
-from app.labelling.reading import Answers, read_case, says_something
-from app.models import Account, CaseState, Item, Label, Queue, Resolution, Retraction, Upload
-from app.questions import CANT_TELL, Question
-from app.questions.base import commonest
-from app.questions.paired_verdict import RUNS, PairedVerdict
-from app.queues.rules import Rules, rules_of
-from app.queues.strata import strata_of
+from secondread.app.errors import Refusal
+from secondread.app.files.table_writer import Layout, write_rows
+from secondread.app.labels.case_state import Answers, read_case, says_something
+from secondread.app.labels.leases import commit_as_shown
+from secondread.app.models import (
+    Account,
+    CaseState,
+    Item,
+    Label,
+    Queue,
+    Resolution,
+    Retraction,
+    Upload,
+)
+from secondread.app.questions import CANT_TELL, Question
+from secondread.app.questions.base import commonest
+from secondread.app.questions.paired_verdict import RUNS, PairedVerdict
+from secondread.app.queues.blindfold import Blindfold
+from secondread.app.queues.settings import QueueSettings, settings_of
+from secondread.app.queues.strata import strata_of
 
 Rows = tuple[list[str], Iterator[Sequence[Any]]]
 
@@ -64,11 +73,11 @@ def _plain(answer: Any) -> Any:
     return int(answer) if isinstance(answer, float) and answer.is_integer() else answer
 
 
-def _answer_cells(rules: Rules, answers: Answers) -> list[Any]:
+def _answer_cells(settings: QueueSettings, answers: Answers) -> list[Any]:
     # An optional question that was left blank is stored like a can't tell of the whole case.
-    cant_tell = not says_something(rules, answers)
+    cant_tell = not says_something(settings, answers)
     cells = []
-    for question in rules.questions:
+    for question in settings.questions:
         answer = answers[question.name]
         if isinstance(question, PairedVerdict):
             cells += [(answer or {}).get(run) or CANT_TELL for run in RUNS]
@@ -88,7 +97,7 @@ def _agreed_verdicts(question: Question, labels: Sequence[Answers]) -> list[str 
 def label_rows(
     session: Session, queue: Queue, *, standing_only: bool = False, after: int = 0
 ) -> Rows:
-    rules = rules_of(queue)
+    settings = settings_of(queue)
     names = {reviewer.id: reviewer.name for reviewer in queue.reviewers}
     sent = select(Upload.id, Account.name, Upload.sha256).join(Account)
     uploads = {row[0]: row[1:] for row in session.execute(sent.where(Upload.queue_id == queue.id))}
@@ -106,7 +115,7 @@ def label_rows(
 
     @lru_cache(_REMEMBERED)
     def cells(text: str) -> list[Any]:
-        return _answer_cells(rules, orjson.loads(text))
+        return _answer_cells(settings, orjson.loads(text))
 
     def rows() -> Iterator[Sequence[Any]]:
         for row in _streamed(session, query):
@@ -118,7 +127,7 @@ def label_rows(
 
     values = [
         name
-        for question, column in zip(rules.questions, rules.value_columns, strict=True)
+        for question, column in zip(settings.questions, settings.value_columns, strict=True)
         for name in (
             [f"{column}.{run}" for run in RUNS] if isinstance(question, PairedVerdict) else [column]
         )
@@ -129,10 +138,10 @@ def label_rows(
 
 
 def _values(session: Session, queue: Queue) -> Rows:
-    rules, weights = rules_of(queue), _weights(session, queue)
+    settings, weights = settings_of(queue), _weights(session, queue)
     paired = {
         column: question
-        for question, column in zip(rules.questions, rules.value_columns, strict=True)
+        for question, column in zip(settings.questions, settings.value_columns, strict=True)
         if isinstance(question, PairedVerdict)
     }
     resolver = func.coalesce(Account.name, Resolution.local_name)
@@ -156,14 +165,14 @@ def _values(session: Session, queue: Queue) -> Rows:
         labels = [orjson.loads(text) for text in texts]
         resolved = orjson.loads(resolution) if resolution else None
         reading = read_case(
-            rules,
+            settings,
             labels,
             required=required,
             reviewers_left=wanted,
             keep_boost=boosted,
             resolution=resolved,
         )
-        finals = [_plain(reading.final[question.name]) for question in rules.questions]
+        finals = [_plain(reading.final[question.name]) for question in settings.questions]
         # In a measurement sample a resolution overrules no label.
         deciding = [resolved] if resolved and not queue.is_measurement else labels
         finals += [cell for one in paired.values() for cell in _agreed_verdicts(one, deciding)]
@@ -181,7 +190,7 @@ def _values(session: Session, queue: Queue) -> Rows:
     verdicts = [f"{column}.{run}" for column in paired for run in RUNS]
     columns = [
         "case_id",
-        *rules.value_columns,
+        *settings.value_columns,
         *verdicts,
         "state",
         "labels",

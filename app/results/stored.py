@@ -6,15 +6,15 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from app import clock
-from app.background import ask_once
-from app.models import Queue, StoredStatistic
-from app.models.bulk import put_row
+from secondread.app import clock
+from secondread.app.background import ask_once
+from secondread.app.models import Queue, StoredStatistic
+from secondread.app.models.bulk import put_row
 
 # A function of (session, queue) that returns JSON, by the name under which it is asked for.
 STATISTICS = {
-    "agreement": "app.results.agreement:headline",
-    "reliability": "app.results.agreement:full_report",
+    "agreement": "secondread.app.results.agreement.of_queues:headline",
+    "reliability": "secondread.app.results.agreement.of_queues:full_report",
 }
 # Up to here a statistic takes less time than asking the worker for it would.
 LIGHT_LABELS = 5_000

@@ -6,10 +6,10 @@ from datetime import datetime
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from app import clock
-from app.harness.findings import Report
-from app.models import Case, Diagnosis, Execution, Run
-from app.runs import quota
+from secondread.app import clock
+from secondread.app.models import Case, Diagnosis, Execution, Run
+from secondread.app.runs import quota
+from secondread.app.runs.diagnosis_report import Report
 
 LINKED_CASES = 12
 

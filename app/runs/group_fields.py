@@ -6,10 +6,10 @@ from typing import Any
 
 import orjson
 
-from app.errors import Refusal
-from app.files.cells import name_key, quoted
-from app.files.records import CaseRecord
-from app.files.run_columns import CONVERSATION_FIELDS, GROUPING_FIELDS, value_at
+from secondread.app.errors import Refusal
+from secondread.app.files.cells import name_key, quoted
+from secondread.app.files.records import CaseRecord
+from secondread.app.files.run_columns import CONVERSATION_FIELDS, GROUPING_FIELDS, value_at
 
 # What `--group` takes to turn grouping off.
 NO_GROUPS = "none"

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from app.models import Case, GroupMember, Run
-from app.models.bulk import in_chunks, insert_rows, tell_planner
-from app.runs.group_fields import NO_GROUPS, unknown_group_field
-from app.wording import counted
+from secondread.app.models import Case, GroupMember, Run
+from secondread.app.models.bulk import in_chunks, insert_rows, tell_planner
+from secondread.app.runs.group_fields import NO_GROUPS, unknown_group_field
+from secondread.app.wording import counted
 
 REPEATED_INPUT = "repeated input"
 # Writing this many members holds the lock about as long as one label does.

@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from app.files.records import CaseRecord
+from secondread.app.files.records import CaseRecord
 
 HASH_COLUMNS = ("identity", "fingerprint", "input_fingerprint", "question_fingerprint")
 

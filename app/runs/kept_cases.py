@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from app.models import Case, Run, Score
-from app.models.bulk import in_chunks
-from app.runs.browsing import scores_of
-from app.runs.reading import as_record
-from app.runs.storing import BATCH, CaseWriter
+from secondread.app.models import Case, Run, Score
+from secondread.app.models.bulk import in_chunks
+from secondread.app.runs.case_filter import scores_of
+from secondread.app.runs.store import BATCH, CaseWriter
+from secondread.app.runs.stored_cases import as_record
 
 
 def whole_positions(session: Session, run: Run) -> Sequence[int]:

@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from app import clock
-from app.errors import Forbidden, Refusal
-from app.models import Account, Execution, Role, RunState, WorkspaceSetting
-from app.wording import counted
-from app.workspace import read_setting, write_setting
+from secondread.app import clock
+from secondread.app.errors import Forbidden, Refusal
+from secondread.app.models import Account, Execution, Role, RunState, WorkspaceSetting
+from secondread.app.models.workspace_settings import read_setting, write_setting
+from secondread.app.wording import counted
 
 SETTING = "monthly_case_quota"
 LARGEST = 1_000_000_000

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Select, and_, func, null, select
 from sqlalchemy.orm import Session, aliased
 
-from app.errors import Refusal
-from app.models import Case, Item, Queue, Run, RunState, Score
-from app.wording import counted, examples
+from secondread.app.errors import Refusal
+from secondread.app.models import Case, Item, Queue, Run, RunState, Score
+from secondread.app.wording import counted, examples
 
 BaselineCase = aliased(Case, name="baseline_case")
 BaselineScore = aliased(Score, name="baseline_score")

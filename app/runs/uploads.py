@@ -11,8 +11,8 @@ from typing import BinaryIO
 from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
 
-from app import clock
-from app.models import Account, Upload, UploadChunk
+from secondread.app import clock
+from secondread.app.models import Account, Upload, UploadChunk
 
 CHUNK_BYTES = 2**20
 PREVIEW_LIFETIME = timedelta(days=1)

@@ -1,6 +1,6 @@
 """What a draft policy and a new queue both start from, so that the one reads the other."""
 
-from app.models import Criterion, Run
+from secondread.app.models import Criterion, Run
 
 
 def usual_criterion(run: Run) -> str:

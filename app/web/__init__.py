@@ -5,34 +5,43 @@ from importlib import import_module
 from flask import Flask
 from werkzeug.routing import IntegerConverter, Map
 
-from app.web import access, assets, attempts, context, errors, filters, once, security
-from app.workspace import Workspace
+from secondread.app.web.accounts import attempts
+from secondread.app.web.shared import (
+    access,
+    assets,
+    context,
+    errors,
+    once,
+    security,
+    template_filters,
+)
+from secondread.app.workspace import Workspace
 
 BLUEPRINTS = [
-    "account",
-    "adjudication",
-    "agreement",
+    "accounts.own_account",
+    "accounts.people",
+    "accounts.sign_in",
     "api",
-    "comparisons",
-    "decisions",
-    "exports",
-    "imports",
-    "health",
-    "judges",
-    "keys",
-    "mail",
-    "people",
-    "planning",
-    "policies",
-    "projects",
-    "queue_form",
-    "queues",
-    "quota",
-    "records",
-    "reviewer",
-    "runs",
-    "sheets",
-    "sign_in",
+    "projects.pages",
+    "projects.policies",
+    "queues.exports",
+    "queues.form",
+    "queues.keys",
+    "queues.pages",
+    "queues.sheets",
+    "results.agreement",
+    "results.comparisons",
+    "results.decisions",
+    "results.judges",
+    "results.plans",
+    "results.records",
+    "review.resolver",
+    "review.reviewer",
+    "runs.imports",
+    "runs.pages",
+    "server.health",
+    "server.mail",
+    "server.quota",
 ]
 
 
@@ -44,7 +53,7 @@ class RowId(IntegerConverter):
 
 
 def create_app(workspace: Workspace) -> Flask:
-    app = Flask("app", static_folder=None)
+    app = Flask("secondread.app", static_folder=None)
     app.url_map.converters["int"] = RowId
     app.json.sort_keys = False  # type: ignore[attr-defined]
     context.install(app, workspace)
@@ -54,8 +63,8 @@ def create_app(workspace: Workspace) -> Flask:
     once.install(app)
     attempts.install(app)
     errors.install(app)
-    filters.install(app)
+    template_filters.install(app)
     assets.install(app)
     for name in BLUEPRINTS:
-        app.register_blueprint(import_module(f"app.web.{name}").bp)
+        app.register_blueprint(import_module(f"secondread.app.web.{name}").bp)
     return app

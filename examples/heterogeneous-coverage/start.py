@@ -6,10 +6,10 @@ import shutil
 import sys
 from pathlib import Path
 
-from app.accounts.people import add_account
-from app.cli import main
-from app.cli.context import local_session
-from app.models import Role
+from secondread.app.accounts.queries import add_account
+from secondread.app.cli import main
+from secondread.app.cli.context import local_session
+from secondread.app.models import Role
 
 HERE = Path(__file__).resolve().parent
 HOME = HERE / ".secondread"

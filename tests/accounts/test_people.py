@@ -5,11 +5,12 @@ from threading import Barrier
 import pytest
 from sqlalchemy import select
 
-from app import clock
-from app.accounts import joining, managing
-from app.accounts.people import active_accounts, find_account, lookup_account
-from app.errors import Refusal
-from app.models import ApiToken, Role
+from secondread.app import clock
+from secondread.app.accounts import authority, invitations
+from secondread.app.accounts.queries import active_accounts, find_account, lookup_account
+from secondread.app.errors import Refusal
+from secondread.app.models import ApiToken, Role
+from secondread.app.review.deactivation import deactivate_account
 from tests.support.mail import folder_mail, link_in
 from tests.support.team import PASSWORD, Visitor, text_of
 
@@ -45,7 +46,7 @@ def at_once(workspace, *actions):
 
 def test_first_owners_link_works_only_while_there_is_no_owner(app, workspace):
     with workspace.session() as session:
-        first, spare = (f"/join?token={joining.first_owner_token(session)}" for _ in range(2))
+        first, spare = (f"/join?token={invitations.first_owner_token(session)}" for _ in range(2))
         session.commit()
         visitor = Visitor(app)
         assert "no Owner yet" in text_of(visitor.get("/login"))
@@ -53,7 +54,7 @@ def test_first_owners_link_works_only_while_there_is_no_owner(app, workspace):
         assert "ola@example.org · Owner" in text_of(visitor.get("/account"))
         late = Visitor(app).post(spare, name="Eve", email="eve@example.org", **NEW)
         assert late.status_code == 404
-        assert joining.first_owner_token(session) is None
+        assert invitations.first_owner_token(session) is None
 
 
 @pytest.mark.parametrize("used", ["copied", "mailed"])
@@ -79,7 +80,10 @@ def test_refused_joining_keeps_what_was_typed_and_the_link(visit):
 def test_invitation_ends(team, visit, monkeypatch, end):
     link, adam = link_in(invite(visit("adam")).text), team.accounts["adam"].id
     assert visit().get(link).status_code == 200
-    later, (invitation,) = clock.now() + timedelta(days=8), joining.open_invitations(team.session)
+    later, (invitation,) = (
+        clock.now() + timedelta(days=8),
+        invitations.open_invitations(team.session),
+    )
     {
         "revoked": lambda: visit("olive").post(f"/admin/people/invitations/{invitation.id}/revoke"),
         "replaced": lambda: invite(visit("olive")),
@@ -101,14 +105,14 @@ def test_invitation_ends(team, visit, monkeypatch, end):
 )
 def test_bad_invitation_is_refused(team, visit, email, role, cause):
     response = invite(visit("adam"), email, role)
-    assert (response.status_code, joining.open_invitations(team.session)) == (422, [])
+    assert (response.status_code, invitations.open_invitations(team.session)) == (422, [])
     assert cause in response.text
 
 
 def test_only_an_owner_touches_owners(team, visit):
     other, adam = team.hire("otto", "owner").id, visit("adam")
     invite(visit("olive"), role="owner")
-    (invitation,) = joining.open_invitations(team.session)
+    (invitation,) = invitations.open_invitations(team.session)
     refused = [
         invite(adam, "other@example.org", "owner"),
         invite(adam),
@@ -133,10 +137,10 @@ def test_two_owners_who_step_down_at_once_leave_one(team):
     team.hire("otto", "owner")
     done = at_once(
         team.workspace,
-        lambda session, known: managing.deactivate(session, known["olive"], None),
-        lambda session, known: managing.change_role(session, known["otto"], Role.ADMIN, None),
+        lambda session, known: deactivate_account(session, known["olive"], None),
+        lambda session, known: authority.change_role(session, known["otto"], Role.ADMIN, None),
     )
-    assert (done, joining.has_owner(team.session)) == (1, True)
+    assert (done, invitations.has_owner(team.session)) == (1, True)
 
 
 def test_deactivation_ends_sessions_tokens_and_leases_but_keeps_labels(app, team, visit):

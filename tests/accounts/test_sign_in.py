@@ -4,9 +4,9 @@ from datetime import timedelta
 import httpx
 import pytest
 
-from app import clock
-from app.accounts import people
-from app.web import create_app
+from secondread.app import clock
+from secondread.app.accounts import queries
+from secondread.app.web import create_app
 from tests.support.team import PASSWORD, Visitor, field_of, quick_hash
 
 
@@ -81,7 +81,7 @@ def test_ten_wrong_passwords_close_that_name_for_a_while_and_no_other(visit, mon
 
 
 def test_unknown_name_is_answered_and_limited_like_a_known_one(visit, monkeypatch):
-    monkeypatch.setattr(people, "_decoy_hash", quick_hash)
+    monkeypatch.setattr(queries, "_decoy_hash", quick_hash)
     assert guess(visit(), "nobody", 11) == guess(visit(), "mia", 11)
 
 

@@ -7,11 +7,11 @@ from datetime import datetime
 import openpyxl
 import pytest
 
-from app.errors import Refusal
-from app.files import sources
-from app.files.ambiguity import Ambiguity
-from app.files.number_formats import shown_moment, shown_number
-from app.files.runs import ImportOptions, read_runs
+from secondread.app.errors import Refusal
+from secondread.app.files import sources
+from secondread.app.files.ambiguity import Ambiguity
+from secondread.app.files.number_formats import shown_moment, shown_number
+from secondread.app.files.runs import ImportOptions, read_runs
 from tests.files.test_tables import workbook
 
 HEADER = ["id", "input", "output", "score.ok"]

@@ -5,9 +5,9 @@ import json
 
 import pytest
 
-from app.models import Run
-from app.runs.finding import find_run
-from app.runs.groups import groups_of
+from secondread.app.models import Run
+from secondread.app.runs.groups import groups_of
+from secondread.app.runs.queries import find_run
 from tests.support.team import field_of, text_of
 
 CHATS = """\

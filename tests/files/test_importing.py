@@ -4,8 +4,8 @@ from html.parser import HTMLParser
 
 from sqlalchemy import func, select
 
-from app.files.records import CaseRecord
-from app.models import Case, Run, Score, Upload
+from secondread.app.files.records import CaseRecord
+from secondread.app.models import Case, Run, Score, Upload
 
 PAGE = "/projects/default/import"
 OWN = "id,input,output,error,score.ok,score.stars\na,Q,A,,1,1\nb,Q,A,,0,1\nc,Q,,HTTP 500,,\n"

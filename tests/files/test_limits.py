@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from app.files import sources
-from app.files.sources import zipfile
+from secondread.app.files import sources
+from secondread.app.files.sources import zipfile
 from tests.files.test_tables import COLUMNS, workbook
 
 # Above what the imports take. Unpacking any of these files would need more.
@@ -16,8 +16,8 @@ MOST_BYTES, MOST_CPU_SECONDS = 100_000_000, 3
 CAPPED = f"""
 import resource, sys, time
 import app.files.workbooks
-from app.errors import Refusal
-from app.files.runs import read_runs
+from secondread.app.errors import Refusal
+from secondread.app.files.runs import read_runs
 
 with open("/proc/self/statm") as sizes:
     cap = int(sizes.read().split()[0]) * resource.getpagesize() + {MOST_BYTES}

@@ -10,14 +10,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.errors import Refusal
-from app.files.cells import KnownIds, parse_number, parse_verdict
-from app.files.ratings import read_ratings
-from app.files.runs import TOOLS, ImportOptions, read_runs
-from app.files.tables import SEPARATORS, read_table
-from app.questions import Shown
-from app.queues.rules import rules_of
-from app.sheets.values import drop_down, read_answers
+from secondread.app.errors import Refusal
+from secondread.app.files.cells import KnownIds, parse_number, parse_verdict
+from secondread.app.files.ratings import read_ratings
+from secondread.app.files.runs import TOOLS, ImportOptions, read_runs
+from secondread.app.files.tables import SEPARATORS, read_table
+from secondread.app.questions import Shown
+from secondread.app.queues.settings import settings_of
+from secondread.app.review.sheets.columns import drop_down, read_answers
 from tests.files.test_tables import COLUMNS, read, workbook
 from tests.files.test_tool_exports import inspect_sample, promptfoo_result
 
@@ -174,7 +174,7 @@ def test_a_sheets_cell_is_an_answer_that_a_page_could_give_or_is_refused(team, q
     paired = {"baseline": "v0"} if question["type"].startswith("p") else {}
     kind = "annotation" if "labels" in question else "measurement"
     asked = [{"name": "correct", **question}]
-    rules = rules_of(team.queue(kind=kind, questions=asked, vendor_annotators=["Ivo"], **paired))
+    rules = settings_of(team.queue(kind=kind, questions=asked, vendor_annotators=["Ivo"], **paired))
     offered = drop_down(rules.question) or [*LABELS, "; ".join(LABELS), "none"]
 
     def answer(cell, shown):

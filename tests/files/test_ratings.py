@@ -4,9 +4,9 @@ import json
 import openpyxl
 import pytest
 
-from app.errors import Refusal
-from app.files.rating_records import RatingOptions
-from app.files.ratings import read_ratings
+from secondread.app.errors import Refusal
+from secondread.app.files.rating_records import RatingOptions
+from secondread.app.files.ratings import read_ratings
 
 
 def read(text, filename="r.csv", **options):

@@ -3,10 +3,10 @@ import json
 
 import pytest
 
-from app.errors import Refusal
-from app.files import case_checks, json_records
-from app.files.records import CaseRecord, ScoreRecord
-from app.files.runs import ImportOptions, read_runs
+from secondread.app.errors import Refusal
+from secondread.app.files import case_checks, json_records
+from secondread.app.files.records import CaseRecord, ScoreRecord
+from secondread.app.files.runs import ImportOptions, read_runs
 
 CASE = {"id": "q1", "input": "Why?", "output": "So."}
 

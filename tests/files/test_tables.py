@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.errors import Refusal
-from app.files.cells import KnownIds, parse_number, parse_verdict
-from app.files.tables import read_table
-from app.files.workbook_writing import CUT_MARK
-from app.files.writing import Layout, write_rows
+from secondread.app.errors import Refusal
+from secondread.app.files.cells import KnownIds, parse_number, parse_verdict
+from secondread.app.files.table_writer import Layout, write_rows
+from secondread.app.files.tables import read_table
+from secondread.app.files.workbook_writer import CUT_MARK
 from tests.support import servers
 
 COLUMNS = ["case_id", "value"]

@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from app.errors import Refusal
-from app.files import sources
-from app.files.runs import TOOLS, ImportOptions, read_runs
+from secondread.app.errors import Refusal
+from secondread.app.files import sources
+from secondread.app.files.runs import TOOLS, ImportOptions, read_runs
 
 
 def runs_of(content, filename="export.json", tool=None):

@@ -6,9 +6,9 @@ import json
 import pytest
 from sqlalchemy import select
 
-from app.errors import Refusal
-from app.files.runs import ImportOptions, read_runs
-from app.models import Run
+from secondread.app.errors import Refusal
+from secondread.app.files.runs import ImportOptions, read_runs
+from secondread.app.models import Run
 from tests.files.test_tool_exports import inspect_sample, outcomes, promptfoo_result, runs_of
 
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.errors import Refusal
-from app.files.yaml_text import parse_yaml
+from secondread.app.errors import Refusal
+from secondread.app.files.yaml_text import parse_yaml
 
 NO_BREAK = "there is a no-break space"
 

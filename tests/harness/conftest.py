@@ -9,11 +9,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from app.files.records import CaseRecord
-from app.harness.journal import Journal
-from app.harness.pipeline import open_pipeline
-from app.harness.runner import Runner
-from app.harness.setups import read_setup
+from secondread.app.files.records import CaseRecord
+from secondread.app.harness.journal import Journal
+from secondread.app.harness.pipeline import open_pipeline
+from secondread.app.harness.runner import Runner
+from secondread.app.harness.setups import read_setup
 
 
 @dataclass

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from app.errors import Refusal
+from secondread.app.errors import Refusal
 
 MATCH = [{"type": "exact_match", "criterion": "ok"}]
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from sqlalchemy import select
 
-from app.models import Run
-from app.runs.finding import find_run
+from secondread.app.models import Run
+from secondread.app.runs.queries import find_run
 from tests.support.servers import SECONDREAD, Process, wait_until
 from tests.support.team import text_of
 

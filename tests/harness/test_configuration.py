@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from app.errors import Refusal
-from app.harness.setups import read_setup
+from secondread.app.errors import Refusal
+from secondread.app.harness.setups import read_setup
 
 SECRET = "s3cr3t/value+1"
 JUDGE = "type: rubric_judge, criterion: ok, model: m, provider: openai_compatible"

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from app.files.records import CaseRecord
-from app.harness.diagnosis import Rerun, classify
-from app.harness.findings import Factor
-from app.harness.gold import named_gold
-from app.runs import quota
-from app.runs.diagnoses import diagnoses_of
-from app.runs.finding import find_run
+from secondread.app.files.records import CaseRecord
+from secondread.app.harness.diagnosis import Rerun, classify
+from secondread.app.harness.gold import named_gold
+from secondread.app.runs import quota
+from secondread.app.runs.diagnoses import diagnoses_of
+from secondread.app.runs.diagnosis_report import Factor
+from secondread.app.runs.queries import find_run
 from tests.support.team import text_of
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "rag"

@@ -1,6 +1,6 @@
 import pytest
 
-from app.files.records import CaseRecord
+from secondread.app.files.records import CaseRecord
 
 
 @pytest.mark.parametrize(

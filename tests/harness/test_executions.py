@@ -4,13 +4,13 @@ from datetime import timedelta
 
 import pytest
 
-from app import clock
-from app.errors import Conflict, Refusal
-from app.files.records import CaseRecord
-from app.models import RunState
-from app.runs import executing, quota
-from app.runs.executing import Plan
-from app.runs.finding import find_run
+from secondread.app import clock
+from secondread.app.errors import Conflict, Refusal
+from secondread.app.files.records import CaseRecord
+from secondread.app.models import RunState
+from secondread.app.runs import executions, quota
+from secondread.app.runs.executions import Plan
+from secondread.app.runs.queries import find_run
 from tests.support.servers import free_port
 from tests.support.team import text_of
 
@@ -20,7 +20,7 @@ def cases(*keys):
 
 
 def begin(team, name="v1", cases=4, **plan):
-    return executing.begin(team.session, team.project, Plan(run=name, cases=cases, **plan))
+    return executions.begin(team.session, team.project, Plan(run=name, cases=cases, **plan))
 
 
 def limit(team, cases):
@@ -49,34 +49,34 @@ def echo_project(folder):
 def test_resent_batch_is_stored_once(team):
     execution = begin(team).execution
     for _ in range(2):
-        assert executing.append(team.session, execution, 0, cases("a", "b")) == 2
+        assert executions.append(team.session, execution, 0, cases("a", "b")) == 2
     with pytest.raises(Refusal, match="only once"):
-        executing.append(team.session, execution, 2, cases("a"))
+        executions.append(team.session, execution, 2, cases("a"))
     with pytest.raises(Refusal, match="more cases"):
-        executing.append(team.session, execution, 2, cases("c", "d", "e"))
+        executions.append(team.session, execution, 2, cases("c", "d", "e"))
     with pytest.raises(Refusal, match="2 of 4 cases"):
-        executing.finish(team.session, execution, RunState.COMPLETE)
+        executions.finish(team.session, execution, RunState.COMPLETE)
 
 
 def test_silent_harness_can_be_replaced_and_then_cannot_write(team, monkeypatch):
     silent = begin(team, process="another-machine 1 1").execution
-    executing.append(team.session, silent, 0, cases("a"))
+    executions.append(team.session, silent, 0, cases("a"))
     with pytest.raises(Conflict, match="still running"):
         begin(team, resume=True)
     pass_time(monkeypatch, seconds=31)
     assert begin(team, resume=True).stored_cases == ["a"]
     with pytest.raises(Conflict, match="resumed elsewhere"):
-        executing.append(team.session, silent, 1, cases("b"))
+        executions.append(team.session, silent, 1, cases("b"))
 
 
 def test_quota_counts_what_ran_and_what_a_running_run_holds(team, monkeypatch):
     limit(team, 10)
     team.run("imported", size=50)
     first = begin(team, cases=8).execution
-    executing.append(team.session, first, 0, cases("a", "b", "c"))
+    executions.append(team.session, first, 0, cases("a", "b", "c"))
     with pytest.raises(Refusal, match="quota of 10: 2 left"):
         begin(team, "v2", cases=3)
-    executing.finish(team.session, first, RunState.CANCELLED)
+    executions.finish(team.session, first, RunState.CANCELLED)
     assert quota.used_this_month(team.session) == 3
     begin(team, "v2", cases=7)
     with pytest.raises(Refusal, match="5 cases would exceed"):
@@ -94,7 +94,7 @@ def test_runs_that_begin_together_cannot_share_the_last_of_the_quota(team):
             project = session.merge(team.project)
             together.wait()
             try:
-                return bool(executing.begin(session, project, Plan(run=name, cases=6)))
+                return bool(executions.begin(session, project, Plan(run=name, cases=6)))
             except Refusal:
                 return False
 
@@ -123,7 +123,7 @@ def test_run_with_server_is_stored_there_and_counts_against_its_quota(
     monkeypatch.setenv("SECONDREAD_TOKEN", team.token("mia"))
     assert run("v1").code == 2
     monkeypatch.setenv("SECONDREAD_TOKEN", team.token("adam"))
-    monkeypatch.setattr("app.cli.places.REQUEST_BYTES", 1000)
+    monkeypatch.setattr("secondread.app.cli.harness.stores.REQUEST_BYTES", 1000)
     limit(team, 70)
 
     folder.configure(**echo_project, budget={"cases": 10})

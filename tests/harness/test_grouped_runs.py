@@ -1,6 +1,6 @@
 import json
 
-from app.runs.finding import find_run
+from secondread.app.runs.queries import find_run
 
 
 def test_run_groups_by_the_named_field_and_a_rejudged_run_keeps_the_groups(cli, folder, team):

@@ -3,8 +3,8 @@ from email.utils import formatdate
 
 import pytest
 
-from app.files.records import CaseRecord
-from app.harness.http_faults import retry_after
+from secondread.app.files.records import CaseRecord
+from secondread.app.harness.http_faults import retry_after
 
 
 def use(folder, service, concurrency=8, **http):

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.files.records import CaseRecord
-from app.harness.verdicts import read_verdict
-from app.retries import CallError
+from secondread.app.files.records import CaseRecord
+from secondread.app.harness.verdicts import read_verdict
+from secondread.app.retries import CallError
 
 ANSWERED = [CaseRecord("a", "2 + 2?", "4", "four")]
 PASS = '{"reason": "Right.", "verdict": "pass"}'

@@ -8,9 +8,9 @@ from collections import Counter
 
 import pytest
 
-from app.files.records import CaseRecord
-from app.runs import quota
-from app.runs.finding import find_run
+from secondread.app.files.records import CaseRecord
+from secondread.app.runs import quota
+from secondread.app.runs.queries import find_run
 from tests.support.servers import SECONDREAD
 
 MATCH = {"type": "exact_match", "criterion": "ok"}

@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from app.cli.remote import Remote
-from app.errors import Outage
-from app.runs.finding import find_run
+from secondread.app.cli.remote import Remote
+from secondread.app.errors import Outage
+from secondread.app.runs.queries import find_run
 from tests.support.servers import SECONDREAD
 
 

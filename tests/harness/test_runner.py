@@ -1,7 +1,7 @@
 import json
 from collections import Counter
 
-from app.errors import Outage
+from secondread.app.errors import Outage
 
 LOGGING_SYSTEM = """
     import time

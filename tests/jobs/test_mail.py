@@ -10,16 +10,16 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from sqlalchemy import select, update
 
-from app import clock
-from app.accounts.managing import deactivate
-from app.config import Config
-from app.errors import Outage
-from app.mail import delivery
-from app.mail.letters import Letter
-from app.mail.settings import Smtp
-from app.models import Base, Job
-from app.queues import managing, rounds
-from app.workspace import write_setting
+from secondread.app import clock
+from secondread.app.config import Config
+from secondread.app.errors import Outage
+from secondread.app.mail import delivery
+from secondread.app.mail.letters import Letter
+from secondread.app.mail.settings import Smtp
+from secondread.app.models import Base, Job
+from secondread.app.models.workspace_settings import write_setting
+from secondread.app.review import queue_changes, rounds
+from secondread.app.review.deactivation import deactivate_account
 from tests.support import servers
 from tests.support.mail import folder_mail, link_in, parse, run_jobs
 from tests.support.team import text_of
@@ -51,7 +51,7 @@ def test_added_reviewer_alone_is_mailed_and_a_further_round_mails_again(team):
     team.run(size=100)
     flagged, sampled = team.queue(name="F", kind="flagged"), team.queue(name="S", sample=10)
     assert len(folder_mail(team.workspace)) == 2
-    managing.add_reviewer(team.session, flagged, "max", None)
+    queue_changes.add_reviewer(team.session, flagged, "max", None)
     rounds.extend(team.session, sampled, 2, None)
     team.session.commit()
     assert [(one["To"], one["Subject"]) for one in folder_mail(team.workspace)[2:]] == [
@@ -65,7 +65,7 @@ def test_delayed_mail_keeps_its_occasion_and_says_what_is_left_for_its_reader(te
     queue = team.queue(name="S", sample=10, reviewers=["mia", "max"])
     team.label(queue, "mia", "pass")
     rounds.extend(team.session, queue, 2, None)
-    managing.set_quota(team.session, queue, team.reviewer(queue, "max").id, 0, None)
+    queue_changes.set_quota(team.session, queue, team.reviewer(queue, "max").id, 0, None)
     team.session.commit()
     mail = folder_mail(team.workspace)
     assert [one["Subject"] for one in mail[::2]] == ["Please review: S", "More to review: S"]
@@ -77,7 +77,7 @@ def test_opting_out_or_being_deactivated_stops_mail_that_was_already_waiting(tea
     team.run()
     team.queue(sample=10, reviewers=["mia", "max", "mo"])
     visit("mia").post("/account/emails", review_emails="off")
-    deactivate(team.session, team.accounts["max"], None)
+    deactivate_account(team.session, team.accounts["max"], None)
     team.session.commit()
     assert [one["To"] for one in folder_mail(team.workspace)] == ["mo@example.org"]
     visit().post("/forgot", name="mia")

@@ -5,12 +5,12 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import select, update
 
-from app import clock
-from app.background import enqueue, retry_stuck
-from app.models import Job
-from jobs import polling, running, tasks
-from jobs.lanes import LANES
-from jobs.upkeep import Upkeep, prune
+from secondread.app import clock
+from secondread.app.background import enqueue, retry_stuck
+from secondread.app.models import Job
+from secondread.jobs import database_worker, one_job, tasks
+from secondread.jobs.job_kinds import LANES
+from secondread.jobs.upkeep import Upkeep, prune
 from tests.support.mail import folder_mail, run_jobs
 from tests.support.servers import wait_until
 from tests.support.team import text_of
@@ -57,7 +57,7 @@ def test_job_goes_when_its_transaction_is_rolled_back(team):
 def test_of_several_workers_handed_one_job_only_one_runs_it(team, slow):
     (job,) = jobs_of(team)
     with ThreadPoolExecutor(4) as pool:
-        workers = [pool.submit(running.run_job, team.workspace, LANE, job.id) for _ in range(4)]
+        workers = [pool.submit(one_job.run_job, team.workspace, LANE, job.id) for _ in range(4)]
         wait_until(lambda: sum(worker.done() for worker in workers) == 3)
         Upkeep(team.workspace).tend()
         assert jobs_of(team)[0].state == "running"
@@ -66,9 +66,9 @@ def test_of_several_workers_handed_one_job_only_one_runs_it(team, slow):
 
 
 def test_long_job_keeps_its_claim_and_holds_up_no_mail(team, visit, slow, monkeypatch):
-    monkeypatch.setattr(running, "RENEWAL_SECONDS", 0.02)
+    monkeypatch.setattr(one_job, "RENEWAL_SECONDS", 0.02)
     with ThreadPoolExecutor(1) as pool:
-        pool.submit(polling.work, team.workspace, lambda: not slow.finish.is_set())
+        pool.submit(database_worker.work, team.workspace, lambda: not slow.finish.is_set())
         try:
             wait_until(lambda: slow.runs)
             claimed_until = jobs_of(team)[0].run_after

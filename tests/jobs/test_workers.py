@@ -11,12 +11,12 @@ import pytest
 from redis import Redis
 from sqlalchemy import select
 
-from app.background import enqueue, worker_status
-from app.config import Config
-from app.models import Job, StoredStatistic
-from app.models.processes import has_gone
-from app.results.stored import LIGHT_LABELS
-from app.workspace import Workspace
+from secondread.app.background import enqueue, worker_status
+from secondread.app.config import Config
+from secondread.app.models import Job, StoredStatistic
+from secondread.app.models.processes import has_gone
+from secondread.app.results.stored import LIGHT_LABELS
+from secondread.app.workspace import Workspace
 from tests.support import servers
 from tests.support.mail import link_in, parse
 from tests.support.servers import SECONDREAD, Process, wait_until

@@ -3,8 +3,8 @@ from itertools import count
 
 import pytest
 
-from app.config import Config
-from app.models import migrations
+from secondread.app.config import Config
+from secondread.app.models import migrations
 from tests.operations.contents import SECOND_MIGRATION
 
 

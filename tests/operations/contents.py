@@ -4,8 +4,8 @@ from contextlib import contextmanager
 
 from sqlalchemy import select
 
-from app.models import Base
-from app.models.engine import connect
+from secondread.app.models import Base
+from secondread.app.models.engine import connect
 
 # On SQLite, `recreate` copies and drops two tables that others refer to.
 SECOND_MIGRATION = """

@@ -10,26 +10,26 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import func, select
 
-from app import clock
-from app.accounts.joining import invite
-from app.accounts.people import find_account
-from app.accounts.sessions import open_session
-from app.accounts.tokens import issue_token
-from app.backups.archive import back_up
-from app.config import Config
-from app.demo import fill
-from app.errors import Refusal
-from app.labelling import recording
-from app.labelling.serving import claim_next
-from app.models import AttemptCount, Base, Queue, Role, Run, migrations
-from app.queues.opening import draft_queue, open_queue
-from app.queues.spec import QueueSpec
-from app.results.gate import gate, purpose_of
-from app.results.policies import stored_policy
-from app.results.stored import compute_statistic
-from app.runs.diagnoses import charge_reruns
-from app.runs.finding import find_run
-from app.workspace import Workspace
+from secondread.app import clock
+from secondread.app.accounts.invitations import invite
+from secondread.app.accounts.queries import find_account
+from secondread.app.accounts.sessions import open_session
+from secondread.app.accounts.tokens import issue_token
+from secondread.app.backups.archive import back_up
+from secondread.app.config import Config
+from secondread.app.demo import fill
+from secondread.app.errors import Refusal
+from secondread.app.labels import record
+from secondread.app.labels.assignment import claim_next
+from secondread.app.models import AttemptCount, Base, Queue, Role, Run, migrations
+from secondread.app.queues.create import draft_queue, open_queue
+from secondread.app.queues.spec import QueueSpec
+from secondread.app.results.gate.run_decision import gate, purpose_of
+from secondread.app.results.policy.versions import stored_policy
+from secondread.app.results.stored import compute_statistic
+from secondread.app.runs.diagnoses import charge_reruns
+from secondread.app.runs.queries import find_run
+from secondread.app.workspace import Workspace
 from tests.support.team import PASSWORD
 
 FOLDER = Path(__file__).with_name("workspaces")
@@ -76,10 +76,10 @@ def add_what_the_demo_lacks(session):
     [ana] = queue.reviewers
     item = claim_next(session, ana)
     for value, revision in [("pass", False), ("fail", True), (None, True)]:
-        entry = recording.Entry(ana, item.id, {"tidy": value}, "Naïve 😀\tnote\n\\N", revision)
-        recording.record(session, queue, [entry])
+        entry = record.Entry(ana, item.id, {"tidy": value}, "Naïve 😀\tnote\n\\N", revision)
+        record.record(session, queue, [entry])
         session.commit()
-    recording.undo(session, ana)
+    record.undo(session, ana)
     compute_statistic(session, "agreement", queue.id)
     session.commit()
 

@@ -8,9 +8,10 @@ from threading import Barrier
 
 import pytest
 
-from app.files.case_checks import MAX_ID_CHARACTERS
-from app.models import Project
-from app.workspace import Workspace, read_setting, write_setting
+from secondread.app.files.case_checks import MAX_ID_CHARACTERS
+from secondread.app.models import Project
+from secondread.app.models.workspace_settings import read_setting, write_setting
+from secondread.app.workspace import Workspace
 
 pytestmark = pytest.mark.databases("sqlite", "postgresql")
 

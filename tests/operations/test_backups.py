@@ -8,11 +8,11 @@ import httpx
 import pytest
 from sqlalchemy import func, select
 
-from app.backups.archive import zstd
-from app.config import Config
-from app.models import Item, Label, Project, Queue
-from app.workspace import Workspace
 from bench.mishaps import Crowd, shared_queue
+from secondread.app.backups.archive import zstd
+from secondread.app.config import Config
+from secondread.app.models import Item, Label, Project, Queue
+from secondread.app.workspace import Workspace
 from tests.operations.contents import contents, labelled_and_left, looking_at
 from tests.support import servers
 

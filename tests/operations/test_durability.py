@@ -2,9 +2,9 @@ import subprocess
 
 import pytest
 
-from app.models import Run
 from bench import mishaps
 from bench.mishaps import SOUND, Crowd, shared_queue
+from secondread.app.models import Run
 from tests.support import servers
 
 on_both = pytest.mark.databases("sqlite", "postgresql")

@@ -6,9 +6,9 @@ import httpx
 import pytest
 from sqlalchemy import text
 
-from app.background import enqueue, report_alive
-from app.models import Job
 from bench.reviewing import Reviewer
+from secondread.app.background import enqueue, report_alive
+from secondread.app.models import Job
 from tests.support import servers
 from tests.support.team import PASSWORD
 
@@ -40,7 +40,7 @@ def test_log_of_work_and_of_errors_holds_no_secret_link_or_case(team, tmp_path):
     queue, token = team.queue(), team.token()
     broken = team.queue(kind="annotation")
     # Reading these rules fails with an error that quotes them.
-    broken.rules = '{"questions": "PRIVATE"}'
+    broken.settings = '{"questions": "PRIVATE"}'
     enqueue(team.session, "compute_statistic", name="agreement", queue_id=broken.id)
     team.session.commit()
     with (

@@ -3,8 +3,8 @@
 import pytest
 from sqlalchemy import text
 
-from app.models import Base, Project
-from app.workspace import Workspace
+from secondread.app.models import Base, Project
+from secondread.app.workspace import Workspace
 
 
 def id_of_a_project_made_and_deleted(workspace):

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from app.backups.archive import zstd
-from app.models import Run, migrations
-from app.web import create_app
-from app.workspace import Workspace
+from secondread.app.backups.archive import zstd
+from secondread.app.models import Run, migrations
+from secondread.app.web import create_app
+from secondread.app.workspace import Workspace
 from tests.operations.contents import contents
 from tests.operations.make_fixture import FOLDER, decision, row_counts
 from tests.support.team import Visitor

@@ -6,9 +6,9 @@ import pytest
 from redis import Redis
 from sqlalchemy import select
 
-from app.background import enqueue
-from app.models import Job, StoredStatistic
 from bench.mishaps import SOUND, Crowd, shared_queue
+from secondread.app.background import enqueue
+from secondread.app.models import Job, StoredStatistic
 from tests.support import servers
 
 

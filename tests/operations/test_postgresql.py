@@ -3,7 +3,7 @@ import sys
 import pytest
 from sqlalchemy import text
 
-from app.config import Config
+from secondread.app.config import Config
 from tests.operations.contents import looking_at
 
 

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from app.web.security import MAX_UPLOAD_BYTES
+from secondread.app.web.shared.security import MAX_UPLOAD_BYTES
 from tests.support import servers
 from tests.support.team import PASSWORD, field_of
 

@@ -11,22 +11,22 @@ from pathlib import Path
 import pytest
 from sqlalchemy import func, select
 
-from app.blindness import Blindfold
-from app.errors import Conflict
-from app.files.records import RunRecord
-from app.models import Account, Item, Label, Queue, Run
-from app.queues.picks import picked_cases
-from app.queues.rounds import extend
-from app.queues.strata import strata_of, stratum_index
-from app.results.accuracy import reviewer_accuracy
-from app.results.gate import gate
-from app.results.policies import PolicyText
-from app.results.records.making import make_record
-from app.results.records.verifying import verify
-from app.runs.reading import answers_of
-from app.runs.storing import store_run
-from app.runs.suite import Suite
-from app.workspace import Workspace
+from secondread.app.errors import Conflict
+from secondread.app.files.records import RunRecord
+from secondread.app.models import Account, Item, Label, Queue, Run
+from secondread.app.queues.blindfold import Blindfold
+from secondread.app.queues.group_picks import picked_cases
+from secondread.app.queues.strata import strata_of, stratum_index
+from secondread.app.results.agreement.key_accuracy import reviewer_accuracy
+from secondread.app.results.gate.run_decision import gate
+from secondread.app.results.policy.versions import PolicyText
+from secondread.app.results.records.create import make_record
+from secondread.app.results.records.verify import verify
+from secondread.app.review.rounds import extend
+from secondread.app.runs.store import store_run
+from secondread.app.runs.stored_cases import answers_of
+from secondread.app.runs.suite import Suite
+from secondread.app.workspace import Workspace
 
 BACKUP = Path(__file__).with_name("grouped_workspace") / "0001.backup"
 POLICY = PolicyText(

@@ -4,8 +4,8 @@ from alembic.migration import MigrationContext
 from sqlalchemy import delete, text
 from sqlalchemy.exc import IntegrityError
 
-from app.models import Base, Item, migrations
-from app.workspace import Workspace
+from secondread.app.models import Base, Item, migrations
+from secondread.app.workspace import Workspace
 from tests.operations.contents import contents, labelled_and_left, looking_at
 
 pytestmark = pytest.mark.databases("sqlite", "postgresql")

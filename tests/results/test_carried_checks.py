@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from app.files.records import CaseRecord, ScoreRecord
-from app.models import Project
-from app.results.judges import judge_report
+from secondread.app.files.records import CaseRecord, ScoreRecord
+from secondread.app.models import Project
+from secondread.app.results.judges.report import judge_report
 from tests.support.sampling import as_judged, floor, grow, sampled, seeds, verdicts  # noqa: F401
 
 NO_WORSE = "rules: [{id: same, metric: correct, kind: non_inferiority, margin: 0.1}]"

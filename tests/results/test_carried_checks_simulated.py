@@ -32,5 +32,5 @@ def test_the_simulation_catches_a_judge_taken_at_its_word(monkeypatch):
     def uncorrected(judged, _check, confidence):
         return carried_checks.stats.stratified_interval([judged], confidence=confidence)
 
-    monkeypatch.setattr("stats.carried_rate", uncorrected)
+    monkeypatch.setattr("secondread.stats.carried_rate", uncorrected)
     assert one_check(JUDGES["lenient"], "gets worse", 151, 10)["passed"] > MOST

@@ -3,10 +3,10 @@ import re
 
 import pytest
 
-import stats
-from app.files.records import CaseRecord, ScoreRecord
-from app.labelling.recording import Entry, record
-from app.queues import managing
+from secondread import stats
+from secondread.app.files.records import CaseRecord, ScoreRecord
+from secondread.app.labels.record import Entry, record
+from secondread.app.review import queue_changes
 from tests.support.team import number_of, text_of
 
 PAGE = "/projects/default/runs/v2/compare?baseline=v1"
@@ -310,7 +310,7 @@ def test_a_blind_admin_is_shown_no_answer_verdict_or_figure(team, visit, blind_o
     words = text_of(visit("adam").get(PAGE))
     assert "which is blind" in words
     assert not re.search(r"Answer \d|Reason|judge passes|\d points", words)
-    managing.close(team.session, queue, None)
+    queue_changes.close(team.session, queue, None)
     team.session.commit()
     assert "Answer 3 of v2" in text_of(visit("adam").get(PAGE))
 

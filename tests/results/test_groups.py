@@ -5,18 +5,18 @@ from collections import Counter
 
 import pytest
 
-from app.files.records import CaseRecord, ScoreRecord
-from app.queues.rounds import extend
-from app.results.contrasts import contrasts
-from app.results.judges import judge_report
-from app.results.planning import plan_rules
-from app.results.policies import PolicyText
-from app.results.records.making import make_record
-from app.results.records.schema import digest_of
-from app.results.records.verifying import verify
-from app.runs.suite import Suite
 from bench import groups as simulation
-from stats import rate_interval
+from secondread.app.files.records import CaseRecord, ScoreRecord
+from secondread.app.results.compare.findings import contrasts
+from secondread.app.results.judges.report import judge_report
+from secondread.app.results.planning.new_sample import plan_rules
+from secondread.app.results.policy.versions import PolicyText
+from secondread.app.results.records.create import make_record
+from secondread.app.results.records.schema import digest_of
+from secondread.app.results.records.verify import verify
+from secondread.app.review.rounds import extend
+from secondread.app.runs.suite import Suite
+from secondread.stats import rate_interval
 from tests.support.team import text_of
 
 BY_SCORES = "rules: [{id: good, metric: correct, min: 0.75}]"

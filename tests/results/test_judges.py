@@ -5,10 +5,10 @@ import json
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from app.blindness import blindfold_of
-from app.errors import NotFound
-from app.labelling.recording import Entry, record
-from app.results.judges import judge_report
+from secondread.app.errors import NotFound
+from secondread.app.labels.blindness import blindfold_of
+from secondread.app.labels.record import Entry, record
+from secondread.app.results.judges.report import judge_report
 from tests.support.sampling import as_judged, floor, grow, sampled, seeds, verdicts  # noqa: F401
 from tests.support.team import number_of, text_of
 
@@ -136,8 +136,8 @@ def test_a_check_is_worked_out_again_only_when_a_label_changes_it(team, monkeypa
     team.label(queue, "mia", verdicts(as_judged), only=keys[:59])
     before = report_on(team, run).check
     with monkeypatch.context() as patch:
-        patch.delattr("stats.stratified_interval")
-        patch.delattr("stats.separation_interval")
+        patch.delattr("secondread.stats.stratified_interval")
+        patch.delattr("secondread.stats.separation_interval")
         assert report_on(team, run).check == before
     team.label(queue, "mia", verdicts(as_judged))
     assert report_on(team, run).check.agreement.lower > before.agreement.lower

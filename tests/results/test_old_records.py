@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from app.results.records.schema import digest_of
+from secondread.app.results.records.schema import digest_of
 
 KEPT = Path(__file__).parent / "records_v1"
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-import stats
-from app.queues import managing
-from app.results.deciding import read_rule
-from app.results.policy import parse_policy
+from secondread import stats
+from secondread.app.results.gate.rule_decision import read_rule
+from secondread.app.results.policy.schema import parse_policy
+from secondread.app.review import queue_changes
 from tests.support.sampling import (  # noqa: F401
     Simulated,
     as_judged,
@@ -143,7 +143,7 @@ def test_no_size_will_do_when_people_cannot_tell_too_often(team):
     queue = team.queue(sample=60)
     team.label(queue, "mia", lambda key: None if number_of(key) % 2 else "pass")
     assert "people cannot tell" in team.gate(run, floor(0.7)).rules[0].next_step.text
-    managing.close(team.session, queue, None)
+    queue_changes.close(team.session, queue, None)
     team.session.commit()
     step = team.gate(run, floor(0.7)).rules[0].next_step
     assert step.action is None and "No size will do" in step.text

@@ -7,9 +7,9 @@ from statistics import fmean
 
 import pytest
 
-from app.files.runs import read_runs
-from app.results.stored import statistic
-from app.runs.storing import store_run
+from secondread.app.files.runs import read_runs
+from secondread.app.results.stored import statistic
+from secondread.app.runs.store import store_run
 from tests.support.team import text_of
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from app.files.records import CaseRecord
-from app.models import Key
-from app.queues import managing
-from app.results.records.schema import digest_of
+from secondread.app.files.records import CaseRecord
+from secondread.app.models import Key
+from secondread.app.results.records.schema import digest_of
+from secondread.app.review import queue_changes
 from tests.support.sampling import as_judged, floor, grow, sampled, seeds, verdicts  # noqa: F401
 from tests.support.team import number_of
 
@@ -16,7 +16,7 @@ RECORD = "/projects/default/runs/v1/record"
 
 
 def close(team, queue):
-    managing.close(team.session, queue, None)
+    queue_changes.close(team.session, queue, None)
     team.session.commit()
 
 

@@ -6,13 +6,13 @@ from hashlib import sha256
 
 import pytest
 
-import stats
-from app.errors import Conflict, Refusal
-from app.files.records import CaseRecord, ScoreRecord
-from app.projects import add_project
-from app.queues import managing
-from app.results.convergence import MOST_POINTS, convergence
-from app.runs.suite import Suite
+from secondread import stats
+from secondread.app.errors import Conflict, Refusal
+from secondread.app.files.records import CaseRecord, ScoreRecord
+from secondread.app.projects import add_project
+from secondread.app.results.planning.convergence import MOST_POINTS, convergence
+from secondread.app.review import queue_changes
+from secondread.app.runs.suite import Suite
 from tests.support.sampling import as_judged, floor, grow, sampled, seeds, verdicts  # noqa: F401
 from tests.support.team import field_of, number_of, text_of
 
@@ -131,7 +131,7 @@ def test_rounds_end_with_the_suite_and_with_the_queue(team):
     grow(team, queue, 3)
     assert len(drawn(team, queue)) == 50
     closed = team.queue(sample=10)
-    managing.close(team.session, closed, None)
+    queue_changes.close(team.session, closed, None)
     with pytest.raises(Conflict, match="closed"):
         grow(team, closed, 2)
 
@@ -161,7 +161,7 @@ def test_other_answers_start_afresh(team):
 
 def test_a_fail_outlasts_closing_and_importing_again(team):
     team.run(size=200, says="this")
-    managing.close(team.session, sampled(team, lambda n: n % 4 == 1), None)
+    queue_changes.close(team.session, sampled(team, lambda n: n % 4 == 1), None)
     again = team.run("again", size=200, says="this")
     team.queue("again", sample=100)
     assert team.gate(again, floor(0.75)).decision == "FAIL"
@@ -189,7 +189,7 @@ def test_a_sample_that_nobody_saw_costs_nothing_whether_voided_or_not(team):
     unseen = team.queue(sample=5)
     sampled(team)
     before = rule_on(team, run, 0.75).interval
-    managing.void(team.session, unseen, None)
+    queue_changes.void(team.session, unseen, None)
     team.session.commit()
     assert rule_on(team, run, 0.75).interval == before
     assert before.confidence == 0.95

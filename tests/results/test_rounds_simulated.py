@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from app.results import checks
-from app.results.deciding import read_rule
-from app.results.policy import parse_policy
+from secondread.app.results.gate import judge_checks
+from secondread.app.results.gate.rule_decision import read_rule
+from secondread.app.results.policy.schema import parse_policy
 from tests.support.sampling import Simulated, floor
 
 POLICY = parse_policy(floor(0.75), "release.yaml", "release")
@@ -34,7 +34,7 @@ def test_a_team_that_extends_and_restarts_until_it_passes_seldom_does():
 
 
 def test_the_same_team_would_pass_too_often_if_every_look_were_read_at_95(monkeypatch):
-    monkeypatch.setattr("stats.look_confidence", lambda confidence, *_: confidence)
+    monkeypatch.setattr("secondread.stats.look_confidence", lambda confidence, *_: confidence)
     assert persistent_teams_that_pass(40) > 0.05
 
 
@@ -60,6 +60,6 @@ def test_a_lenient_judge_does_not_pass_a_system_that_people_put_below_the_thresh
 def test_a_judge_that_passes_most_answers_at_random_is_seldom_validated():
     random, trials = np.random.default_rng(3), 60
     suites = (Simulated(random, 0.9, passes_good=0.95, passes_bad=0.95) for _ in range(trials))
-    read = [checks.check_judge(suite.check(100), POLICY) for suite in suites]
+    read = [judge_checks.check_judge(suite.check(100), POLICY) for suite in suites]
     assert sum(check.agreement.lower >= 0.7 for check in read) > trials / 2
     assert sum(check.outcome == "passed" for check in read) <= 0.05 * trials

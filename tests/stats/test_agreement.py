@@ -9,8 +9,8 @@ import scipy.stats
 from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
-import stats.labels
-from stats import (
+from secondread import stats
+from secondread.stats import (
     category_agreement,
     confusion,
     exact_f1,

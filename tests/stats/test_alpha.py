@@ -6,7 +6,7 @@ import krippendorff
 import numpy as np
 import pytest
 
-from stats import krippendorff_alpha, pair_agreement
+from secondread.stats import krippendorff_alpha, pair_agreement
 
 LEVELS = ["nominal", "ordinal", "interval", "ratio"]
 # Krippendorff (2011), Computing Krippendorff's Alpha-Reliability: observers by units.

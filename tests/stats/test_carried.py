@@ -4,7 +4,14 @@ import numpy as np
 import pytest
 from scipy.stats import beta
 
-from stats import JudgeCheck, Stratum, carried_difference, carried_rate, pass_rates, rate_interval
+from secondread.stats import (
+    JudgeCheck,
+    Stratum,
+    carried_difference,
+    carried_rate,
+    pass_rates,
+    rate_interval,
+)
 
 
 def verdicts(size, passed, labelled, missing=0):

@@ -5,9 +5,9 @@ from functools import partial
 
 import pytest
 
-import stats
 from bench import misses, scenarios
 from bench.suites import verdicts
+from secondread import stats
 
 
 def narrowed(interval, by):

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from stats import Bar, Interval, decide, look_confidence
+from secondread.stats import Bar, Interval, decide, look_confidence
 
 OPEN = "INSUFFICIENT_EVIDENCE"
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.interpolate import BSpline
 
-from stats import (
+from secondread.stats import (
     Stratum,
     allocate,
     mean_interval,
@@ -214,7 +214,7 @@ def test_separation_is_undefined_for_a_judge_with_one_verdict():
 
 
 def test_importing_stats_leaves_out_the_slow_part_of_scipy():
-    check = "import stats, sys; sys.exit('scipy.stats' in sys.modules)"
+    check = "import secondread.stats, sys; sys.exit('scipy.stats' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from stats import (
+from secondread.stats import (
     Bar,
     PlannedStratum,
     Stratum,

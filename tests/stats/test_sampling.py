@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stats import allocate, draw, rank, round_allocation, serving_order
+from secondread.stats import allocate, draw, rank, round_allocation, serving_order
 
 IDS = [f"q{number}" for number in range(2000)]
 sizes = st.lists(st.integers(0, 30) | st.integers(0, 10**6), max_size=6)

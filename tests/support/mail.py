@@ -5,8 +5,8 @@ from email import message_from_bytes, policy
 
 from aiosmtpd.controller import Controller
 
-from jobs.lanes import LANES
-from jobs.polling import run_due
+from secondread.jobs.database_worker import run_due
+from secondread.jobs.job_kinds import LANES
 from tests.support.servers import free_port
 
 

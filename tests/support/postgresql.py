@@ -11,23 +11,39 @@ from tempfile import mkdtemp
 
 import pytest
 
-from app.config import Config
-from app.workspace import Workspace
+from secondread.app.config import Config
+from secondread.app.workspace import Workspace
 from tests.support import servers
 
 # Tests of rules and concurrency, by their folder or file under tests/.
 ON_BOTH = (
     "accounts/",
-    "core/",
-    "coverage/test_invariants.py",
-    "coverage/test_rules.py",
+    "cli/test_user_commands.py",
     "harness/test_executions.py",
     "jobs/test_running.py",
-    "sheets/test_label_sheets.py",
-    "sheets/test_sheet_pages.py",
-    "sheets/test_vendor_sheets.py",
-    "reviews/test_keys.py",
+    "labels/test_concurrency.py",
+    "labels/test_invariants.py",
+    "labels/test_record.py",
+    "labels/test_resends.py",
+    "models/test_migrations.py",
+    "queues/test_coverage.py",
+    "queues/test_create.py",
+    "results/test_agreement.py",
+    "results/test_gate.py",
+    "results/test_large_comparisons.py",
     "results/test_rounds.py",
+    "review/sheets/test_label_sheets.py",
+    "review/sheets/test_sheet_pages.py",
+    "review/sheets/test_vendor_sheets.py",
+    "review/test_ending_a_queue.py",
+    "review/test_keys.py",
+    "review/test_splits.py",
+    "runs/test_identity.py",
+    "runs/test_store.py",
+    "web/test_api.py",
+    "web/test_journey.py",
+    "web/test_review_page.py",
+    "web/test_slow_and_lost_replies.py",
 )
 
 

@@ -5,10 +5,16 @@ from itertools import count
 import numpy as np
 import pytest
 
-import stats
-from app.queues.rounds import extend
-from app.queues.strata import Band
-from app.results.facts import CheckFacts, RuleFacts, SampleFacts, ScoreFacts, Tally
+from secondread import stats
+from secondread.app.queues.strata import Band
+from secondread.app.results.evidence.facts import (
+    CheckFacts,
+    RuleFacts,
+    SampleFacts,
+    ScoreFacts,
+    Tally,
+)
+from secondread.app.review.rounds import extend
 from tests.support.team import number_of
 
 
@@ -16,7 +22,9 @@ from tests.support.team import number_of
 def seeds(monkeypatch):
     """Each test's queues get the same seeds every time."""
     numbers = count()
-    monkeypatch.setattr("app.queues.opening.token_hex", lambda _: f"seed-{next(numbers):027}")
+    monkeypatch.setattr(
+        "secondread.app.queues.create.token_hex", lambda _: f"seed-{next(numbers):027}"
+    )
 
 
 def as_judged(n):

@@ -8,20 +8,20 @@ from itertools import count
 from sqlalchemy import select
 from werkzeug.security import generate_password_hash
 
-from app import adjudication
-from app.accounts.people import add_account
-from app.accounts.tokens import issue_token
-from app.blindness import Blindfold
-from app.files.records import CaseRecord, RunRecord, ScoreRecord
-from app.labelling.recording import Entry, record
-from app.models import Item, Label
-from app.projects import find_project
-from app.queues.opening import draft_queue, open_queue
-from app.queues.rules import rules_of
-from app.queues.spec import QueueSpec
-from app.results.gate import gate, purpose_of
-from app.results.policies import PolicyText, save_policy
-from app.runs.storing import store_run
+from secondread.app.accounts.queries import add_account
+from secondread.app.accounts.tokens import issue_token
+from secondread.app.files.records import CaseRecord, RunRecord, ScoreRecord
+from secondread.app.labels.record import Entry, record
+from secondread.app.models import Item, Label
+from secondread.app.projects import find_project
+from secondread.app.queues.blindfold import Blindfold
+from secondread.app.queues.create import draft_queue, open_queue
+from secondread.app.queues.settings import settings_of
+from secondread.app.queues.spec import QueueSpec
+from secondread.app.results.gate.run_decision import gate, purpose_of
+from secondread.app.results.policy.versions import PolicyText, save_policy
+from secondread.app.review import resolutions
+from secondread.app.runs.store import store_run
 
 PASSWORD = "correct horse"
 CAST = {"olive": "owner", "adam": "admin", "mia": "member", "max": "member", "mo": "member"}
@@ -109,7 +109,7 @@ class Team:
 
     def label(self, queue, name, answer, only=None):
         """Give a stored answer, or `answer(case id)`, on `only` or all cases open to them."""
-        reviewer, question = self.reviewer(queue, name), rules_of(queue).question.name
+        reviewer, question = self.reviewer(queue, name), settings_of(queue).question.name
         answer_for = answer if callable(answer) else lambda _key: answer
         done = {label.item_id for label in self.labels(queue) if label.reviewer_id == reviewer.id}
         entries = [
@@ -130,9 +130,9 @@ class Team:
         return self.session.scalars(standing, execution_options={"populate_existing": True}).all()
 
     def resolve(self, queue, key, answer, by="olive"):
-        item, answers = self.item(queue, key), {rules_of(queue).question.name: answer}
+        item, answers = self.item(queue, key), {settings_of(queue).question.name: answer}
         try:
-            adjudication.resolve(
+            resolutions.resolve(
                 self.session, queue, item, answers, by=self.accounts[by], blindfold=Blindfold()
             )
         except Exception:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePath
 from typing import Any, BinaryIO
 
-from app.errors import Refusal
-from app.files import sources
-from app.files.case_checks import CaseChecker, storage_fault
-from app.files.cells import Problems, quoted
-from app.files.exports import (
+from secondread.app.errors import Refusal
+from secondread.app.files import sources
+from secondread.app.files.case_checks import CaseChecker, storage_fault
+from secondread.app.files.cells import Problems, quoted
+from secondread.app.files.exports import (
     deepeval,
     inspect_ai,
     lm_eval,
@@ -16,12 +16,12 @@ from app.files.exports import (
     promptfoo,
     promptfoo_checks,
 )
-from app.files.exports.common import Export
-from app.files.exports.storable import make_storable
-from app.files.import_options import TOOLS, ImportOptions
-from app.files.records import RunRecord
-from app.files.rows import listing
-from app.wording import counted
+from secondread.app.files.exports.common import Export
+from secondread.app.files.exports.storable import make_storable
+from secondread.app.files.import_options import TOOLS, ImportOptions
+from secondread.app.files.records import RunRecord
+from secondread.app.files.rows import listing
+from secondread.app.wording import counted
 
 _READERS: dict[
     str, tuple[Callable[[dict[str, Any]], bool], Callable[[Export], Iterator[RunRecord]]]

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any, BinaryIO
 
-from app.errors import Refusal
-from app.files import sources
-from app.files.cells import Problems, name_key
-from app.files.import_options import ImportOptions
-from app.files.json_records import json_document, json_records, whole_text
-from app.files.records import CaseRecord, ScoreRecord
-from app.files.run_cases import score_value
+from secondread.app.errors import Refusal
+from secondread.app.files import sources
+from secondread.app.files.cells import Problems, name_key
+from secondread.app.files.import_options import ImportOptions
+from secondread.app.files.json_records import json_document, json_records, whole_text
+from secondread.app.files.records import CaseRecord, ScoreRecord
+from secondread.app.files.run_cases import score_value
 
 NO_ANSWER = "The export holds no answer for this case."
 _CHAT_KEYS = ("conversationid", "sessionid", "threadid")

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from app.files.cells import id_text
-from app.files.exports.common import (
+from secondread.app.files.cells import id_text
+from secondread.app.files.exports.common import (
     Export,
     UniqueNames,
     measured,
@@ -14,8 +14,8 @@ from app.files.exports.common import (
     settled,
     verdict_of,
 )
-from app.files.records import CaseRecord, RunRecord, ScoreRecord
-from app.files.run_columns import criterion_name
+from secondread.app.files.records import CaseRecord, RunRecord, ScoreRecord
+from secondread.app.files.run_columns import criterion_name
 
 # DeepEval's own checks in code, each with how its reasons begin. A team's metric can take any name.
 _CHECKS = {

@@ -4,15 +4,22 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from app.errors import Refusal
-from app.files import sources
-from app.files.cells import id_text, quoted
-from app.files.exports.common import Export, digest, group_repeats, measured, optional_text, settled
-from app.files.exports.inspect_scorers import Scorers
-from app.files.json_records import json_document
-from app.files.records import CaseRecord, RunRecord, ScoreRecord
-from app.files.run_cases import error_text, score_value
-from app.wording import counted
+from secondread.app.errors import Refusal
+from secondread.app.files import sources
+from secondread.app.files.cells import id_text, quoted
+from secondread.app.files.exports.common import (
+    Export,
+    digest,
+    group_repeats,
+    measured,
+    optional_text,
+    settled,
+)
+from secondread.app.files.exports.inspect_scorers import Scorers
+from secondread.app.files.json_records import json_document
+from secondread.app.files.records import CaseRecord, RunRecord, ScoreRecord
+from secondread.app.files.run_cases import error_text, score_value
+from secondread.app.wording import counted
 
 MAX_SAMPLE_BYTES = 100_000_000
 

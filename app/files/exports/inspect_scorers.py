@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from app.files.records import ScoreRecord
+from secondread.app.files.records import ScoreRecord
 
 # Inspect's own checks in code, each with the options that it takes.
 _CHECKS = {

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from os.path import commonprefix
 from typing import Any
 
-from app.files.cells import id_text
-from app.files.exports.common import Export, UniqueNames, measured, settled, slug
-from app.files.records import CaseRecord, RunRecord, ScoreRecord
+from secondread.app.files.cells import id_text
+from secondread.app.files.exports.common import Export, UniqueNames, measured, settled, slug
+from secondread.app.files.records import CaseRecord, RunRecord, ScoreRecord
 
 # A task can bring any metric, a model's too, so only the harness's own count as deterministic.
 _OF_TEXT = re.compile(

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from app.files.cells import id_text
-from app.files.exports.common import Export, measured, optional_text, settled
-from app.files.records import CaseRecord, RunRecord, ScoreRecord
-from app.files.run_cases import error_text
+from secondread.app.files.cells import id_text
+from secondread.app.files.exports.common import Export, measured, optional_text, settled
+from secondread.app.files.records import CaseRecord, RunRecord, ScoreRecord
+from secondread.app.files.run_cases import error_text
 
 
 def recognises(record: dict[str, Any]) -> bool:

@@ -3,12 +3,19 @@
 from collections.abc import Iterator
 from typing import Any
 
-from app.errors import Refusal
-from app.files.cells import id_text
-from app.files.exports.common import Export, UniqueNames, digest, group_repeats, settled, slug
-from app.files.exports.promptfoo_checks import provider_name, scores_of
-from app.files.records import CaseRecord, RunRecord
-from app.files.run_cases import error_text
+from secondread.app.errors import Refusal
+from secondread.app.files.cells import id_text
+from secondread.app.files.exports.common import (
+    Export,
+    UniqueNames,
+    digest,
+    group_repeats,
+    settled,
+    slug,
+)
+from secondread.app.files.exports.promptfoo_checks import provider_name, scores_of
+from secondread.app.files.records import CaseRecord, RunRecord
+from secondread.app.files.run_cases import error_text
 
 ERRORED = 2
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from app.files.exports.common import Export, optional_text, overall, verdict_of
-from app.files.records import ScoreRecord
-from app.files.run_columns import criterion_name
+from secondread.app.files.exports.common import Export, optional_text, overall, verdict_of
+from secondread.app.files.records import ScoreRecord
+from secondread.app.files.run_columns import criterion_name
 
 _DETERMINISTIC = re.compile(
     r"(i?contains|is-|rouge|trace-|perplexity|trajectory:(tool|step)-).*|equals|regex|starts-with"

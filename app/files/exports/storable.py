@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from app.files.case_checks import MAX_DEPTH
-from app.files.records import CaseRecord
+from secondread.app.files.case_checks import MAX_DEPTH
+from secondread.app.files.records import CaseRecord
 
 _HALF_A_PAIR = re.compile("[\ud800-\udfff]")
 _CONTENT = ("id", "input", "output", "expected", "error", "metadata", "group", "context", "steps")

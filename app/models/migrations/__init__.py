@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, Engine, inspect, text
 
-from app.errors import Outage, Refusal
-from app.models.engine import is_sqlite
+from secondread.app.errors import Outage, Refusal
+from secondread.app.models.engine import is_sqlite
 
 if TYPE_CHECKING:
     from alembic.config import Config

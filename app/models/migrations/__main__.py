@@ -1,4 +1,4 @@
-"""`python -m app.models.migrations "what changed"` drafts the next migration from the models."""
+"""Drafts the next migration: `python -m secondread.app.models.migrations "what changed"`."""
 
 import sys
 from pathlib import Path
@@ -6,9 +6,9 @@ from tempfile import TemporaryDirectory
 
 from alembic import command
 
-from app.config import Config
-from app.models.engine import connect
-from app.models.migrations import alembic_config, known_revisions
+from secondread.app.config import Config
+from secondread.app.models.engine import connect
+from secondread.app.models.migrations import alembic_config, known_revisions
 
 with TemporaryDirectory() as home, connect(Config(Path(home))).begin() as connection:
     config = alembic_config(connection)

@@ -2,8 +2,8 @@ from typing import Any, Literal
 
 from alembic import context
 
-from app.models import Base
-from app.models.base import Json
+from secondread.app.models import Base
+from secondread.app.models.base import Json
 
 
 def render_item(kind: str, item: Any, _context: Any) -> str | Literal[False]:

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Final, Literal
 
 from pydantic import Field
 
-from app.files.settings import Settings
-from app.models import CaseState
-from app.queues.strata import Band
-from app.results.facts import Bounds, Grouping, JudgeFacts, ScoreFacts, Unit
+from secondread.app.files.settings import Settings
+from secondread.app.models import CaseState
+from secondread.app.queues.strata import Band
+from secondread.app.results.evidence.facts import Bounds, Grouping, JudgeFacts, ScoreFacts, Unit
 
 FORMAT: Final = "secondread-decision-record"
 VERSION: Final = 2

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from app.errors import Refusal
-from app.files.settings import validate
-from app.results.gate import prevailing
-from app.results.records.replaying import policy_of, replay_decision
-from app.results.records.schema import VERSION, Evidence, Record
-from stats import Decision
+from secondread.app.errors import Refusal
+from secondread.app.files.settings import validate
+from secondread.app.results.gate.run_decision import prevailing
+from secondread.app.results.records.replay import policy_of, replay_decision
+from secondread.app.results.records.schema import VERSION, Evidence, Record
+from secondread.stats import Decision
 
 # Every key that a result had, at any depth. A replay's other keys came later.
 RESULT_KEYS = {

@@ -4,8 +4,8 @@ from importlib import import_module
 
 from flask import Blueprint
 
-MODULES = ["described", "executions", "gates", "labelling", "projects", "queues", "runs", "sheets"]
+MODULES = ["openapi", "executions", "gates", "labels", "projects", "queues", "runs", "sheets"]
 
 bp = Blueprint("api", __name__, url_prefix="/api/v1")
 for name in MODULES:
-    bp.register_blueprint(import_module(f"app.web.api.{name}").bp)
+    bp.register_blueprint(import_module(f"secondread.app.web.api.{name}").bp)

@@ -4,9 +4,9 @@ import orjson
 from flask import request
 from werkzeug.exceptions import RequestEntityTooLarge
 
-from app.errors import Refusal
-from app.files.json_records import has_too_many_parts
-from app.files.settings import Model, validate
+from secondread.app.errors import Refusal
+from secondread.app.files.json_records import has_too_many_parts
+from secondread.app.files.settings import Model, validate
 
 MAX_BODY_BYTES = 50_000_000
 # The escape for NUL, unless its backslash is itself escaped.

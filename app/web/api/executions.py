@@ -5,27 +5,27 @@ from typing import Any, Literal
 from flask import Blueprint, request
 from pydantic import Field
 
-from app.files.case_checks import CaseChecker
-from app.files.cells import Problems
-from app.files.import_options import ImportOptions
-from app.files.records import CaseRecord
-from app.files.settings import Settings
-from app.files.sources import MAX_CASES
-from app.harness.findings import Report
-from app.models import Run, RunState
-from app.projects import find_project
-from app.runs import diagnoses, executing, reading
-from app.web.access import Access, allow
-from app.web.api.bodies import json_body
-from app.web.api.described import describe
-from app.web.context import blindfold, db, run_at, viewer
+from secondread.app.files.case_checks import CaseChecker
+from secondread.app.files.cells import Problems
+from secondread.app.files.import_options import ImportOptions
+from secondread.app.files.records import CaseRecord
+from secondread.app.files.settings import Settings
+from secondread.app.files.sources import MAX_CASES
+from secondread.app.models import Run, RunState
+from secondread.app.projects import find_project
+from secondread.app.runs import diagnoses, executions, stored_cases
+from secondread.app.runs.diagnosis_report import Report
+from secondread.app.web.api.bodies import json_body
+from secondread.app.web.api.openapi import describe
+from secondread.app.web.shared.access import Access, allow
+from secondread.app.web.shared.context import blindfold, db, run_at, viewer
 
 bp = Blueprint("executions", __name__)
 
 
 class Batch(Settings):
     first: int = Field(ge=0)
-    cases: list[CaseRecord] = Field(max_length=executing.MOST_CASES_A_CALL)
+    cases: list[CaseRecord] = Field(max_length=executions.MOST_CASES_A_CALL)
 
 
 class End(Settings):
@@ -38,10 +38,12 @@ class Reruns(Settings):
 
 @bp.post("/projects/<project>/executions")
 @allow(Access.ADMIN)
-@describe(executing.Begun, takes=executing.Plan, status=201)
+@describe(executions.Begun, takes=executions.Plan, status=201)
 def begin(project: str) -> tuple[dict[str, Any], int]:
     """Begin or resume a run that the caller executes. Refused if it would exceed the quota."""
-    begun = executing.begin(db(), find_project(db(), project), json_body(executing.Plan), viewer())
+    begun = executions.begin(
+        db(), find_project(db(), project), json_body(executions.Plan), viewer()
+    )
     return begun.model_dump(), 201
 
 
@@ -55,17 +57,17 @@ def append(execution_id: int) -> dict[str, Any]:
     for number, case in enumerate(batch.cases, 1):
         checker.check(number, case)
     checker.finish()
-    return {"stored": executing.append(db(), execution_id, batch.first, batch.cases)}
+    return {"stored": executions.append(db(), execution_id, batch.first, batch.cases)}
 
 
 @bp.post("/executions/<int:execution_id>/end")
 @allow(Access.ADMIN)
-@describe(reading.RunFacts, takes=End)
+@describe(stored_cases.RunFacts, takes=End)
 def end(execution_id: int) -> dict[str, Any]:
     """End an execution in the state given."""
     hidden = blindfold()
-    run = executing.finish(db(), execution_id, RunState(json_body(End).state))
-    facts = reading.facts_of(run)
+    run = executions.finish(db(), execution_id, RunState(json_body(End).state))
+    facts = stored_cases.facts_of(run)
     if hidden.hides_figures(run):
         for criterion in facts.criteria:
             criterion.mean = None
@@ -74,12 +76,14 @@ def end(execution_id: int) -> dict[str, Any]:
 
 @bp.get("/projects/<project>/runs/<run>/answers")
 @allow(Access.ADMIN)
-@describe(reading.Answers, query={"start": "A position in the run.", "failed_on": "A criterion."})
+@describe(
+    stored_cases.Answers, query={"start": "A position in the run.", "failed_on": "A criterion."}
+)
 def answers(project: str, run: str) -> dict[str, Any]:
     """A page of scored cases from `start`: all, or those that `failed_on` a criterion."""
     start = min(request.args.get("start", 0, type=int), MAX_CASES)
     found = _visible_run(project, run)
-    page = reading.answers_of(db(), found, max(start, 0), request.args.get("failed_on"))
+    page = stored_cases.answers_of(db(), found, max(start, 0), request.args.get("failed_on"))
     return page.model_dump()
 
 

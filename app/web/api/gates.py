@@ -2,17 +2,17 @@ from typing import Any
 
 from flask import Blueprint, request
 
-from app.errors import Refusal
-from app.files.settings import Settings
-from app.models import Run
-from app.results.gate import gate, purpose_of
-from app.results.policies import PolicyText, stored_policy
-from app.results.records.making import decide_and_record
-from app.web.access import Access, allow
-from app.web.api import replies
-from app.web.api.bodies import json_body
-from app.web.api.described import describe
-from app.web.context import blindfold, db, run_at
+from secondread.app.errors import Refusal
+from secondread.app.files.settings import Settings
+from secondread.app.models import Run
+from secondread.app.results.gate.run_decision import gate, purpose_of
+from secondread.app.results.policy.versions import PolicyText, stored_policy
+from secondread.app.results.records.create import decide_and_record
+from secondread.app.web.api import replies
+from secondread.app.web.api.bodies import json_body
+from secondread.app.web.api.openapi import describe
+from secondread.app.web.shared.access import Access, allow
+from secondread.app.web.shared.context import blindfold, db, run_at
 
 bp = Blueprint("gates", __name__, url_prefix="/projects/<project>/runs/<run>")
 RECORD = {"record": "With `true`, the reply also holds the decision record."}

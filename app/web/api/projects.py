@@ -2,17 +2,17 @@ from typing import Any
 
 from flask import Blueprint
 
-from app.files.settings import Settings
-from app.models import Project
-from app.projects import add_project, all_projects, find_project
-from app.results.policies import save_policy, stored_policy
-from app.results.policy import Purpose
-from app.results.policy_trial import UnfitPolicy, can_try, suite_in_hand, try_policy
-from app.web.access import Access, allow
-from app.web.api import replies
-from app.web.api.bodies import json_body
-from app.web.api.described import describe
-from app.web.context import db, viewer
+from secondread.app.files.settings import Settings
+from secondread.app.models import Project
+from secondread.app.projects import add_project, all_projects, find_project
+from secondread.app.results.gate.policy_trial import UnfitPolicy, can_try, suite_in_hand, try_policy
+from secondread.app.results.policy.schema import Purpose
+from secondread.app.results.policy.versions import save_policy, stored_policy
+from secondread.app.web.api import replies
+from secondread.app.web.api.bodies import json_body
+from secondread.app.web.api.openapi import describe
+from secondread.app.web.shared.access import Access, allow
+from secondread.app.web.shared.context import db, viewer
 
 bp = Blueprint("projects", __name__, url_prefix="/projects")
 POLICY = "/<project>/policies/<any(release, compare):purpose>"

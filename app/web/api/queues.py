@@ -5,23 +5,23 @@ from flask import Blueprint
 from flask.typing import ResponseReturnValue
 from pydantic import Field
 
-from app.files.settings import Settings
-from app.projects import find_project
-from app.queues import managing, rounds
-from app.queues.closure import closing_effects
-from app.queues.describing import describe_queue
-from app.queues.finding import queues_of
-from app.queues.opening import draft_queue, open_queue
-from app.queues.spec import QueueSpec
-from app.results.exports import label_rows
-from app.web import exports
-from app.web.access import Access, allow
-from app.web.agreement import report_of
-from app.web.api import replies
-from app.web.api.bodies import json_body
-from app.web.api.described import describe
-from app.web.context import blindfold, db, queue_at, viewer
-from app.web.forms import page_of, this_url, whole_number
+from secondread.app.files.settings import Settings
+from secondread.app.projects import find_project
+from secondread.app.queues.create import draft_queue, open_queue
+from secondread.app.queues.queries import queues_of
+from secondread.app.queues.spec import QueueSpec
+from secondread.app.results.exports import label_rows
+from secondread.app.review import queue_changes, rounds
+from secondread.app.review.closing_effects import closing_effects
+from secondread.app.review.queue_description import describe_queue
+from secondread.app.web.api import replies
+from secondread.app.web.api.bodies import json_body
+from secondread.app.web.api.openapi import describe
+from secondread.app.web.queues import exports
+from secondread.app.web.results.agreement import report_of
+from secondread.app.web.shared.access import Access, allow
+from secondread.app.web.shared.context import blindfold, db, queue_at, viewer
+from secondread.app.web.shared.forms import page_of, this_url, whole_number
 
 bp = Blueprint("queues", __name__)
 LABELS_A_PAGE = 1_000
@@ -83,7 +83,7 @@ def effects_of_closing(queue_id: int) -> dict[str, Any]:
 def close(queue_id: int) -> dict[str, Any]:
     """Close a queue for good. Its labels still count."""
     effects = effects_of_closing(queue_id)
-    managing.close(db(), queue_at(queue_id), viewer())
+    queue_changes.close(db(), queue_at(queue_id), viewer())
     db().commit()
     return {**show(queue_id), **effects}
 

@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from app.models import RunState
-from stats import Decision
+from secondread.app.models import RunState
+from secondread.stats import Decision
 
 
 class Problem(BaseModel):

@@ -5,23 +5,23 @@ from flask import Blueprint, request
 from pydantic import Field, Json
 from sqlalchemy.orm import selectinload
 
-from app.errors import Refusal
-from app.files.import_options import ImportOptions
-from app.files.settings import Settings, validate
-from app.models import Run
-from app.projects import find_project
-from app.results.judges import judge_report
-from app.runs.browsing import CaseFilter
-from app.runs.describing import describe_run
-from app.runs.finding import runs_of
-from app.runs.importing import describe_import, import_runs
-from app.runs.reading import as_record
-from app.web.access import Access, allow
-from app.web.api import replies
-from app.web.api.described import describe
-from app.web.context import blindfold, db, run_at, viewer
-from app.web.forms import page_of, this_url
-from app.web.runs import requested_cases
+from secondread.app.errors import Refusal
+from secondread.app.files.import_options import ImportOptions
+from secondread.app.files.settings import Settings, validate
+from secondread.app.models import Run
+from secondread.app.projects import find_project
+from secondread.app.results.judges.report import judge_report
+from secondread.app.runs.case_filter import CaseFilter
+from secondread.app.runs.description import describe_run
+from secondread.app.runs.imports import describe_import, import_runs
+from secondread.app.runs.queries import runs_of
+from secondread.app.runs.stored_cases import as_record
+from secondread.app.web.api import replies
+from secondread.app.web.api.openapi import describe
+from secondread.app.web.runs.pages import requested_cases
+from secondread.app.web.shared.access import Access, allow
+from secondread.app.web.shared.context import blindfold, db, run_at, viewer
+from secondread.app.web.shared.forms import page_of, this_url
 
 bp = Blueprint("runs", __name__, url_prefix="/projects/<project>/runs")
 FILTERS = dict.fromkeys(CaseFilter.model_fields, "A filter, as on the run's page.")

@@ -7,16 +7,16 @@ from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
 from pydantic import BaseModel, Field
 
-from app.errors import Refusal
-from app.files.settings import Settings, validate
-from app.runs.importing import plain_filename
-from app.sheets.reading import Revision
-from app.sheets.repeats import AlreadyStored
-from app.sheets.returning import check_returned, keep_and_record
-from app.web import sheets
-from app.web.access import Access, allow
-from app.web.api.described import describe
-from app.web.context import db, viewer
+from secondread.app.errors import Refusal
+from secondread.app.files.settings import Settings, validate
+from secondread.app.review.sheets.incoming import Revision
+from secondread.app.review.sheets.revisions import AlreadyStored
+from secondread.app.review.sheets.vendor_uploads import check_returned, keep_and_record
+from secondread.app.runs.imports import plain_filename
+from secondread.app.web.api.openapi import describe
+from secondread.app.web.queues import sheets
+from secondread.app.web.shared.access import Access, allow
+from secondread.app.web.shared.context import db, viewer
 
 bp = Blueprint("sheets", __name__, url_prefix="/queues/<int:queue_id>")
 

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from app.models.migrations.cases_0002 import identify_and_group_cases
+from secondread.app.models.migrations.cases_0002 import identify_and_group_cases
 
 revision = "0002"
 down_revision = "0001"

@@ -1,0 +1,1 @@
+"""Commands on the workspace's queues."""

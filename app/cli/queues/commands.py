@@ -1,0 +1,136 @@
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+from sqlalchemy import select
+
+from secondread.app.cli.context import acting_admin, any_queue, local_session
+from secondread.app.cli.options import (
+    json_option,
+    project_option,
+    queue_argument,
+    server_option,
+    token_option,
+)
+from secondread.app.cli.output import say, say_json, warn
+from secondread.app.cli.queues.exports import export
+from secondread.app.cli.queues.sheets import sheet, upload
+from secondread.app.errors import Refusal
+from secondread.app.files.settings import parse_settings, read_settings_text
+from secondread.app.models import Queue, QueueStatus, Source
+from secondread.app.projects import find_project
+from secondread.app.queues.create import draft_queue, open_queue
+from secondread.app.queues.spec import QueueSpec
+from secondread.app.review import queue_changes, rounds
+from secondread.app.review.closing_effects import closing_effects
+from secondread.app.review.queue_description import describe_queue
+from secondread.app.wording import counted
+
+optional_actor = click.option("--as", "actor", metavar="USER", help="The admin to record it under.")
+
+
+@click.group(commands=[export, sheet, upload])
+def queue() -> None:
+    """Open, list, extend and close queues, and exchange their sheets."""
+
+
+@queue.command("open")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--as", "actor", metavar="USER", help="The admin who opens it. Not with --server.")
+@json_option
+@project_option
+@server_option
+@token_option
+def open_(
+    file: Path,
+    actor: str | None,
+    as_json: bool,
+    project: str,
+    server: str | None,
+    token: str | None,
+) -> None:
+    """Open the queue that a YAML FILE describes."""
+    spec = parse_settings(QueueSpec, read_settings_text(file), str(file))
+    project = spec.project or project
+    if server:
+        from secondread.app.cli.remote import Remote
+
+        settled = {"question", "scale", "labels"}
+        body = spec.model_dump(mode="json", exclude=settled, exclude_none=True)
+        opened = Remote(server, token).call("POST", "projects", project, "queues", json=body)
+    elif actor is None:
+        raise click.UsageError("Missing option '--as'.")
+    else:
+        with local_session() as session:
+            admin = acting_admin(session, actor)
+            draft = draft_queue(session, find_project(session, project), spec)
+            opened = {**describe_queue(open_queue(session, draft, admin)), "notices": draft.notices}
+    report_opened(opened, as_json)
+
+
+def report_opened(opened: dict[str, Any], as_json: bool) -> None:
+    for notice in opened["notices"]:
+        warn(f"Note: {notice}")
+    if as_json:
+        say_json(opened)
+    else:
+        say(
+            f"Opened queue {opened['id']}: {counted(opened['cases'], 'case')}, "
+            f"{counted(opened['labels_due'], 'label')} due."
+        )
+        say(f"Its page is {opened['url']}, and reviewers work at {opened['review_url']}.")
+
+
+@queue.command("list")
+@json_option
+@project_option
+def list_(as_json: bool, project: str) -> None:
+    """List the project's queues and local samples."""
+    with local_session() as session:
+        own = select(Queue).filter_by(project_id=find_project(session, project).id)
+        found = session.scalars(own.where(Queue.status != QueueStatus.OPENING).order_by(Queue.id))
+        queues = [describe_queue(one) for one in found.all()]
+    if as_json:
+        return say_json(queues)
+    for one in queues:
+        progress = f"{one['labels']:,} labels, {one['labels_due']:,} still due"
+        say(
+            f"{one['id']:>4}  {one['status']:<7}{one['source']:<8}"
+            f"{one['name']} ({one['run']}; {progress})"
+        )
+    return None if queues else say("There are no queues yet.")
+
+
+@queue.command()
+@queue_argument
+@click.option("--round", "round_number", type=click.IntRange(2, 30), help="By default, the next.")
+@optional_actor
+def extend(queue_id: int, round_number: int | None, actor: str | None) -> None:
+    """Draw a further round of a measurement sample."""
+    with local_session() as session:
+        found, admin = (
+            any_queue(session, queue_id),
+            acting_admin(session, actor) if actor else None,
+        )
+        added = rounds.extend(session, found, round_number or found.round + 1, admin)
+    say(f"Drew {added:,} more cases. The sample is now in round {found.round}.")
+    if found.source == Source.LOCAL:
+        say("To label them, run `review` or `labels export` as you did before.")
+
+
+@queue.command()
+@queue_argument
+@click.option("--yes", is_flag=True, help="Do not ask. With no terminal it never asks.")
+@optional_actor
+def close(queue_id: int, yes: bool, actor: str | None) -> None:
+    """Take no more labels, for good. It says first what that costs."""
+    with local_session() as session:
+        admin = acting_admin(session, actor) if actor else None
+        found = any_queue(session, queue_id)
+        for effect in closing_effects(session, found):
+            warn(effect)
+        if sys.stdin.isatty() and not (yes or click.confirm("Close it?", err=True)):
+            raise Refusal(f"Queue {queue_id} stays open.")
+        queue_changes.close(session, found, admin)
+    say(f"Closed queue {queue_id}.")

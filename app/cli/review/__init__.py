@@ -1,0 +1,1 @@
+"""Labelling a local sample, in the terminal or a spreadsheet."""

@@ -1,0 +1,105 @@
+"""Going through a local sample's cases, or its splits. Each answer is committed as it is given."""
+
+from sqlalchemy.orm import Session
+
+from secondread.app.cli.output import say
+from secondread.app.cli.review.screen import Screen, Undo, part
+from secondread.app.errors import Conflict
+from secondread.app.labels.case_view import view_case
+from secondread.app.labels.items import standing_labels
+from secondread.app.labels.record import AlreadyLabelled, Entry, record, undo
+from secondread.app.labels.resends import taken_back
+from secondread.app.models import Item, Queue, Resolution, Reviewer
+from secondread.app.queues.settings import settings_of
+from secondread.app.review import local_samples, resolutions
+
+
+def label_cases(
+    session: Session, screen: Screen, reviewer: Reviewer, items: list[int], *, second_opinion: bool
+) -> None:
+    """Until there are none left, or Quit is raised."""
+    queue, to_do = reviewer.queue, items[::-1]
+    try:
+        while to_do and (item := local_samples.take(session, reviewer, to_do[-1])):
+            # Someone in another terminal may have got there first.
+            if not (item.wanted or second_opinion):
+                to_do.pop()
+                continue
+            title = f"Case {queue.item_count - len(to_do) + 1:,} of {queue.item_count:,}"
+            try:
+                undone = taken_back(session, reviewer, item.id)
+                view = view_case(session, queue, item, reviewer.id)
+                given = screen.ask(title, view, note=undone.note if undone else "")
+                record(session, queue, [Entry(reviewer, item.id, given.answers, given.note)])
+            except Undo:
+                to_do += _take_back(session, reviewer)
+            except AlreadyLabelled as refusal:
+                say(f"Not saved: {refusal.message}")
+                to_do.pop()
+            else:
+                to_do.pop()
+            session.commit()
+            if not to_do and screen.wants_last_back():
+                to_do += _take_back(session, reviewer)
+                session.commit()
+    finally:
+        session.rollback()
+        if not to_do:
+            # The judge's report comes next, and no label may change in the light of it.
+            reviewer.undoable_item_id = None
+            session.commit()
+        local_samples.take(session, reviewer, None)
+
+
+def _take_back(session: Session, reviewer: Reviewer) -> list[int]:
+    try:
+        label = undo(session, reviewer)
+    except Conflict as refusal:
+        session.rollback()
+        say(refusal.message)
+        return []
+    say("Took back your last label.")
+    return [label.item_id]
+
+
+def resolve_splits(session: Session, screen: Screen, queue: Queue, name: str) -> None:
+    question, splits = (
+        settings_of(queue).question,
+        session.scalars(resolutions.awaiting(queue)).all(),
+    )
+    done, note = 0, ""
+    while done < len(splits):
+        item = splits[done]
+        said = "\n".join(
+            f"{one.reviewer.name}: {question.describe(one.answers[question.name])}  {one.note}"
+            for one in standing_labels(session, item)
+        )
+        title, view = f"Split {done + 1} of {len(splits)}", view_case(session, queue, item, None)
+        try:
+            given = screen.ask(title, view, part("Labels", said), note)
+        except Undo:
+            wants_back = True
+        else:
+            local_samples.settle(session, queue, item, given.answers, name, given.note)
+            session.commit()
+            done += 1
+            wants_back = done == len(splits) and screen.wants_last_back()
+        note = ""
+        if wants_back and not done:
+            say("There is nothing to undo.")
+        elif wants_back and (undone := _unresolve(session, queue, splits[done - 1])):
+            done -= 1
+            note = undone.note
+
+
+def _unresolve(session: Session, queue: Queue, item: Item) -> Resolution | None:
+    resolution = session.get_one(Resolution, item.resolution_id)
+    try:
+        resolutions.take_back(session, queue, item, resolution)
+    except Conflict as refusal:
+        session.rollback()
+        say(refusal.message)
+        return None
+    session.commit()
+    say("Took back your last resolution.")
+    return resolution

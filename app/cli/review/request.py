@@ -1,0 +1,180 @@
+"""What `review` and `labels export` are asked for, with what was left unsaid worked out."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+from sqlalchemy.orm import Session
+
+from secondread.app.cli.options import project_option
+from secondread.app.cli.results.gate import find_policy, policy_file, policy_option
+from secondread.app.errors import NotFound, Refusal
+from secondread.app.files.import_options import parse_scale
+from secondread.app.files.settings import parse_settings
+from secondread.app.projects import find_project
+from secondread.app.queues.create import check_complete
+from secondread.app.queues.queries import samples_on
+from secondread.app.results.gate.run_decision import gather_all, purpose_of
+from secondread.app.results.judges.report import policy_or_defaults
+from secondread.app.results.policy.schema import QUESTION_OF, Policy
+from secondread.app.runs.queries import find_run
+from secondread.app.runs.suite import Suite
+from secondread.app.wording import examples
+
+Scale = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Request:
+    run: str
+    criterion: str
+    sample: int | None
+    flagged: bool
+    scale: Scale | None
+    baseline: str | None
+    question: str | None
+    rubric: Path | None
+    more: bool
+    new: bool
+    second_opinion: bool
+    policy: Path | None
+    project: str
+
+    def command(self, *words: str) -> str:
+        """The `review` command on the same sample."""
+        options = {
+            "--criterion": self.criterion,
+            "--baseline": self.baseline,
+            "--question": self.question,
+            "--scale": self.scale and "{:g}:{:g}".format(*self.scale),
+            "--policy": self.policy and str(self.policy),
+            "--project": None if self.project == "default" else self.project,
+        }
+        given = [word for option, value in options.items() if value for word in (option, value)]
+        flags = ["--flagged"] * self.flagged
+        return shlex.join(["secondread", "review", self.run, *given, *flags, *words])
+
+
+def _scale(_context: click.Context, _option: click.Parameter, text: str | None) -> Scale | None:
+    if text is None:
+        return None
+    try:
+        return parse_scale(text)
+    except ValueError as error:
+        raise click.BadParameter(f"{error}.") from error
+
+
+def sample_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """One for each field of a Request."""
+    option = click.option
+    options = [
+        click.argument("run"),
+        option("--criterion", required=True, metavar="NAME", help="What is judged."),
+        option(
+            "--sample",
+            type=click.IntRange(1, 1_000_000),
+            metavar="N",
+            help="The cases to draw. By default, enough for the policy's thresholds.",
+        ),
+        option("--flagged", is_flag=True, help="The cases that the judge failed, not a sample."),
+        option("--scale", metavar="1:5", callback=_scale, help="Give scores, not verdicts."),
+        option("--baseline", metavar="RUN", help="Show this run's answers too, as A and B."),
+        option("--question", type=click.Choice(list(QUESTION_OF.values()))),
+        option("--rubric", type=click.Path(path_type=Path), help="A file that says how to judge."),
+        option("--more", is_flag=True, help="Draw a finished sample's next round."),
+        option("--new", is_flag=True, help="Draw another sample, read at a stricter confidence."),
+        option("--second-opinion", is_flag=True, help="Take the cases that others labelled too."),
+        policy_option,
+        project_option,
+    ]
+    for one in reversed(options):
+        command = one(command)
+    return command
+
+
+@dataclass(frozen=True)
+class Subject:
+    suite: Suite
+    question: str
+    scale: Scale | None
+    policy: Policy
+    # False where no policy has a rule to decide afterwards.
+    is_gated: bool
+
+
+def subject_of(session: Session, request: Request) -> Subject:
+    """A policy that could not be used is refused here, before anyone labels for it."""
+    if request.more + request.new + request.flagged > 1:
+        raise Refusal("Give only one of --more, --new and --flagged.")
+    project = find_project(session, request.project)
+    run = find_run(session, project, request.run)
+    baseline = find_run(session, project, request.baseline) if request.baseline else None
+    suite = Suite(run, baseline, request.criterion.strip())
+    check_complete(suite)
+    if not suite.criterion:
+        raise Refusal("--criterion: name what is judged, such as 'correct'.")
+    policy, is_gated = _policy(session, suite, request.policy)
+    question = request.question or _usual_question(session, suite, policy, request)
+    if (question in ("preference", "paired_verdict")) != bool(baseline):
+        raise Refusal("--baseline: preference and paired_verdict need one, and only they.")
+    if request.scale and question != "score":
+        raise Refusal(f"--scale: a {question} question takes none.")
+    return Subject(suite, question, request.scale, policy, is_gated)
+
+
+def _policy(session: Session, suite: Suite, path: Path | None) -> tuple[Policy, bool]:
+    try:
+        text = find_policy(session, suite.run, suite.baseline, path)
+    except NotFound:
+        # A comparison's policy has no rule for one run, but it does set the judge's bar.
+        other = policy_file(None, None if suite.baseline else suite.run)
+        if other is None:
+            return policy_or_defaults(session, suite.run), False
+        text = other
+    purpose = purpose_of(suite.baseline)
+    rules = parse_settings(Policy, text.text, text.source).rules
+    if rules and not any(rule.purpose == purpose for rule in rules):
+        return text.parse(rules[0].purpose), False
+    policy = text.parse(purpose)
+    gather_all(session, policy, text.source, Suite(suite.run, suite.baseline), with_local=True)
+    return policy, True
+
+
+def _usual_question(session: Session, suite: Suite, policy: Policy, request: Request) -> str:
+    if request.scale:
+        return "score"
+    name = suite.criterion or ""
+    fitting = ("preference", "paired_verdict") if suite.baseline else ("verdict", "score")
+    begun = [
+        queue
+        for question in fitting
+        for queue in samples_on(session, suite.run, suite.baseline, name, question, local=True)
+        if queue.is_open
+    ]
+    scored = suite.run.criterion(name)
+    declared = [QUESTION_OF[metric.type] for metric in policy.metrics if metric.criterion == name]
+    judge_passes = scored and not (scored.numeric or scored.deterministic)
+    reads_verdicts = any(
+        rule.judge_bias_bar or (rule.kind and judge_passes)
+        for rule in policy.rules
+        if rule.metric == name
+    )
+    likely = [
+        *(queue.question_type for queue in begun if queue.wanted and not request.flagged),
+        # The gate names every question but a verdict in the command that it prints.
+        *(["verdict"] if request.sample and "verdict" in declared else []),
+        *([fitting[scored.numeric]] if scored and not suite.baseline else []),
+        *declared,
+        *(["paired_verdict"] if reads_verdicts else []),
+        *(queue.question_type for queue in begun),
+    ]
+    known = [one.name for one in suite.run.criteria] + [one.criterion for one in policy.metrics]
+    if known and not (likely or scored or request.sample):
+        raise Refusal(
+            f"--criterion: neither the run nor the policy knows '{name}' (they have: "
+            f"{examples(sorted(set(known)))}). To label it all the same, give --sample N."
+        )
+    return next((question for question in likely if question and question in fitting), fitting[0])

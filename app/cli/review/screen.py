@@ -1,0 +1,147 @@
+"""A case in the terminal, a screenful at a time, and the keys that answer it."""
+
+import shutil
+import sys
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from secondread.app.cli.output import printable, say
+from secondread.app.cli.review.keyboard import Keyboard
+from secondread.app.content import as_text
+from secondread.app.labels.case_state import Answers
+from secondread.app.labels.case_view import CaseView
+from secondread.app.models import Queue
+from secondread.app.questions import CANT_TELL, Option
+from secondread.app.questions.text import clean_text
+from secondread.app.queues.settings import settings_of
+
+WIDEST = 100
+LINES_FOR_THE_PROMPT = 5
+SECONDS_TO_UNDO_THE_LAST = 5
+
+
+class Quit(Exception):
+    """The reviewer has had enough for now."""
+
+
+class Undo(Exception):
+    """The reviewer wants their last label back."""
+
+
+@dataclass(frozen=True)
+class Given:
+    answers: Answers
+    note: str
+
+
+def part(title: str, text: str) -> list[str]:
+    """A bar before each line keeps users' text from passing for a heading or a prompt."""
+    width = max(20, min(shutil.get_terminal_size().columns, WIDEST) - 2)
+    lines = [
+        piece
+        for line in printable(text).split("\n")
+        for piece in textwrap.wrap(line, width, tabsize=4, break_on_hyphens=False) or [""]
+    ]
+    return [title, *(f"│ {line}" for line in lines), ""]
+
+
+def case_lines(view: CaseView) -> list[str]:
+    lines = part("Input", as_text(view.input))
+    if view.expected is not None:
+        lines += part("Expected", as_text(view.expected))
+    titles = ["Answer A", "Answer B"] if len(view.outputs) > 1 else ["Answer"]
+    for index, (title, output) in enumerate(zip(titles, view.outputs, strict=True)):
+        text = as_text(output)
+        lines += part(title if text.strip() else f"{title} (empty)", text)
+        for judged in view.judged[index : index + 1]:
+            said = f"{judged.judge}: {judged.verdict}\n{judged.reason or ''}"
+            lines += part("The judge", said.strip())
+    return lines
+
+
+class Screen:
+    def __init__(self, keys: Keyboard, queue: Queue) -> None:
+        self._keys, self._question = keys, settings_of(queue).question
+        self._rubric = part("Rubric", queue.rubric or self._question.prompt)
+        self._options = [*self._question.options, Option(CANT_TELL, "Can't tell", "c")]
+        self._unread: list[str] = []
+        self._note = ""
+        if queue.rubric:
+            say("\n".join(["", *self._rubric[:-1]]))
+
+    def ask(self, title: str, view: CaseView, after: Sequence[str] = (), note: str = "") -> Given:
+        """Show a case and wait for its answer. Raises Quit or Undo."""
+        say(f"\n── {title} · {' '.join(view.key.split())} ──", bold=True)
+        self._unread, self._note = [*case_lines(view), *after], note
+        self._show_more()
+        if note:
+            say("\n".join(part("Your note, which is kept", note)))
+        self._keys.note_new_case()
+        while True:
+            given = [self._answer(side) for side in self._question.parts]
+            try:
+                answer = self._question.parse(given, view.shown)
+            except ValueError as error:
+                say(f"Not saved: {error}.")
+            else:
+                return Given({self._question.name: answer}, self._note)
+
+    def wants_last_back(self) -> bool:
+        seconds = SECONDS_TO_UNDO_THE_LAST
+        prompt = f"\nThat was the last case.  [u] undo, within {seconds} seconds  [Enter] finish"
+        return self._keys.key_within(seconds, prompt) == "u"
+
+    def _answer(self, side: str) -> str:
+        by_key = {option.key: option for option in self._options}
+        self._prompt(side)
+        while True:
+            try:
+                key = self._keys.key()
+                starts_number = not self._question.options and key in tuple("0123456789-.,")
+                if (key in by_key or starts_number) and self._keys.came_too_soon():
+                    say("This case is not answered yet. Read it, then answer.")
+                    continue
+                if key in by_key:
+                    say(f"→ {by_key[key].label}")
+                    return by_key[key].value
+                if starts_number:
+                    return self._keys.line(key)
+                if self._obey(key):
+                    self._prompt(side)
+            except EOFError:
+                raise Quit from None
+
+    def _obey(self, key: str) -> bool:
+        if key in ("q", "u"):
+            raise Quit if key == "q" else Undo
+        if key == "r":
+            say("\n".join(self._rubric))
+        elif key == "n":
+            say("Note, then Enter:")
+            try:
+                self._note = clean_text(self._keys.line())
+            except ValueError as error:
+                say(f"The note cannot be kept: {error}.")
+        elif key in (" ", "\n") and self._unread:
+            self._show_more()
+        else:
+            return False
+        return True
+
+    def _show_more(self) -> None:
+        room = len(self._unread)
+        if sys.stdout.isatty() and sys.stdin.isatty():
+            room = max(5, shutil.get_terminal_size().lines - LINES_FOR_THE_PROMPT)
+        shown, self._unread = self._unread[:room], self._unread[room:]
+        say("\n".join(shown))
+        if not any(self._unread):
+            self._unread = []
+
+    def _prompt(self, side: str) -> None:
+        if self._unread:
+            say(f"… {len(self._unread):,} more lines: press Space", reverse=True)
+        say(f"{self._question.prompt}{f' Answer {side}:' if side else ''}", bold=True)
+        typed = [] if self._question.options else ["a number and Enter"]
+        keys = [f"[{option.key}] {option.label.lower()}" for option in self._options]
+        say("  ".join([*typed, *keys, " [n] note  [u] undo  [r] rubric  [q] quit"]))

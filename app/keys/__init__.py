@@ -1,1 +1,0 @@
-"""Answer keys: the right verdicts on some answers, against which reviewers are measured."""

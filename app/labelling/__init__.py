@@ -1,1 +1,0 @@
-"""A label's way through: serving a case, recording the label, and reading the case."""

@@ -1,0 +1,54 @@
+"""Handing out cases, one at a time."""
+
+from sqlalchemy import ColumnElement
+from sqlalchemy.orm import Session
+
+from secondread.app import clock
+from secondread.app.labels import leases
+from secondread.app.labels.availability import first_free
+from secondread.app.labels.blindness import blindfold_of
+from secondread.app.labels.quotas import better_case
+from secondread.app.models import Item, Lane, Reviewer
+from secondread.app.queues.lock import lock_queue
+
+
+def claim_next(session: Session, reviewer: Reviewer) -> Item | None:
+    """The case that the reviewer holds, or else the next that is free for them."""
+    lock_queue(session, reviewer.queue_id)
+    queue = reviewer.queue
+    if not (queue.is_open and reviewer.active) or reviewer.at_quota:
+        return None
+    blindfold = None
+    if not queue.is_blind and reviewer.account:
+        blindfold = blindfold_of(session, reviewer.account) or None
+    if reviewer.held_item_id is not None:
+        held = session.get_one(Item, reviewer.held_item_id)
+        if held.wanted and not (blindfold and blindfold.hides_item(session, held)):
+            reviewer.held_since = clock.now()
+            return held
+        leases.release(session, reviewer)
+
+    allowed = blindfold.shows_item() if blindfold else None
+    item = _take(session, reviewer, (Lane.RETURNED, Lane.FRESH), allowed)
+    if item is None:
+        leases.release_expired(session, queue)
+        item = _take(session, reviewer, tuple(Lane), allowed)
+    return item
+
+
+def _take(
+    session: Session,
+    reviewer: Reviewer,
+    lanes: tuple[Lane, ...],
+    allowed: ColumnElement[bool] | None,
+) -> Item | None:
+    item, cursors = first_free(session, reviewer, lanes, allowed)
+    better = better_case(session, reviewer, item, allowed) if item else None
+    # Cases that are only held back or passed over must be met again later.
+    if better:
+        item = better
+    elif allowed is None:
+        reviewer.cursors = cursors
+    if item:
+        leases.hold(reviewer, item)
+    return item

@@ -1,0 +1,77 @@
+"""What is left for a reviewer. Nothing here writes."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, bindparam, select
+from sqlalchemy.orm import Session
+
+from secondread.app import clock
+from secondread.app.models import IS_FREE, Item, Label, Lane, Reviewer
+
+UNDO_WINDOW = timedelta(seconds=60)
+
+_UNLABELLED = ~(
+    select(Label.id)
+    .where(Label.item_id == Item.id, Label.reviewer_id == bindparam("reviewer_id"), Label.standing)
+    .exists()
+)
+_NEXT = (
+    select(Item)
+    .where(Item.queue_id == bindparam("queue_id"), IS_FREE, Item.lane == bindparam("lane"))
+    .where(Item.turn > bindparam("after"), Item.id != bindparam("last_labelled"), _UNLABELLED)
+    .order_by(Item.turn)
+    .limit(1)
+)
+_HELD = (
+    select(Item.id)
+    .join(Reviewer, Reviewer.held_item_id == Item.id)
+    .where(Reviewer.queue_id == bindparam("queue_id"), Item.wanted > 0, _UNLABELLED)
+    .limit(1)
+)
+
+
+def first_free(
+    session: Session,
+    reviewer: Reviewer,
+    lanes: Iterable[Lane],
+    allowed: ColumnElement[bool] | None = None,
+) -> tuple[Item | None, list[int]]:
+    """The reviewer's next case in these lanes, and where their cursors stand once they take it."""
+    query: Select[Any] = _NEXT if allowed is None else _NEXT.where(allowed)
+    cursors, last_turn = list(reviewer.cursors), reviewer.queue.turns
+    last = reviewer.undoable_item_id or 0
+    who = {"queue_id": reviewer.queue_id, "reviewer_id": reviewer.id, "last_labelled": last}
+    # The case just labelled is never the next, so its changes can wait for the commit's flush.
+    stale = any(isinstance(row, Item) and row.id != last for row in session.dirty)
+    for lane in lanes:
+        if cursors[lane] < last_turn:
+            place = {**who, "lane": lane.value, "after": cursors[lane]}
+            item = session.scalar(query, place, execution_options={"autoflush": stale})
+            cursors[lane] = item.turn if item else last_turn
+            if item:
+                return item, cursors
+    return None, cursors
+
+
+def has_work(session: Session, reviewer: Reviewer) -> bool:
+    """Whether a case could still be theirs, counting those that others hold and may abandon."""
+    if not (reviewer.active and reviewer.queue.is_open and reviewer.queue.wanted):
+        return False
+    if reviewer.at_quota:
+        return False
+    who = {"queue_id": reviewer.queue_id, "reviewer_id": reviewer.id}
+    return bool(first_free(session, reviewer, Lane)[0] or session.scalar(_HELD, who))
+
+
+def cases_left(reviewer: Reviewer) -> int:
+    """The most that could still come to them, boosts aside."""
+    queue = reviewer.queue
+    limit = queue.item_count if reviewer.quota is None else min(queue.item_count, reviewer.quota)
+    return max(0, min(queue.wanted, limit - reviewer.labelled)) if queue.is_open else 0
+
+
+def can_undo(reviewer: Reviewer) -> bool:
+    recent = reviewer.last_label_at and clock.now() - reviewer.last_label_at <= UNDO_WINDOW
+    return bool(reviewer.undoable_item_id and recent and reviewer.queue.is_open)

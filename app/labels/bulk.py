@@ -1,0 +1,107 @@
+"""A sheet's worth of labels. They pass the same rules as one key press, but before the lock.
+
+The rules run on rows of a session of their own, which is closed without writing. So a preview
+costs reviewers no wait, and storing costs them only the writes.
+"""
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+import orjson
+from sqlalchemy import insert
+from sqlalchemy.orm import Session
+
+from secondread.app.errors import Conflict, Refusal
+from secondread.app.labels.case_state import Reading
+from secondread.app.labels.items import AnyLabel, ItemReader, NewLabel
+from secondread.app.labels.leases import mark_shown
+from secondread.app.labels.record import Entry, check_open, items_of, record_one
+from secondread.app.models import Account, Item, Label, Queue, Source, Upload
+from secondread.app.queues.lock import lock_queue
+
+
+class _RememberingReader(ItemReader):
+    """Most of a sheet's cases have the same few combinations of labels."""
+
+    def __init__(self, session: Session, queue: Queue) -> None:
+        super().__init__(session, queue)
+        self._readings: dict[bytes, Reading] = {}
+
+    def read(self, item: Item, labels: Sequence[AnyLabel], leases: int | None = None) -> Reading:
+        case = (item.required_annotations, item.boosted, item.resolution_id, item.leases, leases)
+        key = orjson.dumps([case, [(label.reviewer_id, label.answers) for label in labels]])
+        if key not in self._readings:
+            self._readings[key] = super().read(item, labels, leases)
+        return self._readings[key]
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A batch's rows all stay in use, and searching them for garbage takes 40% of its time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+class Batch:
+    """Labels that are checked and not yet stored.
+
+    `refused` has the index and cause of each entry that cannot be. `states` (of the cases that it
+    labels) and `still_due` are as they will be once it is stored.
+    """
+
+    def __init__(self, session: Session, queue: Queue, entries: Sequence[Entry]) -> None:
+        self._session = session
+        self._queue = queue
+        self.entries = entries
+        self._work_out()
+
+    @_collector_paused()
+    def store(self, *, by: Account | None = None, upload: Upload | None = None) -> None:
+        session, queue = self._session, self._queue
+        lock_queue(session, queue.id)
+        # Only a local sample has both sheets and leases, and a lease leaves the version as it is.
+        if queue.version != self._version or queue.source == Source.LOCAL:
+            self._work_out()
+        if self.refused:
+            causes = [refusal.message for _, refusal in self.refused]
+            raise Conflict("The queue has changed meanwhile, and no label was stored.", causes)
+        with self._side_session() as side:
+            side.add_all(self._changed)
+            side.flush()
+        source = {"recorded_by_id": by and by.id, "upload_id": upload and upload.id}
+        rows = [vars(label) | source for label in self._labels]
+        session.connection().execute(insert(Label), rows)
+        session.expire_all()
+        mark_shown(queue)
+        queue.version += 1
+
+    def _side_session(self) -> Session:
+        """A session in the caller's transaction, whose rows the caller's commit does not write."""
+        return Session(self._session.connection(), autoflush=False)
+
+    @_collector_paused()
+    def _work_out(self) -> None:
+        with self._side_session() as side:
+            queue = side.get_one(Queue, self._queue.id)
+            check_open(queue)
+            self._version = queue.version
+            reviewers = {reviewer.id: reviewer for reviewer in queue.reviewers}
+            items = items_of(side, self.entries)
+            reader = _RememberingReader(side, queue)
+            self._labels: list[NewLabel] = []
+            self.refused: list[tuple[int, Refusal]] = []
+            for index, entry in enumerate(self.entries):
+                own = replace(entry, reviewer=reviewers[entry.reviewer.id])
+                item, labels = items.get(entry.item_id, (None, []))
+                try:
+                    self._labels.append(record_one(reader, own, item, labels))
+                except Refusal as refusal:
+                    self.refused.append((index, refusal))
+            self._changed = list(side.dirty)
+            self.states = [item.state for item, _ in items.values()]
+            self.still_due = queue.wanted

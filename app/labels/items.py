@@ -1,0 +1,110 @@
+"""Keeping each item in step with its standing labels."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from sqlalchemy import bindparam, select
+from sqlalchemy.orm import Session
+
+from secondread.app.labels.case_state import Answers, Reading, fills_a_place, read_case
+from secondread.app.labels.lanes import set_places
+from secondread.app.models import Item, Label, Queue, Resolution, Reviewer, Source
+from secondread.app.models.bulk import in_chunks
+from secondread.app.queues.settings import settings_of
+
+_WITH_LABELS = (
+    select(Item, Label)
+    .outerjoin(Label, (Label.item_id == Item.id) & Label.standing)
+    .where(Item.id.in_(bindparam("ids", expanding=True)))
+    .order_by(Label.id)
+)
+_ACTIVE = select(Reviewer.id).where(Reviewer.queue_id == bindparam("queue_id"), Reviewer.active)
+
+
+@dataclass
+class NewLabel:
+    """The columns of a label that is not stored yet. It is far quicker to make than a `Label`."""
+
+    queue_id: int
+    item_id: int
+    reviewer_id: int
+    answers: Answers
+    note: str
+    candidate_first: bool | None
+    from_boost: bool
+    created_at: datetime
+    replaces_id: int | None = None
+    seconds: float | None = None
+
+
+AnyLabel = Label | NewLabel
+
+
+def load_items(session: Session, ids: Iterable[int]) -> dict[int, tuple[Item, list[Label]]]:
+    """Items by id, each with its standing labels, oldest first."""
+    loaded: dict[int, tuple[Item, list[Label]]] = {}
+    for chunk in in_chunks(ids):
+        for item, label in session.execute(_WITH_LABELS, {"ids": chunk}):
+            _, labels = loaded.setdefault(item.id, (item, []))
+            if label is not None:
+                labels.append(label)
+    return loaded
+
+
+def standing_labels(session: Session, item: Item) -> list[Label]:
+    return load_items(session, [item.id])[item.id][1]
+
+
+class ItemReader:
+    """Reads the items of one queue, within one transaction."""
+
+    def __init__(self, session: Session, queue: Queue) -> None:
+        self.session, self.queue, self.settings = session, queue, settings_of(queue)
+
+    def read(self, item: Item, labels: Sequence[AnyLabel], leases: int | None = None) -> Reading:
+        settings = self.settings
+        filled = sum(fills_a_place(settings, label.answers) for label in labels)
+        taken = filled + (item.leases if leases is None else leases)
+        most = settings.due_count(item.required_annotations, boosted=True)
+        resolution = (
+            self.session.get(Resolution, item.resolution_id) if item.resolution_id else None
+        )
+        return read_case(
+            settings,
+            [label.answers for label in labels],
+            required=item.required_annotations,
+            reviewers_left=self._reviewers_left(item, labels, most) if filled < most else 0,
+            keep_boost=item.boosted and taken > item.required_annotations,
+            resolution=resolution.answers if resolution else None,
+        )
+
+    def update(self, item: Item, labels: Sequence[AnyLabel], leases: int | None = None) -> None:
+        leases = item.leases if leases is None else leases
+        reading = self.read(item, labels, leases)
+        item.state, item.value = reading.state.value, reading.value
+        item.filled, item.agreement = reading.filled, reading.agreement
+        item.boosted = reading.boosted
+        set_places(self.queue, item, wanted=reading.wanted, leases=leases)
+
+    def _reviewers_left(self, item: Item, labels: Sequence[AnyLabel], most: int) -> int:
+        if not labels:
+            return item.required_annotations
+        queue = self.queue
+        if queue.source == Source.LOCAL or not (queue.is_open or queue.is_measurement):
+            return 0
+        present = len(self._active.difference(label.reviewer_id for label in labels))
+        # Removing a reviewer leaves a vacancy, and lowers no case's due count.
+        return max(present, most - len(labels))
+
+    @cached_property
+    def _active(self) -> set[int]:
+        return set(self.session.connection().scalars(_ACTIVE, {"queue_id": self.queue.id}))
+
+
+def reread_items(session: Session, queue: Queue, items: Sequence[Item]) -> None:
+    reader = ItemReader(session, queue)
+    for item, labels in load_items(session, [item.id for item in items]).values():
+        reader.update(item, labels)
+    queue.version += 1

@@ -1,0 +1,104 @@
+"""What the blind queues that someone has yet to finish hide from them."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, SQLColumnExpression, and_, exists, or_, select, true
+from sqlalchemy.orm import Session, aliased
+
+from secondread.app.errors import Forbidden
+from secondread.app.memory import remembered
+from secondread.app.models import (
+    Case,
+    Item,
+    Queue,
+    Run,
+)
+
+_BlindItem = aliased(Item)
+
+
+@dataclass(frozen=True)
+class Blindfold:
+    """False when it hides nothing."""
+
+    queues: tuple[Queue, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.queues)
+
+    def shows(self, fingerprint: SQLColumnExpression[int | None] | int) -> ColumnElement[bool]:
+        """A condition that holds for an answer that the viewer may know about."""
+        if not self.queues:
+            return true()
+        blind = _BlindItem
+        # Adding zero keeps the planner on the fingerprint's index, not on a million-row queue's.
+        drawn = select(blind.id).where((blind.queue_id + 0).in_(queue.id for queue in self.queues))
+        as_candidate = drawn.where(blind.fingerprint == fingerprint).exists()
+        as_baseline = drawn.where(blind.baseline_fingerprint == fingerprint).exists()
+        return and_(~as_candidate, ~as_baseline)
+
+    def shows_item(self) -> ColumnElement[bool]:
+        return and_(self.shows(Item.fingerprint), self.shows(Item.baseline_fingerprint))
+
+    def shows_case(self) -> ColumnElement[bool]:
+        # Gaps in the list would give away a draw that can still be voided and drawn again.
+        unseen = [queue for queue in self.queues if queue.shown_at is None]
+        if not unseen:
+            return self.shows(Case.fingerprint)
+        veiled = select(Run.id).where(Run.answers_digest.in_(_digests(unseen)))
+        return and_(self.shows(Case.fingerprint), Case.run_id.not_in(veiled))
+
+    def hides_item(self, session: Session, item: Item) -> bool:
+        shown = select(Item.id).where(Item.id == item.id, self.shows_item())
+        return bool(self) and session.scalar(shown) is None
+
+    def hides_case(self, session: Session, case: Case) -> bool:
+        this = select(Case.key).where(Case.run_id == case.run_id, Case.position == case.position)
+        return bool(self) and session.scalar(this.where(self.shows_case())) is None
+
+    def hides_figures(self, *runs: Run | None) -> bool:
+        """Figures move with each label and verdict, so they tell of any hidden answer in them."""
+        return any(_has_answer_of(queue, run) for queue in self.queues for run in runs if run)
+
+    def hides_queue(self, queue: Queue) -> bool:
+        return self.hides_figures(queue.run, queue.baseline)
+
+    def check_whole_queue(self, queue: Queue) -> None:
+        """For a file of a queue's cases, which would mislead if rows were left out of it."""
+        if self.hides_queue(queue):
+            raise self.refusal()
+
+    @property
+    def reason(self) -> str:
+        names = ", ".join(f"“{queue.name}”" for queue in self.queues)
+        verb = "is" if len(self.queues) == 1 else "are"
+        return f"Hidden while you still have cases to label in {names}, which {verb} blind."
+
+    def refusal(self) -> Forbidden:
+        return Forbidden(self.reason)
+
+
+def _digests(queues: list[Queue]) -> set[str | None]:
+    return {run.answers_digest for queue in queues for run in (queue.run, queue.baseline) if run}
+
+
+def _has_answer_of(queue: Queue, run: Run) -> bool:
+    if run.answers_digest in _digests([queue]):
+        return True
+
+    def look() -> bool:
+        same = or_(
+            Item.fingerprint == Case.fingerprint, Item.baseline_fingerprint == Case.fingerprint
+        )
+        item = (Item.queue_id == queue.id, Item.case_key == Case.key, same)
+        case = (Case.run_id == run.id, *item)
+        # Walk the smaller of the two, and look each up in the other.
+        if run.case_count < queue.item_count:
+            shared = select(Case.key).where(case[0], exists().where(*item))
+        else:
+            shared = select(Item.case_key).where(item[0], exists().where(*case))
+        return Session.object_session(queue).scalar(shared.limit(1)) is not None  # type: ignore[union-attr]
+
+    return remembered(
+        ("shares", queue.coin_secret, queue.item_count, run.uid, run.case_count), look
+    )

@@ -1,0 +1,268 @@
+"""Opening a queue: everything is checked and drawn first, and only then stored."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from secrets import token_hex
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from secondread.app.errors import Refusal
+from secondread.app.models import (
+    Account,
+    Case,
+    CaseState,
+    Item,
+    Lane,
+    Project,
+    Queue,
+    QueueKind,
+    QueueStatus,
+    Reviewer,
+    Run,
+    Source,
+)
+from secondread.app.models.bulk import insert_rows, tell_planner
+from secondread.app.names import clean_name
+from secondread.app.queues.blindfold import Blindfold
+from secondread.app.queues.coverage import (
+    boost_notices,
+    check_capacity,
+    draw_overlap,
+    quotas_could_strand,
+)
+from secondread.app.queues.group_picks import picked_cases
+from secondread.app.queues.history import log_event
+from secondread.app.queues.queries import samples_on
+from secondread.app.queues.resolvers import resolver_notices
+from secondread.app.queues.reviewers import (
+    NoResolver,
+    announce,
+    check_resolver,
+    coverage_notices,
+    lacks_resolver,
+    name_reviewers,
+    settle_rules,
+)
+from secondread.app.queues.sampling import (
+    Sample,
+    criterion_notices,
+    draw_round,
+    pick_cases,
+    plan_sample,
+)
+from secondread.app.queues.settings import QueueSettings, settings_of
+from secondread.app.queues.spec import QueueSpec
+from secondread.app.queues.strata import as_stored
+from secondread.app.runs.queries import find_run
+from secondread.app.runs.suite import Suite, SuiteCase
+from secondread.app.wording import counted
+
+BATCH = 5_000
+_ITEM_COLUMNS = (
+    *("case_key", "position", "fingerprint", "baseline_position", "baseline_fingerprint"),
+    *("identity", "baseline_identity", "group_size"),
+    *("queue_id", "stratum", "round", "overlap", "required_annotations", "wanted", "free", "turn"),
+    *("lane", "boosted", "filled", "leases", "state"),
+)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A queue that could be opened. Its seed is new each time, so a draft predicts no draw."""
+
+    spec: QueueSpec
+    suite: Suite
+    source: Source
+    settings: QueueSettings
+    reviewers: list[Reviewer]
+    seed: str
+    sample: Sample | None
+    cases: list[tuple[SuiteCase, int]]
+    overlap: set[str]
+    notices: list[str]
+
+    @property
+    def cases_by_due(self) -> Counter[int]:
+        plain = Counter({self.settings.due: len(self.cases) - len(self.overlap)})
+        return plain + Counter({self.settings.most_due: len(self.overlap)})
+
+    @property
+    def labels_due(self) -> int:
+        return sum(due * count for due, count in self.cases_by_due.items())
+
+
+def draft_queue(
+    session: Session,
+    project: Project,
+    spec: QueueSpec,
+    *,
+    blindfold: Blindfold | None = None,
+    local: bool = False,
+    seed: str | None = None,
+) -> Draft:
+    """No user can give the `seed`, which would let them choose the sample. The demo does."""
+    source = Source.LOCAL if local else Source.VENDOR if spec.vendor_annotators else Source.MEMBERS
+    suite = suite_of(session, project, spec)
+    reviewers = name_reviewers(session, spec, source)
+    settings = settle_rules(spec, project, source, len(reviewers))
+    notices = coverage_notices(spec, settings, reviewers)
+    if not settings.can_split and lacks_resolver(session, settings, reviewers):
+        notices.append(
+            "Everyone who may adjudicate is a reviewer, and nobody resolves a case that they "
+            "labelled. Some routed cases may have to wait for another admin."
+        )
+    seed, total, sample = seed or token_hex(16), suite.total(session), None
+    if spec.kind == QueueKind.MEASUREMENT:
+        _check_reading(session, suite, settings, local)
+        notices += criterion_notices(suite)
+        _check_size(spec, total)
+        answered, groups = picked_cases(session, suite, seed)
+        sample = plan_sample(spec, suite, _some(answered), groups)
+        if suite.is_grouped:
+            notices.append(
+                f"The cases form {counted(groups, 'group')}, and a sample takes at most one "
+                "case from each."
+            )
+        cases = draw_round(seed, sample, answered, 1)
+    else:
+        visible = (blindfold or Blindfold()).shows_case()
+        if spec.filter and blindfold and blindfold.hides_figures(suite.run):
+            notices.append("The filter left out the cases that you are still blind to.")
+        cases = [(case, 0) for case in _some(pick_cases(session, spec, suite, visible, seed))]
+    if spec.sample and len(cases) < spec.sample:
+        notices.append(f"Only {len(cases):,} cases can be labelled, so the queue holds them all.")
+    overlap = overlap_of(session, spec, suite.run, [case.key for case, _ in cases], seed)
+    draft = Draft(spec, suite, source, settings, reviewers, seed, sample, cases, overlap, notices)
+    if not local:
+        notices += resolver_notices(session, settings, reviewers, [c.fingerprint for c, _ in cases])
+        quotas = [reviewer.quota for reviewer in reviewers]
+        check_capacity(draft.cases_by_due, quotas)
+        notices.extend(boost_notices(settings.coverage, draft.cases_by_due, quotas))
+        if overlap and quotas_could_strand(settings.most_due, draft.labels_due, quotas):
+            settings.overlap_first = True
+            cases.sort(key=lambda drawn: drawn[0].key not in overlap)
+            if spec.num_annotators_per_item.min:
+                notices.append("With quotas this tight, the overlap sample goes before `min`.")
+    return draft
+
+
+def open_queue(session: Session, draft: Draft, by: Account | None) -> Queue:
+    """Store the draft, and commit."""
+    spec, suite, settings, sample = draft.spec, draft.suite, draft.settings, draft.sample
+    if draft.source != Source.LOCAL:
+        try:
+            check_resolver(session, settings, draft.reviewers)
+        except NoResolver:
+            if not spec.open_without_resolver:
+                raise
+    usual_name = f"{spec.kind.capitalize()}: {spec.criterion or 'several questions'}"
+    if suite.baseline and len(settings.questions) == 1:
+        usual_name += f" ({settings.question.type.replace('_', ' ')})"
+    queue = Queue(
+        project_id=suite.run.project_id,
+        # Reviewers see the name, so it says nothing of the runs.
+        name=clean_name(spec.name or usual_name[:120], "queue"),
+        kind=spec.kind,
+        source=draft.source,
+        status=QueueStatus.OPENING,
+        run=suite.run,
+        baseline=suite.baseline,
+        criterion=spec.criterion,
+        question_type=settings.question.type if len(settings.questions) == 1 else None,
+        settings=settings.model_dump_json(),
+        rubric=spec.rubric,
+        deadline=spec.deadline,
+        seed=draft.seed,
+        draw=sample.draw if sample else None,
+        strata=as_stored(sample.strata) if sample else [],
+        first_round_size=sample.size if sample else None,
+        created_by_id=by.id if by else None,
+    )
+    session.add(queue)
+    session.flush()
+    for start in range(0, len(draft.cases), BATCH):
+        if start:
+            session.commit()
+        add_items(session, queue, draft.cases[start : start + BATCH], draft.overlap)
+    tell_planner(session, queue.item_count, Item)
+    queue.status, queue.reviewers = QueueStatus.OPEN, draft.reviewers
+    session.flush()
+    log_event(session, queue, by, "opened", cases=queue.item_count, rubric=queue.rubric)
+    announce(session, queue.reviewers, "opened")
+    session.commit()
+    return queue
+
+
+def add_items(
+    session: Session, queue: Queue, cases: Sequence[tuple[SuiteCase, int]], overlap: set[str]
+) -> None:
+    settings, rows = settings_of(queue), []
+    queue_id, round_number, due_in = queue.id, queue.round, (settings.due, settings.most_due)
+    untouched = (int(Lane.FRESH), False, 0, 0, CaseState.OPEN.value)
+    wanted = 0
+    for turn, (case, stratum) in enumerate(cases, queue.turns + 1):
+        in_overlap = case.key in overlap
+        due = due_in[in_overlap]
+        wanted += due
+        place = (queue_id, stratum, round_number, in_overlap, due, due, due, turn)
+        identities = (case.identity, case.baseline_identity)
+        rows.append((*case[:5], *identities, case.group_size, *place, *untouched))
+    insert_rows(session, Item, _ITEM_COLUMNS, rows)
+    queue.item_count += len(rows)
+    queue.turns += len(rows)
+    queue.wanted += wanted
+    queue.version += 1
+
+
+def suite_of(session: Session, project: Project, spec: QueueSpec) -> Suite:
+    run = find_run(session, project, spec.run)
+    baseline = find_run(session, project, spec.baseline) if spec.baseline else None
+    if baseline is run:
+        raise Refusal("baseline: a run cannot be compared with itself.")
+    suite = Suite(run, baseline, spec.criterion)
+    check_complete(suite)
+    return suite
+
+
+def check_complete(suite: Suite) -> None:
+    if one := suite.unfinished:
+        raise Refusal(f"Run '{one.name}' is {one.state}. Only a complete run can be reviewed.")
+
+
+def _check_size(spec: QueueSpec, total: int) -> None:
+    if spec.sample and spec.sample > total:
+        raise Refusal(f"sample: {spec.sample:,} is more than the suite's {counted(total, 'case')}.")
+
+
+def _some(cases: list[SuiteCase]) -> list[SuiteCase]:
+    if not cases:
+        raise Refusal("There is no case with an answer to put in this queue.")
+    return cases
+
+
+def _check_reading(session: Session, suite: Suite, settings: QueueSettings, local: bool) -> None:
+    if not settings.can_split:
+        return
+    for other in samples_on(
+        session, suite.run, None, settings.question.name, "verdict", local=local
+    ):
+        if settings_of(other).majority != settings.majority:
+            reading = "unanimous" if settings.majority else "majority"
+            raise Refusal(
+                f"reading: queue '{other.name}' reads these answers as {reading}, and all of a "
+                "run's pass/fail measurement queues on one criterion are read the same way."
+            )
+
+
+def overlap_of(session: Session, spec: QueueSpec, run: Run, keys: list[str], seed: str) -> set[str]:
+    sample = spec.num_annotators_per_item.overlap_sample
+    if sample is None:
+        return set()
+    values = {}
+    if sample.stratify_by:
+        rows = session.execute(select(Case.key, Case.fields).where(Case.run_id == run.id))
+        values = {key: fields.get(sample.stratify_by) for key, fields in rows}
+    fallback = seed if spec.random_seed is None else spec.random_seed
+    return draw_overlap(sample, ((key, values.get(key)) for key in keys), fallback)

@@ -1,0 +1,102 @@
+"""What a queue's settings will cost in labels, quickly enough to follow a form as it is filled."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from sqlalchemy import true
+from sqlalchemy.orm import Session
+
+from secondread.app.errors import Refusal
+from secondread.app.models import Project, QueueKind, Source
+from secondread.app.queues.blindfold import Blindfold
+from secondread.app.queues.coverage import boost_notices, check_capacity
+from secondread.app.queues.create import overlap_of, suite_of
+from secondread.app.queues.reviewers import (
+    can_boost,
+    coverage_notices,
+    name_reviewers,
+    reviewers_needed,
+    settle_rules,
+)
+from secondread.app.queues.sampling import pick_cases
+from secondread.app.queues.spec import QueueSpec
+from secondread.app.runs.suite import Suite
+
+# A larger run's cases are not read: its counts stand in for them.
+MOST_CASES_READ = 10_000
+PER_UNKNOWN = 1_000
+
+
+@dataclass(frozen=True)
+class Cost:
+    # Before any boost.
+    cases_by_due: Counter[int]
+    most_boosted: int
+    exact: bool
+    # If not, the figures are for each `PER_UNKNOWN` cases.
+    cases_known: bool
+    notices: list[str]
+
+    @property
+    def cases(self) -> int:
+        return self.cases_by_due.total()
+
+    @property
+    def labels(self) -> int:
+        return sum(due * count for due, count in self.cases_by_due.items())
+
+
+def cost_of(session: Session, project: Project, spec: QueueSpec, blindfold: Blindfold) -> Cost:
+    suite = suite_of(session, project, spec)
+    source = Source.VENDOR if spec.vendor_annotators else Source.MEMBERS
+    named = spec.reviewers or spec.vendor_annotators
+    reviewers = name_reviewers(session, spec, source) if named else []
+    needed = reviewers_needed(spec, project)
+    settings = settle_rules(spec, project, source, max(len(reviewers), needed))
+    notices = coverage_notices(spec, settings, reviewers)
+
+    keys = _keys(session, spec, suite, blindfold)
+    known = _case_count(spec, suite) if keys is None else len(keys)
+    cases = PER_UNKNOWN if known is None else known
+    overlap = spec.num_annotators_per_item.overlap_sample
+    in_overlap = overlap.size_among(cases) if overlap and cases else 0
+    if keys:
+        in_overlap = len(overlap_of(session, spec, suite.run, keys, seed=""))
+    by_due = Counter({settings.due: cases - in_overlap}) + Counter({settings.most_due: in_overlap})
+
+    if len(reviewers) < needed > 1:
+        notices.append(f"These settings need at least {needed} reviewers.")
+    elif reviewers and known:
+        quotas = [reviewer.quota for reviewer in reviewers]
+        try:
+            check_capacity(by_due, quotas)
+            notices += boost_notices(settings.coverage, by_due, quotas)
+        except Refusal as refusal:
+            notices.append(refusal.message)
+    boosted = sum(
+        (settings.due_count(due, boosted=True) - due) * count
+        for due, count in by_due.items()
+        if can_boost(settings, due)
+    )
+    guessed = suite.baseline or (overlap and overlap.stratify_by)
+    return Cost(by_due, boosted, keys is not None or not guessed, known is not None, notices)
+
+
+def _keys(session: Session, spec: QueueSpec, suite: Suite, hidden: Blindfold) -> list[str] | None:
+    """How many cases a judge failed, or a filter matches, is not for a blind reviewer to know."""
+    unread = suite.run.case_count > MOST_CASES_READ or hidden.hides_figures(*suite.runs)
+    if unread or spec.kind == QueueKind.MEASUREMENT:
+        return None
+    visible = hidden.shows_case() if hidden else true()
+    return [case.key for case in pick_cases(session, spec, suite, visible, seed="cost")]
+
+
+def _case_count(spec: QueueSpec, suite: Suite) -> int | None:
+    if spec.cases is not None:
+        return len(set(spec.cases))
+    if spec.filter or spec.kind == QueueKind.FLAGGED:
+        return None
+    available = min(run.answered_count for run in suite.runs)
+    if not available and spec.kind == QueueKind.ANNOTATION:
+        available = suite.run.case_count - suite.run.error_count
+    return min(available, spec.sample or available)

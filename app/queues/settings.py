@@ -1,0 +1,58 @@
+"""What a queue asks and how its labels are read, as fixed when it was opened."""
+
+from functools import cached_property, lru_cache
+
+from secondread.app.files.settings import Settings
+from secondread.app.models import Queue, QueueKind
+from secondread.app.questions import AnyQuestion, Question
+from secondread.app.queues.coverage import Coverage
+
+
+class QueueSettings(Settings):
+    kind: QueueKind
+    questions: list[AnyQuestion]
+    majority: bool = False
+    # Labels due on a case outside the overlap sample, before any boost.
+    due: int
+    # Labels with which a case counts as labelled. For a pass/fail, they must agree.
+    needed: int
+    coverage: Coverage
+    # Quotas are tight, so the cases that need several people go out while those have quota left.
+    overlap_first: bool = False
+
+    @property
+    def question(self) -> Question:
+        """The only question, in any queue but an annotation queue."""
+        return self.questions[0]
+
+    @cached_property
+    def paired(self) -> bool:
+        return any(question.paired for question in self.questions)
+
+    @cached_property
+    def can_split(self) -> bool:
+        """Whether a disagreement leaves a case without a value until it is resolved."""
+        return self.kind != QueueKind.ANNOTATION and self.question.type == "verdict"
+
+    @property
+    def value_columns(self) -> list[str]:
+        """The column of each question, in sheets and exports."""
+        several = len(self.questions) > 1
+        return [f"value.{question.name}" if several else "value" for question in self.questions]
+
+    @property
+    def most_due(self) -> int:
+        """The most labels that a case is due before any boost."""
+        overlap = self.coverage.num_annotators_per_item.overlap_sample
+        return max(self.due, overlap.count if overlap else 0)
+
+    def due_count(self, required: int, boosted: bool) -> int:
+        boost = self.coverage.boost
+        return max(required, boost.boost_to) if boosted and boost else required
+
+
+_parse = lru_cache(maxsize=512)(QueueSettings.model_validate_json)
+
+
+def settings_of(queue: Queue) -> QueueSettings:
+    return _parse(queue.settings)

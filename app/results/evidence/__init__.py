@@ -1,0 +1,1 @@
+"""What a decision is read from: samples and scores, as plain data."""

@@ -1,0 +1,176 @@
+"""Everything that a rule is decided from, as plain data: a decision replays with no database."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import sha256
+from statistics import fmean
+from typing import Literal
+
+from secondread.app.labels.stranded_samples import Stranding
+from secondread.app.queues.strata import Band
+from secondread.stats import GroupMean
+
+Bounds = tuple[float, float]
+# How a figure is written: 84.0%, +3.1 points, 3.92 or +0.12.
+Unit = Literal["share", "points", "number", "signed"]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Drawn cases that are alike in all that the statistics read."""
+
+    stratum: int
+    round: int
+    split: bool
+    value: float | None
+    filled: int
+    wanted: int
+    judged: float | None
+    count: int
+    # The cases of the suite that each stands for.
+    group_size: int = 1
+
+
+@dataclass(frozen=True)
+class SampleFacts:
+    queue_id: int
+    name: str
+    local: bool
+    # Its place among the samples on the same answers, from 1.
+    number: int
+    is_open: bool
+    question: str
+    bounds: Bounds
+    strata: list[Band]
+    tallies: list[Tally]
+    round: int
+    # The sample's size after each round that can still be drawn.
+    later_sizes: list[int]
+    labels_per_case: int
+    # It changes the advice, and never a decision.
+    stranding: Stranding | None = None
+    # Drawn by case before its run had groups, and read on its picked cases alone.
+    thinned: bool = False
+
+    @property
+    def size(self) -> int:
+        return sum(tally.count for tally in self.tallies)
+
+    @property
+    def splits(self) -> int:
+        return sum(tally.count for tally in self.tallies if tally.split)
+
+    @property
+    def labels_due(self) -> int:
+        return sum(tally.count * tally.wanted for tally in self.tallies) if self.is_open else 0
+
+
+@dataclass(frozen=True)
+class ScoreFacts:
+    """A run's scores on a criterion, or the differences between two runs' scores."""
+
+    judge: str
+    deterministic: bool
+    bounds: Bounds
+    # In a grouped suite, what one case picked from each group is expected to give.
+    histogram: list[tuple[float, int]]
+    # What a guided draw would take for its strata.
+    bands: list[Band] = field(default_factory=list)
+    # Both are empty unless the suite is grouped: the groups' means, and every case's score.
+    groups: list[GroupMean] = field(default_factory=list)
+    by_case: list[tuple[float, int]] = field(default_factory=list)
+
+    @property
+    def observed(self) -> int:
+        return sum(count for _, count in self.histogram)
+
+    @property
+    def mean(self) -> float:
+        means = [(group.mean, group.count) for group in self.groups if group.observed]
+        values, counts = zip(*means or self.histogram, strict=True)
+        return fmean(values, counts)
+
+
+@dataclass(frozen=True)
+class Grouping:
+    cases: int
+    answered_cases: int
+    # The fields that made the groups.
+    sources: list[str]
+    # Whether the groups differ in size.
+    unequal: bool
+
+
+@dataclass(frozen=True)
+class CheckFacts:
+    """A sample, set beside one judge's scores of the same answers."""
+
+    sample: SampleFacts
+    run: str
+    bounds: Bounds
+    # (stratum of the draw, judge's score, cases in the suite), for cases that the judge scored.
+    cells: list[tuple[int, float, int]]
+    bands: list[Band]
+    # False if the sample is older than the judge's version, which may have been tuned on it.
+    fresh: bool = True
+    # Its place among the judge's attempts to pass, if it is one. `standing` works it out.
+    attempt: int | None = field(default=None, repr=False)
+    # Its first rounds that have had no label since the answers being decided were first stored.
+    rounds_before: int = field(default=0, repr=False)
+
+    @cached_property
+    def digest(self) -> bytes:
+        """Equal for equal facts, so what is worked out from them can be remembered."""
+        return sha256(repr(self).encode()).digest()
+
+
+@dataclass(frozen=True)
+class JudgeFacts:
+    """Where a judge could be checked: a run that it scored, and the sizes of its bands there."""
+
+    run: str
+    question: str
+    bands: list[int]
+
+
+@dataclass(frozen=True)
+class AlikeFacts:
+    """People's samples of a run that has over half of the answers being decided."""
+
+    run: str
+    samples: list[SampleFacts]
+
+
+@dataclass(frozen=True)
+class RuleFacts:
+    criterion: str
+    question: str
+    bounds: Bounds
+    unit: Unit
+    # In a grouped suite these count groups, as every stratum and band does.
+    total: int
+    answered: int
+    # Whether the rule's metric is the scores, rather than a declared human metric.
+    reads_scores: bool
+    scores: ScoreFacts | None
+    samples: list[SampleFacts] = field(default_factory=list)
+    # For each judge that the rule relies on, its checks, oldest first.
+    checks: list[list[CheckFacts]] = field(default_factory=list)
+    judges: list[JudgeFacts] = field(default_factory=list)
+    # People's paired verdicts, set beside the judge's differences.
+    bias_checks: list[CheckFacts] = field(default_factory=list)
+    # (queue, cases) for the splits on this criterion that wait for a resolver.
+    splits: list[tuple[int, int]] = field(default_factory=list)
+    seconds_per_label: float | None = None
+    # In a sample that is yet to be opened.
+    labels_per_case: int = 1
+    alike: list[AlikeFacts] = field(default_factory=list)
+    # Samples on these answers that have fewer reviewers per case than the project requires.
+    uncounted: int = 0
+    grouping: Grouping | None = None
+
+    @property
+    def samples_read(self) -> list[SampleFacts]:
+        checks = [*self.bias_checks, *(check for of_judge in self.checks for check in of_judge)]
+        alike = (sample for run in self.alike for sample in run.samples)
+        return [*self.samples, *(check.sample for check in checks), *alike]

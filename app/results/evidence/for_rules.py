@@ -1,0 +1,186 @@
+"""Finding what a rule reads: its metric, the samples on it, and the checks of its judge."""
+
+from dataclasses import replace
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from secondread.app.errors import Refusal
+from secondread.app.files.import_options import how_to_give_a_scale
+from secondread.app.models import AWAITS_RESOLVER, CaseState, Criterion, Item, Queue
+from secondread.app.queues.settings import settings_of
+from secondread.app.queues.strata import judge_bands
+from secondread.app.results.evidence import precedents, queries
+from secondread.app.results.evidence.facts import RuleFacts, ScoreFacts, Unit
+from secondread.app.results.evidence.group_scores import group_scores, grouping_of
+from secondread.app.results.policy.schema import QUESTION_OF, HumanMetric, Policy, Rule
+from secondread.app.runs.suite import Suite
+from secondread.app.wording import examples
+
+UNIT_OF: dict[str, Unit] = {
+    "verdict": "share",
+    "score": "number",
+    "preference": "signed",
+    "paired_verdict": "points",
+}
+
+
+def gather(
+    session: Session, policy: Policy, rule: Rule, runs: Suite, *, with_local: bool
+) -> RuleFacts:
+    """A Refusal says why this rule cannot be read on these runs."""
+    metric = policy.human_metric(rule)
+    suite = replace(runs, criterion=metric.criterion if metric else rule.metric)
+    if metric:
+        return human_facts(session, suite, metric, with_local=with_local)
+    scores = _required_scores(session, suite, policy)
+    if problem := rule.range_problem(scores.bounds):
+        raise Refusal(problem)
+    numeric = any(criterion.numeric for criterion in _criteria(suite))
+    question = "score" if numeric else "paired_verdict" if suite.baseline else "verdict"
+    unit: Unit = ("signed" if numeric else "points") if suite.baseline else UNIT_OF[question]
+    facts = _bare_facts(session, suite, question, scores.bounds, unit, scores, reads_scores=True)
+    facts = replace(facts, splits=_splits(session, suite, with_local))
+    if scores.deterministic:
+        return facts
+    if rule.judge_bias_bar:
+        paired = queries.numbered_samples(session, suite, "paired_verdict", with_local=with_local)
+        checks = [queries.check_facts(session, *one, suite, scores.bounds) for one in paired]
+        facts = replace(facts, bias_checks=checks)
+    if not policy.require_validated_evaluators:
+        return facts
+    # Paired verdicts say nothing of a difference in scores.
+    if not (numeric and suite.baseline):
+        queues, uncounted = _samples(session, suite, question, with_local)
+        samples = [queries.sample_facts(session, *one, suite) for one in queues]
+        facts = replace(facts, samples=samples, uncounted=uncounted)
+    if facts.samples:
+        return facts
+    # Of two runs that one judge scored, it is checked on the candidate.
+    judged = {c.judge_label: c for c in reversed(_criteria(suite)) if not c.deterministic}
+    facts = replace(facts, judges=[queries.judge_facts(session, one) for one in judged.values()])
+    # No check says how a numeric judge, or the gap between two evaluators, carries to other runs.
+    if numeric or len({criterion.judge_label for criterion in _criteria(suite)}) > 1:
+        return facts
+    checks = precedents.checks_for(session, suite, with_local=with_local)
+    alike = precedents.alike_runs(session, suite, question, with_local=with_local) if checks else []
+    return replace(facts, checks=[checks], alike=alike)
+
+
+def _samples(
+    session: Session, suite: Suite, question: str, with_local: bool
+) -> tuple[list[tuple[Queue, int]], int]:
+    """Those that count, with their numbers, and how many do not."""
+    queues = queries.numbered_samples(session, suite, question, with_local=with_local)
+    if suite.run.project.reviewers_per_case == 1:
+        return queues, 0
+    every = queries.samples_in_order(session, suite, question, with_local=with_local)
+    return queues, len(every) - len(queues)
+
+
+def human_facts(
+    session: Session, suite: Suite, metric: HumanMetric, *, with_local: bool
+) -> RuleFacts:
+    question = QUESTION_OF[metric.type]
+    queues, uncounted = _samples(session, suite, question, with_local)
+    on_scale = [one for one in queues if settings_of(one[0]).question.bounds == metric.bounds]
+    if queues and not on_scale:
+        low, high = settings_of(queues[0][0]).question.bounds
+        raise Refusal(f"scale: people scored '{metric.criterion}' from {low:g} to {high:g}")
+    scores = score_facts(session, suite)
+    return replace(
+        _bare_facts(session, suite, question, metric.bounds, UNIT_OF[question], scores),
+        samples=[queries.sample_facts(session, *one, suite) for one in on_scale],
+        splits=_splits(session, suite, with_local),
+        uncounted=uncounted,
+    )
+
+
+def _bare_facts(
+    session: Session,
+    suite: Suite,
+    question: str,
+    bounds: tuple[float, float],
+    unit: Unit,
+    scores: ScoreFacts | None,
+    *,
+    reads_scores: bool = False,
+) -> RuleFacts:
+    return RuleFacts(
+        criterion=suite.criterion or "",
+        question=question,
+        bounds=bounds,
+        unit=unit,
+        total=queries.independent_total(session, suite),
+        answered=sum(queries.independent_counts(session, suite).values()),
+        grouping=grouping_of(session, suite, sum(queries.judged_counts(session, suite).values())),
+        reads_scores=reads_scores,
+        scores=scores,
+        seconds_per_label=queries.pace(session, suite.run.project_id, question),
+        labels_per_case=suite.run.project.reviewers_per_case,
+    )
+
+
+def _criteria(suite: Suite) -> list[Criterion]:
+    return [found for run in suite.runs if (found := run.criterion(suite.criterion))]
+
+
+def score_facts(session: Session, suite: Suite) -> ScoreFacts | None:
+    """None unless every run has the criterion, on one known scale."""
+    criteria = _criteria(suite)
+    bounds = criteria[0].bounds if suite.is_judged else None
+    if bounds is None or any(criterion.bounds != bounds for criterion in criteria):
+        return None
+    if suite.baseline:
+        bounds = (bounds[0] - bounds[1], bounds[1] - bounds[0])
+    counts = queries.independent_counts(session, suite)
+    scores = ScoreFacts(
+        judge=" and ".join(dict.fromkeys(criterion.judge_label for criterion in criteria)),
+        deterministic=all(criterion.deterministic for criterion in criteria),
+        bounds=bounds,
+        histogram=_histogram(counts),
+        bands=judge_bands(suite, counts),
+    )
+    if not suite.is_grouped:
+        return scores
+    by_case = _histogram(queries.judged_counts(session, suite))
+    return replace(scores, groups=group_scores(session, suite).means, by_case=by_case)
+
+
+def _histogram(counts: dict[float | None, int]) -> list[tuple[float, int]]:
+    return sorted((value, count) for value, count in counts.items() if value is not None)
+
+
+def _required_scores(session: Session, suite: Suite, policy: Policy) -> ScoreFacts:
+    for run in suite.runs:
+        criterion = run.criterion(suite.criterion)
+        if criterion is None:
+            known = [one.name for one in run.criteria] + [one.id for one in policy.metrics]
+            raise Refusal(
+                f"metric: '{suite.criterion}' is neither a criterion that run '{run.name}' scored "
+                f"nor a declared metric (known: {examples(known) or 'none'})"
+            )
+        if criterion.bounds is None:
+            raise Refusal(
+                f"metric: '{criterion.name}' is a number with no declared scale in run "
+                f"'{run.name}'. {how_to_give_a_scale(criterion.name)}"
+            )
+    scores = score_facts(session, suite)
+    if scores is None:
+        raise Refusal(f"metric: the two runs score '{suite.criterion}' on different scales")
+    return scores
+
+
+def _splits(session: Session, suite: Suite, with_local: bool) -> list[tuple[int, int]]:
+    queues = [
+        queue.id
+        for run in suite.runs
+        for queue, _ in queries.numbered_samples(
+            session, Suite(run, None, suite.criterion), "verdict", with_local=with_local
+        )
+    ]
+    split = (Item.queue_id.in_(queues), AWAITS_RESOLVER, Item.state == CaseState.SPLIT)
+    counts = (
+        select(Item.queue_id, func.count()).where(*split, queries.IS_PICKED).group_by(Item.queue_id)
+    )
+    return sorted((queue_id, count) for queue_id, count in session.execute(counts))

@@ -1,0 +1,71 @@
+"""A grouped suite's scores, counted so that each group counts once."""
+
+from collections import Counter
+from dataclasses import astuple, dataclass
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from secondread import stats
+from secondread.app.models import Case, Queue
+from secondread.app.queues.group_picks import picked_cases
+from secondread.app.results.evidence.facts import Grouping
+from secondread.app.results.evidence.run_summaries import of_finished_runs
+from secondread.app.runs.groups import groups_of
+from secondread.app.runs.suite import Suite
+
+
+@dataclass(frozen=True)
+class GroupScores:
+    means: list[stats.GroupMean]
+    # The answered cases that one pick from each group is expected to give, by score.
+    # None is not scored.
+    typical: dict[float | None, int]
+
+    @property
+    def groups(self) -> int:
+        return sum(mean.count for mean in self.means)
+
+
+def group_scores(session: Session, suite: Suite) -> GroupScores:
+    means, typical = of_finished_runs(session, "groups", [suite], lambda: _count(session, suite))
+    return GroupScores([stats.GroupMean(*mean) for mean in means], dict(typical))
+
+
+def grouping_of(session: Session, suite: Suite, answered_cases: int) -> Grouping | None:
+    if not suite.is_grouped:
+        return None
+    means = group_scores(session, suite).means
+    return Grouping(
+        cases=sum(mean.size * mean.count for mean in means),
+        answered_cases=answered_cases,
+        sources=sorted({source for run in suite.runs for source in run.grouped_by or []}),
+        unequal=len({mean.size for mean in means}) > 1,
+    )
+
+
+def picked_scores(session: Session, queue: Queue, suite: Suite) -> list[Any]:
+    """[score that guided the draw, this suite's score, cases], over a sample's picked cases."""
+    drawn_from = Suite(queue.run, queue.baseline, queue.criterion)
+
+    def count() -> list[Any]:
+        picked, _ = picked_cases(session, drawn_from, queue.seed)
+        scores = _scores(session, suite)
+        pairs = Counter((case.judged, scores[case.key]) for case in picked)
+        return [[*pair, cases] for pair, cases in pairs.items()]
+
+    return list(of_finished_runs(session, f"picks {queue.id}", [drawn_from, suite], count))
+
+
+def _scores(session: Session, suite: Suite) -> dict[str, float | None]:
+    rows = session.connection().execute(suite.select(Case.key, suite.judged))
+    return dict(rows.all())
+
+
+def _count(session: Session, suite: Suite) -> list[Any]:
+    groups, scores = groups_of(session, suite.runs), _scores(session, suite)
+    means = stats.group_means([scores.get(key) for key in group] for group in groups)
+    answered = Counter(
+        (scores[key], len(group)) for group in groups for key in group if key in scores
+    )
+    return [list(map(astuple, means)), list(stats.typical_pick(answered).items())]

@@ -1,0 +1,145 @@
+"""A look: one round of one sample, read at the confidence that its place allows."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass
+from hashlib import sha256
+from statistics import fmean
+
+import numpy as np
+
+from secondread import stats
+from secondread.app.memory import remembered
+from secondread.app.queues.strata import NO_ANSWER
+from secondread.app.results.evidence.facts import Bounds, SampleFacts, ScoreFacts, Tally
+
+# A case's value: the lowest that it could end at, where it stands, and the highest.
+Reach = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Counts:
+    total: int
+    eligible: int
+    observed: int
+    missing: int
+    # None unless some cases share a group.
+    groups: int | None = None
+
+    def as_json(self) -> dict[str, int]:
+        return {name: count for name, count in asdict(self).items() if count is not None}
+
+
+@dataclass(frozen=True)
+class Look:
+    interval: stats.Interval
+    counts: Counts
+    missing_fraction: float
+    sample: SampleFacts | None = None
+    round: int = 1
+
+
+def reach_of(sample: SampleFacts, tally: Tally, bounds: Bounds) -> Reach | None:
+    """On the scale of `bounds`. In an open queue each label still due takes the range's end."""
+    if tally.value is None:
+        return None
+    (low, high), value = bounds, tally.value
+    if sample.bounds != bounds:
+        bottom, top = sample.bounds
+        value = low + (value - bottom) / (top - bottom) * (high - low)
+    value = min(max(value, low), high)
+    if not (sample.is_open and tally.wanted) or sample.question == "verdict":
+        return value, value, value
+    open_share = tally.wanted / (tally.wanted + tally.filled)
+    least, most = value - open_share * (value - low), value + open_share * (high - value)
+    return max(least, low), value, min(most, high)
+
+
+def stratum_from(
+    size: int, bounds: Bounds, tallies: Iterable[Tally], reach: Callable[[Tally], Reach | None]
+) -> stats.Stratum:
+    values: list[float] = []
+    partial: list[Reach] = []
+    missing = 0
+    for tally in tallies:
+        reached = reach(tally)
+        if reached is None:
+            missing += tally.count
+        elif reached[0] == reached[2]:
+            values += [reached[1]] * tally.count
+        else:
+            partial += [reached] * tally.count
+    return stats.Stratum(size=size, values=values, bounds=bounds, missing=missing, partial=partial)
+
+
+def tallies_by(sample: SampleFacts, round_number: int, stratum: int) -> list[Tally]:
+    return [one for one in sample.tallies if one.stratum == stratum and one.round <= round_number]
+
+
+def look_at(sample: SampleFacts, round_number: int, bounds: Bounds, confidence: float) -> Look:
+    """People's mean over the suite. `confidence` is the policy's."""
+    strata = [
+        stratum_from(
+            band.size,
+            bounds,
+            tallies_by(sample, round_number, index),
+            lambda tally: reach_of(sample, tally, bounds),
+        )
+        for index, band in enumerate(sample.strata)
+    ]
+    level = stats.look_confidence(confidence, sample.number, round_number)
+    total = sum(band.size for band in sample.strata)
+    seen = [len(stratum.values) + len(stratum.partial) for stratum in strata]
+    unanswered = sum(band.size for band in sample.strata if band.name == NO_ANSWER)
+    missing = unanswered + sum(stratum.missing for stratum in strata)
+    # Cases weigh their share of the suite, not of the sample.
+    unseen = sum(
+        stratum.size * (stratum.missing / (count + stratum.missing) if count else 1)
+        for stratum, count in zip(strata, seen, strict=True)
+    )
+    counts = Counts(total, sum(seen) + missing, sum(seen), missing)
+    key = ("look", sha256(repr(sample).encode()).digest(), round_number, bounds, level)
+    interval = remembered(key, lambda: stats.stratified_interval(strata, confidence=level))
+    return Look(interval, counts, unseen / total, sample, round_number)
+
+
+def looks_at(samples: Sequence[SampleFacts], bounds: Bounds, confidence: float) -> list[Look]:
+    return [
+        look_at(sample, round_number, bounds, confidence)
+        for sample in samples
+        for round_number in range(1, sample.round + 1)
+    ]
+
+
+def stratum_of_scores(scores: ScoreFacts, total: int) -> stats.Stratum:
+    if scores.groups:
+        return stats.group_stratum(scores.groups, scores.bounds)
+    counts = dict(scores.histogram)
+    values = np.repeat(list(counts), np.array(list(counts.values()), dtype=int))
+    return stats.Stratum(1, values, scores.bounds, total - scores.observed)
+
+
+def look_at_scores(scores: ScoreFacts, total: int, confidence: float) -> Look:
+    """A case that errored or was not scored widens the interval. It is never a zero."""
+    missing, counts = total - scores.observed, dict(scores.histogram)
+    if scores.bounds == (0, 1) and set(counts) <= {0, 1} and not scores.groups:
+        interval = stats.rate_interval(
+            counts.get(1, 0), counts.get(0, 0), missing=missing, confidence=confidence
+        )
+    else:
+        stratum = stratum_of_scores(scores, total)
+        interval = stats.stratified_interval([stratum], confidence=confidence)
+    counted = Counts(total, total, scores.observed, missing)
+    return Look(interval, counted, _unscored(scores.groups) if scores.groups else missing / total)
+
+
+def _unscored(groups: Sequence[stats.GroupMean]) -> float:
+    """The share that is missing, by groups or by cases, whichever is more."""
+    shares = [1 - group.observed / group.size for group in groups]
+    by_groups = fmean(shares, [group.count for group in groups])
+    return max(by_groups, fmean(shares, [group.count * group.size for group in groups]))
+
+
+def width(interval: stats.Interval) -> float:
+    if interval.estimate is None or interval.lower is None or interval.upper is None:
+        return float("inf")
+    return interval.upper - interval.lower

@@ -1,0 +1,184 @@
+"""What people said of other answers: a judge's checks, and samples of runs much like this one."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import datetime
+
+from sqlalchemy import and_, func, select
+from sqlalchemy.orm import Session, joinedload
+
+from secondread.app.labels.stranded_samples import stranding_of
+from secondread.app.memory import remembered
+from secondread.app.models import (
+    Case,
+    Criterion,
+    Item,
+    Label,
+    Project,
+    Queue,
+    QueueKind,
+    QueueStatus,
+    Resolution,
+    Run,
+    RunState,
+    Source,
+)
+from secondread.app.results.evidence import queries
+from secondread.app.results.evidence.facts import AlikeFacts, Bounds, CheckFacts, SampleFacts
+from secondread.app.results.evidence.run_summaries import of_finished_runs
+from secondread.app.runs.suite import BaselineCase, Suite
+
+# A run that has half of the answers matches fewer than 8 of 64 random ones once in 10^10 times.
+PROBES = 64
+FEWEST_MATCHES = 8
+
+
+def judge_checks(session: Session, criterion: Criterion, *, with_local: bool) -> list[CheckFacts]:
+    """Every sample on answers that this judge scored, in the order in which they count."""
+    return _checks(session, [criterion], None, with_local)
+
+
+def checks_for(session: Session, suite: Suite, *, with_local: bool) -> list[CheckFacts]:
+    """The checks of the suite's one judge, each with its rounds that came before these answers."""
+    criteria = [found for run in suite.runs if (found := run.criterion(suite.criterion))]
+    # Importing the same answers again does not bring them a newer check.
+    first_stored = select(func.min(Run.created_at))
+    stored = max(
+        session.scalar(first_stored.where(Run.answers_digest == run.answers_digest))
+        or run.created_at
+        for run in suite.runs
+    )
+    return _checks(session, criteria, stored, with_local)
+
+
+def _checks(
+    session: Session, criteria: list[Criterion], stored: datetime | None, with_local: bool
+) -> list[CheckFacts]:
+    """An unversioned judge's check on either run of a comparison covers both."""
+    name, bounds, project = criteria[0].name, criteria[0].bounds, criteria[0].run.project
+    if bounds is None:
+        return []
+    scored: dict[str | None, list[tuple[Run, datetime]]] = defaultdict(list)
+    for criterion in criteria:
+        uses = queries.same_judge(session, criterion)
+        for use in uses:
+            if use.bounds == bounds and use.run.status == RunState.COMPLETE:
+                scored[use.run.digest].append((use.run, uses[0].run.created_at))
+    question = "score" if criteria[0].numeric else "verdict"
+    checks = []
+    samples = _samples(session, project, name, question, with_local)
+    samples = [one for one in samples if one[0].run.digest in scored]
+    for queue, number in samples:
+        runs = scored[queue.run.digest]
+        run, born = next((one for one in runs if one[0] is queue.run), runs[0])
+        facts, last_labels = _as_check(session, queue, number, Suite(run, None, name), bounds)
+        # Deactivating a reviewer is no change to the queue, and matters where advice may name it.
+        if queue.wanted or queue is samples[-1][0]:
+            sample = replace(facts.sample, stranding=stranding_of(session, queue))
+            facts = replace(facts, sample=sample)
+        rounds_before = 0
+        if stored and queue.created_at < stored:
+            later = [at for at, time in last_labels if time >= stored]
+            rounds_before = min(later, default=queue.round + 1) - 1
+        checks.append(replace(facts, fresh=queue.created_at >= born, rounds_before=rounds_before))
+    return checks
+
+
+def _as_check(
+    session: Session, queue: Queue, number: int, suite: Suite, bounds: Bounds
+) -> tuple[CheckFacts, list[tuple[int, datetime]]]:
+    """With when each round last had a label or a resolution. Read again only after a change."""
+
+    def read() -> tuple[CheckFacts, list[tuple[int, datetime]]]:
+        times = [
+            (round_number, time)
+            for said in (Label, Resolution)
+            for round_number, time in session.execute(
+                select(Item.round, func.max(said.created_at))
+                .join(said, said.item_id == Item.id)
+                .where(Item.queue_id == queue.id)
+                .group_by(Item.round)
+            )
+        ]
+        return queries.check_facts(session, queue, number, suite, bounds), times
+
+    state = (queue.coin_secret, queue.version, queue.status, queue.name)
+    return remembered(("check", state, number, suite.run.uid, suite.run.name), read)
+
+
+def _samples(
+    session: Session, project: Project, criterion: str, question: str, with_local: bool
+) -> list[tuple[Queue, int]]:
+    """The samples of any answers that count in this project, numbered on their own answers."""
+    query = (
+        select(Queue)
+        .filter_by(kind=QueueKind.MEASUREMENT, criterion=criterion, question_type=question)
+        .where(Queue.status.in_([QueueStatus.OPEN, QueueStatus.CLOSED]))
+        .options(joinedload(Queue.run), joinedload(Queue.baseline))
+        .execution_options(populate_existing=True)
+    )
+    if not with_local:
+        query = query.where(Queue.source != Source.LOCAL)
+    taken: Counter[frozenset[str | None]] = Counter()
+    numbered = []
+    for queue in sorted(session.scalars(query), key=queries.counting_order):
+        answers = frozenset(run.digest for run in Suite(queue.run, queue.baseline).runs)
+        taken[answers] += 1
+        if queries.counts_in(project, queue):
+            numbered.append((queue, taken[answers]))
+    return numbered
+
+
+def alike_runs(
+    session: Session, suite: Suite, question: str, *, with_local: bool
+) -> list[AlikeFacts]:
+    """The sampled runs that have over half of this run's answers, against the same baseline."""
+    samples = _samples(session, suite.run.project, suite.criterion or "", question, with_local)
+    sampled = [(queue, number, in_place_of(suite, queue)) for queue, number in samples]
+    if suite.baseline:
+        digest = suite.baseline.digest
+        sampled = [one for one in sampled if one[2].baseline and one[2].baseline.digest == digest]
+    sharing = _sharing_most(session, suite.run, {other.run for *_, other in sampled})
+    names: dict[str | None, str] = {}
+    found: dict[str | None, list[SampleFacts]] = defaultdict(list)
+    for queue, number, other in sampled:
+        if other.run in sharing:
+            names.setdefault(other.run.digest, other.run.name)
+            found[other.run.digest].append(queries.sample_facts(session, queue, number, other))
+    return [AlikeFacts(names[digest], facts) for digest, facts in found.items()]
+
+
+def in_place_of(suite: Suite, queue: Queue) -> Suite:
+    """The queue's runs, turned so that the suite's baseline is their baseline."""
+    if suite.baseline and queue.baseline and queue.run.digest == suite.baseline.digest:
+        return Suite(queue.baseline, queue.run, queue.criterion)
+    return Suite(queue.run, queue.baseline, queue.criterion)
+
+
+def _sharing_most(session: Session, run: Run, others: Collection[Run]) -> set[Run]:
+    """A few cases rule out most runs, so only the likely ones cost a pass over the suite."""
+    same = and_(BaselineCase.key == Case.key, BaselineCase.fingerprint == Case.fingerprint)
+    own = (Case.run_id == run.id, Case.answered)
+    shared = select(func.count()).select_from(Case).join(BaselineCase, same).where(*own)
+    if run.answered_count > PROBES and others:
+        # More are drawn where many cases have no answer.
+        size = PROBES * run.case_count // run.answered_count
+        probes = random.Random(run.digest).sample(range(run.case_count), min(size, 10_000))
+        matches = session.execute(
+            shared.add_columns(BaselineCase.run_id)
+            .where(Case.position.in_(probes), BaselineCase.run_id.in_(one.id for one in others))
+            .group_by(BaselineCase.run_id)
+        )
+        likely = {run_id for count, run_id in matches if count >= FEWEST_MATCHES}
+        others = [other for other in others if other.id in likely]
+
+    def shares_most(other: Run) -> bool:
+        count = shared.where(BaselineCase.run_id == other.id)
+        found = of_finished_runs(
+            session, "shared", [Suite(run, other)], lambda: [session.scalar(count)]
+        )
+        return bool(2 * found[0] > run.answered_count)
+
+    return set(filter(shares_most, others))

@@ -1,0 +1,161 @@
+"""A decision as pages, the API and commands receive it."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
+
+from secondread import stats
+from secondread.app.models import RunState
+from secondread.app.results.evidence.facts import Bounds, Unit
+from secondread.app.results.evidence.looks import Counts, Look
+from secondread.stats import Decision
+
+# In the order in which they prevail.
+EXIT_CODES = {Decision.FAIL: 1, Decision.MANUAL_REVIEW: 4, Decision.INSUFFICIENT_EVIDENCE: 3}
+EXIT_INCOMPLETE = 5
+
+
+def figure(value: float | None, unit: Unit) -> str:
+    if value is None:
+        return "–"
+    if unit == "points":
+        return f"{value * 100:+z.1f} points"
+    return format(value, {"share": ".1%", "number": "z.2f", "signed": "+z.3f"}[unit])
+
+
+def span(interval: stats.Interval, unit: Unit) -> str:
+    lower = figure(interval.lower, unit).removesuffix(" points")
+    return f"{lower} to {figure(interval.upper, unit)}"
+
+
+def demand(bar: stats.Bar, unit: Unit) -> str:
+    """What a rule asks for, such as "at least 75.0%"."""
+    first, last = (figure(bar.thresholds[end], unit) for end in (0, -1))
+    return {
+        "min": f"at least {first}",
+        "max": f"at most {first}",
+        "superiority": "better than the baseline",
+        "non_inferiority": f"no worse than {first}",
+        "equivalence": f"within ±{last.lstrip('+')}",
+    }[bar.kind]
+
+
+@dataclass(frozen=True)
+class NextStep:
+    text: str
+    action: Literal["resolve", "label", "extend", "sample"] | None = None
+    queue_id: int | None = None
+    round: int | None = None
+    # For a new sample: its cases and its question.
+    size: int | None = None
+    question: str | None = None
+    # The run to sample, where a comparison needs a judge checked on one of its two.
+    run: str | None = None
+
+
+@dataclass(frozen=True)
+class RuleResult:
+    id: str
+    metric: str
+    criterion: str
+    bar: stats.Bar
+    bounds: Bounds
+    unit: Unit
+    decision: Decision
+    reason: str
+    sentence: str
+    # Whose figures these are: "people", "judge", "corrected judge" or "check".
+    read_from: str
+    look: Look
+    next_step: NextStep | None = None
+    # The judge's own figure, where the rule was read on something else.
+    judge: str | None = None
+    judge_estimate: float | None = None
+    # The queue of the check that the judge relied on.
+    check_queue_id: int | None = None
+    # How often the judge passed good answers and bad ones in that check.
+    judge_passes: stats.PassRates | None = None
+    # Between the two versions, where the rule has a bar for it.
+    judge_bias: stats.Interval | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def interval(self) -> stats.Interval:
+        return self.look.interval
+
+    @property
+    def counts(self) -> Counts:
+        return self.look.counts
+
+    def without_figures(self, why: str) -> "RuleResult":
+        blank = replace(self.interval, estimate=None, lower=None, upper=None, reason=why)
+        look = replace(self.look, interval=blank)
+        figures = ["next_step", "judge_estimate", "judge_passes", "judge_bias"]
+        nothing: dict[str, Any] = dict.fromkeys(figures)
+        return replace(self, look=look, sentence=why, notes=[], **nothing)
+
+    def as_json(self) -> dict[str, Any]:
+        interval, sample = self.interval, self.look.sample
+        return {
+            "id": self.id,
+            "metric": self.metric,
+            "decision": self.decision.value,
+            "reason": self.reason,
+            "estimate": interval.estimate,
+            "lower": interval.lower,
+            "upper": interval.upper,
+            "confidence": interval.confidence,
+            "method": interval.method,
+            "counts": self.counts.as_json(),
+            "missing_fraction": self.look.missing_fraction,
+            "criterion": self.criterion,
+            "asks": demand(self.bar, self.unit),
+            "unit": self.unit,
+            "sentence": self.sentence,
+            "next_step": self.next_step and asdict(self.next_step),
+            "read_from": self.read_from,
+            "sample": sample
+            and {
+                "queue": sample.queue_id,
+                "number": sample.number,
+                "round": self.look.round,
+                "local": sample.local,
+            },
+            "judge": self.judge
+            and {
+                "name": self.judge,
+                "estimate": self.judge_estimate,
+                "check": self.check_queue_id,
+                "passes": self.judge_passes and asdict(self.judge_passes),
+                "bias": self.judge_bias and asdict(self.judge_bias),
+            },
+            "notes": self.notes,
+        }
+
+
+@dataclass(frozen=True)
+class GateResult:
+    run: str
+    baseline: str | None
+    run_status: RunState
+    # "workspace", or "workspace and local".
+    evidence: str
+    # None for a run that did not complete, which is an error and no result.
+    decision: Decision | None
+    exit_code: int
+    sentence: str
+    rules: list[RuleResult]
+
+    def without_figures(self, why: str) -> "GateResult":
+        return replace(self, rules=[rule.without_figures(why) for rule in self.rules])
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "run": self.run,
+            **({"baseline": self.baseline} if self.baseline else {}),
+            "run_status": self.run_status.value,
+            "decision": self.decision and self.decision.value,
+            "exit_code": self.exit_code,
+            "sentence": self.sentence,
+            "evidence": self.evidence,
+            "rules": [rule.as_json() for rule in self.rules],
+        }

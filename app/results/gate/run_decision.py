@@ -1,0 +1,94 @@
+"""The one decision on a run, or on a run against its baseline."""
+
+from collections.abc import Sequence
+
+from sqlalchemy.orm import Session
+
+from secondread.app.errors import Refusal
+from secondread.app.models import Queue, Run, RunState
+from secondread.app.queues.blindfold import Blindfold
+from secondread.app.results.evidence.facts import RuleFacts
+from secondread.app.results.evidence.for_rules import gather
+from secondread.app.results.evidence.queries import suite_total
+from secondread.app.results.gate.report import EXIT_CODES, EXIT_INCOMPLETE, GateResult
+from secondread.app.results.gate.rule_decision import decide_rule
+from secondread.app.results.policy.schema import Policy, Purpose, Rule
+from secondread.app.results.policy.versions import PolicyText
+from secondread.app.runs.suite import Suite
+from secondread.app.wording import examples
+from secondread.stats import Decision
+
+_OUTCOMES = {
+    Decision.PASS: "Every rule passes.",
+    Decision.FAIL: "Failed: {}.",
+    Decision.MANUAL_REVIEW: "A person has to act before this is decided: {}.",
+    Decision.INSUFFICIENT_EVIDENCE: "There is not yet enough evidence to decide: {}.",
+}
+
+
+def purpose_of(baseline: Run | str | None) -> Purpose:
+    return "compare" if baseline else "release"
+
+
+def gate(
+    session: Session,
+    policy_text: PolicyText,
+    run: Run,
+    baseline: Run | None = None,
+    *,
+    with_local: bool = False,
+    blindfold: Blindfold | None = None,
+) -> GateResult:
+    policy, suite = policy_text.parse(purpose_of(baseline)), Suite(run, baseline)
+    names = (run.name, baseline.name if baseline else None)
+    if one := suite.unfinished:
+        sentence = f"Run “{one.name}” is {one.state}, not complete, so no rule was evaluated."
+        return GateResult(*names, one.state, "none", None, EXIT_INCOMPLETE, sentence, [])
+    facts = gather_all(session, policy, policy_text.source, suite, with_local=with_local)
+    result = decide(policy, facts, *names)
+    # A judge's check on another run moves these figures too, as its labels arrive.
+    checks = (session.get_one(Queue, r.check_queue_id) for r in result.rules if r.check_queue_id)
+    if blindfold and (
+        blindfold.hides_figures(run, baseline) or any(map(blindfold.hides_queue, checks))
+    ):
+        return result.without_figures(blindfold.reason)
+    return result
+
+
+def gather_all(
+    session: Session, policy: Policy, source: str, suite: Suite, *, with_local: bool
+) -> list[tuple[Rule, RuleFacts]]:
+    if suite.baseline is suite.run:
+        raise Refusal("A run cannot be compared with itself.")
+    suite_total(session, suite)
+    gathered, problems = [], []
+    for rule in policy.rules_for(purpose_of(suite.baseline)):
+        try:
+            gathered.append((rule, gather(session, policy, rule, suite, with_local=with_local)))
+        except Refusal as refusal:
+            problems.append(f"{policy.place_of(rule)}: {refusal.message}")
+    if problems:
+        raise Refusal(f"{source} cannot be used on run '{suite.run.name}'.", problems)
+    return gathered
+
+
+def prevailing(policy: Policy, decisions: Sequence[Decision]) -> tuple[Decision, int]:
+    """The gate's decision and exit code, from its rules' decisions."""
+    reached = [decision for decision in EXIT_CODES if decision in decisions]
+    exit_code = next((EXIT_CODES[one] for one in reached if policy.blocks(one)), 0)
+    return reached[0] if reached else Decision.PASS, exit_code
+
+
+def decide(
+    policy: Policy, facts: Sequence[tuple[Rule, RuleFacts]], run: str, baseline: str | None
+) -> GateResult:
+    rules = [decide_rule(policy, rule, known) for rule, known in facts]
+    decision, exit_code = prevailing(policy, [rule.decision for rule in rules])
+    sentence = _OUTCOMES[decision].format(examples([r.id for r in rules if r.decision == decision]))
+    if decision != Decision.PASS and not exit_code:
+        sentence += " The policy does not block on that."
+    local = any(sample.local for _, known in facts for sample in known.samples_read)
+    evidence = "workspace and local" if local else "workspace"
+    return GateResult(
+        run, baseline, RunState.COMPLETE, evidence, decision, exit_code, sentence, rules
+    )

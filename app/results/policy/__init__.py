@@ -1,0 +1,1 @@
+"""The rules that a release must meet, and each project's saved versions of them."""

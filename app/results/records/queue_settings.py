@@ -1,0 +1,40 @@
+"""Between a queue's rules, which may change with any release, and what a record says of them."""
+
+from secondread.app.models import QueueKind
+from secondread.app.queues.settings import QueueSettings
+from secondread.app.results.records.schema import Disputes, Question, Reading, Sample
+
+
+def question_of(settings: QueueSettings) -> Question:
+    asked = settings.question
+    scale = asked.bounds if asked.type == "score" else None
+    return Question.model_validate({"name": asked.name, "type": asked.type, "scale": scale})
+
+
+def reading_of(settings: QueueSettings) -> Reading:
+    routing, disputes = settings.coverage.routing, None
+    if routing:
+        disputes = Disputes(labels=routing.min_annotations, agreement=routing.agreement_threshold)
+    return Reading(
+        majority=settings.majority,
+        labels_due=settings.due,
+        labels_needed=settings.needed,
+        disputes=disputes,
+    )
+
+
+def rules_from(sample: Sample) -> QueueSettings:
+    """Rules that read a case as the sample's own did."""
+    reading, routing = sample.reading, None
+    if disputes := reading.disputes:
+        routing = {"min_annotations": disputes.labels, "agreement_threshold": disputes.agreement}
+    return QueueSettings.model_validate(
+        {
+            "kind": QueueKind.MEASUREMENT,
+            "questions": [sample.question.model_dump(exclude_none=True)],
+            "majority": reading.majority,
+            "due": reading.labels_due,
+            "needed": reading.labels_needed,
+            "coverage": {"adjudication": routing},
+        }
+    )

@@ -1,0 +1,89 @@
+"""From a record to the decision, through the code that decides on the pages."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from secondread.app.results.evidence.facts import AlikeFacts, CheckFacts, RuleFacts, SampleFacts
+from secondread.app.results.evidence.queries import ALIKE, tally_of
+from secondread.app.results.gate.run_decision import decide, purpose_of
+from secondread.app.results.policy.schema import Policy, Rule, parse_policy
+from secondread.app.results.records.queue_settings import rules_from
+from secondread.app.results.records.schema import CheckUse, Evidence, Record, Sample, Use
+from secondread.app.review.rounds import sizes_after
+
+
+def policy_of(record: Record) -> tuple[Policy, list[Rule]]:
+    """With those of its rules that the decision read."""
+    purpose = purpose_of(record.baseline.name if record.baseline else None)
+    policy = parse_policy(record.policy.text, "The record's policy", purpose)
+    return policy, policy.rules_for(purpose)
+
+
+def replay_decision(record: Record) -> dict[str, Any]:
+    policy, rules = policy_of(record)
+    samples = {sample.queue: sample for sample in record.samples}
+    facts = [_rule_facts(evidence, samples) for evidence in record.evidence]
+    baseline = record.baseline.name if record.baseline else None
+    return decide(policy, list(zip(rules, facts, strict=True)), record.run.name, baseline).as_json()
+
+
+def later_sizes(sample: Sample) -> list[int]:
+    if sample.thinned or not sample.open:
+        return []
+    return sizes_after(sample.strata, sample.first_round_size, sample.round)
+
+
+def _rule_facts(evidence: Evidence, samples: Mapping[int, Sample]) -> RuleFacts:
+    def check(use: CheckUse) -> CheckFacts:
+        sample = _sample_facts(samples[use.queue], use, use.judged)
+        scored = (use.run, use.bounds, use.cells, use.bands)
+        return CheckFacts(sample, *scored, fresh=use.fresh, rounds_before=use.rounds_before)
+
+    def read(uses: list[Use]) -> list[SampleFacts]:
+        return [_sample_facts(samples[use.queue], use, {}) for use in uses]
+
+    own = read(evidence.samples)
+    splits = [(sample.queue_id, sample.splits) for sample in own if sample.splits]
+    return RuleFacts(
+        criterion=evidence.criterion,
+        question=evidence.question,
+        bounds=evidence.bounds,
+        unit=evidence.unit,
+        total=evidence.total,
+        answered=evidence.answered,
+        reads_scores=evidence.reads_scores,
+        scores=evidence.scores,
+        samples=own,
+        checks=[list(map(check, of_judge)) for of_judge in evidence.checks],
+        judges=evidence.judges,
+        bias_checks=list(map(check, evidence.bias_checks)),
+        splits=sorted(splits + evidence.other_splits),
+        seconds_per_label=evidence.seconds_per_label,
+        labels_per_case=evidence.labels_per_case,
+        alike=[AlikeFacts(one.run, read(one.samples)) for one in evidence.alike],
+        uncounted=evidence.uncounted,
+        grouping=evidence.grouping,
+    )
+
+
+def _sample_facts(sample: Sample, use: Use, judged: Mapping[str, float]) -> SampleFacts:
+    alike = Counter(
+        (*(getattr(case, column.key) for column in ALIKE), judged.get(case.id))
+        for case in sample.cases
+    )
+    return SampleFacts(
+        queue_id=sample.queue,
+        name=sample.name,
+        local=sample.local,
+        number=use.number,
+        is_open=sample.open,
+        question=sample.question.type,
+        bounds=rules_from(sample).question.bounds,
+        strata=sample.strata,
+        tallies=[tally_of((*row, count), use.sign) for row, count in alike.items()],
+        round=sample.round,
+        later_sizes=later_sizes(sample),
+        labels_per_case=sample.reading.labels_due,
+        thinned=sample.thinned,
+    )

@@ -1,0 +1,249 @@
+"""Replaying a record: its draws, each case's value, and the decision. It needs no workspace."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from typing import Any
+
+from secondread import stats
+from secondread.app.errors import Refusal
+from secondread.app.files.settings import validate
+from secondread.app.labels.case_state import read_case
+from secondread.app.queues.settings import QueueSettings
+from secondread.app.queues.strata import drawable_sizes
+from secondread.app.results.records import version_1
+from secondread.app.results.records.queue_settings import rules_from
+from secondread.app.results.records.replay import later_sizes, policy_of, replay_decision
+from secondread.app.results.records.schema import (
+    FORMAT,
+    MOST_CASES,
+    VERSION,
+    DrawnCase,
+    Evidence,
+    Record,
+    Sample,
+    digest_of,
+    text_digest,
+)
+from secondread.app.wording import counted, examples
+
+TAKEN_AS_STATED = (
+    "The runs' case ids and scores, and that no sample or check is left out: only the workspace "
+    "can show these."
+)
+# Advice is simulated, so it moves with NumPy's version. Wording moves with Secondread's.
+ADVICE = {"next_step"}
+WORDING = {"sentence", "asks", "notes"}
+
+
+@dataclass
+class Verification:
+    record: Record
+    # Whether this version of Secondread wrote it, and so would word it the same.
+    is_current: bool
+    # Whether some rule was decided by a method that is gone.
+    is_partial: bool = False
+    problems: list[str] = field(default_factory=list)
+    replayed: list[str] = field(default_factory=list)
+    not_replayed: list[str] = field(default_factory=list)
+
+    def check(self, what: str, problems: Iterable[str]) -> None:
+        """An altered record can break the replay itself, which is a finding like any other."""
+        found: list[str] = []
+        try:
+            found.extend(problems)
+        except (Refusal, ValueError, TypeError, LookupError, ArithmeticError) as error:
+            found.append(f"it cannot be replayed ({error})")
+        self.problems += [f"{what}: {problem}." for problem in found]
+        if not found:
+            self.replayed.append(f"{what}.")
+
+
+def verify(content: Any, source: str) -> Verification:
+    """A Refusal says that this is no record. What is wrong with one is in `problems`."""
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise Refusal(f"{source} is not a decision record.")
+    if content.get("version") not in (1, VERSION):
+        raise Refusal(f"{source} is in an unknown version of the format. Upgrade Secondread.")
+    is_old = content["version"] == 1
+    record = version_1.read(content, source) if is_old else validate(Record, content, source)
+    found = Verification(
+        record, is_current=not is_old and record.secondread == version("secondread")
+    )
+    changed = digest_of(content) != record.digest
+    found.check("The digest", ["the record has changed since it was written"] * changed)
+    for sample in record.samples:
+        name = f"“{sample.name}” (queue {sample.queue})"
+        if sample.seed is not None and sample.groups:
+            found.check(f"The pick from each group in {name}", _pick(sample, sample.seed))
+        if not sample.thinned:
+            found.check(f"The size of each round and stratum of {name}", _allocation(sample))
+        if sample.thinned:
+            found.not_replayed.append(f"The draw of {name}: it was made before its run had groups.")
+        elif sample.seed is None:
+            found.not_replayed.append(
+                f"The draw of {name}: its seed is withheld while it can grow. "
+                "Close the queue and make the record again."
+            )
+        else:
+            found.check(f"The draw of {name}", _draw(sample, sample.seed))
+        labels = counted(sum(len(case.labels) for case in sample.cases), "label")
+        found.check(f"The values from the {labels} of {name}", _values(sample))
+    outdated = version_1.outdated_rules(record) if is_old else {}
+    found.is_partial = bool(outdated)
+    found.not_replayed += outdated.values()
+    replay = version_1.replay if is_old else replay_decision
+    unread = ADVICE if found.is_current else ADVICE | WORDING
+    what = "The rest of the decision" if outdated else "The decision"
+    found.check(what, _decision(record, replay, unread, one_sequence=not is_old))
+    if not found.is_current:
+        found.not_replayed.append(f"The sentences, which Secondread {record.secondread} wrote.")
+    found.not_replayed.append(TAKEN_AS_STATED)
+    return found
+
+
+def _places(sample: Sample) -> Iterator[tuple[int, int, slice]]:
+    """For each round and stratum, the ranks that it draws."""
+    sizes = drawable_sizes(sample.strata)
+    before = [0] * len(sizes)
+    for number in range(1, sample.round + 1):
+        after = stats.round_allocation(sizes, sample.first_round_size, number)
+        for stratum, ends in enumerate(zip(before, after, strict=True)):
+            yield number, stratum, slice(*ends)
+        before = after
+
+
+def _allocation(sample: Sample) -> Iterator[str]:
+    due = Counter({(n, stratum): ranks.stop - ranks.start for n, stratum, ranks in _places(sample)})
+    if Counter((case.round, case.stratum) for case in sample.cases) != due:
+        yield "they are not those that the first round's size gives"
+    if twice := [key for key, n in Counter(case.id for case in sample.cases).items() if n > 1]:
+        yield f"{examples(twice)} is drawn twice"
+    if (sample.seed is None) != bool(later_sizes(sample)):
+        yield "a seed is withheld exactly while another round can be drawn, and this one is not"
+
+
+def _pick(sample: Sample, seed: str) -> Iterator[str]:
+    picked = stats.pick_one_each(seed, sample.groups or [])
+    drawable = {key for ids in sample.case_ids or [] for key in ids}
+    if len(picked) != sum(band.size for band in sample.strata) or not drawable <= picked.keys():
+        yield "the strata do not hold the one case of each group that the seed picks"
+    if wrong := [case.id for case in sample.cases if case.group_size != picked.get(case.id)]:
+        yield f"{examples(wrong)} is not the pick of a group of the recorded size"
+
+
+def _draw(sample: Sample, seed: str) -> Iterator[str]:
+    strata = sample.case_ids or []
+    if text_digest(seed) != sample.seed_sha256:
+        yield "the seed does not match its digest"
+    sizes = drawable_sizes(sample.strata)
+    if list(map(len, strata)) != sizes or len(set().union(*strata)) != sum(sizes):
+        yield "the case ids do not fill the strata, each once"
+        return
+    ranked = [stats.draw(seed, ids, len(sample.cases)) for ids in strata]
+    drawn = {(key, n, at) for n, at, ranks in _places(sample) for key in ranked[at][ranks]}
+    recorded = {(case.id, case.round, case.stratum) for case in sample.cases}
+    if extra := sorted(key for key, *_ in recorded - drawn):
+        yield f"the seed does not draw {examples(extra)} where the record says"
+    if absent := sorted(key for key, *_ in drawn - recorded):
+        yield f"the seed draws {examples(absent)}, which the record lacks there"
+
+
+def _values(sample: Sample) -> Iterator[str]:
+    reviewers = set(sample.reviewers)
+    strangers = [
+        case.id
+        for case in sample.cases
+        if len(reviewers.intersection(label.by for label in case.labels)) < len(case.labels)
+    ]
+    if strangers:
+        yield f"{examples(strangers)} has a label that is not a reviewer's first"
+    rules = rules_from(sample)
+    if wrong := [case.id for case in sample.cases if not _follows(rules, case)]:
+        yield f"the labels of {examples(wrong)} do not give the recorded value"
+
+
+def _follows(rules: QueueSettings, case: DrawnCase) -> bool:
+    name = rules.question.name
+    reading = read_case(
+        rules,
+        [{name: label.answer} for label in case.labels],
+        required=case.required,
+        reviewers_left=case.wanted,
+        resolution={name: case.resolution.answer} if case.resolution else None,
+    )
+    read = (reading.state, reading.value, reading.filled, reading.wanted)
+    return read == (case.state, case.value, case.filled, case.wanted)
+
+
+def _decision(
+    record: Record,
+    replay: Callable[[Record], dict[str, Any]],
+    unread: set[str],
+    *,
+    one_sequence: bool,
+) -> Iterator[str]:
+    policy, rules = policy_of(record)
+    asked = [
+        (rule.id, metric.criterion if (metric := policy.human_metric(rule)) else rule.metric)
+        for rule in rules
+    ]
+    if asked != [(evidence.rule, evidence.criterion) for evidence in record.evidence]:
+        yield "the policy's rules are not those that the evidence is for"
+    elif any(
+        one.scores and not 0 <= sum(abs(n) for _, n in one.scores.histogram) <= one.total
+        for one in record.evidence
+    ) or not all(map(_groups_add_up, record.evidence)):
+        yield "there are more scores than cases, or than the groups hold"
+    else:
+        yield from _uses(record, one_sequence)
+        yield from _differences(record.result, replay(record), "result", unread)
+
+
+def _groups_add_up(evidence: Evidence) -> bool:
+    scores, grouping = evidence.scores, evidence.grouping
+    if scores is None or grouping is None:
+        return not (scores and scores.groups)
+    groups = sum(abs(group.count) for group in scores.groups)
+    cases = sum(group.count * group.size for group in scores.groups)
+    scored = sum(abs(count) for _, count in scores.by_case)
+    return (groups, cases) == (evidence.total, grouping.cases) and scored <= cases <= MOST_CASES
+
+
+def _uses(record: Record, one_sequence: bool) -> Iterator[str]:
+    """What sets a look's confidence and its weights must fit the rest of the record."""
+    samples = {sample.queue: sample for sample in record.samples}
+    for evidence in record.evidence:
+        places = [
+            (samples[use.queue].local and not one_sequence, use.number) for use in evidence.samples
+        ]
+        if places != sorted(set(places)):
+            yield f"the samples of rule {evidence.rule} are not counted one after another"
+        for sample in (samples[use.queue] for use in evidence.samples):
+            sizes = sum(band.size for band in sample.strata), sum(drawable_sizes(sample.strata))
+            # How many of a grouped suite's picks have an answer differs from seed to seed.
+            if sizes != (evidence.total, sizes[1] if evidence.grouping else evidence.answered):
+                yield f"the strata of “{sample.name}” do not add up to the suite"
+
+
+def _differences(recorded: Any, replayed: Any, place: str, unread: set[str]) -> Iterator[str]:
+    if isinstance(recorded, dict) and isinstance(replayed, dict):
+        for key in dict.fromkeys([*replayed, *recorded]):
+            if key not in unread:
+                pair = recorded.get(key), replayed.get(key)
+                yield from _differences(*pair, f"{place}.{key}", unread)
+    elif isinstance(recorded, list) and isinstance(replayed, list):
+        if len(recorded) != len(replayed):
+            yield f"{place} has {len(recorded)} entries, and the replay gives {len(replayed)}"
+        for index, pair in enumerate(zip(recorded, replayed, strict=False)):
+            yield from _differences(*pair, f"{place}[{index}]", unread)
+    elif recorded != replayed and not _nearly(recorded, replayed):
+        yield f"{place} is {recorded!r}, and the replay gives {replayed!r}"
+
+
+def _nearly(one: Any, other: Any) -> bool:
+    """The last digits of a bound can differ between processors and library versions."""
+    numbers = isinstance(one, int | float) and isinstance(other, float)
+    return numbers and math.isclose(one, other, abs_tol=1e-7)

@@ -1,0 +1,40 @@
+from typing import Any
+
+from sqlalchemy.orm import object_session
+
+from secondread.app.labels.stranded_samples import stranding_of
+from secondread.app.models import Queue
+from secondread.app.queues.settings import settings_of
+
+
+def describe_queue(queue: Queue) -> dict[str, Any]:
+    """A queue as JSON. It holds nothing that a blind reviewer may not know."""
+    settings = settings_of(queue)
+    session = object_session(queue)
+    stranding = stranding_of(session, queue) if session else None
+    return {
+        "id": queue.id,
+        "url": f"/queues/{queue.id}",
+        "review_url": f"/queues/{queue.id}/review",
+        "name": queue.name,
+        "project": queue.project.name,
+        "kind": queue.kind,
+        "source": queue.source,
+        "status": queue.status,
+        "run": queue.run.name,
+        "baseline": queue.baseline.name if queue.baseline else None,
+        "criterion": queue.criterion,
+        "questions": [question.model_dump(mode="json") for question in settings.questions],
+        "reading": "majority" if settings.majority else "unanimous",
+        "draw": queue.draw,
+        "round": queue.round,
+        "deadline": queue.deadline.isoformat() if queue.deadline else None,
+        "cases": queue.item_count,
+        "labels": queue.label_count,
+        "labels_due": queue.wanted if queue.is_open else 0,
+        "stranded": stranding.sentence if stranding else None,
+        "reviewers": [
+            {"name": one.name, "active": one.active, "labelled": one.labelled, "quota": one.quota}
+            for one in queue.reviewers
+        ],
+    }

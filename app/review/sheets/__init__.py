@@ -1,0 +1,1 @@
+"""Sheets that go out to be labelled, and come back."""

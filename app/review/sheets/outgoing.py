@@ -1,0 +1,124 @@
+"""The sheet that goes out. It holds no judge's verdict, no key and no run's name."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import BinaryIO
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from secondread.app.content import as_text
+from secondread.app.errors import Conflict, NotFound, Refusal
+from secondread.app.files.table_writer import Layout, write_rows
+from secondread.app.labels.coin import candidate_first
+from secondread.app.labels.leases import commit_as_shown
+from secondread.app.models import Case, Item, Queue, Reviewer, Source
+from secondread.app.names import folded
+from secondread.app.queues.settings import settings_of
+from secondread.app.review.sheets.columns import drop_down, how_to_answer
+from secondread.app.review.sheets.row_assignment import give_out
+from secondread.app.review.sheets.row_ids import ANYONE, row_id
+from secondread.app.runs.suite import BaselineCase
+from secondread.app.wording import examples
+
+FORMATS = ("xlsx", "csv")
+
+_WIDTHS = {"input": 45, "expected": 35, "note": 35, "row_id": 24}
+
+
+def check_takes_sheets(queue: Queue) -> None:
+    if queue.source != Source.VENDOR:
+        raise Refusal(f"Queue {queue.id} is not labelled by a vendor, so it has no sheet.")
+    if not queue.is_open:
+        raise Conflict(f"This queue is {queue.status}, and takes no more labels.")
+
+
+def write_vendor_sheet(
+    session: Session, queue: Queue, file_format: str, stream: BinaryIO, annotator: str | None = None
+) -> int:
+    """Write the rows that are still due, from everyone or from one annotator, and count them."""
+    check_takes_sheets(queue)
+    only = annotator_named(queue, annotator).id if annotator else None
+    check_format(file_format)
+    return write_sheet(session, queue, give_out(session, queue, only), file_format, stream)
+
+
+def annotator_named(queue: Queue, name: str) -> Reviewer:
+    active = [reviewer for reviewer in queue.reviewers if reviewer.active]
+    for reviewer in active:
+        if folded(reviewer.name) == folded(name):
+            return reviewer
+    known = examples([reviewer.name for reviewer in active], 30)
+    raise NotFound(f"This queue names no annotator '{name}'. Its annotators are: {known}.")
+
+
+def check_format(file_format: str) -> None:
+    if file_format not in FORMATS:
+        raise Refusal("A sheet is a .xlsx or a .csv file.")
+
+
+def write_sheet(
+    session: Session,
+    queue: Queue,
+    due: Mapping[int, Sequence[int]],
+    file_format: str,
+    stream: BinaryIO,
+) -> int:
+    """`due` has the reviewers' ids by item id. Commits, because the cases now count as shown."""
+    check_format(file_format)
+    commit_as_shown(session, queue)
+    settings = settings_of(queue)
+    answers = ["answer_a", "answer_b"] if queue.baseline_id else ["answer"]
+    to_fill = [*settings.value_columns, "note"]
+    columns = ["case_id", "annotator", "input", "expected", *answers, *to_fill, "row_id"]
+    choices = dict(zip(settings.value_columns, map(drop_down, settings.questions), strict=True))
+    layout = Layout(
+        "Cases",
+        widths=dict.fromkeys(settings.value_columns, 22) | _WIDTHS,
+        wrap=["input", "expected", *answers, *to_fill],
+        drop_downs={column: listed for column, listed in choices.items() if listed},
+        text_sheets={"Rubric": instructions(queue)},
+    )
+    write_rows(stream, file_format, columns, _rows(session, queue, due, len(to_fill)), layout)
+    return sum(map(len, due.values()))
+
+
+def instructions(queue: Queue) -> str:
+    settings = settings_of(queue)
+    lines = [queue.name, ""]
+    for question, column in zip(settings.questions, settings.value_columns, strict=True):
+        lines += [question.prompt, f"In the column “{column}”, give {how_to_answer(question)}.", ""]
+    lines.append(
+        "A note is optional. Leave a row blank to skip it. "
+        "Rows may be sorted, but keep each one whole, with its case_id and row_id."
+    )
+    if queue.deadline:
+        lines.append(f"Due by {queue.deadline}.")
+    return "\n".join([*lines, "", queue.rubric])
+
+
+def _rows(
+    session: Session, queue: Queue, due: Mapping[int, Sequence[int]], blanks: int
+) -> Iterator[list[str]]:
+    names = {ANYONE: "", **{reviewer.id: reviewer.name for reviewer in queue.reviewers}}
+    query = (
+        select(Item.id, Item.case_key, Case.input, Case.expected, Case.output)
+        .join(Case, (Case.run_id == queue.run_id) & (Case.position == Item.position))
+        .where(Item.queue_id == queue.id)
+        .order_by(Item.id)
+    )
+    if queue.baseline_id:
+        same = BaselineCase.position == Item.baseline_position
+        query = query.join(BaselineCase, (BaselineCase.run_id == queue.baseline_id) & same)
+        query = query.add_columns(BaselineCase.output)
+    empty = [""] * blanks
+    for item_id, key, *content in session.connection().execute(
+        query.execution_options(yield_per=500)
+    ):
+        if item_id not in due:
+            continue
+        asked, expected, *outputs = map(as_text, content)
+        for reviewer in due[item_id]:
+            swapped = len(outputs) > 1 and not candidate_first(queue, reviewer, item_id)
+            shown = outputs[::-1] if swapped else outputs
+            own_id = row_id(queue, reviewer, item_id)
+            yield [key, names[reviewer], asked, expected, *shown, *empty, own_id]

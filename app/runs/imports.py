@@ -1,0 +1,80 @@
+"""A file into stored runs. The command, the upload page and the API all come through here."""
+
+from pathlib import PurePath
+from typing import Any, BinaryIO, NamedTuple
+
+from sqlalchemy.orm import Session
+
+from secondread.app.files.cells import name_key
+from secondread.app.files.runs import ImportOptions, read_runs
+from secondread.app.models import Account, Project, Run, RunState
+from secondread.app.names import clean_name
+from secondread.app.runs.description import describe_run
+from secondread.app.runs.group_fields import group_option
+from secondread.app.runs.groups import describe_groups
+from secondread.app.runs.store import store_runs
+from secondread.app.wording import counted
+
+MAX_FILENAME_LENGTH = 200
+
+
+class ImportedRun(NamedTuple):
+    run: Run
+    # What the reader left out, made up or chose.
+    notes: list[str]
+
+
+def import_runs(
+    session: Session,
+    project: Project,
+    name: str,
+    stream: BinaryIO,
+    filename: str,
+    options: ImportOptions,
+    by: Account | None = None,
+) -> list[ImportedRun]:
+    """Commits. A file that holds several runs is stored as NAME-variant each, or not at all."""
+    name = clean_name(name, "run", in_address=True)
+    filename = plain_filename(filename)
+    named = [
+        (f"{name}-{record.variant}" if record.variant else name, record)
+        for record in read_runs(stream, filename, options)
+    ]
+    runs = store_runs(session, project, named, source=filename, by=by, group=_group_field(options))
+    return [ImportedRun(run, record.notes) for run, (_, record) in zip(runs, named, strict=True)]
+
+
+def _group_field(options: ImportOptions) -> str | None:
+    """A column that was mapped to one of our fields goes by that field's name from then on."""
+    option = group_option(options.group)
+    ours = {name_key(column): field for field, column in options.mapping.items()}
+    return option and ours.get(name_key(option), option)
+
+
+def plain_filename(filename: str) -> str:
+    printable = "".join(filter(str.isprintable, PurePath(filename).name))
+    return printable[-MAX_FILENAME_LENGTH:] or "file"
+
+
+def describe_import(imported: list[ImportedRun], hidden: bool = False) -> dict[str, Any]:
+    described = [
+        {**describe_run(one.run, hidden=hidden), "summary": import_summary(one)} for one in imported
+    ]
+    return {"runs": described}
+
+
+def import_summary(imported: ImportedRun) -> str:
+    """It gives no score, so that it can be shown to someone who is reviewing blind."""
+    run = imported.run
+    errors = f", {run.error_count:,} with an error" if run.error_count else ""
+    sentences = [f"Imported {run.name}: {counted(run.case_count, 'case')}{errors}."]
+    if grouping := describe_groups(run):
+        sentences.append(grouping)
+    if run.state != RunState.COMPLETE:
+        sentences.append(f"The run is {run.state}, so no rule can be decided on it.")
+    if run.answered_count and not run.criteria:
+        sentences.append("It has no scores: a column of scores is named or mapped to score.NAME.")
+    for criterion in run.criteria:
+        if not criterion.bounds:
+            sentences.append(f"{criterion.name} has no scale, and needs one to be gated.")
+    return " ".join([*sentences, *imported.notes])

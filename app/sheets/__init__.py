@@ -1,1 +1,0 @@
-"""Sheets that go out to a vendor or to a spreadsheet, and the labels that come back in them."""

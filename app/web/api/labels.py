@@ -1,0 +1,121 @@
+"""Labelling as the token's account, under the same leases and blindness as the review page."""
+
+from dataclasses import asdict
+from typing import Any
+
+import orjson
+from flask import Blueprint, request
+from pydantic import Field
+
+from secondread.app.errors import Conflict, Refusal
+from secondread.app.files.settings import Settings
+from secondread.app.labels import availability, record, resends
+from secondread.app.labels.assignment import claim_next
+from secondread.app.labels.case_view import cant_tell, parse_answers, shown_to, view_case
+from secondread.app.models import Reviewer
+from secondread.app.questions import CANT_TELL
+from secondread.app.queues.settings import settings_of
+from secondread.app.web.api import replies
+from secondread.app.web.api.bodies import json_body
+from secondread.app.web.api.openapi import describe
+from secondread.app.web.shared.access import Access, allow, assigned_reviewer
+from secondread.app.web.shared.context import db, viewer
+
+bp = Blueprint("labelling", __name__, url_prefix="/queues/<int:queue_id>")
+
+
+class NewLabel(Settings):
+    item: int = Field(gt=0, lt=2**31)
+    value: Any = Field(
+        description="The answer as shown, such as pass, 4, a, [pass, fail] or cant_tell. "
+        "For several questions, an object of answers by question name."
+    )
+    note: str = ""
+    revision: bool = False
+
+
+class LastLabel(Settings):
+    item: int | None = Field(
+        None, gt=0, lt=2**31, description="The case that you mean, which makes a retry safe."
+    )
+
+
+@bp.post("/next")
+@allow(Access.REVIEWER)
+@describe(replies.Work)
+def next_case(queue_id: int) -> dict[str, Any]:
+    """Take the next case, or get again the one that you hold."""
+    return _next_work(assigned_reviewer())
+
+
+@bp.post("/labels")
+@allow(Access.REVIEWER)
+@describe(replies.Work, takes=NewLabel, status=201)
+def add(queue_id: int) -> tuple[dict[str, Any], int]:
+    """Label a case and take the next. A second label on the case is refused with 409."""
+    reviewer, body = assigned_reviewer(), json_body(NewLabel)
+    queue, settings = reviewer.queue, settings_of(reviewer.queue)
+    names = [question.name for question in settings.questions]
+    given = body.value if isinstance(body.value, dict) else dict.fromkeys(names[:1], body.value)
+    if body.value == CANT_TELL:
+        answers = cant_tell(settings)
+    elif set(given) != set(names):
+        raise Refusal(f"value: give an answer to each of {', '.join(names)}, and to nothing else.")
+    else:
+        shown = shown_to(db(), queue, body.item, reviewer.id)
+        answers = parse_answers(settings, [_as_typed(given[name]) for name in names], shown)
+    entry = record.Entry(reviewer, body.item, answers, body.note, body.revision)
+    try:
+        record.record(db(), queue, [entry], by=viewer())
+    except record.AlreadyLabelled as refusal:
+        raise Conflict(refusal.message, [_which_stands(entry)]) from None
+    return _next_work(reviewer), 201
+
+
+@bp.post("/undo")
+@allow(Access.REVIEWER)
+@describe(replies.Work, takes=LastLabel)
+def undo(queue_id: int) -> dict[str, Any]:
+    """Take back your last label, within 60 seconds. The body is optional."""
+    item_id = json_body(LastLabel).item if request.content_length else None
+    resends.undo_once(db(), assigned_reviewer(), item_id)
+    return _next_work(assigned_reviewer())
+
+
+def _which_stands(entry: record.Entry) -> str:
+    first = resends.standing_label(db(), entry.reviewer, entry.item_id)
+    if first is None or resends.says_the_same(first, entry):
+        return "The label that stands is the same as this one."
+    if not resends.may_replace(db(), entry.reviewer, first):
+        remedy = "It is final."
+    elif entry.reviewer.queue.is_measurement:
+        remedy = "To replace it, undo it and send this one again."
+    else:
+        remedy = "To replace it, send this one again with revision: true."
+    return f"The label that stands differs from this one. {remedy}"
+
+
+def _as_typed(answer: Any) -> list[str]:
+    if isinstance(answer, str):
+        return [answer]
+    if isinstance(answer, list) and all(isinstance(part, str) for part in answer):
+        return answer
+    return [] if answer is None else [orjson.dumps(answer).decode()]
+
+
+def _next_work(reviewer: Reviewer) -> dict[str, Any]:
+    queue, item, case = reviewer.queue, claim_next(db(), reviewer), None
+    db().commit()
+    if item:
+        view = view_case(db(), queue, item, reviewer.id)
+        case = {"item": item.id, "id": view.key, "input": view.input, "expected": view.expected}
+        case |= {"answers": view.outputs, "judged": list(map(asdict, view.judged))}
+    return {
+        "case": case,
+        "done": item is None and not availability.has_work(db(), reviewer),
+        "labelled": reviewer.labelled,
+        "rubric": queue.rubric,
+        "questions": [
+            question.model_dump(mode="json") for question in settings_of(queue).questions
+        ],
+    }

@@ -1,0 +1,51 @@
+"""Downloads of a queue's labels and final values."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from tempfile import TemporaryFile
+from typing import BinaryIO
+
+from flask import Blueprint, Response, render_template, send_file
+from flask.typing import ResponseReturnValue
+
+from secondread.app.files.table_writer import MEDIA_TYPES
+from secondread.app.results.exports import write_export
+from secondread.app.web.shared.access import Access, allow
+from secondread.app.web.shared.context import blindfold, db, queue_at
+
+bp = Blueprint("exports", __name__, url_prefix="/queues/<int:queue_id>/export")
+FILE = "/<any(labels, standing, values):what>.<any(csv, xlsx, jsonl):file_format>"
+
+
+@bp.get("")
+@allow(Access.ADMIN)
+def choose(queue_id: int) -> ResponseReturnValue:
+    queue = queue_at(queue_id)
+    hidden = blindfold().reason if blindfold().hides_queue(queue) else None
+    return render_template("sheets/export.html", queue=queue, hidden=hidden)
+
+
+@bp.get(FILE)
+@allow(Access.ADMIN)
+def export(queue_id: int, what: str, file_format: str) -> ResponseReturnValue:
+    queue = queue_at(queue_id)
+    return download(
+        f"queue-{queue.id}-{what}.{file_format}",
+        lambda stream: write_export(db(), queue, what, file_format, stream, blindfold()),
+    )
+
+
+def download(filename: str, write: Callable[[BinaryIO], object]) -> Response:
+    """Written to disk first, so that a failure is an error page and never half a file."""
+    with ExitStack() as cleanup:
+        stream = cleanup.enter_context(TemporaryFile())
+        write(stream)
+        size = stream.tell()
+        stream.seek(0)
+        response = send_file(stream, as_attachment=True, download_name=filename)
+        cleanup.pop_all()
+    suffix = filename.rpartition(".")[2].lower()
+    response.content_type = MEDIA_TYPES.get(suffix, "application/octet-stream")
+    response.content_length = size
+    response.headers["Cache-Control"] = "no-store"
+    return response

@@ -1,0 +1,143 @@
+"""The form that opens a queue. It builds the same settings as a queue file."""
+
+from typing import Any
+
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from sqlalchemy.orm import selectinload
+
+from secondread.app.accounts.queries import active_accounts
+from secondread.app.errors import Refusal
+from secondread.app.files.settings import validate
+from secondread.app.models import Project, Run, RunState
+from secondread.app.projects import find_project
+from secondread.app.queues.create import draft_queue, open_queue
+from secondread.app.queues.estimates import cost_of
+from secondread.app.queues.reviewers import NoResolver
+from secondread.app.queues.spec import QueueSpec
+from secondread.app.runs.case_filter import CaseFilter
+from secondread.app.runs.queries import find_run, runs_of
+from secondread.app.runs.usual_criterion import people_scale, usual_criterion
+from secondread.app.web.queues.form_defaults import follow_run, usual_sample
+from secondread.app.web.queues.form_fields import (
+    lines_of,
+    question_rows,
+    submitted_coverage,
+    submitted_questions,
+)
+from secondread.app.web.shared.access import Access, allow
+from secondread.app.web.shared.context import blindfold, db, viewer
+from secondread.app.web.shared.errors import form_again
+from secondread.app.web.shared.forms import text_of
+from secondread.app.web.shared.once import repeatable
+
+bp = Blueprint("queue_form", __name__, url_prefix="/projects/<project>/queues/new")
+RUNS_OFFERED = 200
+
+
+@bp.get("")
+@allow(Access.ADMIN)
+def new(project: str) -> ResponseReturnValue:
+    return render_template("queues/new.html", **_choices(find_project(db(), project)))
+
+
+@bp.post("")
+@allow(Access.ADMIN)
+def create(project: str) -> ResponseReturnValue:
+    found, hidden = find_project(db(), project), blindfold()
+    followed = _follow_chosen_run(found)
+    if {"add_question", "remove_question", "show_cost", "run_chosen"} & set(request.form):
+        costed = _cost(found) if "show_cost" in request.form else {}
+        return render_template("queues/new.html", **_choices(found), **costed)
+    try:
+        if followed:
+            raise Refusal(
+                "You chose another run, so the question and the size now follow that one. "
+                "Check them, and open the queue."
+            )
+        draft = draft_queue(db(), found, submitted_spec(), blindfold=hidden)
+        queue = open_queue(db(), draft, viewer())
+    except Refusal as refusal:
+        no_resolver = isinstance(refusal, NoResolver)
+        return form_again("queues/new.html", refusal, **_choices(found), no_resolver=no_resolver)
+    for notice in draft.notices:
+        flash(notice)
+    return redirect(url_for("queues.show", queue_id=queue.id), 303)
+
+
+def _follow_chosen_run(project: Project) -> bool:
+    """Whether the form was filled in for another run, and changes with it."""
+    previous, chosen = text_of("filled_for"), text_of("run")
+    if not previous or previous == chosen:
+        return False
+    return bool(follow_run(find_run(db(), project, previous), find_run(db(), project, chosen)))
+
+
+@bp.post("/cost")
+@allow(Access.ADMIN)
+@repeatable
+def cost(project: str) -> ResponseReturnValue:
+    return render_template("queues/_cost.html", **_cost(find_project(db(), project)))
+
+
+def _cost(project: Project) -> dict[str, Any]:
+    try:
+        return {"cost": cost_of(db(), project, submitted_spec(), blindfold()), "cost_problem": None}
+    except Refusal as refusal:
+        return {"cost": None, "cost_problem": refusal}
+
+
+def submitted_spec() -> QueueSpec:
+    """The form holds the fields of every kind of queue. Those that it hides are not read."""
+    kind, question = text_of("kind") or "measurement", text_of("question") or "verdict"
+    names = ["name", "run", "rubric", "deadline"]
+    questions = submitted_questions(several=kind == "annotation")
+    settings = {"kind": kind, "questions": questions, **submitted_coverage(kind == "measurement")}
+    if question in ("preference", "paired_verdict"):
+        names.append("baseline")
+    if kind == "measurement":
+        names += ["sample", "draw", *(["reading"] if question == "verdict" else [])]
+    else:
+        settings |= _picked_cases()
+    if text_of("source") == "vendor":
+        settings["vendor_annotators"] = lines_of("vendor_annotators")
+    else:
+        settings["reviewers"] = request.form.getlist("reviewers")
+    settings |= _filled({name: name for name in names})
+    settings["open_without_resolver"] = text_of("remedy") == "open"
+    if text_of("remedy") == "one_each":
+        settings |= {"num_annotators_per_item": 1, "reading": "unanimous"}
+    return validate(QueueSpec, settings, "These settings")
+
+
+def _picked_cases() -> dict[str, Any]:
+    if text_of("pick") == "cases":
+        return {"cases": lines_of("cases")}
+    if text_of("pick") == "filter":
+        fields = {key: f"filter_{key}" for key in CaseFilter.model_fields}
+        return {"filter": _filled({"criterion": "criterion"}) | _filled(fields)}
+    return {}
+
+
+def _filled(fields: dict[str, str]) -> dict[str, str]:
+    return {key: text for key, name in fields.items() if (text := text_of(name))}
+
+
+def _choices(project: Project) -> dict[str, Any]:
+    complete = runs_of(project).where(Run.status == RunState.COMPLETE)
+    complete = complete.options(selectinload(Run.criteria))
+    runs = list(db().scalars(complete.limit(RUNS_OFFERED)))
+    asked_for = Run.name.in_([request.values.get(key, "") for key in ("run", "baseline")])
+    runs += [run for run in db().scalars(complete.where(asked_for)) if run not in runs]
+    run = next((run for run in runs if run.name == request.values.get("run")), runs and runs[0])
+    return {
+        "project": project,
+        "runs": runs,
+        "run": run,
+        "criteria": list(dict.fromkeys(one.name for run in runs for one in run.criteria)),
+        "people_scale": people_scale,
+        "usual_criterion": usual_criterion,
+        "usual_sample": usual_sample,
+        "rows": question_rows(),
+        "accounts": active_accounts(db()),
+    }

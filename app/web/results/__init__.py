@@ -1,0 +1,1 @@
+"""Pages of decisions, comparisons, judges and agreement."""

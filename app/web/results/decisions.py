@@ -1,0 +1,33 @@
+"""The decision on a run."""
+
+from flask import Blueprint, render_template
+from flask.typing import ResponseReturnValue
+
+from secondread.app.errors import NotFound, Refusal
+from secondread.app.models import Run
+from secondread.app.results.gate.run_decision import gate, purpose_of
+from secondread.app.results.policy.versions import stored_policy
+from secondread.app.web.shared.access import Access, allow
+from secondread.app.web.shared.context import blindfold, db, run_at
+
+bp = Blueprint("decisions", __name__, url_prefix="/projects/<project>/runs/<run>")
+
+
+@bp.get("/gate")
+@allow(Access.ADMIN)
+def release(project: str, run: str) -> ResponseReturnValue:
+    found = run_at(project, run)
+    return render_template("decisions/release.html", run=found, **decision_on(found, None))
+
+
+def decision_on(run: Run, baseline: Run | None) -> dict[str, object]:
+    """What `decisions/_decision.html` shows: a result, or why there is none."""
+    result = refusal = None
+    try:
+        policy = stored_policy(db(), run.project, purpose_of(baseline))
+        result = gate(db(), policy, run, baseline, blindfold=blindfold())
+    except NotFound:
+        pass
+    except Refusal as error:
+        refusal = error
+    return {"result": result, "refusal": refusal, "baseline": baseline}

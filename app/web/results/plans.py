@@ -1,0 +1,114 @@
+"""Parts that pages load after themselves: advice in the queue form, and a sample's progress."""
+
+from dataclasses import dataclass
+
+from flask import Blueprint, render_template, request
+from flask.typing import ResponseReturnValue
+
+from secondread import stats
+from secondread.app.errors import NotFound, Refusal
+from secondread.app.results.evidence.facts import RuleFacts
+from secondread.app.results.evidence.for_rules import gather
+from secondread.app.results.gate.run_decision import purpose_of
+from secondread.app.results.planning.convergence import RoundPath, convergence
+from secondread.app.results.planning.new_sample import plan_judge_check, plan_queue
+from secondread.app.results.policy.versions import stored_policy
+from secondread.app.runs.suite import Suite
+from secondread.app.web.shared.access import Access, allow
+from secondread.app.web.shared.context import blindfold, db, run_at
+from secondread.app.web.shared.figures import Axis, axis_around
+from secondread.app.web.shared.forms import text_of, whole_number
+from secondread.app.web.shared.once import repeatable
+
+bp = Blueprint("planning", __name__, url_prefix="/projects/<project>")
+
+
+@bp.post("/queues/new/plan")
+@allow(Access.ADMIN)
+@repeatable
+def for_queue(project: str) -> ResponseReturnValue:
+    """Takes the whole form, whose rubric is too long for an address. It stores nothing."""
+    try:
+        values = _advice(project)
+    except Refusal as refusal:
+        values = {"problem": refusal.message}
+    return render_template("planning/_advice.html", project=project, **values)
+
+
+def _advice(project: str) -> dict[str, object]:
+    run, question, criterion = (
+        run_at(project, text_of("run")),
+        text_of("question"),
+        text_of("criterion"),
+    )
+    paired = question in ("preference", "paired_verdict")
+    suite = Suite(run, run_at(project, text_of("baseline")) if paired else None, criterion)
+    if blindfold().hides_figures(*suite.runs):
+        raise blindfold().refusal()
+    guided, per_case = text_of("draw") != "uniform", whole_number("per_case")
+    rules = plan_queue(db(), suite, question, guided=guided, labels_per_case=per_case)
+    check, scored = None, run.criterion(criterion)
+    if scored and question == ("score" if scored.numeric else "verdict"):
+        check = plan_judge_check(db(), run, criterion, guided=guided, labels_per_case=per_case)
+    return {"rules": rules, "check": check, "purpose": purpose_of(suite.baseline), "suite": suite}
+
+
+@dataclass(frozen=True)
+class Funnel:
+    """One round, in percentages of the chart's width and height."""
+
+    path: RoundPath
+    left: float
+    right: float
+    band: str
+    estimates: str
+
+
+@bp.get("/runs/<run>/convergence")
+@allow(Access.ADMIN)
+def chart(project: str, run: str) -> ResponseReturnValue:
+    baseline = request.args.get("baseline")
+    suite = Suite(run_at(project, run), run_at(project, baseline) if baseline else None)
+    if blindfold().hides_figures(*suite.runs):
+        raise blindfold().refusal()
+    purpose = purpose_of(baseline)
+    policy = stored_policy(db(), suite.run.project, purpose).parse(purpose)
+    rule = next((r for r in policy.rules_for(purpose) if r.id == request.args.get("rule")), None)
+    if rule is None:
+        raise NotFound("The policy has no such rule.")
+    facts = gather(db(), policy, rule, suite, with_local=False)
+    sample = next((one for one in facts.samples if one.queue_id == whole_number("queue")), None)
+    if sample is None:
+        raise NotFound("This rule reads no such sample.")
+    paths = convergence(db(), sample, suite, facts.bounds, policy.confidence_level)
+    axis = _axis(paths, rule.bar, facts)
+    return render_template(
+        "planning/_convergence.html",
+        funnels=[_funnel(path, paths[-1].size, axis) for path in paths],
+        axis=axis,
+        bar=rule.bar,
+        unit=facts.unit,
+    )
+
+
+def _axis(paths: list[RoundPath], bar: stats.Bar, facts: RuleFacts) -> Axis:
+    """Early intervals span the whole range, and would flatten the part that decides."""
+    first = paths[0].points
+    shown = [first[len(first) * 2 // 3][1], *(path.points[-1][1] for path in paths)]
+    ends = [end for one in shown for end in (one.lower, one.upper) if end is not None]
+    return axis_around([*ends, *bar.thresholds], facts.bounds, facts.unit)
+
+
+def _funnel(path: RoundPath, size: int, axis: Axis) -> Funnel:
+    def line(end: str) -> list[str]:
+        # Not kept to the axis: the chart cuts off what lies outside, and the slopes stay true.
+        return [
+            f"{100 * (path.start + count) / size:.2f},"
+            f"{100 * (axis.high - value) / (axis.high - axis.low):.2f}"
+            for count, interval in path.points
+            if (value := getattr(interval, end)) is not None
+        ]
+
+    left, right = (round(100 * edge / size, 2) for edge in (path.start, path.size))
+    band = " ".join([*line("upper"), *reversed(line("lower"))])
+    return Funnel(path, left, right, band, " ".join(line("estimate")))

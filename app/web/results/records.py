@@ -1,0 +1,34 @@
+"""Downloading a decision record."""
+
+from io import BytesIO
+
+from flask import Blueprint, request, send_file
+from flask.typing import ResponseReturnValue
+from werkzeug.utils import secure_filename
+
+from secondread.app.models import Run
+from secondread.app.results.gate.run_decision import purpose_of
+from secondread.app.results.policy.versions import stored_policy
+from secondread.app.results.records.create import make_record
+from secondread.app.web.results.record_file import as_html, as_json_text
+from secondread.app.web.shared.access import Access, allow
+from secondread.app.web.shared.context import blindfold, db, run_at
+
+bp = Blueprint("records", __name__, url_prefix="/projects/<project>/runs/<run>")
+
+
+@bp.app_template_global()
+def may_see_record(run: Run, baseline: Run | None) -> bool:
+    return not blindfold().hides_figures(run, baseline)
+
+
+@bp.get("/record.<any(html, json):kind>")
+@allow(Access.ADMIN)
+def download(project: str, run: str, kind: str) -> ResponseReturnValue:
+    found, other = run_at(project, run), request.args.get("baseline")
+    policy = stored_policy(db(), found.project, purpose_of(other))
+    baseline = run_at(project, other) if other else None
+    record = make_record(db(), policy, found, baseline, blindfold=blindfold())
+    text = as_html(record) if kind == "html" else as_json_text(record)
+    name = secure_filename(f"decision {run}{' against ' + other if other else ''}.{kind}")
+    return send_file(BytesIO(text.encode()), as_attachment=True, download_name=name)

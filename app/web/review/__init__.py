@@ -1,0 +1,1 @@
+"""Pages on which people label and resolve cases."""

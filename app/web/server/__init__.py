@@ -1,0 +1,1 @@
+"""Pages on the server itself: its health, mail and quota."""

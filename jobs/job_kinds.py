@@ -1,0 +1,32 @@
+"""Jobs run in two lanes side by side, so that no statistic holds up mail."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
+
+from secondread.app import clock
+from secondread.app.background import IS_MAIL
+from secondread.app.models import Job, JobState
+
+BATCH = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Lane:
+    name: str
+    takes: ColumnElement[bool]
+    most_attempts: int
+    # RQ stops a job after this long.
+    timeout_seconds: int
+
+    def due(self, session: Session) -> list[int]:
+        ready = select(Job.id).where(Job.state == JobState.WAITING, Job.run_after <= clock.now())
+        return list(session.scalars(ready.where(self.takes).order_by(Job.run_after).limit(BATCH)))
+
+
+# Mail's attempts last for more than three days, so it outwaits a weekend's outage.
+LANES = {
+    "mail": Lane("mail", IS_MAIL, most_attempts=1000, timeout_seconds=300),
+    "statistics": Lane("statistics", ~IS_MAIL, most_attempts=5, timeout_seconds=4 * 3600),
+}

@@ -1,0 +1,58 @@
+"""Draws that anyone can replay, and how a sample is shared among strata."""
+
+import heapq
+import math
+from collections.abc import Iterable, Sequence
+from functools import partial
+from hashlib import sha256
+
+from secondread.stats.intervals import check_counts
+
+
+def rank(seed: str, case_id: str) -> bytes:
+    return sha256(f"{seed}:{case_id}".encode()).digest()
+
+
+def draw(seed: str, case_ids: Iterable[str], n: int) -> list[str]:
+    """The n cases of lowest rank, in rank order, so a larger sample extends a smaller one."""
+    check_counts(n=n)
+    return heapq.nsmallest(n, case_ids, key=partial(rank, seed))
+
+
+def serving_order(seed: str, case_ids: Iterable[str]) -> list[str]:
+    """An order by the hash of each rank, which says nothing of the rank or the stratum."""
+    return sorted(case_ids, key=lambda case_id: sha256(rank(seed, case_id)).digest())
+
+
+def allocate(sizes: Sequence[int], n: int) -> list[int]:
+    """Share n cases by the square roots of the sizes: at least one each, and at most all.
+
+    Rounding follows Sainte-Laguë, under which no stratum's count falls as n grows. With fewer
+    cases than strata, the largest strata get one each.
+    """
+    sizes = [check_counts(size=size)[0] for size in sizes]
+    n = min(check_counts(n=n)[0], sum(sizes))
+    roots = [math.sqrt(size) for size in sizes]
+
+    def counts_at(scale: float) -> list[int]:
+        return [
+            min(size, max(1, int(scale * root + 0.5)))
+            for size, root in zip(sizes, roots, strict=True)
+        ]
+
+    low, high = 0.0, max(roots, default=0.0)
+    for _ in range(40):
+        middle = (low + high) / 2
+        low, high = (middle, high) if sum(counts_at(middle)) <= n else (low, middle)
+    counts = counts_at(low) if sum(counts_at(low)) <= n else [0] * len(sizes)
+    while sum(counts) < n:
+        unfilled = (index for index, size in enumerate(sizes) if counts[index] < size)
+        counts[max(unfilled, key=lambda i: (not counts[i], roots[i] / (counts[i] + 0.5)))] += 1
+    return counts
+
+
+def round_allocation(sizes: Sequence[int], n: int, round_number: int) -> list[int]:
+    """Cumulative counts per stratum after a round: n cases in all, then 2n, 4n and so on."""
+    if round_number < 1:
+        raise ValueError("rounds are counted from 1")
+    return allocate(sizes, n * 2 ** (round_number - 1))

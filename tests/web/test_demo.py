@@ -1,0 +1,115 @@
+"""The demo holds every feature, so its pages stand for all of them."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+from types import SimpleNamespace
+
+import httpx
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+
+from secondread.app.config import Config
+from secondread.app.web import create_app
+from secondread.app.workspace import Workspace
+from tests.support.browser import Browsers
+from tests.support.routes import crawl, routes
+from tests.support.servers import SECONDREAD, Process, free_port, wait_until
+from tests.support.team import Visitor
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder, port = tmp_path_factory.mktemp("demo"), free_port()
+    real = {
+        "SECONDREAD_HOME": str(folder / "real"),
+        "SECONDREAD_DATABASE_URL": f"sqlite:///{folder}/real.db",
+    }
+    (folder / "app.py").write_text("raise SystemExit('the user own app.py was imported')")
+    log, command = folder / "log", [SECONDREAD, "demo", "--port", str(port)]
+    options = {"env": os.environ | real, "cwd": folder, "stderr": subprocess.STDOUT}
+    with log.open("w") as output, Process(command, port, stdout=output, **options) as server:
+        wait_until(lambda: server.url in log.read_text())
+        said = log.read_text()
+        home = Path(re.search(r"SECONDREAD_HOME=(\S+)", said)[1])
+        workspace = Workspace(Config(home))
+        yield SimpleNamespace(
+            url=server.url,
+            said=said,
+            folder=folder,
+            password=re.search(r"password (\S+)", said)[1],
+            app=create_app(workspace),
+        )
+        workspace.engine.dispose()
+        server.process.terminate()
+        assert server.process.wait(30) == 0
+    assert not home.exists()
+
+
+def signed_in(demo, name):
+    visitor = Visitor(demo.app)
+    assert visitor.post("/login", name=name, password=demo.password).status_code == 303
+    return visitor
+
+
+def test_demo_says_that_it_is_synthetic_and_leaves_a_real_workspace_alone(demo):
+    assert "synthetic" in demo.said
+    assert "synthetic" in httpx.get(f"{demo.url}/login", timeout=60).text
+    assert {path.name for path in demo.folder.iterdir()} == {"app.py", "log"}
+
+
+def test_demo_has_a_passed_release_a_split_to_resolve_and_an_open_queue(demo):
+    visitor = signed_in(demo, "demo")
+    decisions = [
+        visitor.get(f"/api/v1/projects/default/runs/assistant-{version}/gate").json["decision"]
+        for version in ("1.3", "1.4", "1.5")
+    ]
+    assert decisions == ["PASS", "MANUAL_REVIEW", "INSUFFICIENT_EVIDENCE"]
+    assert "data-case" in visitor.get("/queues/2/resolve").text
+    assert "data-case" in visitor.get("/queues/3/review").text
+
+
+def whole_pages(demo):
+    """{(who, kind of page): address}. Each queue's review page is a kind of its own."""
+    pages = {(None, path): path for path in ("/login", "/forgot", "/absent")}
+    seen = set()
+    for name in ("demo", "ana"):
+        starts = ["/?all=1"] if name == "demo" else ["/"]
+        for endpoint, address, response in crawl(demo.app, signed_in(demo, name), starts):
+            assert response.status_code < 500, address
+            is_page = (
+                response.status_code == 200 and "<!doctype" in response.text[:40]
+                if response.mimetype == "text/html"
+                else False
+            )
+            if is_page and "Content-Disposition" not in response.headers:
+                own_kind = "data-case" in response.text and endpoint == "reviewer.review"
+                kind = address if own_kind else (endpoint, "data-case" in response.text)
+                if kind not in seen:
+                    seen.add(kind)
+                    pages[name, kind] = address
+    return pages
+
+
+def test_no_page_has_a_serious_accessibility_fault_or_overflows_a_phone(demo, chromium):
+    pages, browsers, faults = whole_pages(demo), Browsers(chromium, demo.url), []
+    assert len(pages) > len([r for r, _ in routes(demo.app, "GET") if "/api/" not in r.rule]) * 0.7
+    tabs = {name: browsers(name, password=demo.password) for name in (None, "demo", "ana")}
+    for (name, _), address in pages.items():
+        page = tabs[name]
+        page.goto(address)
+        page.wait_for_selector(".htmx-request", state="detached", strict=False)
+        for scheme, width, rules in (("light", 1200, None), ("dark", 375, ["color-contrast"])):
+            page.emulate_media(color_scheme=scheme)
+            page.set_viewport_size({"width": width, "height": 800})
+            options = {"resultTypes": ["violations"], **({"runOnly": rules} if rules else {})}
+            faults += [
+                (address, scheme, fault["id"], fault["nodes"][0]["html"][:120])
+                for fault in Axe().run(page, options=options).response["violations"]
+                if fault["impact"] in ("serious", "critical")
+            ]
+        if page.evaluate("document.documentElement.scrollWidth") > width:
+            faults.append((address, "scrolls sideways"))
+    browsers.close()
+    assert faults == []
