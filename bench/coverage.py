@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from bench import misses, scenarios
+from bench import misses, scenarios, stepped_samples
 from bench.report import Row
 from bench.suites import Suite, verdicts
 
@@ -82,6 +82,32 @@ def wrong_decisions() -> Iterator[Row]:
     yield percent("The same, if agreement were enough", agrees)
 
 
+def steps_and_censuses() -> Iterator[Row]:
+    designs = ((1, 50, 30), (4, 400, 40), (12, 30, 6), (40, 60, 30), (30, 31, 30), (80, 20, 4))
+    worst = max(stepped_samples.miss_beside_a_census(*design) for design in designs)
+    yield percent("Enumerated miss: a census beside a sampled stratum", worst, 0.025)
+
+    def just_below(size: int, passes_right: float, fails_right: float):
+        return lambda random: verdicts(0.7495, passes_right, fails_right, size, random)
+
+    populations = {
+        "no judge, 2,000 cases": lambda random: just_below(2000, 1, 1)(random).unjudged(),
+        "good judge, 100 cases": just_below(100, 0.9, 0.9),
+        "good judge, 500 cases": just_below(500, 0.9, 0.9),
+        "nearly perfect judge, 2,000 cases": just_below(2000, 0.99, 0.99),
+        "lenient judge, 500 cases": just_below(500, 0.98, 0.2),
+    }
+    for name, new_suite in populations.items():
+        passed = stepped_samples.stepping_team(new_suite, TRIALS)
+        yield percent(f"Some step passes a system just below the floor: {name}", passed, 0.05)
+    team = "A team that mends the failures shown passes a system just below the floor"
+    for size, shown in ((500, 300), (2000, 140)):
+        passed = stepped_samples.mending_team(size, shown, TRIALS)
+        yield percent(f"{team}: {shown} of {size:,} shown", passed, 0.05)
+    kept = stepped_samples.mending_team(2000, 140, 100, keeps_seed=True)
+    yield percent(f"{team}: if last week's seed were kept", kept)
+
+
 def alpha_intervals() -> Iterator[Row]:
     scales = [
         ("two even labels", [0.5, 0.5], "nominal"),
@@ -99,5 +125,5 @@ def alpha_intervals() -> Iterator[Row]:
 
 
 def run() -> Iterable[Row]:
-    for rows in (enumerated, simulated, wrong_decisions, alpha_intervals):
+    for rows in (enumerated, simulated, wrong_decisions, steps_and_censuses, alpha_intervals):
         yield from rows()

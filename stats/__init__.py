@@ -37,6 +37,7 @@ from secondread.stats.raters import Agreement, Measure, RaterPair
 from secondread.stats.sample_size import Plan, PlannedStratum, judge_check_size, labels_to_decide
 from secondread.stats.similarity import Span, exact_f1, jaccard, partial_f1
 from secondread.stats.spans import span_agreement
+from secondread.stats.steps import Step, sample_steps, step_confidence
 
 __all__ = [
     "Agreement",
@@ -53,6 +54,7 @@ __all__ = [
     "PlannedStratum",
     "RaterPair",
     "Span",
+    "Step",
     "Stratum",
     "allocate",
     "carried_difference",
@@ -78,11 +80,13 @@ __all__ = [
     "rank",
     "rate_interval",
     "round_allocation",
+    "sample_steps",
     "score_agreement",
     "separation_interval",
     "serving_order",
     "set_agreement",
     "span_agreement",
+    "step_confidence",
     "stratified_interval",
     "typical_pick",
 ]

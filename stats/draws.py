@@ -25,29 +25,33 @@ def serving_order(seed: str, case_ids: Iterable[str]) -> list[str]:
 
 
 def allocate(sizes: Sequence[int], n: int) -> list[int]:
-    """Share n cases by the square roots of the sizes: at least one each, and at most all.
+    """Share n cases by the square roots of the sizes, as a sample of fixed size does."""
+    sizes = [check_counts(size=size)[0] for size in sizes]
+    return apportion(sizes, [math.sqrt(size) for size in sizes], n)
+
+
+def apportion(sizes: Sequence[int], weights: Sequence[float], n: int) -> list[int]:
+    """Share n cases among strata by their weights: at least one each, and at most all.
 
     Rounding follows Sainte-Laguë, under which no stratum's count falls as n grows. With fewer
-    cases than strata, the largest strata get one each.
+    cases than strata, the heaviest strata get one each.
     """
-    sizes = [check_counts(size=size)[0] for size in sizes]
     n = min(check_counts(n=n)[0], sum(sizes))
-    roots = [math.sqrt(size) for size in sizes]
 
     def counts_at(scale: float) -> list[int]:
         return [
-            min(size, max(1, int(scale * root + 0.5)))
-            for size, root in zip(sizes, roots, strict=True)
+            min(size, max(1, int(scale * weight + 0.5)))
+            for size, weight in zip(sizes, weights, strict=True)
         ]
 
-    low, high = 0.0, max(roots, default=0.0)
+    low, high = 0.0, max(weights, default=0.0)
     for _ in range(40):
         middle = (low + high) / 2
         low, high = (middle, high) if sum(counts_at(middle)) <= n else (low, middle)
     counts = counts_at(low) if sum(counts_at(low)) <= n else [0] * len(sizes)
     while sum(counts) < n:
         unfilled = (index for index, size in enumerate(sizes) if counts[index] < size)
-        counts[max(unfilled, key=lambda i: (not counts[i], roots[i] / (counts[i] + 0.5)))] += 1
+        counts[max(unfilled, key=lambda i: (not counts[i], weights[i] / (counts[i] + 0.5)))] += 1
     return counts
 
 

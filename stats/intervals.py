@@ -75,6 +75,10 @@ class Sample:
             raise ValueError("a partial case must be given as low <= value <= high")
         return cls(size, (low, high), missing, *(np.append(whole, column) for column in partial))
 
+    @property
+    def is_whole(self) -> bool:
+        return len(self.values) + self.missing == self.size
+
     def mirrored(self) -> "Sample":
         low, high = self.bounds
         values = -self.values
@@ -106,8 +110,14 @@ def mean_interval(
     return stratified_interval([Stratum(1, values, bounds, missing)], confidence=confidence)
 
 
-def stratified_interval(strata: Sequence[Stratum], *, confidence: float = 0.95) -> Interval:
-    """The suite's mean from a uniform sample within each stratum, by melding Gaffke's bounds."""
+def stratified_interval(
+    strata: Sequence[Stratum], *, confidence: float = 0.95, census: bool = False
+) -> Interval:
+    """The suite's mean from a uniform sample within each stratum, by melding Gaffke's bounds.
+
+    With `census`, a stratum that lists all its cases (as values, partial or missing) has no extra
+    value of its own, since none of it is unseen. Known ties are such a stratum, of zeros.
+    """
     tail = tail_of(confidence)
     samples = samples_of(strata)
     if not samples:
@@ -119,19 +129,35 @@ def stratified_interval(strata: Sequence[Stratum], *, confidence: float = 0.95) 
     estimate = estimate_of(samples)
     if estimate is None:
         return Interval(None, *span_of(samples), confidence, method, NOTHING_OBSERVED)
-    lower = _lower_bound(samples, tail)
-    upper = 0.0 - _lower_bound([sample.mirrored() for sample in samples], tail)
+    lower = _lower_bound(samples, tail, census)
+    upper = 0.0 - _lower_bound([sample.mirrored() for sample in samples], tail, census)
     return Interval(estimate, lower, upper, confidence, method)
 
 
-def _lower_bound(samples: Sequence[Sample], tail: float) -> float:
+def _lower_bound(samples: Sequence[Sample], tail: float, census: bool) -> float:
     low, high = span_of(samples)
+    pooled = census and any(sample.is_whole for sample in samples)
+    if pooled:
+        samples = _with_whole_strata_pooled(samples)
     if len(samples) == 1:
         return low + (high - low) * samples[0].weighted_mean().quantile(tail)
-    return low + (high - low) * lower_distribution(samples, (low, high), tail).quantile(tail)
+    melded = lower_distribution(samples, (low, high), tail, add_extra=not pooled)
+    return low + (high - low) * melded.quantile(tail)
 
 
-def lower_distribution(samples: Sequence[Sample], span: Bounds, tail: float) -> Distribution:
+def _with_whole_strata_pooled(samples: Sequence[Sample]) -> list[Sample]:
+    """For a lower bound. The pool's extra value is the suite's, so it adds 1 to the pool's size."""
+    whole = [sample for sample in samples if sample.is_whole]
+    lows = np.concatenate(
+        [np.append(sample.lows, np.full(sample.missing, sample.bounds[0])) for sample in whole]
+    )
+    pool = Sample(len(lows) + 1, span_of(samples), 0, lows, lows, lows)
+    return [pool, *(sample for sample in samples if not sample.is_whole)]
+
+
+def lower_distribution(
+    samples: Sequence[Sample], span: Bounds, tail: float, *, add_extra: bool = True
+) -> Distribution:
     """The distribution whose quantile is the lower bound, with `span` scaled to 0 to 1."""
 
     def scaled(value: float) -> float:
@@ -145,7 +171,7 @@ def lower_distribution(samples: Sequence[Sample], span: Bounds, tail: float) -> 
     parts = [
         (size, tabulate(mean, scaled(low), scaled(high), tail)) for size, (low, high), mean in means
     ]
-    if len(parts) > 1:
+    if add_extra and len(parts) > 1:
         parts.insert(0, (1, Distribution.point(scaled(span_of(samples)[0]))))
     return meld(parts, tail)
 
