@@ -37,6 +37,7 @@ BLUEPRINTS = [
     "results.records",
     "review.resolver",
     "review.reviewer",
+    "runs.images",
     "runs.imports",
     "runs.pages",
     "server.health",
