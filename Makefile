@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench lock
+.PHONY: install demo test test-quick lint bench lock
 
 install: .venv/installed
 
@@ -20,6 +20,9 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto
+
+test-quick: .venv/installed-dev
+	$(BIN)/pytest --numprocesses auto --quick
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

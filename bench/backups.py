@@ -10,10 +10,10 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import Connection, Table, insert, select
 
 from bench.report import Row
-from bench.reviewing import synthetic_cases
 from secondread.app.config import Config
 from secondread.app.models import Base
 from secondread.app.workspace import Workspace
+from tests.support.live_reviewers import synthetic_cases
 from tests.support.postgresql import Cluster
 from tests.support.servers import SECONDREAD
 from tests.support.team import Team

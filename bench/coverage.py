@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from bench import misses, scenarios, stepped_samples
 from bench.report import Row
-from bench.suites import Suite, verdicts
+from tests.support.simulations import misses, scenarios, stepped_samples
+from tests.support.simulations.suites import Suite, verdicts
 
 TRIALS = 1000
 SKEWED = [0.01, 0.01, 0.03, 0.15, 0.8]

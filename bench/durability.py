@@ -10,12 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from bench import mishaps
-from bench.mishaps import Crowd, shared_queue
 from bench.report import Row
 from secondread.app.config import Config
 from secondread.app.workspace import Workspace
-from tests.support import servers
+from tests.support import mishaps, servers
+from tests.support.mishaps import Crowd, shared_queue
 from tests.support.postgresql import Cluster
 from tests.support.team import Team
 

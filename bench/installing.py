@@ -1,10 +1,9 @@
-"""A wheel and a git URL, each installed in a clean environment, run the demo and a gate.
+"""A wheel and a git URL, each installed beside a user's own `app`, run the demo and a gate.
 
 Both are of the last commit. SECONDREAD_PYTHONS lists the interpreters, separated as in PATH.
 """
 
 import os
-import re
 import subprocess
 import sys
 import time
@@ -12,28 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import httpx
-
-from bench.report import ROOT, Row
-from tests.support import servers
-
-
-def try_out(program: Path, folder: Path, serving: str) -> None:
-    """From a user's folder, whose own modules are named like ours."""
-    folder.mkdir()
-    for name in ("app", "stats", "jobs"):
-        (folder / f"{name}.py").write_text(f"raise SystemExit('imported the user\\'s {name}.py')")
-    ours = ("SECONDREAD_", "PYTHON")
-    clean = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
-    quietly = {"cwd": folder, "env": clean | {"TMPDIR": str(folder)}, "stdout": subprocess.DEVNULL}
-    for command in ("init", "run --run first", "gate first", "backup first.backup"):
-        subprocess.run([program, *command.split()], check=True, **quietly)
-    port = servers.free_port()
-    with servers.Process([program, serving, "--port", str(port)], port, **quietly) as server:
-        page = httpx.get(f"{server.url}/login", timeout=60).raise_for_status().text
-        assets = re.findall(r'(?:src|href)="(/static/[^"]+)"', page)
-        assert assets and all(httpx.get(server.url + path).status_code == 200 for path in assets)
-        servers.wait_until(lambda: httpx.get(f"{server.url}/health").json()["worker"] == "ok")
+from bench.report import Row
+from tests.support.installs import BOTH_WORK, THEIRS_WORK, run_python, try_out, users_wheel
+from tests.support.paths import ROOT
 
 
 def run() -> Iterator[Row]:
@@ -48,7 +28,12 @@ def run() -> Iterator[Row]:
                 if way == "a wheel":
                     subprocess.run([*pip, "wheel", "--no-deps", "-w", folder, address], check=True)
                     [source] = map(str, folder.glob("*.whl"))
+                subprocess.run([*pip, "install", users_wheel(folder)], check=True)
                 subprocess.run([*pip, "install", "--no-compile", source], check=True)
                 try_out(folder / "env/bin/secondread", folder / "project", "demo")
                 name = f"Install from {way} on {version}, then a run, a gate and the demo"
-                yield Row(name, time.perf_counter() - started, "s")
+                seconds = time.perf_counter() - started
+                run_python(folder / "env", BOTH_WORK)
+                subprocess.run([*pip, "uninstall", "--yes", "secondread"], check=True)
+                run_python(folder / "env", THEIRS_WORK)
+                yield Row(name, seconds, "s")

@@ -9,10 +9,10 @@ from statistics import fmean, geometric_mean
 import numpy as np
 from scipy.special import ndtri
 
-from bench import suites
 from bench.report import Row, peer
-from bench.suites import Suite, scale, verdicts
 from secondread import stats
+from tests.support.simulations import suites
+from tests.support.simulations.suites import Suite, scale, verdicts
 
 LABELS = 200
 DRAWS = 200

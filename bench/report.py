@@ -1,13 +1,12 @@
-"""What every benchmark shares: its rows, the peers' environments and the public data."""
+"""What every benchmark shares: its rows and the peers' environments."""
 
-import os
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).parent.parent
-SHARED = Path(os.environ.get("SECONDREAD_SHARED", ROOT.parent / "shared"))
+from tests.support.paths import ROOT
+
 PEERS = {"potato": "potato-annotation==2.12.1", "oloproof": "oloproof==0.1.0a20"}
 
 

@@ -11,11 +11,19 @@ from urllib.request import urlopen
 
 from sqlalchemy import select
 
-from bench.report import SHARED, Row, peer
-from bench.reviewing import VERDICTS, Reviewer, median_ms, served_team, synthetic_cases, together
+from bench.report import Row, peer
 from secondread.app.labels.record import Entry, record
 from secondread.app.models import Item, Queue
 from secondread.app.models.bulk import in_chunks
+from tests.support.live_reviewers import (
+    VERDICTS,
+    Reviewer,
+    median_ms,
+    served_team,
+    synthetic_cases,
+    together,
+)
+from tests.support.paths import SHARED
 from tests.support.team import Team
 
 ROUNDS = 300

@@ -8,8 +8,8 @@ import krippendorff
 import numpy as np
 
 from bench.report import Row
-from bench.suites import verdicts
 from secondread import stats
+from tests.support.simulations.suites import verdicts
 
 
 def milliseconds(call: Callable[[], object], repeat: int = 5) -> float:

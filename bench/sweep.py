@@ -14,13 +14,13 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import select
 
 from bench.report import Row
-from bench.reviewing import VERDICTS, Reviewer, median_ms, served_team, synthetic_cases
 from secondread.app.background import worker_status
 from secondread.app.labels.bulk import Batch
 from secondread.app.labels.record import Entry
 from secondread.app.models import Item, Queue
 from secondread.app.models.bulk import in_chunks
 from secondread.app.web import create_app
+from tests.support.live_reviewers import VERDICTS, Reviewer, median_ms, served_team, synthetic_cases
 from tests.support.routes import addresses, routes
 from tests.support.servers import SECONDREAD, wait_until
 from tests.support.team import Team

@@ -2,7 +2,6 @@ import io
 import os
 import shutil
 from functools import cache
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -15,15 +14,13 @@ from secondread.app.web import create_app
 from secondread.app.workspace import Workspace
 from tests.support import servers
 from tests.support.browser import Browsers
+from tests.support.paths import SHARED
 from tests.support.team import Team, Visitor
 
-pytest_plugins = ["tests.support.postgresql"]
+pytest_plugins = ["tests.support.postgresql", "tests.support.quick"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
-
-ROOT = Path(__file__).parent.parent
-SHARED = Path(os.environ.get("SECONDREAD_SHARED", ROOT.parent / "shared"))
 
 
 @pytest.fixture(scope="session")

@@ -77,7 +77,7 @@ def own_code() -> dict[str, list[str]]:
     files = [
         inspect.getattr_static(module, "__file__", None)
         for name, module in list(sys.modules.items())
-        if name != "secondread"
+        if name.partition(".")[0] != "secondread"
     ]
     loaded = [Path(file).resolve() for file in files if isinstance(file, str)]
     # Where Secondread runs from a checkout, that is on the path too.

@@ -184,6 +184,17 @@ def test_own_interpreter_needs_no_secondread_installed(folder):
     assert folder.execute(["a"]).cases["a"].output == str(folder.path / "env")
 
 
+def test_function_can_use_our_stats_beside_its_own(folder):
+    folder.write("stats.py", "passed = 9")
+    code = """
+        import stats as own
+        from secondread import TransientError, stats
+        def answer(text): return str(stats.rate_interval(own.passed, 1).estimate)
+    """
+    use(folder, code)
+    assert folder.execute(["a"]).cases["a"].output == "0.9"
+
+
 def test_exit_handlers_run_when_the_run_ends(folder):
     code = """
         import atexit, pathlib

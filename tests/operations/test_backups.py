@@ -8,13 +8,13 @@ import httpx
 import pytest
 from sqlalchemy import func, select
 
-from bench.mishaps import Crowd, shared_queue
 from secondread.app.backups.archive import zstd
 from secondread.app.config import Config
 from secondread.app.models import Item, Label, Project, Queue
 from secondread.app.workspace import Workspace
 from tests.operations.contents import contents, labelled_and_left, looking_at
 from tests.support import servers
+from tests.support.mishaps import Crowd, shared_queue
 
 on_both = pytest.mark.databases("sqlite", "postgresql")
 on_sqlite = pytest.mark.databases("sqlite")

@@ -2,10 +2,9 @@ import subprocess
 
 import pytest
 
-from bench import mishaps
-from bench.mishaps import SOUND, Crowd, shared_queue
 from secondread.app.models import Run
-from tests.support import servers
+from tests.support import mishaps, servers
+from tests.support.mishaps import SOUND, Crowd, shared_queue
 
 on_both = pytest.mark.databases("sqlite", "postgresql")
 

@@ -6,10 +6,10 @@ import httpx
 import pytest
 from sqlalchemy import text
 
-from bench.reviewing import Reviewer
 from secondread.app.background import enqueue, report_alive
 from secondread.app.models import Job
 from tests.support import servers
+from tests.support.live_reviewers import Reviewer
 from tests.support.team import PASSWORD
 
 

@@ -6,10 +6,10 @@ import pytest
 from redis import Redis
 from sqlalchemy import select
 
-from bench.mishaps import SOUND, Crowd, shared_queue
 from secondread.app.background import enqueue
 from secondread.app.models import Job, StoredStatistic
 from tests.support import servers
+from tests.support.mishaps import SOUND, Crowd, shared_queue
 
 
 @pytest.mark.databases("postgresql")

@@ -5,7 +5,6 @@ from collections import Counter
 
 import pytest
 
-from bench import groups as simulation
 from secondread.app.files.records import CaseRecord, ScoreRecord
 from secondread.app.results.compare.findings import contrasts
 from secondread.app.results.judges.report import judge_report
@@ -17,6 +16,7 @@ from secondread.app.results.records.verify import verify
 from secondread.app.review.rounds import extend
 from secondread.app.runs.suite import Suite
 from secondread.stats import rate_interval
+from tests.support.simulations import groups as simulation
 from tests.support.team import text_of
 
 BY_SCORES = "rules: [{id: good, metric: correct, min: 0.75}]"

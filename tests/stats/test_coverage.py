@@ -5,9 +5,9 @@ from functools import partial
 
 import pytest
 
-from bench import misses, scenarios
-from bench.suites import verdicts
 from secondread import stats
+from tests.support.simulations import misses, scenarios
+from tests.support.simulations.suites import verdicts
 
 
 def narrowed(interval, by):

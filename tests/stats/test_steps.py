@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from bench import stepped_samples
-from bench.suites import verdicts
 from secondread import stats
+from tests.support.simulations import stepped_samples
+from tests.support.simulations.suites import verdicts
 
 
 def sizes_of(steps):

@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.stats import binom, multinomial
 
-from bench.suites import Suite
 from secondread import stats
+from tests.support.simulations.suites import Suite
 
 RATES = np.concatenate([[0.0005, 0.002], np.linspace(0.005, 0.995, 100), [0.998, 0.9995]])
 

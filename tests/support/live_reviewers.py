@@ -1,4 +1,4 @@
-"""Reviewers on a real server, for the benchmarks that load one."""
+"""Reviewers on a real server, for the tests and benchmarks that load one."""
 
 import http.client
 import random

@@ -18,9 +18,9 @@ from secrets import token_hex
 
 from sqlalchemy import select
 
-from bench.reviewing import Reviewer, synthetic_cases
 from secondread.app.models import Label, Queue
 from tests.support import servers
+from tests.support.live_reviewers import Reviewer, synthetic_cases
 from tests.support.team import Team
 
 LABELS_DUE = 3

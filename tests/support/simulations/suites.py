@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from bench.report import SHARED
 from secondread import stats
 from secondread.app.queues.strata import thirds
+from tests.support.paths import SHARED
 
 DATA = SHARED / "data"
 VALUES = {"pass": 1, "fail": 0, "candidate": 1, "tie": 0, "baseline": -1}

@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 from scipy.stats import binom
 
-from bench.misses import RATES, worse_side
-from bench.scenarios import FLOOR, passes
-from bench.suites import Suite, verdicts
 from secondread import stats
+from tests.support.simulations.misses import RATES, worse_side
+from tests.support.simulations.scenarios import FLOOR, passes
+from tests.support.simulations.suites import Suite, verdicts
 
 # A stratum's size, the cases drawn from it, and the passes among them.
 Tally = tuple[int, int, int]

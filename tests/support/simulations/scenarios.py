@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from bench.suites import Suite
 from secondread import stats
+from tests.support.simulations.suites import Suite
 
 FLOOR = stats.Bar("min", 0.75)
 
