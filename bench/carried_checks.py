@@ -11,7 +11,7 @@ import numpy as np
 
 from bench.report import Row
 from secondread import stats
-from secondread.app.queues.strata import Band
+from secondread.app.queues.strata import Band, BandKind
 from secondread.app.results.evidence.facts import (
     CheckFacts,
     RuleFacts,
@@ -73,7 +73,7 @@ def answers(random: Random, system: System) -> np.ndarray:
 
 def bands_of(counts: np.ndarray, scores: tuple[float, ...] = UNIT) -> list[Band]:
     sizes = zip(scores, counts.sum(axis=1).tolist(), strict=True)
-    return [Band(str(score), size, score, score) for score, size in sizes if size]
+    return [Band(BandKind.SCORES, size, score, score) for score, size in sizes if size]
 
 
 def checked(

@@ -76,6 +76,7 @@ class Batch:
         source = {"recorded_by_id": by and by.id, "upload_id": upload and upload.id}
         rows = [vars(label) | source for label in self._labels]
         session.connection().execute(insert(Label), rows)
+        self._reader.store_values(session)
         session.expire_all()
         mark_shown(queue)
         queue.version += 1
@@ -92,14 +93,14 @@ class Batch:
             self._version = queue.version
             reviewers = {reviewer.id: reviewer for reviewer in queue.reviewers}
             items = items_of(side, self.entries)
-            reader = _RememberingReader(side, queue)
+            self._reader = _RememberingReader(side, queue)
             self._labels: list[NewLabel] = []
             self.refused: list[tuple[int, Refusal]] = []
             for index, entry in enumerate(self.entries):
                 own = replace(entry, reviewer=reviewers[entry.reviewer.id])
                 item, labels = items.get(entry.item_id, (None, []))
                 try:
-                    self._labels.append(record_one(reader, own, item, labels))
+                    self._labels.append(record_one(self._reader, own, item, labels))
                 except Refusal as refusal:
                     self.refused.append((index, refusal))
             self._changed = list(side.dirty)

@@ -14,13 +14,33 @@ from secondread.app.queues.settings import QueueSettings
 Answers = dict[str, Any]
 
 
+# The first of these that any of its questions is in is a case's own state.
+_BY_URGENCY = (
+    CaseState.SPLIT,
+    CaseState.DISPUTED,
+    CaseState.OPEN,
+    CaseState.RESOLVED,
+    CaseState.MISSING,
+    CaseState.SETTLED,
+)
+
+
+@dataclass(frozen=True)
+class Value:
+    """What a case comes to on one question that gives a number."""
+
+    state: CaseState
+    number: float | None
+    filled: int
+    wanted: int
+
+
 @dataclass(frozen=True)
 class Reading:
     state: CaseState
     # By question name: what the labels, or the resolution, come to. None is no value.
     final: Answers
-    # The same as a number, where the queue asks one question that gives one.
-    value: float | None
+    values: dict[str, Value]
     filled: int
     wanted: int
     agreement: float | None
@@ -41,6 +61,37 @@ def read_case(
     `reviewers_left` counts those who have not labelled it. `keep_boost` says that someone has
     already taken up a place that its boost made.
     """
+    if not _reads_apart(settings):
+        return _read_together(settings, labels, required, reviewers_left, keep_boost, resolution)
+    readings = []
+    for name, alone in settings.apart.items():
+        resolved = resolution if resolution and name in resolution else None
+        readings.append(_read_together(alone, labels, required, reviewers_left, False, resolved))
+    agreements = [one.agreement for one in readings if one.agreement is not None]
+    return Reading(
+        state=min((one.state for one in readings), key=_BY_URGENCY.index),
+        final={name: final for one in readings for name, final in one.final.items()},
+        values={name: value for one in readings for name, value in one.values.items()},
+        filled=min(one.filled for one in readings),
+        wanted=max(one.wanted for one in readings),
+        agreement=min(agreements, default=None),
+        boosted=False,
+    )
+
+
+def _reads_apart(settings: QueueSettings) -> bool:
+    """Each criterion of a measurement queue has its own can't tells, splits and resolutions."""
+    return len(settings.questions) > 1 and settings.kind == QueueKind.MEASUREMENT
+
+
+def _read_together(
+    settings: QueueSettings,
+    labels: Sequence[Answers],
+    required: int,
+    reviewers_left: int,
+    keep_boost: bool,
+    resolution: Answers | None,
+) -> Reading:
     given = [answers for answers in labels if says_something(settings, answers)]
     boosted = keep_boost or _earns_boost(settings, given, required)
     filled = len(labels) if settings.majority else len(given)
@@ -51,25 +102,34 @@ def read_case(
 
     if settings.can_split:
         verdict, split = _read_verdicts(settings, given, due, wanted)
-        final, labelled = {settings.question.name: verdict}, verdict is not None
+        final = {settings.question.name: verdict}
+        labelled = verdict is not None
     else:
-        final, split = _consensus(settings, given), False
-        labelled = filled >= (settings.needed if wanted else 1) and _has_value(
-            settings, given, final
-        )
+        split = False
+        final = _consensus(settings, given)
+        enough = filled >= (settings.needed if wanted else 1)
+        labelled = enough and _has_value(settings, given, final)
 
     if resolution is not None:
         # In a measurement sample a resolution ends a split, and overrules nothing else.
         if split or settings.kind != QueueKind.MEASUREMENT:
-            final, wanted = _consensus(settings, [resolution]), 0
+            final = _consensus(settings, [resolution])
+            wanted = 0
         state = CaseState.RESOLVED
     elif split:
         state = CaseState.SPLIT
     elif not wanted and _is_disputed(settings, len(given), agreement):
         state = CaseState.DISPUTED
+    elif labelled:
+        state = CaseState.SETTLED
     else:
-        state = CaseState.SETTLED if labelled else CaseState.OPEN if wanted else CaseState.MISSING
-    return Reading(state, final, _number(settings, final), filled, wanted, agreement, boosted)
+        state = CaseState.OPEN if wanted else CaseState.MISSING
+    values = {
+        question.name: Value(state, _number(question, final[question.name]), filled, wanted)
+        for question in settings.questions
+        if question.measurable
+    }
+    return Reading(state, final, values, filled, wanted, agreement, boosted)
 
 
 def says_something(settings: QueueSettings, answers: Answers) -> bool:
@@ -77,7 +137,12 @@ def says_something(settings: QueueSettings, answers: Answers) -> bool:
 
 
 def fills_a_place(settings: QueueSettings, answers: Answers) -> bool:
-    return settings.majority or says_something(settings, answers)
+    """Whether a label counts toward what its case is due, on every question."""
+    if settings.majority:
+        return True
+    if _reads_apart(settings):
+        return all(question.is_answer(answers[question.name]) for question in settings.questions)
+    return says_something(settings, answers)
 
 
 def case_agreement(settings: QueueSettings, labels: Sequence[Answers]) -> float | None:
@@ -142,10 +207,8 @@ def _has_value(settings: QueueSettings, given: Sequence[Answers], final: Answers
     )
 
 
-def _number(settings: QueueSettings, final: Answers) -> float | None:
-    question = settings.question
-    answer = final[question.name]
-    if len(settings.questions) > 1 or not question.measurable or answer is None:
+def _number(question: Question, answer: Any) -> float | None:
+    if answer is None:
         return None
     return answer if isinstance(answer, float) else question.value(answer)
 

@@ -4,14 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from typing import NamedTuple
 
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from secondread.app.labels.case_state import Answers, Reading, fills_a_place, read_case
 from secondread.app.labels.lanes import set_places
-from secondread.app.models import Item, Label, Queue, Resolution, Reviewer, Source
-from secondread.app.models.bulk import in_chunks
+from secondread.app.models import Item, ItemValue, Label, Queue, Resolution, Reviewer, Source
+from secondread.app.models.bulk import in_chunks, insert_rows
 from secondread.app.queues.settings import settings_of
 
 _WITH_LABELS = (
@@ -57,11 +58,23 @@ def standing_labels(session: Session, item: Item) -> list[Label]:
     return load_items(session, [item.id])[item.id][1]
 
 
+class ValueRow(NamedTuple):
+    item_id: int
+    question: str
+    state: str
+    value: float | None
+    filled: int
+    wanted: int
+
+
 class ItemReader:
-    """Reads the items of one queue, within one transaction."""
+    """Reads the items of one queue, within one transaction. `store_values` follows `update`."""
 
     def __init__(self, session: Session, queue: Queue) -> None:
-        self.session, self.queue, self.settings = session, queue, settings_of(queue)
+        self.session = session
+        self.queue = queue
+        self.settings = settings_of(queue)
+        self._updated: dict[int, Reading] = {}
 
     def read(self, item: Item, labels: Sequence[AnyLabel], leases: int | None = None) -> Reading:
         settings = self.settings
@@ -83,10 +96,21 @@ class ItemReader:
     def update(self, item: Item, labels: Sequence[AnyLabel], leases: int | None = None) -> None:
         leases = item.leases if leases is None else leases
         reading = self.read(item, labels, leases)
-        item.state, item.value = reading.state.value, reading.value
-        item.filled, item.agreement = reading.filled, reading.agreement
+        self._updated[item.id] = reading
+        item.state = reading.state.value
+        item.filled = reading.filled
+        item.agreement = reading.agreement
         item.boosted = reading.boosted
         set_places(self.queue, item, wanted=reading.wanted, leases=leases)
+
+    def store_values(self, session: Session) -> None:
+        """Write the values of the items that were updated, in one statement."""
+        rows = [
+            ValueRow(item_id, question, one.state.value, one.number, one.filled, one.wanted)
+            for item_id, reading in self._updated.items()
+            for question, one in reading.values.items()
+        ]
+        insert_rows(session, ItemValue, ValueRow._fields, rows, replace=True)
 
     def _reviewers_left(self, item: Item, labels: Sequence[AnyLabel], most: int) -> int:
         if not labels:
@@ -107,4 +131,5 @@ def reread_items(session: Session, queue: Queue, items: Sequence[Item]) -> None:
     reader = ItemReader(session, queue)
     for item, labels in load_items(session, [item.id for item in items]).values():
         reader.update(item, labels)
+    reader.store_values(session)
     queue.version += 1

@@ -66,6 +66,7 @@ def record(
     if problems:
         raise Refusal("No label was stored.", problems)
     session.add_all(recorded)
+    reader.store_values(session)
     leases.mark_shown(queue)
     queue.version += 1
     return recorded
@@ -193,6 +194,7 @@ def undo(session: Session, reviewer: Reviewer) -> Label:
         reviewer.labelled -= 1
         queue.label_count -= 1
     reader.update(item, labels)
+    reader.store_values(session)
     if item.free and not earlier:
         leases.release(session, reviewer)
         leases.hold(reviewer, item)

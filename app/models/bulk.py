@@ -1,6 +1,5 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from operator import itemgetter
 from typing import Any, TypeVar
 
 from sqlalchemy.dialects import postgresql, sqlite
@@ -21,20 +20,27 @@ def in_chunks(things: Iterable[T], size: int = 2_000) -> Iterator[list[T]]:
 
 
 def insert_rows(
-    session: Session, model: type[Base], columns: Sequence[str], rows: Sequence[tuple[Any, ...]]
+    session: Session,
+    model: type[Base],
+    columns: Sequence[str],
+    rows: Sequence[tuple[Any, ...]],
+    *,
+    replace: bool = False,
 ) -> None:
-    """Plain tuples, with no defaults or type conversion: several times faster than `insert`."""
+    """Insert plain tuples, with no defaults or type conversion: several times faster than `insert`.
+
+    With `replace`, a row takes the place of one that has its primary key.
+    """
     if not rows:
         return
     connection = session.connection()
-    # SQLite's driver takes several times as long over a null as over a number or a text.
-    given = [at for at in range(len(columns)) if any(row[at] is not None for row in rows)]
-    if 1 < len(given) < len(columns):
-        columns = [columns[at] for at in given]
-        rows = list(map(itemgetter(*given), rows))
-    names = ", ".join(map(connection.dialect.identifier_preparer.quote, columns))
+    names = list(map(connection.dialect.identifier_preparer.quote, columns))
     marks = ", ".join(["?" if connection.dialect.name == "sqlite" else "%s"] * len(columns))
-    statement = f"INSERT INTO {model.__tablename__} ({names}) VALUES ({marks})"
+    statement = f"INSERT INTO {model.__tablename__} ({', '.join(names)}) VALUES ({marks})"
+    if replace:
+        key = ", ".join(column.name for column in model.__table__.primary_key)
+        changes = ", ".join(f"{name} = excluded.{name}" for name in names)
+        statement += f" ON CONFLICT ({key}) DO UPDATE SET {changes}"
     connection.exec_driver_sql(statement, list(rows))
 
 

@@ -66,8 +66,8 @@ class Queue(Base):
     status: Mapped[str] = mapped_column(default=QueueStatus.OPEN)
     run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), index=True)
     baseline_id: Mapped[int | None] = mapped_column(ForeignKey("runs.id"))
+    # The name and type of the queue's only question. Both are null if it asks several.
     criterion: Mapped[str | None]
-    # The type of the queue's only question, or null if it asks several.
     question_type: Mapped[str | None]
     # JSON text of app.queues.settings.QueueSettings: the questions, and how labels make a value.
     settings: Mapped[str] = mapped_column("rules")
@@ -77,19 +77,15 @@ class Queue(Base):
     seed: Mapped[str] = mapped_column(default=lambda: token_hex(16))
     # Apart from the seed, which a decision record discloses.
     coin_secret: Mapped[str] = mapped_column(default=lambda: token_hex(16))
-    draw: Mapped[str | None]
-    strata: Mapped[list[dict[str, Any]]] = mapped_column(Json, default=list, deferred=True)
-    first_round_size: Mapped[int | None]
-    round: Mapped[int] = mapped_column(default=1)
-    # Drawn by case before its run had groups. Only its picked cases count, and it cannot grow.
-    thinned: Mapped[bool] = mapped_column(default=False)
 
     # Rises with every change. Updating it is also what locks the queue for one writer.
     version: Mapped[int] = mapped_column(default=0)
     # Kept in the transaction of each label, so that no page counts a million rows.
     item_count: Mapped[int] = mapped_column(default=0)
     label_count: Mapped[int] = mapped_column(default=0)
+    # The labels still due, over all its cases.
     wanted: Mapped[int] = mapped_column(default=0)
+    # The last turn number that a case was given. See `Item.turn`.
     turns: Mapped[int] = mapped_column(default=0)
 
     created_by_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
@@ -104,6 +100,13 @@ class Queue(Base):
     reviewers: Mapped[list["Reviewer"]] = relationship(
         back_populates="queue", order_by="Reviewer.id"
     )
+    # Empty unless it is a measurement queue.
+    samples: Mapped[list["Sample"]] = relationship(back_populates="queue", order_by="Sample.id")
+
+    @property
+    def round(self) -> int:
+        """The furthest round that any of its samples has reached."""
+        return max((sample.round for sample in self.samples), default=1)
 
     @property
     def is_open(self) -> bool:
@@ -150,7 +153,7 @@ class Reviewer(Base):
 
 
 class Item(Base):
-    """A case in a queue, with what its standing labels make of it."""
+    """A case in a queue, and how far its labelling has come. `ItemValue` has what it came to."""
 
     __tablename__ = "items"
     __table_args__ = (
@@ -179,27 +182,80 @@ class Item(Base):
     # Neither has an index: a query names the fingerprint too.
     identity: Mapped[int] = mapped_column(BigInteger)
     baseline_identity: Mapped[int | None] = mapped_column(BigInteger)
-    # The cases that it stands for in a sample. 0 if another was picked for its group.
-    group_size: Mapped[int] = mapped_column(default=1)
-    stratum: Mapped[int] = mapped_column(default=0)
+    # The queue's round when the case was added.
     round: Mapped[int] = mapped_column(default=1)
 
     overlap: Mapped[bool] = mapped_column(default=False)
     # The labels due before any boost.
     required_annotations: Mapped[int]
     boosted: Mapped[bool] = mapped_column(default=False)
+    # The labels that count toward what it is due, which a can't tell does not.
     filled: Mapped[int] = mapped_column(default=0)
     # Labels still to come. `free` is those of them that nobody holds a lease on.
     wanted: Mapped[int]
     leases: Mapped[int] = mapped_column(default=0)
     free: Mapped[int]
+    # It is served by its `Lane`, and within that by its turn, lowest first.
     lane: Mapped[int]
     turn: Mapped[int]
 
+    # Of its questions, the state that most needs attention, and the lowest agreement.
     state: Mapped[str] = mapped_column(default=CaseState.OPEN)
-    value: Mapped[float | None]
     agreement: Mapped[float | None]
+    # The latest resolution, which holds an answer to every question resolved so far.
     resolution_id: Mapped[int | None]
+
+
+class ItemValue(Base):
+    """What an item's standing labels come to on one question that gives a number.
+
+    The row is first written with the item's first label.
+    """
+
+    __tablename__ = "item_values"
+
+    item_id: Mapped[int] = mapped_column(ForeignKey("items.id"), primary_key=True)
+    question: Mapped[str] = mapped_column(primary_key=True)
+    state: Mapped[str]
+    value: Mapped[float | None]
+    filled: Mapped[int]
+    wanted: Mapped[int]
+
+
+class Sample(Base):
+    """A random sample on one criterion. A measurement queue holds the cases of all its samples."""
+
+    __tablename__ = "samples"
+
+    id: Mapped[Id]
+    queue_id: Mapped[int] = mapped_column(ForeignKey("queues.id"), index=True)
+    criterion: Mapped[str]
+    question_type: Mapped[str]
+    # "guided" by the judge's scores, or "uniform".
+    draw: Mapped[str]
+    # The fields of each `app.queues.strata.Band`, fixed before anything is drawn.
+    strata: Mapped[list[dict[str, Any]]] = mapped_column(Json)
+    first_round_size: Mapped[int]
+    # The last round that has been drawn.
+    round: Mapped[int] = mapped_column(default=1)
+    # Drawn by case before its run had groups. Only its picked cases count, and it cannot grow.
+    thinned: Mapped[bool] = mapped_column(default=False)
+
+    queue: Mapped[Queue] = relationship(back_populates="samples")
+
+
+class Draw(Base):
+    """A case in a sample. A sample reads its own draws, and no other label of its queue."""
+
+    __tablename__ = "draws"
+
+    sample_id: Mapped[int] = mapped_column(ForeignKey("samples.id"), primary_key=True)
+    item_id: Mapped[int] = mapped_column(ForeignKey("items.id"), primary_key=True, index=True)
+    # Its place in the sample's `strata`.
+    stratum: Mapped[int]
+    round: Mapped[int]
+    # The cases of the suite that it was picked from.
+    group_size: Mapped[int]
 
 
 # Written out, because a database uses a partial index only when it can see the condition.

@@ -1,8 +1,7 @@
 """Opening a queue: everything is checked and drawn first, and only then stored."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from secrets import token_hex
 
 from sqlalchemy import select
@@ -12,19 +11,20 @@ from secondread.app.errors import Refusal
 from secondread.app.models import (
     Account,
     Case,
-    CaseState,
+    Draw,
     Item,
-    Lane,
     Project,
     Queue,
     QueueKind,
     QueueStatus,
     Reviewer,
     Run,
+    Sample,
     Source,
 )
-from secondread.app.models.bulk import insert_rows, tell_planner
+from secondread.app.models.bulk import in_chunks, tell_planner
 from secondread.app.names import clean_name
+from secondread.app.questions import Question
 from secondread.app.queues.blindfold import Blindfold
 from secondread.app.queues.coverage import (
     boost_notices,
@@ -34,6 +34,7 @@ from secondread.app.queues.coverage import (
 )
 from secondread.app.queues.group_picks import picked_cases
 from secondread.app.queues.history import log_event
+from secondread.app.queues.item_rows import add_draws, add_items
 from secondread.app.queues.queries import samples_on
 from secondread.app.queues.resolvers import resolver_notices
 from secondread.app.queues.reviewers import (
@@ -46,9 +47,11 @@ from secondread.app.queues.reviewers import (
     settle_rules,
 )
 from secondread.app.queues.sampling import (
-    Sample,
+    Drawn,
+    SamplePlan,
     criterion_notices,
     draw_round,
+    in_serving_order,
     pick_cases,
     plan_sample,
 )
@@ -60,12 +63,15 @@ from secondread.app.runs.suite import Suite, SuiteCase
 from secondread.app.wording import counted
 
 BATCH = 5_000
-_ITEM_COLUMNS = (
-    *("case_key", "position", "fingerprint", "baseline_position", "baseline_fingerprint"),
-    *("identity", "baseline_identity", "group_size"),
-    *("queue_id", "stratum", "round", "overlap", "required_annotations", "wanted", "free", "turn"),
-    *("lane", "boosted", "filled", "leases", "state"),
-)
+
+
+@dataclass(frozen=True)
+class DraftSample:
+    question: Question
+    plan: SamplePlan
+    draws: list[Drawn]
+    # What the draw was from: the suite's cases, or its groups if it has any.
+    total: int
 
 
 @dataclass(frozen=True)
@@ -78,8 +84,8 @@ class Draft:
     settings: QueueSettings
     reviewers: list[Reviewer]
     seed: str
-    sample: Sample | None
-    cases: list[tuple[SuiteCase, int]]
+    samples: list[DraftSample]
+    cases: list[SuiteCase]
     overlap: set[str]
     notices: list[str]
 
@@ -113,51 +119,64 @@ def draft_queue(
             "Everyone who may adjudicate is a reviewer, and nobody resolves a case that they "
             "labelled. Some routed cases may have to wait for another admin."
         )
-    seed, total, sample = seed or token_hex(16), suite.total(session), None
+    seed = seed or token_hex(16)
+    total = suite.total(session)
+    samples = []
     if spec.kind == QueueKind.MEASUREMENT:
-        _check_reading(session, suite, settings, local)
-        notices += criterion_notices(suite)
         _check_size(spec, total)
-        answered, groups = picked_cases(session, suite, seed)
-        sample = plan_sample(spec, suite, _some(answered), groups)
+        for question in settings.questions:
+            scored = replace(suite, criterion=question.name)
+            _check_reading(session, scored, settings.apart[question.name], local)
+            notices += criterion_notices(scored)
+            samples.append(_draft_sample(session, spec, scored, question, seed))
         if suite.is_grouped:
             notices.append(
-                f"The cases form {counted(groups, 'group')}, and a sample takes at most one "
-                "case from each."
+                f"The cases form {counted(samples[0].total, 'group')}, and a sample takes at most "
+                "one case from each."
             )
-        cases = draw_round(seed, sample, answered, 1)
+        cases = in_serving_order(seed, (drawn for sample in samples for drawn in sample.draws))
     else:
         visible = (blindfold or Blindfold()).shows_case()
         if spec.filter and blindfold and blindfold.hides_figures(suite.run):
             notices.append("The filter left out the cases that you are still blind to.")
-        cases = [(case, 0) for case in _some(pick_cases(session, spec, suite, visible, seed))]
+        cases = _some(pick_cases(session, spec, suite, visible, seed))
     if spec.sample and len(cases) < spec.sample:
         notices.append(f"Only {len(cases):,} cases can be labelled, so the queue holds them all.")
-    overlap = overlap_of(session, spec, suite.run, [case.key for case, _ in cases], seed)
-    draft = Draft(spec, suite, source, settings, reviewers, seed, sample, cases, overlap, notices)
+    overlap = overlap_of(session, spec, suite.run, [case.key for case in cases], seed)
+    draft = Draft(spec, suite, source, settings, reviewers, seed, samples, cases, overlap, notices)
     if not local:
-        notices += resolver_notices(session, settings, reviewers, [c.fingerprint for c, _ in cases])
+        notices += resolver_notices(session, settings, reviewers, [c.fingerprint for c in cases])
         quotas = [reviewer.quota for reviewer in reviewers]
         check_capacity(draft.cases_by_due, quotas)
         notices.extend(boost_notices(settings.coverage, draft.cases_by_due, quotas))
         if overlap and quotas_could_strand(settings.most_due, draft.labels_due, quotas):
             settings.overlap_first = True
-            cases.sort(key=lambda drawn: drawn[0].key not in overlap)
+            cases.sort(key=lambda case: case.key not in overlap)
             if spec.num_annotators_per_item.min:
                 notices.append("With quotas this tight, the overlap sample goes before `min`.")
     return draft
 
 
+def _draft_sample(
+    session: Session, spec: QueueSpec, suite: Suite, question: Question, seed: str
+) -> DraftSample:
+    answered, total = picked_cases(session, suite, seed)
+    plan = plan_sample(spec, suite, _some(answered), total)
+    return DraftSample(question, plan, draw_round(seed, plan, answered, 1), total)
+
+
 def open_queue(session: Session, draft: Draft, by: Account | None) -> Queue:
     """Store the draft, and commit."""
-    spec, suite, settings, sample = draft.spec, draft.suite, draft.settings, draft.sample
+    spec = draft.spec
+    suite = draft.suite
+    settings = draft.settings
     if draft.source != Source.LOCAL:
         try:
             check_resolver(session, settings, draft.reviewers)
         except NoResolver:
             if not spec.open_without_resolver:
                 raise
-    usual_name = f"{spec.kind.capitalize()}: {spec.criterion or 'several questions'}"
+    usual_name = f"{spec.kind.capitalize()}: {spec.criterion or _several(settings)}"
     if suite.baseline and len(settings.questions) == 1:
         usual_name += f" ({settings.question.type.replace('_', ' ')})"
     queue = Queue(
@@ -175,9 +194,7 @@ def open_queue(session: Session, draft: Draft, by: Account | None) -> Queue:
         rubric=spec.rubric,
         deadline=spec.deadline,
         seed=draft.seed,
-        draw=sample.draw if sample else None,
-        strata=as_stored(sample.strata) if sample else [],
-        first_round_size=sample.size if sample else None,
+        samples=list(map(_sample_row, draft.samples)),
         created_by_id=by.id if by else None,
     )
     session.add(queue)
@@ -186,8 +203,14 @@ def open_queue(session: Session, draft: Draft, by: Account | None) -> Queue:
         if start:
             session.commit()
         add_items(session, queue, draft.cases[start : start + BATCH], draft.overlap)
-    tell_planner(session, queue.item_count, Item)
-    queue.status, queue.reviewers = QueueStatus.OPEN, draft.reviewers
+    for sample, drafted in zip(queue.samples, draft.samples, strict=True):
+        for number, draws in enumerate(in_chunks(drafted.draws, BATCH)):
+            if number:
+                session.commit()
+            add_draws(session, sample, draws)
+    tell_planner(session, queue.item_count, Item, Draw)
+    queue.status = QueueStatus.OPEN
+    queue.reviewers = draft.reviewers
     session.flush()
     log_event(session, queue, by, "opened", cases=queue.item_count, rubric=queue.rubric)
     announce(session, queue.reviewers, "opened")
@@ -195,25 +218,21 @@ def open_queue(session: Session, draft: Draft, by: Account | None) -> Queue:
     return queue
 
 
-def add_items(
-    session: Session, queue: Queue, cases: Sequence[tuple[SuiteCase, int]], overlap: set[str]
-) -> None:
-    settings, rows = settings_of(queue), []
-    queue_id, round_number, due_in = queue.id, queue.round, (settings.due, settings.most_due)
-    untouched = (int(Lane.FRESH), False, 0, 0, CaseState.OPEN.value)
-    wanted = 0
-    for turn, (case, stratum) in enumerate(cases, queue.turns + 1):
-        in_overlap = case.key in overlap
-        due = due_in[in_overlap]
-        wanted += due
-        place = (queue_id, stratum, round_number, in_overlap, due, due, due, turn)
-        identities = (case.identity, case.baseline_identity)
-        rows.append((*case[:5], *identities, case.group_size, *place, *untouched))
-    insert_rows(session, Item, _ITEM_COLUMNS, rows)
-    queue.item_count += len(rows)
-    queue.turns += len(rows)
-    queue.wanted += wanted
-    queue.version += 1
+def _several(settings: QueueSettings) -> str:
+    if settings.kind == QueueKind.MEASUREMENT:
+        return ", ".join(question.name for question in settings.questions)
+    return "several questions"
+
+
+def _sample_row(drafted: DraftSample) -> Sample:
+    return Sample(
+        criterion=drafted.question.name,
+        question_type=drafted.question.type,
+        draw=drafted.plan.draw,
+        strata=as_stored(drafted.plan.strata),
+        first_round_size=drafted.plan.size,
+        round=1,
+    )
 
 
 def suite_of(session: Session, project: Project, spec: QueueSpec) -> Suite:
@@ -248,11 +267,11 @@ def _check_reading(session: Session, suite: Suite, settings: QueueSettings, loca
     for other in samples_on(
         session, suite.run, None, settings.question.name, "verdict", local=local
     ):
-        if settings_of(other).majority != settings.majority:
+        if settings_of(other.queue).majority != settings.majority:
             reading = "unanimous" if settings.majority else "majority"
             raise Refusal(
-                f"reading: queue '{other.name}' reads these answers as {reading}, and all of a "
-                "run's pass/fail measurement queues on one criterion are read the same way."
+                f"reading: queue '{other.queue.name}' reads these answers as {reading}, and all "
+                "of a run's pass/fail measurement queues on one criterion are read the same way."
             )
 
 

@@ -1,7 +1,7 @@
 from sqlalchemy import bindparam, update
 from sqlalchemy.orm import Session
 
-from secondread.app.models import Item, Label, Queue, Reviewer
+from secondread.app.models import Item, Label, Queue, Reviewer, Sample
 
 _LOCK = update(Queue).where(Queue.id == bindparam("queue_id")).values(version=Queue.version)
 
@@ -16,5 +16,5 @@ def lock_queue(session: Session, queue_id: int) -> None:
     connection.execute(_LOCK, {"queue_id": queue_id})
     session.info["queue_lock"] = lock
     for loaded in list(session.identity_map.values()):
-        if isinstance(loaded, Queue | Reviewer | Item | Label):
+        if isinstance(loaded, Queue | Sample | Reviewer | Item | Label):
             session.expire(loaded)

@@ -1,23 +1,24 @@
 from itertools import permutations
 
 from sqlalchemy import Select, and_, bindparam, func, or_, select
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy.orm import Session, aliased, contains_eager
 
 from secondread.app.errors import NotFound
-from secondread.app.models import Item, Project, Queue, QueueKind, QueueStatus, Run, Source
+from secondread.app.models import Item, Project, Queue, QueueStatus, Run, Sample, Source
 
 # Made once: a new alias costs more than the query that uses it.
 QueueRun, QueueBaseline = aliased(Run), aliased(Run)
 _DIGESTS = (QueueRun.digest, func.coalesce(QueueBaseline.digest, ""))
 _SAMPLES = (
-    select(Queue)
+    select(Sample)
+    .join(Queue)
+    .options(contains_eager(Sample.queue))
     .join(QueueRun, QueueRun.id == Queue.run_id)
     .outerjoin(QueueBaseline, QueueBaseline.id == Queue.baseline_id)
     .where(
-        Queue.kind == QueueKind.MEASUREMENT,
         Queue.status.in_([QueueStatus.OPEN, QueueStatus.CLOSED]),
-        Queue.criterion == bindparam("criterion"),
-        Queue.question_type == bindparam("question"),
+        Sample.criterion == bindparam("criterion"),
+        Sample.question_type == bindparam("question"),
         (Queue.source == Source.LOCAL) == bindparam("local"),
         # Two runs are the same pair whichever is the baseline.
         or_(
@@ -67,8 +68,8 @@ def samples_on(
     question_type: str,
     *,
     local: bool = False,
-) -> list[Queue]:
-    """The measurement queues on these answers, whatever their runs or projects are called.
+) -> list[Sample]:
+    """The samples on these answers, whatever their runs or projects are called.
 
     They come in the order in which they count: that of their first case shown. By the order of
     opening, a team could label a later sample, and void the earlier if it liked the result.

@@ -101,7 +101,7 @@ def reviewers_needed(spec: QueueSpec, project: Project) -> int:
 
 
 def _check_majority(spec: QueueSpec, reviewer_count: int) -> None:
-    if spec.kind != QueueKind.MEASUREMENT or spec.questions[0].type != "verdict":
+    if spec.kind != QueueKind.MEASUREMENT or {one.type for one in spec.questions} != {"verdict"}:
         raise Refusal("reading: only a pass/fail measurement queue can be read by majority.")
     if min(spec.num_annotators_per_item.default or reviewer_count, reviewer_count) < MAJORITY_NEEDS:
         raise Refusal(f"reading: a majority needs {MAJORITY_NEEDS} or more reviewers on each case.")

@@ -1,10 +1,11 @@
 """Which cases a queue holds."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement
 from sqlalchemy.orm import Session
@@ -25,13 +26,23 @@ from secondread.app.wording import examples
 
 
 @dataclass(frozen=True)
-class Sample:
+class SamplePlan:
+    """All that is fixed before a sample is drawn."""
+
     draw: str
     strata: list[Band]
     size: int
 
 
-def plan_sample(spec: QueueSpec, suite: Suite, cases: Sequence[SuiteCase], total: int) -> Sample:
+class Drawn(NamedTuple):
+    case: SuiteCase
+    stratum: int
+    round: int
+
+
+def plan_sample(
+    spec: QueueSpec, suite: Suite, cases: Sequence[SuiteCase], total: int
+) -> SamplePlan:
     size = min(spec.sample or len(cases), len(cases))
     judged = Counter(case.judged for case in cases)
     if spec.draw == "guided" and set(judged) == {None}:
@@ -41,8 +52,8 @@ def plan_sample(spec: QueueSpec, suite: Suite, cases: Sequence[SuiteCase], total
     if spec.draw == "guided" and not fits:
         raise Refusal(f"sample: a guided draw here needs {len(drawable_sizes(guided))} or more.")
     if spec.draw != "uniform" and fits and set(judged) != {None}:
-        return Sample("guided", guided, size)
-    return Sample("uniform", plan_strata(suite, judged, total, guided=False), size)
+        return SamplePlan("guided", guided, size)
+    return SamplePlan("uniform", plan_strata(suite, judged, total, guided=False), size)
 
 
 def criterion_notices(suite: Suite) -> list[str]:
@@ -66,9 +77,9 @@ def ids_by_stratum(strata: Sequence[Band], cases: Sequence[SuiteCase]) -> list[l
 
 
 def draw_round(
-    seed: str, sample: Sample, cases: Sequence[SuiteCase], round_number: int
-) -> list[tuple[SuiteCase, int]]:
-    """The cases that a round adds, each with its stratum, in an order that hides the stratum."""
+    seed: str, sample: SamplePlan, cases: Sequence[SuiteCase], round_number: int
+) -> list[Drawn]:
+    """The cases that a round adds."""
     sizes = drawable_sizes(sample.strata)
     keys = ids_by_stratum(sample.strata, cases)
     after = stats.round_allocation(sizes, sample.size, round_number)
@@ -80,8 +91,13 @@ def draw_round(
         for stratum, (start, stop) in enumerate(zip(before, after, strict=True))
         for key in stats.draw(seed, keys[stratum], stop)[start:]
     }
-    by_key = {case.key: case for case in cases if case.key in drawn}
-    return [(by_key[key], drawn[key]) for key in stats.serving_order(seed, list(drawn))]
+    return [Drawn(case, drawn[case.key], round_number) for case in cases if case.key in drawn]
+
+
+def in_serving_order(seed: str, draws: Iterable[Drawn]) -> list[SuiteCase]:
+    """Each case once, in an order that hides its stratum and which samples drew it."""
+    cases = {drawn.case.key: drawn.case for drawn in draws}
+    return [cases[key] for key in stats.serving_order(seed, cases)]
 
 
 def pick_cases(

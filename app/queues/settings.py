@@ -3,7 +3,7 @@
 from functools import cached_property, lru_cache
 
 from secondread.app.files.settings import Settings
-from secondread.app.models import Queue, QueueKind
+from secondread.app.models import Queue, QueueKind, Sample
 from secondread.app.questions import AnyQuestion, Question
 from secondread.app.queues.coverage import Coverage
 
@@ -22,8 +22,20 @@ class QueueSettings(Settings):
 
     @property
     def question(self) -> Question:
-        """The only question, in any queue but an annotation queue."""
+        """The first question, for code that knows that there is only one."""
         return self.questions[0]
+
+    def question_named(self, name: str) -> Question:
+        return next(question for question in self.questions if question.name == name)
+
+    @cached_property
+    def apart(self) -> dict[str, "QueueSettings"]:
+        """By question, the settings of a queue that asks that one alone."""
+        shared = {name: getattr(self, name) for name in QueueSettings.model_fields}
+        return {
+            one.name: QueueSettings.model_validate(shared | {"questions": [one]})
+            for one in self.questions
+        }
 
     @cached_property
     def paired(self) -> bool:
@@ -32,7 +44,9 @@ class QueueSettings(Settings):
     @cached_property
     def can_split(self) -> bool:
         """Whether a disagreement leaves a case without a value until it is resolved."""
-        return self.kind != QueueKind.ANNOTATION and self.question.type == "verdict"
+        return self.kind != QueueKind.ANNOTATION and any(
+            one.type == "verdict" for one in self.questions
+        )
 
     @property
     def value_columns(self) -> list[str]:
@@ -56,3 +70,11 @@ _parse = lru_cache(maxsize=512)(QueueSettings.model_validate_json)
 
 def settings_of(queue: Queue) -> QueueSettings:
     return _parse(queue.settings)
+
+
+def criteria_of(queue: Queue) -> list[str]:
+    return [question.name for question in settings_of(queue).questions]
+
+
+def question_of(sample: Sample) -> Question:
+    return settings_of(sample.queue).question_named(sample.criterion)

@@ -124,9 +124,9 @@ class QueueSpec(Coverage):
             raise ValueError("criterion: name what is judged, such as 'correct'")
         if len(set(names)) < len(names):
             raise ValueError("questions: two have the same name")
-        if self.kind != QueueKind.ANNOTATION and len(names) > 1:
+        if self.kind == QueueKind.FLAGGED and len(names) > 1:
             raise ValueError(f"a {self.kind} queue asks one question")
-        if self.kind == QueueKind.MEASUREMENT and not self.questions[0].measurable:
+        if self.kind == QueueKind.MEASUREMENT and not all(one.measurable for one in self.questions):
             raise ValueError(
                 "question: a measurement queue asks a verdict, score, preference or paired_verdict"
             )

@@ -3,31 +3,67 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from enum import StrEnum
 from itertools import accumulate
 
-from secondread.app.models import Queue
+from secondread.app.models import Sample
 from secondread.app.runs.suite import Suite
 
-ALL, UNSCORED, NO_ANSWER = "all cases", "not scored", "no answer"
+
+class BandKind(StrEnum):
+    """Which cases a stratum holds. These values are stored, and written in decision records."""
+
+    ALL = "all"
+    UNSCORED = "unscored"
+    UNANSWERED = "unanswered"
+    # By the judge's verdict,
+    PASSED = "passed"
+    FAILED = "failed"
+    # by a range of its scores,
+    SCORES = "scores"
+    # or by how it scored the candidate beside the baseline.
+    WORSE = "worse"
+    LEVEL = "level"
+    BETTER = "better"
+
+
+BAND_NAMES = {
+    BandKind.ALL: "all cases",
+    BandKind.UNSCORED: "not scored",
+    BandKind.UNANSWERED: "no answer",
+    BandKind.PASSED: "judge passes",
+    BandKind.FAILED: "judge fails",
+    BandKind.SCORES: "judge scores {low:g} to {high:g}",
+    BandKind.WORSE: "judge prefers the baseline",
+    BandKind.LEVEL: "judge sees no difference",
+    BandKind.BETTER: "judge prefers the candidate",
+}
 
 
 @dataclass(frozen=True)
 class Band:
     """A stratum. `low` and `high` are the ends of the judge's scores in it, if it has any."""
 
-    name: str
+    kind: BandKind
     size: int
     low: float | None = None
     high: float | None = None
 
+    @property
+    def name(self) -> str:
+        return BAND_NAMES[self.kind].format(low=self.low, high=self.high)
+
     def holds(self, judged: float | None) -> bool:
         if self.low is None or self.high is None:
-            return self.name == ALL or (self.name == UNSCORED and judged is None)
+            return self.kind == BandKind.ALL or (self.kind == BandKind.UNSCORED and judged is None)
         return judged is not None and self.low <= judged <= self.high
 
 
-def strata_of(queue: Queue) -> list[Band]:
-    return [Band(**band) for band in queue.strata]
+def strata_of(sample: Sample) -> list[Band]:
+    return [
+        Band(BandKind(band["kind"]), band["size"], band["low"], band["high"])
+        for band in sample.strata
+    ]
 
 
 def as_stored(strata: Iterable[Band]) -> list[dict[str, object]]:
@@ -44,10 +80,10 @@ def plan_strata(
     """From the count of answered cases per judge's score. Cases with no answer come last."""
     answered = sum(judged.values())
     if guided:
-        strata = [*judge_bands(suite, judged), Band(UNSCORED, judged.get(None, 0))]
+        strata = [*judge_bands(suite, judged), Band(BandKind.UNSCORED, judged.get(None, 0))]
     else:
-        strata = [Band(ALL, answered)]
-    return [band for band in [*strata, Band(NO_ANSWER, total - answered)] if band.size]
+        strata = [Band(BandKind.ALL, answered)]
+    return [band for band in [*strata, Band(BandKind.UNANSWERED, total - answered)] if band.size]
 
 
 def judge_bands(suite: Suite, judged: Mapping[float | None, int]) -> list[Band]:
@@ -56,19 +92,18 @@ def judge_bands(suite: Suite, judged: Mapping[float | None, int]) -> list[Band]:
     values = sorted(counts)
     criterion = suite.run.criterion(suite.criterion)
     if suite.baseline:
-        groups = {
-            "judge prefers the baseline": [value for value in values if value < 0],
-            "judge sees no difference": [value for value in values if value == 0],
-            "judge prefers the candidate": [value for value in values if value > 0],
-        }
+        parts = [
+            (BandKind.WORSE, [value for value in values if value < 0]),
+            (BandKind.LEVEL, [value for value in values if value == 0]),
+            (BandKind.BETTER, [value for value in values if value > 0]),
+        ]
     elif criterion and criterion.numeric:
-        parts = filter(None, thirds(values, counts))
-        groups = {f"judge scores {part[0]:g} to {part[-1]:g}": part for part in parts}
+        parts = [(BandKind.SCORES, part) for part in thirds(values, counts)]
     else:
-        groups = {"judge passes" if value else "judge fails": [value] for value in values}
+        parts = [(BandKind.PASSED if value else BandKind.FAILED, [value]) for value in values]
     return [
-        Band(name, sum(counts[value] for value in part), part[0], part[-1])
-        for name, part in groups.items()
+        Band(kind, sum(counts[value] for value in part), part[0], part[-1])
+        for kind, part in parts
         if part
     ]
 
@@ -84,4 +119,4 @@ def thirds(values: list[float], counts: Mapping[float, int]) -> list[list[float]
 
 
 def drawable_sizes(strata: Sequence[Band]) -> list[int]:
-    return [band.size for band in strata if band.name != NO_ANSWER]
+    return [band.size for band in strata if band.kind != BandKind.UNANSWERED]

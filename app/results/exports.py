@@ -1,5 +1,6 @@
 """A queue's raw labels and final values, as rows that are never all in memory. No key is read."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby
@@ -17,11 +18,13 @@ from secondread.app.labels.leases import commit_as_shown
 from secondread.app.models import (
     Account,
     CaseState,
+    Draw,
     Item,
     Label,
     Queue,
     Resolution,
     Retraction,
+    Sample,
     Upload,
 )
 from secondread.app.questions import CANT_TELL, Question
@@ -138,7 +141,8 @@ def label_rows(
 
 
 def _values(session: Session, queue: Queue) -> Rows:
-    settings, weights = settings_of(queue), _weights(session, queue)
+    settings = settings_of(queue)
+    weights = [_weights(session, sample) for sample in queue.samples] or [{}]
     paired = {
         column: question
         for question, column in zip(settings.questions, settings.value_columns, strict=True)
@@ -146,7 +150,7 @@ def _values(session: Session, queue: Queue) -> Rows:
     }
     resolver = func.coalesce(Account.name, Resolution.local_name)
     query = (
-        select(Item.id, Label.id, _ANSWERS, Item.case_key, Item.stratum)
+        select(Item.id, Label.id, _ANSWERS, Item.case_key)
         .add_columns(Item.required_annotations, Item.wanted, Item.boosted)
         .add_columns(type_coerce(Resolution.answers, Text))
         .add_columns(Item.overlap, Item.round, resolver, Resolution.note)
@@ -185,7 +189,12 @@ def _values(session: Session, queue: Queue) -> Rows:
             labels = sorted(of_item, key=itemgetter(1))
             texts = tuple(row[2] for row in labels if row[2] is not None)
             first = tuple(labels[0])
-            yield (first[3], *cells(texts, *first[5:9]), *first[9:], weights.get(first[4]))
+            yield (
+                first[3],
+                *cells(texts, *first[4:8]),
+                *first[8:],
+                *(one.get(first[0]) for one in weights),
+            )
 
     verdicts = [f"{column}.{run}" for column in paired for run in RUNS]
     columns = [
@@ -197,16 +206,19 @@ def _values(session: Session, queue: Queue) -> Rows:
         "required_annotations",
     ]
     columns += ["boosted", "agreement", "overlap", "round", "resolved_by", "resolution_note"]
-    return [*columns, "weight"], rows()
+    several = len(queue.samples) > 1
+    columns += [f"weight.{one.criterion}" for one in queue.samples] if several else ["weight"]
+    return columns, rows()
 
 
-def _weights(session: Session, queue: Queue) -> dict[int, float]:
-    """The suite's cases that a drawn case stands for. A guided sample's plain mean is biased."""
-    if not queue.is_measurement:
-        return {}
-    drawn = select(Item.stratum, func.count()).filter_by(queue_id=queue.id).group_by(Item.stratum)
-    strata = strata_of(queue)
-    return {index: round(strata[index].size / count, 6) for index, count in session.execute(drawn)}
+def _weights(session: Session, sample: Sample) -> dict[int, float]:
+    """By item, the suite's cases that it stands for. A guided sample's plain mean is biased."""
+    drawn = select(Draw.item_id, Draw.stratum).filter_by(sample_id=sample.id)
+    stratum_of = dict(session.connection().execute(drawn).all())
+    strata = strata_of(sample)
+    counts = Counter(stratum_of.values())
+    weight = {index: round(strata[index].size / count, 6) for index, count in counts.items()}
+    return {item_id: weight[index] for item_id, index in stratum_of.items()}
 
 
 EXPORTS: dict[str, Callable[[Session, Queue], Rows]] = {

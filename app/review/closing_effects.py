@@ -4,7 +4,8 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import Conflict
-from secondread.app.models import CaseState, Item, Queue
+from secondread.app.models import CaseState, Item, ItemValue, Queue
+from secondread.app.queues.settings import settings_of
 from secondread.app.wording import counted
 
 
@@ -29,7 +30,7 @@ def _effects_on_a_sample(session: Session, queue: Queue, blind: bool) -> list[st
     effects = []
     if blind:
         effects.append(f"Each case that has no value will count {at_worst}.")
-    elif empty := _count(session, queue, Item.value.is_(None), Item.state != CaseState.SPLIT):
+    elif empty := _count(session, queue, _lacks_a_value(queue), Item.state != CaseState.SPLIT):
         effects.append(
             f"{empty:,} of its {counted(queue.item_count, 'case')} will have no value, "
             f"and will count {at_worst}."
@@ -43,6 +44,11 @@ def _effects_on_a_sample(session: Session, queue: Queue, blind: bool) -> list[st
     if not queue.shown_at:
         effects.append("Nobody has seen its cases yet, so its Settings can void it at no cost.")
     return effects
+
+
+def _lacks_a_value(queue: Queue) -> ColumnElement[bool]:
+    values = select(func.count(ItemValue.value)).where(ItemValue.item_id == Item.id)
+    return values.scalar_subquery() < len(settings_of(queue).questions)
 
 
 def _count(session: Session, queue: Queue, *conditions: ColumnElement[bool]) -> int:

@@ -26,7 +26,7 @@ def describe_queue(queue: Queue) -> dict[str, Any]:
         "criterion": queue.criterion,
         "questions": [question.model_dump(mode="json") for question in settings.questions],
         "reading": "majority" if settings.majority else "unanimous",
-        "draw": queue.draw,
+        "draw": queue.samples[0].draw if queue.samples else None,
         "round": queue.round,
         "deadline": queue.deadline.isoformat() if queue.deadline else None,
         "cases": queue.item_count,

@@ -17,6 +17,7 @@ from secondread.app.models import (
     Account,
     CaseState,
     Item,
+    ItemValue,
     Label,
     Queue,
     QueueKind,
@@ -153,6 +154,8 @@ def add_resolution(
         resolution.item_id, resolution.note = item.id, clean_text(resolution.note)
     except ValueError as error:
         raise Refusal(f"The note cannot be saved: {error}.") from None
+    if queue.is_measurement:
+        resolution.answers = _where_it_is_asked_for(session, item, resolution.answers)
     session.add(resolution)
     session.flush()
     item.resolution_id = resolution.id
@@ -160,6 +163,21 @@ def add_resolution(
     mark_shown(queue)
     log_event(session, queue, resolution.account, "resolved a case", item=item.id)
     return resolution
+
+
+def questions_to_resolve(session: Session, item: Item) -> set[str]:
+    """Of a measurement queue's criteria, those that wait for a resolution or have had one."""
+    states = (CaseState.SPLIT, CaseState.DISPUTED, CaseState.RESOLVED)
+    own = select(ItemValue.question).filter_by(item_id=item.id)
+    return set(session.scalars(own.where(ItemValue.state.in_(states))))
+
+
+def _where_it_is_asked_for(session: Session, item: Item, answers: Answers) -> Answers:
+    """An answer on a criterion that nobody disputes would decide a later split unseen."""
+    standing = standing_resolution(session, item)
+    asked = questions_to_resolve(session, item)
+    earlier = standing.answers if standing else {}
+    return earlier | {name: answer for name, answer in answers.items() if name in asked}
 
 
 def seconds_to_undo(resolution: Resolution) -> float:

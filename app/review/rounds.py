@@ -1,27 +1,28 @@
 """Growing a measurement sample: n, 2n, 4n and so on, each read at its own confidence."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import Conflict, Refusal
 from secondread.app.labels.stranded_samples import deactivated_reviewers, stranding_of
-from secondread.app.models import Account, Queue, Source
+from secondread.app.models import Account, Queue, Sample, Source
 from secondread.app.queues.coverage import check_capacity
-from secondread.app.queues.create import add_items
 from secondread.app.queues.group_picks import picked_cases
 from secondread.app.queues.history import log_event
+from secondread.app.queues.item_rows import add_draws, add_items, item_ids
 from secondread.app.queues.lock import lock_queue
 from secondread.app.queues.reviewers import announce
-from secondread.app.queues.sampling import Sample, draw_round
+from secondread.app.queues.sampling import Drawn, SamplePlan, draw_round, in_serving_order
 from secondread.app.queues.settings import settings_of
 from secondread.app.queues.strata import Band, drawable_sizes, strata_of
 from secondread.app.runs.suite import Suite
 
 
-def round_size(queue: Queue, round_number: int) -> int:
+def round_size(sample: Sample, round_number: int) -> int:
     """The cases in the sample once it has reached that round."""
-    return _size_at(strata_of(queue), queue.first_round_size or 0, round_number)
+    return _size_at(strata_of(sample), sample.first_round_size, round_number)
 
 
 def _size_at(strata: Sequence[Band], first_size: int, round_number: int) -> int:
@@ -36,40 +37,83 @@ def sizes_after(strata: Sequence[Band], first_size: int, reached: int) -> list[i
     return sizes[1:]
 
 
-def later_rounds(queue: Queue) -> list[int]:
+def later_rounds(sample: Sample) -> list[int]:
     """The rounds that can still be drawn. A closed queue is final."""
-    if queue.thinned or not (queue.is_open and queue.is_measurement):
+    if sample.thinned or not sample.queue.is_open:
         return []
-    later = sizes_after(strata_of(queue), queue.first_round_size or 0, queue.round)
-    return [number for number, _ in enumerate(later, queue.round + 1)]
+    later = sizes_after(strata_of(sample), sample.first_round_size, sample.round)
+    return [number for number, _ in enumerate(later, sample.round + 1)]
+
+
+def can_grow(queue: Queue) -> bool:
+    return any(map(later_rounds, queue.samples))
+
+
+def next_round_adds(queue: Queue) -> int:
+    """The most that the next round adds to any one of the queue's samples."""
+    return max(
+        (
+            round_size(sample, sample.round + 1) - round_size(sample, sample.round)
+            for sample in queue.samples
+            if later_rounds(sample)
+        ),
+        default=0,
+    )
 
 
 def extend(session: Session, queue: Queue, round_number: int, by: Account | None) -> int:
-    """Draw up to a later round, and return how many cases that adds."""
+    """Draw each sample up to a later round, and return how many cases that adds to the queue."""
     _check_round(queue, round_number)
-    cases, _ = picked_cases(session, Suite(queue.run, queue.baseline, queue.criterion), queue.seed)
-    sample = Sample(queue.draw or "", strata_of(queue), queue.first_round_size or 0)
-    drawn = {
-        number: draw_round(queue.seed, sample, cases, number)
-        for number in range(queue.round + 1, round_number + 1)
-    }
+    draws = {sample: _draws_up_to(session, sample, round_number) for sample in queue.samples}
     lock_queue(session, queue.id)
     _check_round(queue, round_number)
     if stranding := stranding_of(session, queue):
         raise Conflict(stranding.sentence)
-    before = queue.item_count
-    added = round_size(queue, round_number) - before
+    keys = {drawn.case.key for own in draws.values() for drawn in own}
+    added = len(keys) - len(item_ids(session, queue.id, keys))
     if queue.source != Source.LOCAL:
-        gone = deactivated_reviewers(session, queue)
-        able = [one for one in queue.reviewers if one not in gone]
-        left = [None if one.quota is None else one.quota - one.labelled for one in able]
-        check_capacity({settings_of(queue).due: added}, left)
+        _check_quotas(session, queue, added)
     for number in range(queue.round + 1, round_number + 1):
-        queue.round = number
-        add_items(session, queue, drawn[number], set())
+        of_round = {
+            sample: [drawn for drawn in own if drawn.round == number]
+            for sample, own in draws.items()
+        }
+        _add_round(session, queue, of_round, number)
     log_event(session, queue, by, "extended", round=round_number, cases=added)
     announce(session, queue.reviewers, "extended")
     return added
+
+
+def _draws_up_to(session: Session, sample: Sample, round_number: int) -> list[Drawn]:
+    queue = sample.queue
+    cases, _ = picked_cases(session, Suite(queue.run, queue.baseline, sample.criterion), queue.seed)
+    plan = SamplePlan(sample.draw, strata_of(sample), sample.first_round_size)
+    return [
+        drawn
+        for number in range(sample.round + 1, round_number + 1)
+        for drawn in draw_round(queue.seed, plan, cases, number)
+    ]
+
+
+def _add_round(
+    session: Session, queue: Queue, draws: dict[Sample, list[Drawn]], round_number: int
+) -> None:
+    """A case that another sample has drawn already is not read again."""
+    for sample, own in draws.items():
+        if own:
+            sample.round = round_number
+    cases = in_serving_order(queue.seed, chain.from_iterable(draws.values()))
+    held = item_ids(session, queue.id, (case.key for case in cases))
+    add_items(session, queue, [case for case in cases if case.key not in held], set())
+    for sample, own in draws.items():
+        add_draws(session, sample, own)
+
+
+def _check_quotas(session: Session, queue: Queue, added: int) -> None:
+    gone = deactivated_reviewers(session, queue)
+    able = [one for one in queue.reviewers if one not in gone]
+    left = [None if one.quota is None else one.quota - one.labelled for one in able]
+    check_capacity({settings_of(queue).due: added}, left)
 
 
 def _check_round(queue: Queue, round_number: int) -> None:
@@ -77,9 +121,9 @@ def _check_round(queue: Queue, round_number: int) -> None:
         raise Refusal("Only a measurement sample grows in rounds.")
     if not queue.is_open:
         raise Conflict("This queue is closed. To label more, open a new sample.")
-    if queue.thinned:
+    if any(sample.thinned for sample in queue.samples):
         raise Conflict("This sample was drawn before its cases were grouped. Open a new sample.")
     if round_number <= queue.round:
         raise Conflict(f"This sample has already reached round {queue.round}.")
-    if round_number not in later_rounds(queue):
+    if not any(round_number in later_rounds(sample) for sample in queue.samples):
         raise Refusal("There are not enough cases left in the suite for that round.")

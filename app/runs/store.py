@@ -282,6 +282,14 @@ def _discard_abandoned(session: Session) -> None:
 
 
 def discard_run(session: Session, run: Run) -> None:
+    """Delete a run that has no queue. Commits.
+
+    The first commit takes it out of sight whole. Its rows then go in batches, and whatever a kill
+    leaves of them is cleared with other abandoned runs.
+    """
+    run.staged = True
+    run.name = token_hex(16)
+    session.commit()
     criteria = select(Criterion.id).where(Criterion.run_id == run.id)
     plainly = {"synchronize_session": False}
     for start in range(0, run.case_count, BATCH):

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Select, and_, func, null, select
 from sqlalchemy.orm import Session, aliased
 
 from secondread.app.errors import Refusal
-from secondread.app.models import Case, Item, Queue, Run, RunState, Score
+from secondread.app.models import Case, Draw, Item, ItemValue, Queue, Run, RunState, Sample, Score
 from secondread.app.wording import counted, examples
 
 BaselineCase = aliased(Case, name="baseline_case")
@@ -28,6 +28,13 @@ class SuiteCase(NamedTuple):
     baseline_identity: int | None
     # In a sample, the cases that it stands for.
     group_size: int = 1
+
+
+def select_draws(sample: Sample, *columns: Any) -> Select[*tuple[Any, ...]]:
+    """Over a sample's cases, from `Draw`, `Item`, and `ItemValue` where it has been labelled."""
+    value = and_(ItemValue.item_id == Item.id, ItemValue.question == sample.criterion)
+    drawn = select(*columns).select_from(Draw).where(Draw.sample_id == sample.id)
+    return drawn.join(Item, Item.id == Draw.item_id).outerjoin(ItemValue, value)
 
 
 @dataclass(frozen=True)
@@ -74,11 +81,22 @@ class Suite:
         return query
 
     def select_drawn(self, queue: Queue, *columns: Any) -> Select[*tuple[Any, ...]]:
-        """The same over a queue's cases, from `Item` too."""
+        """The same over a queue's cases, from `Item` and its `ItemValue` on the criterion too."""
         # Naming the drawn cases first keeps the planner on the sample, not on the whole run.
         drawn = Case.key.in_(select(_Drawn.case_key).where(_Drawn.queue_id == queue.id))
         own = and_(Item.queue_id == queue.id, Item.case_key == Case.key)
-        return self.select(*columns).join(Item, own).where(drawn)
+        value = and_(ItemValue.item_id == Item.id, ItemValue.question == self.criterion)
+        return self.select(*columns).join(Item, own).outerjoin(ItemValue, value).where(drawn)
+
+    def select_sample(self, sample: Sample, *columns: Any) -> Select[*tuple[Any, ...]]:
+        """The same over a sample's cases, from `Draw`, `Item` and `ItemValue` too."""
+        query = select_draws(sample, *columns)
+        for run, (case, score) in zip(self.runs, _TABLES, strict=False):
+            query = query.join(case, and_(case.run_id == run.id, case.key == Item.case_key))
+            if criterion := run.criterion(self.criterion):
+                own = and_(score.criterion_id == criterion.id, score.position == case.position)
+                query = query.outerjoin(score, own)
+        return query
 
     def cases(
         self, session: Session, *conditions: ColumnElement[bool], answered: bool = True

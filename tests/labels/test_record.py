@@ -8,7 +8,7 @@ from secondread.app.labels.availability import UNDO_WINDOW
 from secondread.app.labels.leases import LEASE
 from secondread.app.models import Label
 from secondread.app.review import queue_changes
-from tests.support.team import text_of
+from tests.support.team import text_of, value_of
 
 A_MOMENT = timedelta(seconds=1)
 
@@ -108,7 +108,7 @@ def test_cant_tell_sends_the_case_to_another_reviewer_and_then_leaves_it_missing
     key = visit("mia").label(queue, "cant_tell")
     assert visit("max").label(queue, "cant_tell") == key
     item = team.item(queue, key)
-    assert (item.state, item.value, item.wanted) == ("missing", None, 0)
+    assert (item.state, value_of(item), item.wanted) == ("missing", None, 0)
 
 
 def test_undo_brings_the_case_back_and_the_label_counts_nowhere(team, queue, visit):

@@ -13,7 +13,7 @@ from sqlalchemy import func, select
 
 from secondread.app.errors import Conflict
 from secondread.app.files.records import RunRecord
-from secondread.app.models import Account, Item, Label, Queue, Run
+from secondread.app.models import Account, Item, Label, Queue, Run, Sample
 from secondread.app.queues.blindfold import Blindfold
 from secondread.app.queues.group_picks import picked_cases
 from secondread.app.queues.strata import strata_of, stratum_index
@@ -27,6 +27,7 @@ from secondread.app.runs.store import store_run
 from secondread.app.runs.stored_cases import answers_of
 from secondread.app.runs.suite import Suite
 from secondread.app.workspace import Workspace
+from tests.support.team import draws_of
 
 BACKUP = Path(__file__).with_name("grouped_workspace") / "0001.backup"
 POLICY = PolicyText(
@@ -74,10 +75,12 @@ def test_runs_and_picks_are_those_that_an_import_and_a_draw_give_today(session):
         for column in ("digest", "answers_digest", "group_count", "grouped_by"):
             assert getattr(run, column) == getattr(again, column), (run.name, column)
 
-    thinned = session.scalars(select(Queue).where(Queue.thinned)).all()
+    thinned = session.scalars(select(Queue).join(Sample).where(Sample.thinned)).all()
     assert [queue.run.name for queue in thinned] == ["repeats", "one-twin", "chats"]
     for queue in thinned:
-        suite, strata = Suite(queue.run, queue.baseline, queue.criterion), strata_of(queue)
+        suite = Suite(queue.run, queue.baseline, queue.criterion)
+        strata = strata_of(queue.samples[0])
+        drawn = {draw.item_id: draw.group_size for draw in draws_of(queue)}
         picked, groups = picked_cases(session, suite, queue.seed)
         sizes = Counter(strata[stratum_index(strata, case.judged)].name for case in picked)
         sizes["no answer"] = groups - len(picked)
@@ -86,7 +89,7 @@ def test_runs_and_picks_are_those_that_an_import_and_a_draw_give_today(session):
         size_of = {case.key: case.group_size for case in picked}
         for item in session.scalars(select(Item).filter_by(queue_id=queue.id)):
             case = by_key[item.case_key]
-            assert item.group_size == size_of.get(case.key, 0)
+            assert drawn.get(item.id, 0) == size_of.get(case.key, 0)
             assert (item.identity, item.baseline_identity) == (
                 case.identity,
                 case.baseline_identity,

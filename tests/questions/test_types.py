@@ -14,7 +14,7 @@ from secondread.app.results.gate.run_decision import purpose_of
 from secondread.app.results.policy.versions import PolicyText
 from secondread.app.review import queue_changes
 from secondread.app.runs.suite import Suite
-from tests.support.team import text_of
+from tests.support.team import text_of, value_of
 
 REVIEWERS = ["mia", "max", "mo"]
 VERDICTS = st.sampled_from(["pass", "fail", None])
@@ -109,7 +109,7 @@ def test_a_cases_value_is_the_mean_of_its_reviewers_with_no_resolver(team, runs)
     queue = open_queue(team, "score", reviewers=REVIEWERS, num_annotators_per_item=3)
     for who, score in zip(REVIEWERS, (5.0, 2.0, None), strict=True):
         team.label(queue, who, score)
-    assert {(item.state, item.value) for item in team.items(queue)} == {("settled", 3.5)}
+    assert {(item.state, value_of(item)) for item in team.items(queue)} == {("settled", 3.5)}
     assert rule_of(team, queue).interval.estimate == pytest.approx(3.5)
 
 
@@ -195,7 +195,7 @@ def test_labels_are_stored_against_the_run_with_the_order_shown(team, visit, que
         new_first[mia.label(queue, **form)] = first
     assert set(new_first.values()) == {True, False}
     assert {one.item.case_key: one.candidate_first for one in team.labels(queue)} == new_first
-    assert {item.value for item in team.items(queue)} == {1}
+    assert {value_of(item) for item in team.items(queue)} == {1}
     # The first page has no undo. Otherwise only the answers change with the coin.
     assert len(skeletons) == 2
     assert not re.search("candidate|baseline", mia.get(f"/queues/{queue.id}/labels").text)

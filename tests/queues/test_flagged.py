@@ -3,7 +3,7 @@ import re
 import pytest
 
 from secondread.app.errors import Refusal
-from tests.support.team import text_of
+from tests.support.team import text_of, value_of
 
 POLICY = """
 metrics: [{id: people, type: human_rate, criterion: correct}]
@@ -47,7 +47,7 @@ def test_reviewers_come_and_go_and_their_labels_stay(team, run, visit):
     olive.post(f"/queues/{queue.id}/reviewers/{team.reviewer(queue, 'mia').id}/remove")
     assert visit("mia").get(review).status_code == 403
     assert [visit("max").label(queue, "fail") for _ in range(3)] == ["c4", "c5", "c8"]
-    assert [item.value for item in team.items(queue)] == [1, 0, 0, 0]
+    assert [value_of(item) for item in team.items(queue)] == [1, 0, 0, 0]
     measured = team.queue()
     assert olive.post(f"/queues/{measured.id}/reviewers", name="max").status_code == 422
 

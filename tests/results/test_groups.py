@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from secondread.app.files.records import CaseRecord, ScoreRecord
+from secondread.app.queues.strata import strata_of
 from secondread.app.results.compare.findings import contrasts
 from secondread.app.results.judges.report import judge_report
 from secondread.app.results.planning.new_sample import plan_rules
@@ -145,7 +146,7 @@ def test_a_sample_and_its_rounds_take_one_case_of_each_group(team):
 
 def test_the_pick_does_not_pass_over_a_case_with_no_answer(team):
     repeats(team, "v1", [2] * 200, None, errors=lambda _, turn: turn == 1)
-    sizes = {band["name"]: band["size"] for band in team.queue(sample=10).strata}
+    sizes = {band.name: band.size for band in strata_of(team.queue(sample=10).samples[0])}
     assert sum(sizes.values()) == 200
     assert 70 < sizes["no answer"] < 130
 

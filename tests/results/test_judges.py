@@ -10,7 +10,7 @@ from secondread.app.labels.blindness import blindfold_of
 from secondread.app.labels.record import Entry, record
 from secondread.app.results.judges.report import judge_report
 from tests.support.sampling import as_judged, floor, grow, sampled, seeds, verdicts  # noqa: F401
-from tests.support.team import number_of, text_of
+from tests.support.team import number_of, text_of, value_of
 
 PAGE = "/projects/default/runs/v1/judge"
 
@@ -38,7 +38,7 @@ def test_the_figures_go_through_the_strata(team):
     run = team.run(size=400)
     items = team.items(sampled(team, stricter))
     judged = [as_judged(number_of(item.case_key)) for item in items]
-    people = [item.value == 1 for item in items]
+    people = [value_of(item) == 1 for item in items]
     weights = [300 / sum(judged) if passes else 100 / (60 - sum(judged)) for passes in judged]
     missed = 0.75 * (1 - sum(people) / sum(judged))
     check = report_on(team, run).check

@@ -10,17 +10,18 @@ from secondread import stats
 from secondread.app.errors import Conflict, Refusal
 from secondread.app.files.records import CaseRecord, ScoreRecord
 from secondread.app.projects import add_project
+from secondread.app.queues.strata import strata_of
 from secondread.app.results.planning.convergence import MOST_POINTS, convergence
 from secondread.app.review import queue_changes
 from secondread.app.runs.suite import Suite
 from tests.support.sampling import as_judged, floor, grow, sampled, seeds, verdicts  # noqa: F401
-from tests.support.team import field_of, number_of, text_of
+from tests.support.team import draws_of, field_of, number_of, text_of, value_of
 
 GATE = "/projects/default/runs/v1/gate"
 
 
 def strata(queue):
-    return {band["name"]: band["size"] for band in queue.strata}
+    return {band.name: band.size for band in strata_of(queue.samples[0])}
 
 
 def drawn(team, queue):
@@ -34,9 +35,9 @@ def rule_on(team, run, threshold):
 def test_a_rate_is_guided_by_default_and_shared_by_square_roots(team):
     team.run(size=110, judge=lambda n: None if 100 <= n < 104 else n >= 36, errors=range(104, 110))
     queue = team.queue(sample=32)
-    assert queue.draw == "guided"
+    assert queue.samples[0].draw == "guided"
     assert strata(queue) == {"judge fails": 36, "judge passes": 64, "not scored": 4, "no answer": 6}
-    assert Counter(item.stratum for item in team.items(queue)) == {0: 12, 1: 16, 2: 4}
+    assert Counter(draw.stratum for draw in draws_of(queue)) == {0: 12, 1: 16, 2: 4}
 
 
 def test_a_score_is_guided_by_three_bands(team):
@@ -60,7 +61,9 @@ def test_a_draw_is_uniform_with_no_judge_or_when_asked(team):
     team.run()
     team.run("bare", judge=None)
     assert (
-        team.queue("bare", sample=5).draw == team.queue(sample=5, draw="uniform").draw == "uniform"
+        team.queue("bare", sample=5).samples[0].draw
+        == team.queue(sample=5, draw="uniform").samples[0].draw
+        == "uniform"
     )
     with pytest.raises(Refusal, match="no judge scored"):
         team.queue("bare", sample=5, draw="guided")
@@ -95,7 +98,7 @@ def test_a_draw_does_not_depend_on_the_order_of_the_cases(team):
 def test_a_guided_sample_speaks_for_the_suite_and_not_for_itself(team):
     run = team.run(size=400)
     queue = sampled(team)
-    assert sum(item.value for item in team.items(queue)) / 60 < 0.65
+    assert sum(value_of(item) for item in team.items(queue)) / 60 < 0.65
     assert rule_on(team, run, 0.5).interval.estimate == 0.75
 
 

@@ -4,7 +4,7 @@ from secondread.app.errors import Refusal
 from secondread.app.labels.case_state import read_case
 from secondread.app.queues.coverage import Coverage
 from secondread.app.queues.settings import QueueSettings
-from tests.support.team import text_of
+from tests.support.team import text_of, value_of
 
 POLICY = """
 metrics: [{id: people, type: human_rate, criterion: correct}]
@@ -25,7 +25,7 @@ def read(votes, *, due, reviewers, majority=False):
     )
     labels = [{"q": VERDICTS[vote]} for vote in votes]
     reading = read_case(rules, labels, required=due, reviewers_left=reviewers - len(votes))
-    return reading.state, reading.value, reading.wanted
+    return reading.state, reading.values["correct"].number, reading.wanted
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,7 @@ def test_project_can_require_more_reviewers_than_a_queue_asks_for(team, visit):
         team.queue(reviewers=["mia"])
     queue = team.queue(reviewers=["mia", "max"], num_annotators_per_item=1)
     team.label(queue, "mia", "pass")
-    assert {item.value for item in team.items(queue)} == {None}
+    assert {value_of(item) for item in team.items(queue)} == {None}
 
 
 def test_queues_on_one_criterion_are_all_read_the_same_way(team, split):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from secondread import stats
-from secondread.app.queues.strata import Band
+from secondread.app.queues.strata import Band, BandKind
 from secondread.app.results.evidence.facts import (
     CheckFacts,
     RuleFacts,
@@ -60,7 +60,7 @@ class Simulated:
         good = random.random(size) < rate
         judged = random.random(size) < np.where(good, passes_good, passes_bad)
         self.good = [good[~judged], good[judged]]
-        self.bands = [Band(str(at), len(self.good[at]), at, at) for at in (0, 1)]
+        self.bands = [Band(BandKind.SCORES, len(self.good[at]), at, at) for at in (0, 1)]
 
     def sample(self, first_size, rounds=1, number=1):
         sizes = [band.size for band in self.bands]

@@ -6,13 +6,14 @@ from html import unescape
 from itertools import count
 
 from sqlalchemy import select
+from sqlalchemy.orm import object_session
 from werkzeug.security import generate_password_hash
 
 from secondread.app.accounts.queries import add_account
 from secondread.app.accounts.tokens import issue_token
 from secondread.app.files.records import CaseRecord, RunRecord, ScoreRecord
 from secondread.app.labels.record import Entry, record
-from secondread.app.models import Item, Label
+from secondread.app.models import Draw, Item, ItemValue, Label
 from secondread.app.projects import find_project
 from secondread.app.queues.blindfold import Blindfold
 from secondread.app.queues.create import draft_queue, open_queue
@@ -148,6 +149,17 @@ class Team:
         self.session.expire_all()
         text = PolicyText(policy, f"{purpose_of(baseline)}.yaml")
         return gate(self.session, text, run, baseline, **options)
+
+
+def value_of(item):
+    """What the item came to on its queue's only question."""
+    return object_session(item).scalar(select(ItemValue.value).filter_by(item_id=item.id))
+
+
+def draws_of(queue):
+    """Of its first sample, in the order in which they are served."""
+    drawn = select(Draw).filter_by(sample_id=queue.samples[0].id).order_by(Draw.item_id)
+    return object_session(queue).scalars(drawn).all()
 
 
 def field_of(html, name):

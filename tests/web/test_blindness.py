@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import select, update
 
 from secondread.app.labels.record import Entry, record
-from secondread.app.models import Criterion, Key, Label, Queue, Score
+from secondread.app.models import Criterion, ItemValue, Key, Label, Queue, Score
 from tests.support.routes import addresses, routes
 from tests.support.team import text_of
 
@@ -74,7 +74,8 @@ def change_every_secret(session):
         criterion.histogram = sorted([1 - value, count] for value, count in criterion.histogram)
     for label in session.scalars(select(Label)):
         label.answers = {"correct": "fail" if label.answers["correct"] == "pass" else "baseline"}
-        label.item.value = label.item.value and (-1.0 if label.item.baseline_fingerprint else 0.0)
+        value = session.get_one(ItemValue, (label.item_id, "correct"))
+        value.value = value.value and (-1.0 if label.item.baseline_fingerprint else 0.0)
     session.execute(update(Key).where(Key.id % 3 > 0).values(verdict="fail"))
     session.commit()
 

@@ -61,7 +61,7 @@ def review(by: str, resolve: bool, **options: Any) -> int:
             say(f"\nTo read the labels: secondread queue export {queue.id} -o labels.csv")
             return 0
         code = _conclude(session, request, subject, queue, finished)
-        if code in (3, 4) and finished and not splits and rounds.later_rounds(queue):
+        if code in (3, 4) and finished and not splits and rounds.can_grow(queue):
             say(f"\nTo label the next round: {request.command('--more', '--by', name)}")
         return code
 

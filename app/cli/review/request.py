@@ -149,10 +149,10 @@ def _usual_question(session: Session, suite: Suite, policy: Policy, request: Req
     name = suite.criterion or ""
     fitting = ("preference", "paired_verdict") if suite.baseline else ("verdict", "score")
     begun = [
-        queue
+        sample.queue
         for question in fitting
-        for queue in samples_on(session, suite.run, suite.baseline, name, question, local=True)
-        if queue.is_open
+        for sample in samples_on(session, suite.run, suite.baseline, name, question, local=True)
+        if sample.queue.is_open
     ]
     scored = suite.run.criterion(name)
     declared = [QUESTION_OF[metric.type] for metric in policy.metrics if metric.criterion == name]

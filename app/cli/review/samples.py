@@ -36,11 +36,13 @@ def checked_judge(subject: Subject) -> Criterion | None:
 def earlier_samples(session: Session, subject: Subject) -> list[Queue]:
     suite = subject.suite
     name = suite.criterion or ""
-    return samples_on(session, suite.run, suite.baseline, name, subject.question, local=True)
+    samples = samples_on(session, suite.run, suite.baseline, name, subject.question, local=True)
+    return [sample.queue for sample in samples]
 
 
 def _every_sample(session: Session, subject: Subject) -> list[Queue]:
-    return queries.samples_in_order(session, subject.suite, subject.question, with_local=True)
+    samples = queries.samples_in_order(session, subject.suite, subject.question, with_local=True)
+    return [sample.queue for sample in samples]
 
 
 def local_sample(session: Session, request: Request, subject: Subject) -> Queue:
@@ -68,7 +70,9 @@ def local_sample(session: Session, request: Request, subject: Subject) -> Queue:
 
 def _to_go_on_with(session: Session, request: Request, subject: Subject) -> Queue | None:
     earlier = [
-        queue for queue in earlier_samples(session, subject) if queue.is_open and not queue.thinned
+        queue
+        for queue in earlier_samples(session, subject)
+        if queue.is_open and not queue.samples[0].thinned
     ]
     if unfinished := [queue for queue in earlier if queue.wanted]:
         return unfinished[-1]
@@ -84,9 +88,11 @@ def _to_go_on_with(session: Session, request: Request, subject: Subject) -> Queu
 
 
 def _grow(session: Session, request: Request, subject: Subject, queue: Queue) -> None:
-    later, size = rounds.later_rounds(queue), request.sample or 0
+    [sample] = queue.samples
+    later = rounds.later_rounds(sample)
+    size = request.sample or 0
     if size > queue.item_count and later:
-        wanted = next((one for one in later if rounds.round_size(queue, one) >= size), later[-1])
+        wanted = next((one for one in later if rounds.round_size(sample, one) >= size), later[-1])
     elif request.more and not queue.wanted:
         if not later:
             raise Refusal("--more: the sample already holds every case that has an answer.")

@@ -15,9 +15,9 @@ from secondread.app.background import ask_once
 from secondread.app.errors import Refusal
 from secondread.app.labels.case_view import Judged, judged_by
 from secondread.app.memory import remembered
-from secondread.app.models import Case, Item, Queue, Run, Score
+from secondread.app.models import Case, Item, ItemValue, Queue, Run, Score
 from secondread.app.questions import Question
-from secondread.app.queues.settings import settings_of
+from secondread.app.queues.settings import criteria_of, settings_of
 from secondread.app.results.case_values import ReviewedCase, reviewed
 from secondread.app.results.compare.findings import contrasts, queues_on_either, scored_alike
 from secondread.app.results.evidence.queries import suite_total
@@ -66,10 +66,12 @@ class Differences:
     def __init__(self, session: Session, suite: Suite) -> None:
         self.session, self.suite = session, suite
         every = queues_on_either(session, suite)
-        self.queues = [queue for queue in every if queue.criterion == suite.criterion]
+        self.queues = [queue for queue in every if suite.criterion in criteria_of(queue)]
 
     def between_versions(self) -> Positions:
-        found = [self._in(queue, Item.value != 0) for queue in self.queues if queue.baseline_id]
+        found = [
+            self._in(queue, ItemValue.value != 0) for queue in self.queues if queue.baseline_id
+        ]
         if self.suite.criterion is None:
             found.append(
                 self._in_suite("answers differ", Case.fingerprint != BaselineCase.fingerprint)
@@ -104,13 +106,16 @@ class Differences:
         suite = self.suite
         if queue.baseline_id and scored_alike(suite):
             leaning = case((suite.judged > 0, 1), (suite.judged < 0, -1), (suite.judged == 0, 0))
-            people = -Item.value if self._is_swapped(queue) else Item.value
+            people = -ItemValue.value if self._is_swapped(queue) else ItemValue.value
             yield func.abs(leaning - people) >= APART
-        elif queue.question_type == "verdict":
+        elif self._question(queue).type == "verdict":
             for run, score in zip(suite.runs, (Score.value, BaselineScore.value), strict=True):
                 criterion = run.criterion(suite.criterion)
                 if run.digest == queue.run.digest and criterion and not criterion.numeric:
-                    yield score != Item.value
+                    yield score != ItemValue.value
+
+    def _question(self, queue: Queue) -> Question:
+        return settings_of(queue).question_named(self.suite.criterion or "")
 
     def _is_swapped(self, queue: Queue) -> bool:
         return queue.run.digest != self.suite.run.digest
@@ -141,7 +146,8 @@ class Differences:
         ]
 
     def _opinions(self, review: ReviewedCase) -> Iterator[Opinion]:
-        queue, question = review.queue, settings_of(review.queue).question
+        queue = review.queue
+        question = self._question(queue)
         for label in review.labels:
             saw_first = None
             if label.candidate_first is not None:
@@ -149,7 +155,7 @@ class Differences:
                 saw_first = "candidate" if ours_first else "baseline"
             said = self._sides(queue, question, label.answers[question.name])
             yield Opinion(label.reviewer.name, queue, *said, label.note, saw_first)
-        if resolution := review.resolution:
+        if (resolution := review.resolution) and question.name in resolution.answers:
             said = self._sides(queue, question, resolution.answers[question.name])
             yield Opinion("The resolution", queue, *said, resolution.note)
 

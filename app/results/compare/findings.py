@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from secondread import stats
 from secondread.app.models import Queue, QueueKind, QueueStatus, Run
 from secondread.app.queues.queries import QueueBaseline, QueueRun, workspace_queues
+from secondread.app.queues.settings import criteria_of
 from secondread.app.results.evidence import queries
 from secondread.app.results.evidence.facts import Bounds, SampleFacts, Unit
 from secondread.app.results.evidence.for_rules import UNIT_OF, score_facts
@@ -85,14 +86,17 @@ def queues_on_either(session: Session, suite: Suite) -> list[Queue]:
         .outerjoin(other, other.id == Queue.baseline_id)
         .where(or_(both, and_(own.digest.in_(digests), Queue.baseline_id.is_(None))))
         .where(Queue.kind != QueueKind.ANNOTATION)
-        .where(Queue.status != QueueStatus.VOID, Queue.question_type.in_(UNIT_OF))
+        .where(
+            Queue.status != QueueStatus.VOID,
+            or_(Queue.question_type.in_(UNIT_OF), Queue.samples.any()),
+        )
     )
     return list(session.scalars(query))[::-1]
 
 
 def contrasts(session: Session, runs: Suite, confidence: float) -> list[Contrast]:
     scored = [criterion.name for run in runs.runs for criterion in run.criteria]
-    asked = [queue.criterion for queue in queues_on_either(session, runs) if queue.criterion]
+    asked = [name for queue in queues_on_either(session, runs) for name in criteria_of(queue)]
     return [
         _contrast(session, Suite(runs.run, runs.baseline, name), confidence)
         for name in dict.fromkeys([*scored, *asked])

@@ -51,6 +51,8 @@ class SampleFacts:
     stranding: Stranding | None = None
     # Drawn by case before its run had groups, and read on its picked cases alone.
     thinned: bool = False
+    # Of its row. A simulated sample has none.
+    id: int = 0
 
     @property
     def size(self) -> int:

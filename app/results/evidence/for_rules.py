@@ -2,19 +2,24 @@
 
 from dataclasses import replace
 
-from sqlalchemy import func, select
+from sqlalchemy import func
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import Refusal
 from secondread.app.files.import_options import how_to_give_a_scale
-from secondread.app.models import AWAITS_RESOLVER, CaseState, Criterion, Item, Queue
-from secondread.app.queues.settings import settings_of
+from secondread.app.models import (
+    CaseState,
+    Criterion,
+    ItemValue,
+    Sample,
+)
+from secondread.app.queues.settings import question_of
 from secondread.app.queues.strata import judge_bands
 from secondread.app.results.evidence import precedents, queries
 from secondread.app.results.evidence.facts import RuleFacts, ScoreFacts, Unit
 from secondread.app.results.evidence.group_scores import group_scores, grouping_of
 from secondread.app.results.policy.schema import QUESTION_OF, HumanMetric, Policy, Rule
-from secondread.app.runs.suite import Suite
+from secondread.app.runs.suite import Suite, select_draws
 from secondread.app.wording import examples
 
 UNIT_OF: dict[str, Unit] = {
@@ -51,8 +56,8 @@ def gather(
         return facts
     # Paired verdicts say nothing of a difference in scores.
     if not (numeric and suite.baseline):
-        queues, uncounted = _samples(session, suite, question, with_local)
-        samples = [queries.sample_facts(session, *one, suite) for one in queues]
+        numbered, uncounted = _samples(session, suite, question, with_local)
+        samples = [queries.sample_facts(session, *one, suite) for one in numbered]
         facts = replace(facts, samples=samples, uncounted=uncounted)
     if facts.samples:
         return facts
@@ -69,23 +74,23 @@ def gather(
 
 def _samples(
     session: Session, suite: Suite, question: str, with_local: bool
-) -> tuple[list[tuple[Queue, int]], int]:
+) -> tuple[list[tuple[Sample, int]], int]:
     """Those that count, with their numbers, and how many do not."""
-    queues = queries.numbered_samples(session, suite, question, with_local=with_local)
+    numbered = queries.numbered_samples(session, suite, question, with_local=with_local)
     if suite.run.project.reviewers_per_case == 1:
-        return queues, 0
+        return numbered, 0
     every = queries.samples_in_order(session, suite, question, with_local=with_local)
-    return queues, len(every) - len(queues)
+    return numbered, len(every) - len(numbered)
 
 
 def human_facts(
     session: Session, suite: Suite, metric: HumanMetric, *, with_local: bool
 ) -> RuleFacts:
     question = QUESTION_OF[metric.type]
-    queues, uncounted = _samples(session, suite, question, with_local)
-    on_scale = [one for one in queues if settings_of(one[0]).question.bounds == metric.bounds]
-    if queues and not on_scale:
-        low, high = settings_of(queues[0][0]).question.bounds
+    numbered, uncounted = _samples(session, suite, question, with_local)
+    on_scale = [one for one in numbered if question_of(one[0]).bounds == metric.bounds]
+    if numbered and not on_scale:
+        low, high = question_of(numbered[0][0]).bounds
         raise Refusal(f"scale: people scored '{metric.criterion}' from {low:g} to {high:g}")
     scores = score_facts(session, suite)
     return replace(
@@ -172,15 +177,12 @@ def _required_scores(session: Session, suite: Suite, policy: Policy) -> ScoreFac
 
 
 def _splits(session: Session, suite: Suite, with_local: bool) -> list[tuple[int, int]]:
-    queues = [
-        queue.id
-        for run in suite.runs
-        for queue, _ in queries.numbered_samples(
-            session, Suite(run, None, suite.criterion), "verdict", with_local=with_local
-        )
-    ]
-    split = (Item.queue_id.in_(queues), AWAITS_RESOLVER, Item.state == CaseState.SPLIT)
-    counts = (
-        select(Item.queue_id, func.count()).where(*split, queries.IS_PICKED).group_by(Item.queue_id)
-    )
-    return sorted((queue_id, count) for queue_id, count in session.execute(counts))
+    """(queue, cases) for the splits on this criterion, in the samples of either run."""
+    splits = []
+    for run in suite.runs:
+        alone = Suite(run, None, suite.criterion)
+        for sample, _ in queries.numbered_samples(session, alone, "verdict", with_local=with_local):
+            split = select_draws(sample, func.count()).where(ItemValue.state == CaseState.SPLIT)
+            if count := session.scalar(split):
+                splits.append((sample.queue_id, count))
+    return sorted(set(splits))

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from secondread import stats
-from secondread.app.models import Case, Queue
+from secondread.app.models import Case, Sample
 from secondread.app.queues.group_picks import picked_cases
 from secondread.app.results.evidence.facts import Grouping
 from secondread.app.results.evidence.run_summaries import of_finished_runs
@@ -44,9 +44,10 @@ def grouping_of(session: Session, suite: Suite, answered_cases: int) -> Grouping
     )
 
 
-def picked_scores(session: Session, queue: Queue, suite: Suite) -> list[Any]:
+def picked_scores(session: Session, sample: Sample, suite: Suite) -> list[Any]:
     """[score that guided the draw, this suite's score, cases], over a sample's picked cases."""
-    drawn_from = Suite(queue.run, queue.baseline, queue.criterion)
+    queue = sample.queue
+    drawn_from = Suite(queue.run, queue.baseline, sample.criterion)
 
     def count() -> list[Any]:
         picked, _ = picked_cases(session, drawn_from, queue.seed)

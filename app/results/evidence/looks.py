@@ -9,7 +9,7 @@ import numpy as np
 
 from secondread import stats
 from secondread.app.memory import remembered
-from secondread.app.queues.strata import NO_ANSWER
+from secondread.app.queues.strata import BandKind
 from secondread.app.results.evidence.facts import Bounds, SampleFacts, ScoreFacts, Tally
 
 # A case's value: the lowest that it could end at, where it stands, and the highest.
@@ -89,7 +89,7 @@ def look_at(sample: SampleFacts, round_number: int, bounds: Bounds, confidence: 
     level = stats.look_confidence(confidence, sample.number, round_number)
     total = sum(band.size for band in sample.strata)
     seen = [len(stratum.values) + len(stratum.partial) for stratum in strata]
-    unanswered = sum(band.size for band in sample.strata if band.name == NO_ANSWER)
+    unanswered = sum(band.size for band in sample.strata if band.kind == BandKind.UNANSWERED)
     missing = unanswered + sum(stratum.missing for stratum in strata)
     # Cases weigh their share of the suite, not of the sample.
     unseen = sum(

@@ -7,22 +7,22 @@ from dataclasses import replace
 from datetime import datetime
 
 from sqlalchemy import and_, func, select
-from sqlalchemy.orm import Session, joinedload
+from sqlalchemy.orm import Session, contains_eager, joinedload
 
 from secondread.app.labels.stranded_samples import stranding_of
 from secondread.app.memory import remembered
 from secondread.app.models import (
     Case,
     Criterion,
-    Item,
+    Draw,
     Label,
     Project,
     Queue,
-    QueueKind,
     QueueStatus,
     Resolution,
     Run,
     RunState,
+    Sample,
     Source,
 )
 from secondread.app.results.evidence import queries
@@ -69,25 +69,26 @@ def _checks(
     question = "score" if criteria[0].numeric else "verdict"
     checks = []
     samples = _samples(session, project, name, question, with_local)
-    samples = [one for one in samples if one[0].run.digest in scored]
-    for queue, number in samples:
+    samples = [(sample, number) for sample, number in samples if sample.queue.run.digest in scored]
+    for sample, number in samples:
+        queue = sample.queue
         runs = scored[queue.run.digest]
         run, born = next((one for one in runs if one[0] is queue.run), runs[0])
-        facts, last_labels = _as_check(session, queue, number, Suite(run, None, name), bounds)
+        facts, last_labels = _as_check(session, sample, number, Suite(run, None, name), bounds)
         # Deactivating a reviewer is no change to the queue, and matters where advice may name it.
-        if queue.wanted or queue is samples[-1][0]:
-            sample = replace(facts.sample, stranding=stranding_of(session, queue))
-            facts = replace(facts, sample=sample)
+        if queue.wanted or sample is samples[-1][0]:
+            stranded = replace(facts.sample, stranding=stranding_of(session, queue))
+            facts = replace(facts, sample=stranded)
         rounds_before = 0
         if stored and queue.created_at < stored:
             later = [at for at, time in last_labels if time >= stored]
-            rounds_before = min(later, default=queue.round + 1) - 1
+            rounds_before = min(later, default=sample.round + 1) - 1
         checks.append(replace(facts, fresh=queue.created_at >= born, rounds_before=rounds_before))
     return checks
 
 
 def _as_check(
-    session: Session, queue: Queue, number: int, suite: Suite, bounds: Bounds
+    session: Session, sample: Sample, number: int, suite: Suite, bounds: Bounds
 ) -> tuple[CheckFacts, list[tuple[int, datetime]]]:
     """With when each round last had a label or a resolution. Read again only after a change."""
 
@@ -96,38 +97,43 @@ def _as_check(
             (round_number, time)
             for said in (Label, Resolution)
             for round_number, time in session.execute(
-                select(Item.round, func.max(said.created_at))
-                .join(said, said.item_id == Item.id)
-                .where(Item.queue_id == queue.id)
-                .group_by(Item.round)
+                select(Draw.round, func.max(said.created_at))
+                .join(said, said.item_id == Draw.item_id)
+                .where(Draw.sample_id == sample.id)
+                .group_by(Draw.round)
             )
         ]
-        return queries.check_facts(session, queue, number, suite, bounds), times
+        return queries.check_facts(session, sample, number, suite, bounds), times
 
-    state = (queue.coin_secret, queue.version, queue.status, queue.name)
+    queue = sample.queue
+    state = (sample.id, queue.coin_secret, queue.version, queue.status, queue.name)
     return remembered(("check", state, number, suite.run.uid, suite.run.name), read)
 
 
 def _samples(
     session: Session, project: Project, criterion: str, question: str, with_local: bool
-) -> list[tuple[Queue, int]]:
+) -> list[tuple[Sample, int]]:
     """The samples of any answers that count in this project, numbered on their own answers."""
     query = (
-        select(Queue)
-        .filter_by(kind=QueueKind.MEASUREMENT, criterion=criterion, question_type=question)
+        select(Sample)
+        .filter_by(criterion=criterion, question_type=question)
+        .join(Queue)
         .where(Queue.status.in_([QueueStatus.OPEN, QueueStatus.CLOSED]))
-        .options(joinedload(Queue.run), joinedload(Queue.baseline))
+        .options(
+            contains_eager(Sample.queue).options(joinedload(Queue.run), joinedload(Queue.baseline))
+        )
         .execution_options(populate_existing=True)
     )
     if not with_local:
         query = query.where(Queue.source != Source.LOCAL)
     taken: Counter[frozenset[str | None]] = Counter()
     numbered = []
-    for queue in sorted(session.scalars(query), key=queries.counting_order):
+    for sample in sorted(session.scalars(query), key=queries.counting_order):
+        queue = sample.queue
         answers = frozenset(run.digest for run in Suite(queue.run, queue.baseline).runs)
         taken[answers] += 1
         if queries.counts_in(project, queue):
-            numbered.append((queue, taken[answers]))
+            numbered.append((sample, taken[answers]))
     return numbered
 
 
@@ -136,25 +142,25 @@ def alike_runs(
 ) -> list[AlikeFacts]:
     """The sampled runs that have over half of this run's answers, against the same baseline."""
     samples = _samples(session, suite.run.project, suite.criterion or "", question, with_local)
-    sampled = [(queue, number, in_place_of(suite, queue)) for queue, number in samples]
+    sampled = [(sample, number, in_place_of(suite, sample.queue)) for sample, number in samples]
     if suite.baseline:
         digest = suite.baseline.digest
         sampled = [one for one in sampled if one[2].baseline and one[2].baseline.digest == digest]
     sharing = _sharing_most(session, suite.run, {other.run for *_, other in sampled})
     names: dict[str | None, str] = {}
     found: dict[str | None, list[SampleFacts]] = defaultdict(list)
-    for queue, number, other in sampled:
+    for sample, number, other in sampled:
         if other.run in sharing:
             names.setdefault(other.run.digest, other.run.name)
-            found[other.run.digest].append(queries.sample_facts(session, queue, number, other))
+            found[other.run.digest].append(queries.sample_facts(session, sample, number, other))
     return [AlikeFacts(names[digest], facts) for digest, facts in found.items()]
 
 
 def in_place_of(suite: Suite, queue: Queue) -> Suite:
     """The queue's runs, turned so that the suite's baseline is their baseline."""
     if suite.baseline and queue.baseline and queue.run.digest == suite.baseline.digest:
-        return Suite(queue.baseline, queue.run, queue.criterion)
-    return Suite(queue.run, queue.baseline, queue.criterion)
+        return Suite(queue.baseline, queue.run, suite.criterion)
+    return Suite(queue.run, queue.baseline, suite.criterion)
 
 
 def _sharing_most(session: Session, run: Run, others: Collection[Run]) -> set[Run]:

@@ -5,37 +5,43 @@ from collections.abc import Sequence
 from statistics import median
 from typing import Any, Literal
 
-from sqlalchemy import func, null, select
+from sqlalchemy import func, literal_column, null, or_, select
 from sqlalchemy.orm import Session
 
 from secondread.app.labels.stranded_samples import stranding_of
 from secondread.app.models import (
     CaseState,
     Criterion,
+    Draw,
     Item,
+    ItemValue,
     Label,
     Project,
     Queue,
     Run,
+    Sample,
     Score,
     Source,
 )
 from secondread.app.queues.queries import samples_on
-from secondread.app.queues.settings import settings_of
+from secondread.app.queues.settings import question_of, settings_of
 from secondread.app.queues.strata import judge_bands, strata_of, stratum_index
 from secondread.app.results.evidence.facts import Bounds, CheckFacts, JudgeFacts, SampleFacts, Tally
 from secondread.app.results.evidence.group_scores import group_scores, picked_scores
 from secondread.app.results.evidence.run_summaries import of_finished_runs
 from secondread.app.review.rounds import later_rounds, round_size
-from secondread.app.runs.suite import BaselineScore, Suite
+from secondread.app.runs.suite import BaselineScore, Suite, select_draws
 
 # All that the statistics read of a drawn case.
 ALIKE = (
-    *(Item.stratum, Item.round, Item.state, Item.value),
-    *(Item.filled, Item.wanted, Item.group_size),
+    Draw.stratum,
+    Draw.round,
+    func.coalesce(ItemValue.state, literal_column("'open'")).label("state"),
+    ItemValue.value,
+    func.coalesce(ItemValue.filled, literal_column("0")).label("filled"),
+    func.coalesce(ItemValue.wanted, Item.wanted).label("wanted"),
+    Draw.group_size,
 )
-# The others were drawn by case before their run had groups, and are not their group's pick.
-IS_PICKED = Item.group_size > 0
 PACE_LABELS = 200
 
 
@@ -91,13 +97,14 @@ def _score_pairs(session: Session, suite: Suite) -> list[Any]:
     return list(of_finished_runs(session, "scores", [suite], count))
 
 
-def counting_order(queue: Queue) -> tuple[Any, ...]:
-    return queue.shown_at is None, queue.shown_at, queue.id
+def counting_order(sample: Sample) -> tuple[Any, ...]:
+    shown_at = sample.queue.shown_at
+    return shown_at is None, shown_at, sample.id
 
 
 def samples_in_order(
     session: Session, suite: Suite, question: str, *, with_local: bool
-) -> list[Queue]:
+) -> list[Sample]:
     """Local samples and the workspace's take their places in one sequence."""
     on = (suite.run, suite.baseline, suite.criterion or "", question)
     local = samples_on(session, *on, local=True) if with_local else []
@@ -112,11 +119,14 @@ def counts_in(project: Project, queue: Queue) -> bool:
 
 def numbered_samples(
     session: Session, suite: Suite, question: str, *, with_local: bool
-) -> list[tuple[Queue, int]]:
+) -> list[tuple[Sample, int]]:
     """Those that count. The others keep their places, because their results have been seen."""
-    queues = samples_in_order(session, suite, question, with_local=with_local)
-    project = suite.run.project
-    return [(queue, number) for number, queue in enumerate(queues, 1) if counts_in(project, queue)]
+    samples = samples_in_order(session, suite, question, with_local=with_local)
+    return [
+        (sample, number)
+        for number, sample in enumerate(samples, 1)
+        if counts_in(suite.run.project, sample.queue)
+    ]
 
 
 def sign_of(queue: Queue, suite: Suite) -> Literal[1, -1]:
@@ -141,49 +151,49 @@ def tally_of(row: Sequence[Any], sign: int) -> Tally:
 
 
 def sample_facts(
-    session: Session, queue: Queue, number: int, suite: Suite, *, judged: bool = False
+    session: Session, sample: Sample, number: int, suite: Suite, *, judged: bool = False
 ) -> SampleFacts:
-    """The sample as evidence on this suite, which has the same answers as the queue's own."""
-    settings = settings_of(queue)
+    """The sample as evidence on this suite, which has the same answers as its queue's own."""
+    queue = sample.queue
     if judged:
-        query = suite.select_drawn(queue, *ALIKE, suite.judged, func.count())
+        query = suite.select_sample(sample, *ALIKE, suite.judged, func.count())
         query = query.group_by(*ALIKE, suite.judged)
     else:
-        query = select(*ALIKE, null(), func.count()).filter_by(queue_id=queue.id).group_by(*ALIKE)
+        query = select_draws(sample, *ALIKE, null(), func.count()).group_by(*ALIKE)
     sign = sign_of(queue, suite)
-    tallies = [tally_of(row, sign) for row in session.execute(query.where(IS_PICKED))]
     return SampleFacts(
+        id=sample.id,
         queue_id=queue.id,
         name=queue.name,
         local=queue.source == Source.LOCAL,
         number=number,
         is_open=queue.is_open,
-        question=settings.question.type,
-        bounds=settings.question.bounds,
-        strata=strata_of(queue),
-        tallies=tallies,
-        round=queue.round,
-        later_sizes=[round_size(queue, later) for later in later_rounds(queue)],
-        labels_per_case=settings.due,
-        thinned=queue.thinned,
+        question=sample.question_type,
+        bounds=question_of(sample).bounds,
+        strata=strata_of(sample),
+        tallies=[tally_of(row, sign) for row in session.execute(query)],
+        round=sample.round,
+        later_sizes=[round_size(sample, later) for later in later_rounds(sample)],
+        labels_per_case=settings_of(queue).due,
+        thinned=sample.thinned,
         stranding=stranding_of(session, queue),
     )
 
 
 def check_facts(
     session: Session,
-    queue: Queue,
+    sample: Sample,
     number: int,
     suite: Suite,
     bounds: Bounds,
     *,
     fresh: bool = True,
 ) -> CheckFacts:
-    sample = sample_facts(session, queue, number, suite, judged=True)
-    drawn_from = Suite(queue.run, queue.baseline, queue.criterion)
+    facts = sample_facts(session, sample, number, suite, judged=True)
+    drawn_from = Suite(sample.queue.run, sample.queue.baseline, sample.criterion)
     if suite.is_grouped:
-        guides = picked_scores(session, queue, suite)
-    elif queue.draw == "uniform" or drawn_from == suite:
+        guides = picked_scores(session, sample, suite)
+    elif sample.draw == "uniform" or drawn_from == suite:
         guides = [(value, value, count) for value, count in judged_counts(session, suite).items()]
     else:
         guides = of_finished_runs(
@@ -194,10 +204,10 @@ def check_facts(
     for guide, value, count in guides:
         counts[value] += count
         if value is not None:
-            cells[stratum_index(sample.strata, guide), value] += count
+            cells[stratum_index(facts.strata, guide), value] += count
     flat = [(stratum, value, count) for (stratum, value), count in sorted(cells.items())]
     bands = judge_bands(suite, counts)
-    return CheckFacts(sample, suite.run.name, bounds, flat, bands, fresh)
+    return CheckFacts(facts, suite.run.name, bounds, flat, bands, fresh)
 
 
 def _side_by_side(
@@ -235,7 +245,8 @@ def judge_facts(session: Session, criterion: Criterion) -> JudgeFacts:
 
 def pace(session: Session, project_id: int, question: str) -> float | None:
     """The median seconds that a label took, in the project's latest queue that has timed any."""
-    alike = select(Queue.id).filter_by(project_id=project_id, question_type=question)
+    asks = or_(Queue.question_type == question, Queue.samples.any(question_type=question))
+    alike = select(Queue.id).where(Queue.project_id == project_id, asks)
     for queue_id in session.scalars(
         alike.where(Queue.label_count > 0).order_by(Queue.id.desc()).limit(5)
     ).all():

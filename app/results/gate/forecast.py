@@ -7,7 +7,7 @@ from functools import lru_cache
 from statistics import fmean
 
 from secondread import stats
-from secondread.app.queues.strata import ALL, NO_ANSWER, Band
+from secondread.app.queues.strata import Band, BandKind
 from secondread.app.results.evidence.facts import Bounds, RuleFacts, SampleFacts
 from secondread.app.results.evidence.looks import reach_of
 from secondread.app.results.gate.report import figure
@@ -85,7 +85,7 @@ def _as_labelled(sample: SampleFacts, bounds: Bounds) -> Guess:
             seen[tally.stratum][None] += tally.count
     overall = sum(seen, Counter())
     guess: Guess = [
-        (band.size, {} if band.name == NO_ANSWER else own or overall)
+        (band.size, {} if band.kind == BandKind.UNANSWERED else own or overall)
         for band, own in zip(sample.strata, seen, strict=True)
     ]
     # A few labels that all side with the judge do not show that the next hundred will. So each
@@ -101,7 +101,7 @@ def _judged(facts: RuleFacts) -> Guess:
     if not (scores and scores.observed and (by_sign or scores.bounds == facts.bounds)):
         return []
     guess: Guess = []
-    for band in scores.bands or [Band(ALL, scores.observed)]:
+    for band in scores.bands or [Band(BandKind.ALL, scores.observed)]:
         spread: Counter[float | None] = Counter()
         for value, count in scores.histogram:
             if band.holds(value):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import func
 from sqlalchemy.orm import Session
 
-from secondread.app.models import Case, Criterion, Item, Queue, Score
+from secondread.app.models import Case, Criterion, Item, ItemValue, Queue, Score
 from secondread.app.queues.blindfold import Blindfold
 from secondread.app.queues.settings import settings_of
 from secondread.app.results.case_values import ReviewedCase, reviewed
@@ -27,8 +27,9 @@ def differences(
     session: Session, scored: Criterion, queue: Queue, blindfold: Blindfold, start: int = 0
 ) -> tuple[list[Difference], int]:
     """A page of them, and how many there are. The widest come first, then the fails it missed."""
-    (low, high), (bottom, top) = scored.bounds or (0, 1), settings_of(queue).question.bounds
-    gap = (Score.value - low) / (high - low) - (Item.value - bottom) / (top - bottom)
+    low, high = scored.bounds or (0, 1)
+    bottom, top = settings_of(queue).question_named(scored.name).bounds
+    gap = (Score.value - low) / (high - low) - (ItemValue.value - bottom) / (top - bottom)
     found = Suite(scored.run, None, scored.name).select_drawn(queue, Item.id, Case, Score)
     found = found.where(blindfold.shows_item(), func.abs(gap) >= SMALLEST_GAP - 1e-9)
     total = session.scalar(found.with_only_columns(func.count(Item.id))) or 0

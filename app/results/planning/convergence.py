@@ -8,11 +8,11 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from secondread import stats
-from secondread.app.models import Item, Label, Queue
+from secondread.app.models import Draw, Item, Label, Sample
 from secondread.app.results.evidence.facts import Bounds, SampleFacts, Tally
 from secondread.app.results.evidence.looks import look_at
-from secondread.app.results.evidence.queries import ALIKE, IS_PICKED, sign_of, tally_of
-from secondread.app.runs.suite import Suite
+from secondread.app.results.evidence.queries import ALIKE, sign_of, tally_of
+from secondread.app.runs.suite import Suite, select_draws
 
 # Over all rounds, though each keeps its two ends.
 MOST_POINTS = 24
@@ -32,12 +32,13 @@ def convergence(
     session: Session, sample: SampleFacts, suite: Suite, bounds: Bounds, confidence: float
 ) -> list[RoundPath]:
     """A case enters with its last label. Until then it counts at its worst, as in the decision."""
-    sign = sign_of(session.get_one(Queue, sample.queue_id), suite)
+    stored = session.get_one(Sample, sample.id)
+    sign = sign_of(stored.queue, suite)
     last = select(func.max(Label.id)).where(Label.item_id == Item.id, Label.standing.is_(True))
-    rows = select(*ALIKE).where(Item.queue_id == sample.queue_id, IS_PICKED)
+    rows = select_draws(stored, *ALIKE)
     rounds: list[list[Any]] = [[] for _ in range(sample.round)]
     for row in session.execute(
-        rows.where(Item.round <= sample.round).order_by(last.scalar_subquery())
+        rows.where(Draw.round <= sample.round).order_by(last.scalar_subquery())
     ):
         rounds[row.round - 1].append(row)
 

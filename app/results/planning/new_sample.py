@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from secondread import stats
 from secondread.app.errors import Conflict, NotFound, Refusal
 from secondread.app.models import Run
-from secondread.app.queues.strata import Band
+from secondread.app.queues.strata import Band, BandKind
 from secondread.app.results.evidence import precedents, queries
 from secondread.app.results.evidence.facts import RuleFacts, ScoreFacts
 from secondread.app.results.evidence.for_rules import gather
@@ -125,7 +125,7 @@ def plan_from_rate(
     # The judge's counts only shape the strata, so each of its verdicts keeps a case.
     passed = min(max(round(rate * cases), 1), cases - 1)
     counts = [(0.0, cases - passed), (1.0, passed)]
-    bands = [Band("", count, value, value) for value, count in counts]
+    bands = [Band(BandKind.SCORES, count, value, value) for value, count in counts]
     scores = ScoreFacts("", False, (0, 1), counts, bands)
     facts = RuleFacts("", "verdict", (0, 1), "share", cases, cases, True, scores)
     found = forecast(bar, facts, confidence, guided=kappa is not None, mean=rate, kappa=kappa or 0)

@@ -4,13 +4,24 @@ from datetime import datetime
 from importlib.metadata import version
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import func
 from sqlalchemy.orm import Session
 
 from secondread.app import clock
 from secondread.app.errors import Conflict
 from secondread.app.labels.leases import mark_shown
-from secondread.app.models import Account, Case, Item, Label, Queue, Resolution, Run
+from secondread.app.models import (
+    Account,
+    Case,
+    Draw,
+    Item,
+    Label,
+    Queue,
+    Resolution,
+    Reviewer,
+    Run,
+    Sample,
+)
 from secondread.app.queues.blindfold import Blindfold
 from secondread.app.queues.group_picks import picked_cases
 from secondread.app.queues.lock import lock_queue
@@ -18,14 +29,14 @@ from secondread.app.queues.sampling import ids_by_stratum
 from secondread.app.queues.settings import settings_of
 from secondread.app.results.evidence.facts import AlikeFacts, CheckFacts, RuleFacts, SampleFacts
 from secondread.app.results.evidence.precedents import in_place_of
-from secondread.app.results.evidence.queries import IS_PICKED, sign_of
+from secondread.app.results.evidence.queries import ALIKE, sign_of
 from secondread.app.results.gate.run_decision import gate, gather_all, purpose_of
 from secondread.app.results.policy.versions import PolicyText
 from secondread.app.results.records import queue_settings, schema
 from secondread.app.results.records.replay import replay_decision
 from secondread.app.runs.groups import groups_of
 from secondread.app.runs.queries import find_run
-from secondread.app.runs.suite import Suite
+from secondread.app.runs.suite import Suite, select_draws
 
 
 def decide_and_record(
@@ -61,8 +72,9 @@ def make_record(
         raise Conflict(f"Run '{one.name}' is {one.state}, so there is no decision to record.")
     while True:
         gathered = gather_all(session, policy, policy_text.source, suite, with_local=with_local)
-        read = {one.queue_id: one for _, facts in gathered for one in facts.samples_read}
-        queues = [session.get_one(Queue, queue_id) for queue_id in sorted(read)]
+        read = {one.id: one for _, facts in gathered for one in facts.samples_read}
+        samples = [session.get_one(Sample, sample_id) for sample_id in sorted(read)]
+        queues = list(dict.fromkeys(sample.queue for sample in samples))
         if blindfold and (
             blindfold.hides_figures(run, baseline) or any(map(blindfold.hides_queue, queues))
         ):
@@ -81,7 +93,7 @@ def make_record(
         policy=schema.RecordedPolicy(source=policy_text.source, text=policy_text.text),
         result={},
         evidence=[_evidence(session, suite, rule.id, facts) for rule, facts in gathered],
-        samples=[_sample(session, queue, read[queue.id]) for queue in queues],
+        samples=[_sample(session, sample, read[sample.id]) for sample in samples],
         digest="",
     )
     # Decided from the labels as written down, so one that arrives meanwhile cannot set them apart.
@@ -110,14 +122,12 @@ def _moment(time: datetime) -> str:
 def _evidence(session: Session, runs: Suite, rule: str, facts: RuleFacts) -> schema.Evidence:
     def use(sample: SampleFacts, suite: Suite) -> schema.Use:
         sign = sign_of(session.get_one(Queue, sample.queue_id), suite)
-        return schema.Use(queue=sample.queue_id, number=sample.number, sign=sign)
+        return schema.Use(sample=sample.id, number=sample.number, sign=sign)
 
     def check(one: CheckFacts, baseline: Run | None) -> schema.CheckUse:
         suite = Suite(find_run(session, runs.run.project, one.run), baseline, facts.criterion)
-        queue = session.get_one(Queue, one.sample.queue_id)
-        drawn = suite.select_drawn(queue, Case.key, suite.judged).where(
-            suite.judged.is_not(None), IS_PICKED
-        )
+        sample = session.get_one(Sample, one.sample.id)
+        drawn = suite.select_sample(sample, Case.key, suite.judged).where(suite.judged.is_not(None))
         return schema.CheckUse(
             **use(one.sample, suite).model_dump(),
             run=one.run,
@@ -161,66 +171,77 @@ def _evidence(session: Session, runs: Suite, rule: str, facts: RuleFacts) -> sch
     )
 
 
-def _sample(session: Session, queue: Queue, facts: SampleFacts) -> schema.Sample:
+def _sample(session: Session, sample: Sample, facts: SampleFacts) -> schema.Sample:
+    queue = sample.queue
+    alone = settings_of(queue).apart[sample.criterion]
     seed = case_ids = groups = None
     if not facts.later_sizes:
-        suite = Suite(queue.run, queue.baseline, queue.criterion)
+        suite = Suite(queue.run, queue.baseline, sample.criterion)
         answered, _ = picked_cases(session, suite, queue.seed)
         groups = groups_of(session, suite.runs) if suite.is_grouped else None
         seed, case_ids = queue.seed, ids_by_stratum(facts.strata, answered)
     return schema.Sample(
+        id=sample.id,
         queue=queue.id,
         name=queue.name,
         local=facts.local,
         open=facts.is_open,
-        draw=queue.draw or "",
-        question=queue_settings.question_of(settings_of(queue)),
-        reading=queue_settings.reading_of(settings_of(queue)),
-        cases=_cases(session, queue, facts.round),
+        draw=sample.draw,
+        question=queue_settings.question_of(alone),
+        reading=queue_settings.reading_of(alone),
+        cases=_cases(session, sample, facts.round),
         reviewers=[reviewer.name for reviewer in queue.reviewers],
         strata=facts.strata,
-        first_round_size=queue.first_round_size or 0,
+        first_round_size=sample.first_round_size,
         round=facts.round,
         seed=seed,
         case_ids=case_ids,
         groups=groups,
-        thinned=queue.thinned,
+        thinned=sample.thinned,
         seed_sha256=schema.text_digest(queue.seed),
     )
 
 
-def _cases(session: Session, queue: Queue, last_round: int) -> list[schema.DrawnCase]:
-    """In one statement, so that each case's value is the one that goes with its labels."""
-    case = {
-        "id": Item.case_key,
-        "required": Item.required_annotations,
-        **{name: getattr(Item, name) for name in ("stratum", "round", "state", "value")},
-        **{name: getattr(Item, name) for name in ("filled", "wanted", "group_size")},
-    }
-    label = (Label.reviewer_id, Label.created_at, Label.answers)
-    resolution = (Account.name, Resolution.created_at, Resolution.answers)
+def _cases(session: Session, sample: Sample, last_round: int) -> list[schema.DrawnCase]:
+    """The drawn cases, read in one statement so that each value goes with its labels."""
     rows = session.execute(
-        select(*label, *resolution, *case.values())
-        .select_from(Item)
+        select_draws(
+            sample,
+            *ALIKE,
+            Item.case_key,
+            Item.required_annotations,
+            Reviewer.name.label("labelled_by"),
+            Label.created_at.label("labelled_at"),
+            Label.answers.label("label"),
+            func.coalesce(Account.name, Resolution.local_name).label("resolved_by"),
+            Resolution.created_at.label("resolved_at"),
+            Resolution.answers.label("resolution"),
+        )
         .outerjoin(Label, (Label.item_id == Item.id) & Label.standing)
+        .outerjoin(Reviewer, Reviewer.id == Label.reviewer_id)
         .outerjoin(Resolution, Resolution.id == Item.resolution_id)
         .outerjoin(Account, Account.id == Resolution.account_id)
-        .where(Item.queue_id == queue.id, Item.round <= last_round, IS_PICKED)
+        .where(Draw.round <= last_round)
         .order_by(Item.id, Label.id)
-    ).all()
-    session.expire(queue, ["reviewers"])
-    names = {reviewer.id: reviewer.name for reviewer in queue.reviewers}
-    question = settings_of(queue).question.name
+    )
+    session.expire(sample.queue, ["reviewers"])
 
     def said(by: str, at: datetime, answers: dict[str, object]) -> schema.Said:
-        return schema.Said(by=by, at=_moment(at), answer=answers[question])
+        return schema.Said(by=by, at=_moment(at), answer=answers[sample.criterion])
 
     cases: dict[str, schema.DrawnCase] = {}
-    for row in rows:
-        if row[6] not in cases:
-            resolved = said(*row[3:6]) if row[3] else None
-            fields = dict(zip(case, row[6:], strict=True))
-            cases[row[6]] = schema.DrawnCase(**fields, labels=[], resolution=resolved)
-        if row[0]:
-            cases[row[6]].labels.append(said(names[row[0]], *row[1:3]))
+    for row in rows.all():
+        if row.case_key not in cases:
+            resolution = None
+            if sample.criterion in (row.resolution or {}):
+                resolution = said(row.resolved_by, row.resolved_at, row.resolution)
+            cases[row.case_key] = schema.DrawnCase(
+                id=row.case_key,
+                required=row.required_annotations,
+                labels=[],
+                resolution=resolution,
+                **{column.key: getattr(row, column.key) for column in ALIKE},
+            )
+        if row.labelled_by:
+            cases[row.case_key].labels.append(said(row.labelled_by, row.labelled_at, row.label))
     return list(cases.values())

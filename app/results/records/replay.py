@@ -22,7 +22,7 @@ def policy_of(record: Record) -> tuple[Policy, list[Rule]]:
 
 def replay_decision(record: Record) -> dict[str, Any]:
     policy, rules = policy_of(record)
-    samples = {sample.queue: sample for sample in record.samples}
+    samples = {sample.id: sample for sample in record.samples}
     facts = [_rule_facts(evidence, samples) for evidence in record.evidence]
     baseline = record.baseline.name if record.baseline else None
     return decide(policy, list(zip(rules, facts, strict=True)), record.run.name, baseline).as_json()
@@ -36,12 +36,12 @@ def later_sizes(sample: Sample) -> list[int]:
 
 def _rule_facts(evidence: Evidence, samples: Mapping[int, Sample]) -> RuleFacts:
     def check(use: CheckUse) -> CheckFacts:
-        sample = _sample_facts(samples[use.queue], use, use.judged)
+        sample = _sample_facts(samples[use.sample], use, use.judged)
         scored = (use.run, use.bounds, use.cells, use.bands)
         return CheckFacts(sample, *scored, fresh=use.fresh, rounds_before=use.rounds_before)
 
     def read(uses: list[Use]) -> list[SampleFacts]:
-        return [_sample_facts(samples[use.queue], use, {}) for use in uses]
+        return [_sample_facts(samples[use.sample], use, {}) for use in uses]
 
     own = read(evidence.samples)
     splits = [(sample.queue_id, sample.splits) for sample in own if sample.splits]
@@ -73,6 +73,7 @@ def _sample_facts(sample: Sample, use: Use, judged: Mapping[str, float]) -> Samp
         for case in sample.cases
     )
     return SampleFacts(
+        id=sample.id,
         queue_id=sample.queue,
         name=sample.name,
         local=sample.local,

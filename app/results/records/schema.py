@@ -66,6 +66,7 @@ class Reading(Settings):
 
 
 class Sample(Settings):
+    id: int
     queue: int
     name: str
     local: bool
@@ -92,7 +93,7 @@ class Sample(Settings):
 class Use(Settings):
     """A sample as one rule reads it."""
 
-    queue: int
+    sample: int
     number: int = Field(ge=1)
     # -1 if the queue had the two runs the other way round.
     sign: Literal[1, -1]

@@ -10,7 +10,7 @@ from typing import Any
 from secondread import stats
 from secondread.app.errors import Refusal
 from secondread.app.files.settings import validate
-from secondread.app.labels.case_state import read_case
+from secondread.app.labels.case_state import Value, read_case
 from secondread.app.queues.settings import QueueSettings
 from secondread.app.queues.strata import drawable_sizes
 from secondread.app.results.records import version_1
@@ -174,8 +174,7 @@ def _follows(rules: QueueSettings, case: DrawnCase) -> bool:
         reviewers_left=case.wanted,
         resolution={name: case.resolution.answer} if case.resolution else None,
     )
-    read = (reading.state, reading.value, reading.filled, reading.wanted)
-    return read == (case.state, case.value, case.filled, case.wanted)
+    return reading.values[name] == Value(case.state, case.value, case.filled, case.wanted)
 
 
 def _decision(
@@ -214,14 +213,14 @@ def _groups_add_up(evidence: Evidence) -> bool:
 
 def _uses(record: Record, one_sequence: bool) -> Iterator[str]:
     """What sets a look's confidence and its weights must fit the rest of the record."""
-    samples = {sample.queue: sample for sample in record.samples}
+    samples = {sample.id: sample for sample in record.samples}
     for evidence in record.evidence:
         places = [
-            (samples[use.queue].local and not one_sequence, use.number) for use in evidence.samples
+            (samples[use.sample].local and not one_sequence, use.number) for use in evidence.samples
         ]
         if places != sorted(set(places)):
             yield f"the samples of rule {evidence.rule} are not counted one after another"
-        for sample in (samples[use.queue] for use in evidence.samples):
+        for sample in (samples[use.sample] for use in evidence.samples):
             sizes = sum(band.size for band in sample.strata), sum(drawable_sizes(sample.strata))
             # How many of a grouped suite's picks have an answer differs from seed to seed.
             if sizes != (evidence.total, sizes[1] if evidence.grouping else evidence.answered):

@@ -4,6 +4,7 @@ from typing import Any
 
 from secondread.app.errors import Refusal
 from secondread.app.files.settings import validate
+from secondread.app.queues.strata import BAND_NAMES, BandKind
 from secondread.app.results.gate.run_decision import prevailing
 from secondread.app.results.records.replay import policy_of, replay_decision
 from secondread.app.results.records.schema import VERSION, Evidence, Record
@@ -39,6 +40,8 @@ def _sample(sample: dict[str, Any]) -> dict[str, Any]:
             "agreement": routing["agreement_threshold"],
         }
     return {key: value for key, value in sample.items() if key != "rules"} | {
+        "id": sample["queue"],
+        "strata": _bands(sample["strata"]),
         "question": {key: asked.get(key) for key in ("name", "type", "scale")},
         "reading": {
             "majority": rules["majority"],
@@ -49,11 +52,29 @@ def _sample(sample: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _bands(bands: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """They were named in English. Any other name was a range of a numeric judge's scores."""
+    kinds = {name: kind for kind, name in BAND_NAMES.items()}
+    return [
+        {key: band[key] for key in ("size", "low", "high")}
+        | {"kind": kinds.get(band["name"], BandKind.SCORES)}
+        for band in bands
+    ]
+
+
+def _use(use: dict[str, Any]) -> dict[str, Any]:
+    """A queue had one sample, which had no id of its own."""
+    return {key: value for key, value in use.items() if key != "queue"} | {"sample": use["queue"]}
+
+
 def _evidence(evidence: dict[str, Any]) -> dict[str, Any]:
     def untimed(checks: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        return [check | {"rounds_before": 0} for check in checks]
+        return [_use(one) | {"rounds_before": 0, "bands": _bands(one["bands"])} for one in checks]
 
+    scores = evidence["scores"]
     return evidence | {
+        "scores": scores and scores | {"bands": _bands(scores["bands"])},
+        "samples": list(map(_use, evidence["samples"])),
         "checks": list(map(untimed, evidence["checks"])),
         "bias_checks": untimed(evidence["bias_checks"]),
         "alike": [],

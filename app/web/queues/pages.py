@@ -32,14 +32,13 @@ def show(queue_id: int) -> ResponseReturnValue:
     queue = queue_at(queue_id)
     visible = resolutions.awaiting(queue).where(blindfold().shows_item()).limit(AWAITING_SHOWN)
     contested = reviewed(db(), [item.id for item in db().scalars(visible)])
-    later = rounds.later_rounds(queue)
     stranding = stranding_of(db(), queue)
     return render_template(
         "queues/show.html",
         **_agreement(queue),
         settings=settings_of(queue),
-        strata=strata_of(queue),
-        next_size=rounds.round_size(queue, later[0]) if later else None,
+        strata={sample: strata_of(sample) for sample in queue.samples},
+        next_round_adds=rounds.next_round_adds(queue),
         awaiting=resolutions.awaiting_by_queue(db(), [queue], blindfold())[queue.id],
         contested=sorted(contested, key=lambda case: case.item.agreement or 0),
         stranding=stranding,

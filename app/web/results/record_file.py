@@ -46,7 +46,7 @@ def _page(record: Record, style: str) -> str:
             record.result["rules"], policy_of(record)[1], record.evidence, strict=True
         )
     ]
-    questions = {sample.queue: rules_from(sample).question for sample in record.samples}
+    questions = {sample.id: rules_from(sample).question for sample in record.samples}
     return _template().render(
         record=record, rules=rules, questions=questions, style=style, most=CASES_LISTED
     )

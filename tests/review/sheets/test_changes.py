@@ -10,7 +10,7 @@ from secondread.app.models import Reviewer
 from secondread.app.review import queue_changes
 from tests.review.sheets.test_sheet_pages import commit_address, send
 from tests.support.sheets import filled, write_rows
-from tests.support.team import field_of, text_of
+from tests.support.team import field_of, text_of, value_of
 
 THREE = ["ann", "bob", "cy"]
 
@@ -88,7 +88,7 @@ def check_continued(team, queue):
     labels = team.labels(queue)
     assert len(labels) == team.reviewer(queue, "ann").queue.label_count == 8
     [revision] = [label for label in labels if label.replaces_id]
-    assert (revision.answers, revision.item.value) == ({"correct": "fail"}, 0)
+    assert (revision.answers, value_of(revision.item)) == ({"correct": "fail"}, 0)
 
 
 def test_the_command_offers_the_rest_of_a_continued_file(team, cli, queue, continued):

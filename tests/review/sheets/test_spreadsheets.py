@@ -8,6 +8,7 @@ from openpyxl import load_workbook
 from secondread.app.files.records import CaseRecord
 from secondread.app.results.agreement.of_queues import headline
 from tests.support.sheets import filled, read_rows, saved_by_libreoffice, write_rows
+from tests.support.team import value_of
 
 AWKWARD = ["007", "7", "1.10", "1.1", "1e5", "123456789012345678", "true", "=A1", "é 1"]
 
@@ -82,7 +83,7 @@ def figures_both_ways(team, cli, folder, cases, labels):
     def figures(queue):
         metric = f"metrics: [{{id: people, type: human_rate, criterion: {queue.criterion}}}]"
         [rule] = team.gate(run, f"{metric}\nrules: [{{id: good, metric: people, min: 0.5}}]").rules
-        values = {item.case_key: (item.state, item.value) for item in team.items(queue)}
+        values = {item.case_key: (item.state, value_of(item)) for item in team.items(queue)}
         [agreement] = headline(team.session, queue)
         measures = [agreement[name] for name in ("alpha", "pair_agreement")]
         return measures, rule.interval, rule.counts, values

@@ -13,6 +13,7 @@ from secondread.app.models import Item, Label, Upload
 from secondread.app.review.sheets.vendor_uploads import check_returned
 from tests.review.test_keys import accuracy_rows, set_keys
 from tests.support.sheets import filled, number_of_row, write_rows
+from tests.support.team import value_of
 
 TWO, THREE = ["ann", "bob"], ["ann", "bob", "cy"]
 FOUR_COLUMNS = ["case_id", "annotator", "value", "note"]
@@ -74,7 +75,7 @@ def test_blank_rows_are_counted_and_come_back_as_the_remaining_sheet(
     assert download(queue) == rows[7:]
     assert {label.recorded_by_id for label in team.labels(queue)} == {team.accounts["adam"].id}
     assert upload(queue, filled(rows[7:], "p")).code == 0
-    assert {item.value for item in team.items(queue)} == {1}
+    assert {value_of(item) for item in team.items(queue)} == {1}
     assert download(queue) == []
 
 
@@ -151,7 +152,7 @@ def test_paired_verdicts_are_read_as_people_type_them(team, download, upload):
     rows = download(queue)
     assert "a verdict on each answer" in upload(queue, filled(rows, "pass")).err
     assert upload(queue, filled(rows, verdicts)).code == 0
-    assert {item.value for item in team.items(queue)} == {1}
+    assert {value_of(item) for item in team.items(queue)} == {1}
 
 
 def test_a_flagged_sheet_has_the_judges_fails(team, download, upload):

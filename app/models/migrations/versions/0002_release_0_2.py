@@ -4,6 +4,7 @@ import sqlalchemy as sa
 from alembic import op
 
 from secondread.app.models.migrations.cases_0002 import identify_and_group_cases
+from secondread.app.models.migrations.samples_0002 import give_samples_and_values_rows
 
 revision = "0002"
 down_revision = "0001"
@@ -11,6 +12,7 @@ down_revision = "0001"
 
 def upgrade() -> None:
     identify_and_group_cases()
+    give_samples_and_values_rows()
     _remember_sent_forms()
     _describe_tokens()
     _remember_rows_given_out()

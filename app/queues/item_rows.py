@@ -1,0 +1,100 @@
+"""Writing a queue's items and its samples' draws, many at a time."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from secondread.app.models import CaseState, Draw, Item, Lane, Queue, Sample
+from secondread.app.models.bulk import in_chunks, insert_rows
+from secondread.app.queues.sampling import Drawn
+from secondread.app.queues.settings import settings_of
+from secondread.app.runs.suite import SuiteCase
+
+
+class _ItemRow(NamedTuple):
+    queue_id: int
+    case_key: str
+    position: int
+    fingerprint: int
+    identity: int
+    baseline_position: int | None
+    baseline_fingerprint: int | None
+    baseline_identity: int | None
+    round: int
+    overlap: bool
+    required_annotations: int
+    wanted: int
+    free: int
+    turn: int
+    lane: int = Lane.FRESH.value
+    boosted: bool = False
+    filled: int = 0
+    leases: int = 0
+    state: str = CaseState.OPEN.value
+
+
+class _DrawRow(NamedTuple):
+    sample_id: int
+    item_id: int
+    stratum: int
+    round: int
+    group_size: int
+
+
+def add_items(
+    session: Session, queue: Queue, cases: Sequence[SuiteCase], overlap: set[str]
+) -> None:
+    """Add cases that the queue does not hold yet. They are served in this order."""
+    settings = settings_of(queue)
+    queue_id = queue.id
+    round_number = queue.round
+    rows = []
+    for turn, case in enumerate(cases, queue.turns + 1):
+        in_overlap = case.key in overlap
+        due = settings.most_due if in_overlap else settings.due
+        rows.append(
+            _ItemRow(
+                queue_id=queue_id,
+                case_key=case.key,
+                position=case.position,
+                fingerprint=case.fingerprint,
+                identity=case.identity,
+                baseline_position=case.baseline_position,
+                baseline_fingerprint=case.baseline_fingerprint,
+                baseline_identity=case.baseline_identity,
+                round=round_number,
+                overlap=in_overlap,
+                required_annotations=due,
+                wanted=due,
+                free=due,
+                turn=turn,
+            )
+        )
+    insert_rows(session, Item, _ItemRow._fields, rows)
+    queue.item_count += len(rows)
+    queue.turns += len(rows)
+    queue.wanted += sum(row.wanted for row in rows)
+    queue.version += 1
+
+
+def item_ids(session: Session, queue_id: int, keys: Iterable[str]) -> dict[str, int]:
+    """By case id, for those of the cases that the queue holds."""
+    held = select(Item.case_key, Item.id).filter_by(queue_id=queue_id)
+    return {
+        key: item_id
+        for chunk in in_chunks(keys)
+        for key, item_id in session.connection().execute(held.where(Item.case_key.in_(chunk)))
+    }
+
+
+def add_draws(session: Session, sample: Sample, draws: Sequence[Drawn]) -> None:
+    """Note that the sample drew these cases, which its queue already holds."""
+    sample_id = sample.id
+    ids = item_ids(session, sample.queue_id, (drawn.case.key for drawn in draws))
+    rows = [
+        _DrawRow(sample_id, ids[case.key], stratum, round_number, case.group_size)
+        for case, stratum, round_number in draws
+    ]
+    insert_rows(session, Draw, _DrawRow._fields, rows)
