@@ -28,9 +28,11 @@ def _record(*arguments: Any, **named: Any) -> logging.LogRecord:
     record = logging.LogRecord(*arguments, **named)
     # RQ puts a traceback into the message itself.
     message = record.getMessage().partition("Traceback (most recent call last)")[0]
-    record.msg, record.args = _PRIVATE.sub("…", message), None
+    record.msg = _PRIVATE.sub("…", message)
+    record.args = None
     if record.exc_info and (error := record.exc_info[1]):
-        record.exc_info, record.exc_text = None, _where(error).rstrip()
+        record.exc_info = None
+        record.exc_text = _where(error).rstrip()
     return record
 
 

@@ -122,13 +122,15 @@ def _fleiss_and_gwet(labels: Labels, categories: int) -> tuple[Measure, Measure]
     disagreement = 1 - float(_agreeing_shares(labels).mean())
     shares = total(labels.values, 1 / labels.sizes[labels.cases]) / len(labels.sizes)
     spread = 1 - float(shares @ shares)
-    fleiss, gwet = 1 - disagreement / spread, 1 - disagreement / (1 - spread / (categories - 1))
+    fleiss = 1 - disagreement / spread
+    gwet = 1 - disagreement / (1 - spread / (categories - 1))
     return Measure(fleiss), Measure(gwet)
 
 
 def _icc(labels: Labels) -> Measure:
     """One-way ICC(1,1) (Shrout and Fleiss 1979), which lets each case have its own raters."""
-    count, cases = len(labels.cases), len(labels.sizes)
+    count = len(labels.cases)
+    cases = len(labels.sizes)
     if cases < 2:
         return Measure(None, "fewer than two cases have two labels")
     if len(labels.distinct) == 1:

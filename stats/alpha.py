@@ -76,7 +76,8 @@ def _bootstrap(sizes: Codes, observed: Floats, expected: Floats) -> Floats:
     is taken to first order; so a resample costs the same at every level.
     """
     random = np.random.default_rng(0)
-    labels, scale = sizes.sum(), expected.sum()
+    labels = sizes.sum()
+    scale = expected.sum()
     sums = np.stack([sizes / labels, observed * (labels - 1) / scale, expected / scale], axis=1)
     signature = np.round(sums @ np.sqrt([2, 3, 5]) * len(sums), 8)
     _, first, counts = np.unique(signature, return_index=True, return_counts=True)

@@ -28,8 +28,10 @@ class Quadrature:
     precision: type[np.floating]
 
 
-FOR_QUANTILE = Quadrature(0.4, 24, 512, 1e-11, np.float64)
-FOR_TABLE = Quadrature(0.55, 14, 48, 1e-6, np.float32)
+FOR_QUANTILE = Quadrature(
+    step=0.4, peak_nodes=24, nodes=512, negligible=1e-11, precision=np.float64
+)
+FOR_TABLE = Quadrature(step=0.55, peak_nodes=14, nodes=48, negligible=1e-6, precision=np.float32)
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,8 @@ class WeightedMean:
 
     def _solve(self, tail: float, top: float) -> float:
         """Secant steps on probit against logit, which is nearly a line, from a Beta's quantile."""
-        share, variance = self.mean / top, self.variance / top**2
+        share = self.mean / top
+        variance = self.variance / top**2
         size = share * (1 - share) / variance - 1
         start = float(special.betaincinv(share * size, (1 - share) * size, tail))
         at = float(special.logit(max(start, 1e-12)))
@@ -131,13 +134,15 @@ def _negative_sum_probability(offsets: Floats, counts: Floats, rule: Quadrature)
 def _saddle_point(offsets: Floats, counts: Floats) -> Floats:
     """The u that maximises log(u) + sum(count * log(1 + u * offset)), by bracketed Newton steps."""
     pole = -1 / offsets[:, 0]
-    first, second = offsets @ counts, offsets**2 @ counts
+    first = offsets @ counts
+    second = offsets**2 @ counts
     normal = (first + np.sqrt(first**2 + 4 * second)) / (2 * second)
     tilt = np.minimum(normal, 0.9 * pole)
     below, above = np.zeros_like(pole), pole
     for _ in range(100):
         rates = offsets / (1 + tilt[:, None] * offsets)
-        slope, curve = rates @ counts + 1 / tilt, rates**2 @ counts + 1 / tilt**2
+        slope = rates @ counts + 1 / tilt
+        curve = rates**2 @ counts + 1 / tilt**2
         moving = slope**2 > 1e-4 * curve
         if not moving.any():
             break

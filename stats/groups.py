@@ -39,7 +39,7 @@ def group_stratum(means: Sequence[GroupMean], bounds: Bounds) -> Stratum:
             most = group.mean + open_share * (high - group.mean)
             reaches += [(least, group.mean, most)] * group.count
     missing = sum(group.count for group in means if not group.observed)
-    return Stratum(1, [], bounds, missing, reaches)
+    return Stratum(size=1, values=[], bounds=bounds, missing=missing, partial=reaches)
 
 
 def pick_one_each(seed: str, groups: Iterable[Sequence[str]]) -> dict[str, int]:
@@ -63,7 +63,8 @@ def typical_pick(cases: Mapping[tuple[float | None, int], int]) -> dict[float | 
     for (value, size), count in cases.items():
         expected[value].append(count / size)
     counts: dict[float | None, int] = {}
-    running, given = 0.0, 0
+    running = 0.0
+    given = 0
     for value in sorted(expected, key=lambda value: inf if value is None else value):
         running += fsum(expected[value])
         # Halves go up, to the lower value, whatever the sum's last digits.

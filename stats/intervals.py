@@ -83,7 +83,14 @@ class Sample:
         low, high = self.bounds
         values = -self.values
         ends = (values, values) if self.lows is self.values else (-self.highs, -self.lows)
-        return Sample(self.size, (-high, -low), self.missing, ends[0], values, ends[1])
+        return Sample(
+            size=self.size,
+            bounds=(-high, -low),
+            missing=self.missing,
+            lows=ends[0],
+            values=values,
+            highs=ends[1],
+        )
 
     def weighted_mean(self) -> WeightedMean:
         low, high = self.bounds
@@ -151,7 +158,9 @@ def _with_whole_strata_pooled(samples: Sequence[Sample]) -> list[Sample]:
     lows = np.concatenate(
         [np.append(sample.lows, np.full(sample.missing, sample.bounds[0])) for sample in whole]
     )
-    pool = Sample(len(lows) + 1, span_of(samples), 0, lows, lows, lows)
+    pool = Sample(
+        size=len(lows) + 1, bounds=span_of(samples), missing=0, lows=lows, values=lows, highs=lows
+    )
     return [pool, *(sample for sample in samples if not sample.is_whole)]
 
 

@@ -135,8 +135,10 @@ def _melded(
     judged: Stratum, check: JudgeCheck, readings: Sequence[Reading], confidence: float
 ) -> Interval:
     """The widest bounds over the readings, with the estimate of the first that has one."""
-    tail, bounds = tail_of(confidence), judged.bounds
-    passed, failed = samples_of(check.passed), samples_of(check.failed)
+    tail = tail_of(confidence)
+    bounds = judged.bounds
+    passed = samples_of(check.passed)
+    failed = samples_of(check.failed)
     if not passed or not failed:
         reason = "the judge gave every checked case the same verdict"
         return Interval(None, *bounds, confidence, METHOD, reason)

@@ -25,7 +25,8 @@ def separation_interval(
     top: Sequence[Stratum], bottom: Sequence[Stratum], *, confidence: float = 0.95
 ) -> Interval:
     """People's mean in the judge's top band less their mean in its bottom band, by melding."""
-    tail, method = tail_of(confidence), "melded_gaffke"
+    tail = tail_of(confidence)
+    method = "melded_gaffke"
     above, below = samples_of(top), samples_of(bottom)
     if not above or not below:
         reason = "the judge gave every case the same verdict"

@@ -83,7 +83,9 @@ def average(first: Distribution, second: Distribution, tail: float) -> Distribut
 
 def _edges(mean: WeightedMean, tail: float, cells: int) -> Floats:
     """Even cells over all but the far tails, whose reach is from Bernstein's inequality."""
-    depth, centre, top = -math.log(tail * CUT_BELOW), mean.mean, mean.values[-1]
+    depth = -math.log(tail * CUT_BELOW)
+    centre = mean.mean
+    top = mean.values[-1]
     spread = math.sqrt(2 * depth * mean.variance)
     low = centre - spread - depth * centre / mean.total
     high = centre + spread + depth * (top - centre) / mean.total

@@ -114,7 +114,9 @@ class Paired:
     def _moments(self, places: list[Floats]) -> tuple[Floats, list[Floats], Floats]:
         """Covariance, variances and the difference of means, given each rater's number per cell."""
         pair, _, rows = self._cells
-        means, centred, variances = [], [], []
+        means = []
+        centred = []
+        variances = []
         for place, counts in zip(places, self._counts, strict=True):
             means.append(total(pair, place * (counts / self.cases[pair])))
             centred.append(place - means[-1][pair])
@@ -153,7 +155,8 @@ def _batches(labels: Labels, raters: Column) -> Iterator[tuple[list[list[Hashabl
     order = np.argsort(keys)
     if not np.diff(keys[order]).all():
         raise ValueError("a rater has two labels on one case")
-    rater, values = rater[order], labels.values[order]
+    rater = rater[order]
+    values = labels.values[order]
     for a, b in pairs_within(labels.cases[order], rater):
         who, pair = encode(rater[a] * len(names) + rater[b])
         yield (

@@ -167,7 +167,8 @@ def judge_check_size(
 
 def _assumed(sample: Sample, weights: Sequence[float]) -> tuple[Floats, Floats]:
     """Values and their chances, with near values pooled when there are many."""
-    values, chances = sample.values, np.asarray(weights, dtype=float)
+    values = sample.values
+    chances = np.asarray(weights, dtype=float)
     if not len(values):
         return np.zeros(1), np.ones(1)
     if chances.shape != values.shape or not (chances >= 0).all() or not 0 < chances.sum() < np.inf:
@@ -175,7 +176,8 @@ def _assumed(sample: Sample, weights: Sequence[float]) -> tuple[Floats, Floats]:
     if len(values) > MOST_VALUES:
         pooled = np.histogram(values, MOST_VALUES, weights=chances)[0]
         sums = np.histogram(values, MOST_VALUES, weights=chances * values)[0]
-        values, chances = sums[pooled > 0] / pooled[pooled > 0], pooled[pooled > 0]
+        values = sums[pooled > 0] / pooled[pooled > 0]
+        chances = pooled[pooled > 0]
     return values, chances / chances.sum()
 
 

@@ -90,7 +90,8 @@ def _markings(text: str, answers: list[Collection[Span]]) -> list[_Marking]:
 
 def _token_kappa(paired: Paired, answers: list[tuple[_Marking, _Marking]]) -> Floats:
     """Cohen's kappa of each pair over all the tokens of the cases that they share."""
-    tokens, differing = [0] * len(paired.cases), [0] * len(paired.cases)
+    tokens = [0] * len(paired.cases)
+    differing = [0] * len(paired.cases)
     tags: list[tuple[list[str], list[str]]] = [([], []) for _ in paired.cases]
     for pair, (a, b) in zip(paired.pair.tolist(), answers, strict=True):
         tokens[pair] += a.tokens

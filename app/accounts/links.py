@@ -31,7 +31,8 @@ LIFETIMES = {
 
 def make_link(session: Session, purpose: Purpose, **details: Any) -> tuple[AccountLink, str]:
     """The link, and its token."""
-    token, expiry = token_urlsafe(), clock.now() + LIFETIMES[purpose]
+    token = token_urlsafe()
+    expiry = clock.now() + LIFETIMES[purpose]
     link = AccountLink(
         purpose=purpose, token_digest=token_digest(token), expires_at=expiry, **details
     )

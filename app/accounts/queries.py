@@ -17,7 +17,8 @@ _EMAIL = re.compile(r"[^\s@,;:<>()\"\\\x00-\x1f\x7f]{1,64}@[\w.-]{1,255}")
 def add_account(
     session: Session, name: str, email: str, role: Role, password: str | None
 ) -> Account:
-    name, email = clean_name(name, "account"), clean_email(email)
+    name = clean_name(name, "account")
+    email = clean_email(email)
     for taken in (name, email):
         if lookup_account(session, taken):
             raise Refusal(f"There is already an account for '{taken}'.")

@@ -65,7 +65,8 @@ def kept_path(config: Config, name: str) -> Path:
 def write_backup(connection: Connection, path: Path) -> None:
     """Of one moment, with no lock that a label waits for. The file appears whole or not at all."""
     with _scratch(path.parent) as folder:
-        rows, packed = folder / "rows", folder / "packed"
+        rows = folder / "rows"
+        packed = folder / "packed"
         if is_sqlite(connection):
             connection.exec_driver_sql("VACUUM INTO ?", (str(rows),))
         else:

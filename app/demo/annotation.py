@@ -57,9 +57,12 @@ def add(stage: Stage) -> None:
 def _open(
     stage: Stage, name: str, run: str, size: int, reviewers: list[str]
 ) -> tuple[Queue, dict[str, tuple[int, dict[str, str]]]]:
-    cases, truth, own = [], {}, random.Random(run)
+    cases = []
+    truth = {}
+    own = random.Random(run)
     for number in range(size):
-        key, kind = f"message-{number + 1}", number % len(MESSAGES)
+        key = f"message-{number + 1}"
+        kind = number % len(MESSAGES)
         order = f"FW-{own.randint(20000, 89999)}"
         details = {"bike": own.choice(BIKES), "place": own.choice(CITIES), "order": order}
         channel = {"channel": own.choice(["email", "chat"])}
@@ -85,7 +88,8 @@ def _open(
 def _answers(stage: Stage, queue: Queue, kind: int, details: dict[str, str]) -> dict[str, Any]:
     """A reviewer who now and then misses a span, misreads the tone or drops a topic."""
     template, tone, topics = MESSAGES[kind]
-    chance, settings = stage.random.random, settings_of(queue)
+    chance = stage.random.random
+    settings = settings_of(queue)
     text = template.format(**details)
     spans = [f"{label}: {words}" for label, words in details.items() if words in text]
     given = [

@@ -8,7 +8,8 @@ from secondread.app.files.records import ScoreRecord
 from secondread.app.results.policy.versions import save_policy
 from secondread.app.runs.stored_cases import answers_of
 
-TERSE, WARM = f"{OLD}-terse", f"{NEXT}-warm"
+TERSE = f"{OLD}-terse"
+WARM = f"{NEXT}-warm"
 
 POLICY = """\
 version: 1

@@ -13,7 +13,8 @@ DETAILS = {"city": "Leeds", "order": "FW-31207", "days": 9, "months": 6, "years"
 
 
 def add(stage: Stage) -> None:
-    own, cases = random.Random(RUN), []
+    own = random.Random(RUN)
+    cases = []
     truth = stage.truth[RUN] = {}
     for chat in range(CHATS):
         details = DETAILS | {"bike": own.choice(BIKES)}

@@ -9,7 +9,9 @@ from secondread.app.results.policy.versions import save_policy
 from secondread.app.review import resolutions
 
 # Released, then ready but for a split, then still being labelled.
-OLD, CURRENT, NEXT = "assistant-1.3", "assistant-1.4", "assistant-1.5"
+OLD = "assistant-1.3"
+CURRENT = "assistant-1.4"
+NEXT = "assistant-1.5"
 
 POLICY = """\
 version: 1

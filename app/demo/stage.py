@@ -50,11 +50,13 @@ class Stage:
         for number in range(SUITE_SIZE):
             # Seeded by the case, so that every run is asked the same and finds the same cases hard.
             own = random.Random(number)
-            topic, details = TOPICS[number % len(TOPICS)], _details(own)
+            topic = TOPICS[number % len(TOPICS)]
+            details = _details(own)
             case = CaseRecord(
                 f"ticket-{1001 + number}", own.choice(topic.questions).format(**details)
             )
-            case.expected, case.metadata = topic.policy, {"area": topic.area}
+            case.expected = topic.policy
+            case.metadata = {"area": topic.area}
             cases.append(case)
             if number in errored:
                 case.error = "The model's endpoint timed out after 30 s"
@@ -114,7 +116,8 @@ class Stage:
         """
         reviewer = next(one for one in queue.reviewers if one.name == name)
         own = select(Label.item_id).filter_by(reviewer_id=reviewer.id, standing=True)
-        done, questions = set(self.session.scalars(own)), settings_of(queue).questions
+        done = set(self.session.scalars(own))
+        questions = settings_of(queue).questions
         entries = []
         for item in [one for one in self.items(queue) if one.free and one.id not in done][:most]:
             given = answer(item.case_key)

@@ -24,13 +24,15 @@ def add(stage: Stage) -> None:
         vendor_annotators=ANNOTATORS,
     )
     for annotator in ANNOTATORS[:2]:
-        returned, filename = _filled_in(stage, queue, annotator), f"{annotator}.xlsx"
+        returned = _filled_in(stage, queue, annotator)
+        filename = f"{annotator}.xlsx"
         checked = check_returned(stage.session, queue, returned, filename)
         keep_and_record(stage.session, queue, checked, returned, stage.owner)
 
 
 def _filled_in(stage: Stage, queue: Queue, annotator: str) -> io.BytesIO:
-    sent, returned = io.BytesIO(), io.BytesIO()
+    sent = io.BytesIO()
+    returned = io.BytesIO()
     write_vendor_sheet(stage.session, queue, "csv", sent, annotator)
     table = read_table(sent, "sheet.csv")
     rows = [dict(zip(table.columns, row.cells, strict=True)) for row in table.rows]

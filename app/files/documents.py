@@ -75,4 +75,11 @@ def read_records(
         problems.raise_if_any()
         raise Refusal(f"{filename} has no rows of data, so there is nothing to import.")
     first = [record for _, record in head[:FIRST_RECORDS]]
-    return Records(columns, first, chain(head, rows), problems, is_table, notes)
+    return Records(
+        columns=columns,
+        first=first,
+        rows=chain(head, rows),
+        problems=problems,
+        is_table=is_table,
+        notes=notes,
+    )

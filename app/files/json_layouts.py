@@ -67,7 +67,8 @@ def _is_chat(items: Iterable[Any]) -> bool:
 
 def _split(document: dict[str, Any]) -> list[dict[str, Any]] | None:
     """{"columns": […], "data": [[…], …]}, as pandas and Weights & Biases write a table."""
-    columns, rows = document.get("columns"), document.get("data")
+    columns = document.get("columns")
+    rows = document.get("data")
     if not (isinstance(columns, list) and isinstance(rows, list)):
         return None
     if not all(isinstance(row, list) and len(row) == len(columns) for row in rows):

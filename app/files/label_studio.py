@@ -88,7 +88,13 @@ class _Reader:
                     emails[annotator] = by["email"]
                 name = id_text(task["id"])
                 annotations.append(
-                    _Annotation(line, name, task["data"], annotator, annotation["result"])
+                    _Annotation(
+                        line=line,
+                        task=name,
+                        task_data=task["data"],
+                        annotator=annotator,
+                        results=annotation["result"],
+                    )
                 )
         if skipped:
             self._found.notes.append(f"Left out {counted(skipped, 'skip')}.")

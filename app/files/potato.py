@@ -124,7 +124,8 @@ def _cases(
     id_column = _required(records, "id_key", keys.id_key)
     text_column = _required(records, "text_key", keys.text_key)
     respelled = {_column(records, stratify_by): stratify_by} if stratify_by else {}
-    checker, own = CaseChecker(ImportOptions(dataset=True), problems), []
+    checker = CaseChecker(ImportOptions(dataset=True), problems)
+    own = []
     for row, record in records.rows:
         if records.is_table:
             record = {column: cell for column, cell in record.items() if cell != ""}

@@ -81,13 +81,13 @@ class CaseBuilder:
         if parts:
             self._add_score_columns(parts, written, metadata)
         return CaseRecord(
-            self._id(row, record, own),
-            own.get("input"),
-            own.get("output"),
-            own.get("expected"),
-            case_error(own["error"]) if "error" in own else None,
-            metadata,
-            self._scores(row, written),
+            id=self._id(row, record, own),
+            input=own.get("input"),
+            output=own.get("output"),
+            expected=own.get("expected"),
+            error=case_error(own["error"]) if "error" in own else None,
+            metadata=metadata,
+            scores=self._scores(row, written),
         )
 
     def _add_score_columns(

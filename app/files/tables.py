@@ -171,7 +171,16 @@ def _assess(
         for number, cells in head
         if number >= header[0] and width > 1
     )
-    return [_Reading(name, body, header, matches(header), sum(fitting), _stray(head, header[0]))]
+    return [
+        _Reading(
+            name=name,
+            body=body,
+            header=header,
+            matches=matches(header),
+            rows_that_fit=sum(fitting),
+            stray_row=_stray(head, header[0]),
+        )
+    ]
 
 
 def _stray(head: list[NumberedCells], header_row: int) -> int | None:

@@ -158,4 +158,6 @@ async def open_diagnostician(
     async with AsyncExitStack() as stack:
         rag = await open_rag(setup, lanes.system, stack, change.reranker)
         evaluator = await open_evaluator(setup, settings, lanes.judge, stack)
-        yield Diagnostician(rag, change, evaluator, setup.secrets, lanes)
+        yield Diagnostician(
+            rag=rag, change=change, evaluator=evaluator, secrets=setup.secrets, lanes=lanes
+        )

@@ -81,7 +81,9 @@ def read_setup(
     if with_system and config.system is None:
         raise Refusal(f"{path} names no system. Add one: callable, http or rag.")
     shaping = [_shaping(written.get("system"), ADJUSTABLE), _shaping(written.get("env", {}))]
-    return Setup(path, config, secrets, show, digest(shaping))
+    return Setup(
+        path=path, config=config, secrets=secrets, show=show, system_digest=digest(shaping)
+    )
 
 
 def _shaping(node: Any, adjustable: Container[str] = ()) -> Any:

@@ -40,7 +40,8 @@ def first_free(
 ) -> tuple[Item | None, list[int]]:
     """The reviewer's next case in these lanes, and where their cursors stand once they take it."""
     query: Select[Any] = _NEXT if allowed is None else _NEXT.where(allowed)
-    cursors, last_turn = list(reviewer.cursors), reviewer.queue.turns
+    cursors = list(reviewer.cursors)
+    last_turn = reviewer.queue.turns
     last = reviewer.undoable_item_id or 0
     who = {"queue_id": reviewer.queue_id, "reviewer_id": reviewer.id, "last_labelled": last}
     # The case just labelled is never the next, so its changes can wait for the commit's flush.

@@ -57,7 +57,8 @@ class Matching:
 
         residual = (self._capacity - self._flow) > 0
         _, parts = csgraph.connected_components(residual, connection="strong")
-        own_part, shares = parts[self._nodes[reviewer]], self.shares(reviewer)
+        own_part = parts[self._nodes[reviewer]]
+        shares = self.shares(reviewer)
         return {
             index
             for index, need in enumerate(self._needs)

@@ -18,7 +18,10 @@ def set_places(queue: Queue, item: Item, *, wanted: int, leases: int) -> None:
     can_wait = least is not None and item.filled + leases >= least
     if free > item.free or (free and can_wait != (item.lane == Lane.LATER)):
         queue.turns += 1
-        item.lane, item.turn = (Lane.LATER if can_wait else Lane.RETURNED).value, queue.turns
+        item.lane = (Lane.LATER if can_wait else Lane.RETURNED).value
+        item.turn = queue.turns
     if wanted != item.wanted:
         queue.wanted += wanted - item.wanted
-    item.wanted, item.leases, item.free = wanted, leases, free
+    item.wanted = wanted
+    item.leases = leases
+    item.free = free

@@ -16,7 +16,8 @@ LEASE = timedelta(minutes=10)
 
 def hold(reviewer: Reviewer, item: Item) -> None:
     queue = reviewer.queue
-    reviewer.held_item_id, reviewer.held_since = item.id, clock.now()
+    reviewer.held_item_id = item.id
+    reviewer.held_since = clock.now()
     set_places(queue, item, wanted=item.wanted, leases=item.leases + 1)
     mark_shown(queue)
 

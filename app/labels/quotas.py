@@ -97,8 +97,10 @@ def better_case(
             holders[one.held_item_id].add(one.id)
             rooms[one] -= 1
     groups = case_groups(session, queue, [usual.id, *holders])
-    settings, by_id = settings_of(queue), {one.id: room for one, room in rooms.items()}
-    due, with_boosts = [], []
+    settings = settings_of(queue)
+    by_id = {one.id: room for one, room in rooms.items()}
+    due = []
+    with_boosts = []
     for group in groups:
         held_by = holders.get(group.item_id or 0, set())
         need = Need(group.cases, max(0, group.wanted - len(held_by)), group.done_by | held_by)

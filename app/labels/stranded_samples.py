@@ -31,7 +31,8 @@ def stranding_of(session: Session, queue: Queue) -> Stranding | None:
     gone = deactivated_reviewers(session, queue)
     if not gone:
         return None
-    settings, short = settings_of(queue), unfillable(session, queue)
+    settings = settings_of(queue)
+    short = unfillable(session, queue)
     left = [one for one in queue.reviewers if one not in gone]
     has_quotas = any(one.quota is not None for one in left)
     # Otherwise only cases that all who are left could not tell go short, which stops nothing.

@@ -52,7 +52,14 @@ def smtp_server(session: Session, config: Config) -> Smtp | None:
             "SECONDREAD_MAIL_FROM: set it to the address that mail comes from, "
             "such as 'Secondread <reviews@example.org>'."
         )
-    return Smtp(host, int(port or PORTS[security]), security, sender, username, password)
+    return Smtp(
+        host=host,
+        port=int(port or PORTS[security]),
+        security=security,
+        sender=sender,
+        username=username,
+        password=password,
+    )
 
 
 def _usual_security(host: str, port: str) -> str:

@@ -75,7 +75,8 @@ class Connection(sqlite3.Connection):
 
     def _end_turn(self) -> None:
         if self._turn:
-            (among_threads, folder), self._turn = self._turn, None
+            among_threads, folder = self._turn
+            self._turn = None
             fcntl.flock(folder, fcntl.LOCK_UN)
             os.close(folder)
             among_threads.release()

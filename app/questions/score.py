@@ -43,7 +43,8 @@ class Score(Question):
         text = only(given)
         if says_cant_tell(text):
             return None
-        point, (low, high) = parse_number(text), self.scale
+        point = parse_number(text)
+        low, high = self.scale
         if not low <= point <= high:
             raise ValueError(f"{text} is off the scale of {self.range_in_words}")
         steps = (point - (low if low > -ENDLESS else 0)) / self.step if self.step else 0

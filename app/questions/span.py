@@ -63,7 +63,8 @@ class Span(WithLabels):
         entries = _json_list(typed) if _AS_JSON.match(typed) else re.findall(r"\S[^\r\n]*", typed)
         if len(entries) > MAX_SPANS:
             raise ValueError(f"a label holds at most {MAX_SPANS} spans")
-        marks, room = [], max(MAX_QUOTED, 5 * len(shown.text))
+        marks = []
+        room = max(MAX_QUOTED, 5 * len(shown.text))
         for entry in entries:
             read = self._read_line(entry, shown.text) if isinstance(entry, str) else entry
             marks.append(self._checked(read, shown))
@@ -88,7 +89,8 @@ class Span(WithLabels):
         # The longest name that fits, since a name may hold a colon itself.
         own = [one.name for one in self.labels if line.startswith(f"{one.name}:")]
         label = max(own, key=len, default=line.partition(":")[0])
-        quote, start = line[len(label) + 1 :].strip(), None
+        quote = line[len(label) + 1 :].strip()
+        start = None
         if quote not in text:
             quote, start = _unquoted(quote)
         if not quote:

@@ -79,7 +79,13 @@ def cost_of(session: Session, project: Project, spec: QueueSpec, blindfold: Blin
         if can_boost(settings, due)
     )
     guessed = suite.baseline or (overlap and overlap.stratify_by)
-    return Cost(by_due, boosted, keys is not None or not guessed, known is not None, notices)
+    return Cost(
+        cases_by_due=by_due,
+        most_boosted=boosted,
+        exact=keys is not None or not guessed,
+        cases_known=known is not None,
+        notices=notices,
+    )
 
 
 def _keys(session: Session, spec: QueueSpec, suite: Suite, hidden: Blindfold) -> list[str] | None:

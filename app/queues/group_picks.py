@@ -12,7 +12,8 @@ def picked_cases(session: Session, suite: Suite, seed: str) -> tuple[list[SuiteC
 
     The pick takes no notice of which cases have an answer, or an error could hide behind one.
     """
-    total, cases = suite.total(session), suite.cases(session)
+    total = suite.total(session)
+    cases = suite.cases(session)
     if not suite.is_grouped:
         return cases, total
     sizes = stats.pick_one_each(seed, groups_of(session, suite.runs))

@@ -23,7 +23,8 @@ _UNLIMITED = (-1, 0)
 
 
 def questions_of(config: PotatoConfig, source: str, notices: list[str]) -> list[AnyQuestion]:
-    questions, problems = [], []
+    questions = []
+    problems = []
     for index, scheme in enumerate(config.annotation_schemes):
         try:
             questions.append(read_question(_question(scheme, notices)))

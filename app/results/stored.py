@@ -47,7 +47,8 @@ def compute_statistic(session: Session, name: str, queue_id: int) -> None:
     """The worker's task."""
     queue = session.get_one(Queue, queue_id)
     # Read before the labels, so that one which arrives meanwhile makes the result out of date.
-    version, started = str(queue.version), clock.now()
+    version = str(queue.version)
+    started = clock.now()
     result = _function(name)(session, queue)
     key = stored_name(name, queue_id)
     put_row(session, StoredStatistic, name=key, version=version, result=result, computed_at=started)

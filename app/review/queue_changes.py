@@ -22,7 +22,8 @@ from secondread.app.queues.spec import MAX_RUBRIC_LENGTH
 def close(session: Session, queue: Queue, by: Account | None) -> None:
     """The queue takes no more labels, and what it has still counts."""
     _lock_open(session, queue)
-    queue.status, queue.closed_at = QueueStatus.CLOSED, clock.now()
+    queue.status = QueueStatus.CLOSED
+    queue.closed_at = clock.now()
     queue.shown_at = queue.shown_at or queue.closed_at
     _route_unfilled(session, queue)
     log_event(session, queue, by, "closed")
@@ -35,7 +36,8 @@ def void(session: Session, queue: Queue, by: Account | None) -> None:
             "This queue's cases have been shown or exported, so it stays on the record. "
             "You can close it."
         )
-    queue.status, queue.closed_at = QueueStatus.VOID, clock.now()
+    queue.status = QueueStatus.VOID
+    queue.closed_at = clock.now()
     log_event(session, queue, by, "voided")
 
 

@@ -62,7 +62,8 @@ class CaseFilter(Settings):
         return exists().where(own, condition).correlate(Case)
 
     def _has_field(self) -> ColumnElement[bool]:
-        fields, name = type_coerce(Case.fields, Text), _as_stored(self.field.strip())
+        fields = type_coerce(Case.fields, Text)
+        name = _as_stored(self.field.strip())
         value = self.value.strip()
         spellings = [_as_stored(value), f"{value},", f"{value}}}"] if value else [""]
         return or_(*(fields.icontains(f"{name}:{text}", autoescape=True) for text in spellings))

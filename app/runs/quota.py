@@ -53,7 +53,8 @@ def make_room(session: Session, cases: int) -> None:
     if monthly_quota(session) is None or not cases:
         return
     session.execute(update(WorkspaceSetting).filter_by(name=SETTING).values(name=SETTING))
-    quota, used = monthly_quota(session), used_this_month(session)
+    quota = monthly_quota(session)
+    used = used_this_month(session)
     if quota is not None and used + cases > quota:
         raise Refusal(
             f"Executing {counted(cases, 'case')} would exceed the monthly quota of {quota:,}:"

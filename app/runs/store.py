@@ -67,7 +67,8 @@ def store_runs(
             finish_run(session, run, RunState(record.status))
         with _refusing_a_taken_name(names[0]):
             for run, name in zip(staged, names, strict=True):
-                run.name, run.staged = name, False
+                run.name = name
+                run.staged = False
             session.commit()
     except BaseException:
         session.rollback()
@@ -133,7 +134,9 @@ def finish_run(session: Session, run: Run, state: RunState) -> None:
         criterion.scored_count = int(sum(count for _, count in histogram))
         total = sum(value * count for value, count in histogram)
         criterion.mean = total / criterion.scored_count if histogram else None
-    run.status, run.finished_at, run.heartbeat_at = state, clock.now(), None
+    run.status = state
+    run.finished_at = clock.now()
+    run.heartbeat_at = None
     session.commit()
 
 
@@ -174,15 +177,19 @@ class CaseWriter:
     """Appends cases to a run. Each call to `add` is one commit."""
 
     def __init__(self, session: Session, run: Run) -> None:
-        self.session, self.run = session, run
+        self.session = session
+        self.run = run
         self.scorers = {
             criterion.name: _Scorers(criterion, criterion.id) for criterion in run.criteria
         }
 
     def add(self, records: Iterable[CaseRecord]) -> None:
-        run, cases, scores = self.run, [], []
+        run = self.run
+        cases = []
+        scores = []
         answered_count = error_count = 0
-        run_id, option = run.id, run.group_option
+        run_id = run.id
+        option = run.group_option
         for position, record in enumerate(records, run.case_count):
             answered = record.error is None and record.output is not None
             answered_count += answered

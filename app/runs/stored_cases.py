@@ -99,10 +99,10 @@ def as_record(run: Run, case: Case, scores: dict[int, Score]) -> CaseRecord:
 
 def _score(criterion: Criterion, score: Score) -> ScoreRecord:
     return ScoreRecord(
-        score.value if criterion.numeric or score.value is None else bool(score.value),
-        criterion.judge,
-        criterion.judge_version,
-        score.reason,
-        criterion.deterministic,
-        criterion.bounds if criterion.numeric else None,
+        value=score.value if criterion.numeric or score.value is None else bool(score.value),
+        judge=criterion.judge,
+        judge_version=criterion.judge_version,
+        reason=score.reason,
+        deterministic=criterion.deterministic,
+        scale=criterion.bounds if criterion.numeric else None,
     )

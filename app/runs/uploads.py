@@ -36,7 +36,8 @@ def store_upload(
             insert(UploadChunk).values(upload_id=upload.id, number=number, content=content)
         )
         session.commit()
-    upload.sha256, upload.size = digest.hexdigest(), stream.tell()
+    upload.sha256 = digest.hexdigest()
+    upload.size = stream.tell()
     session.commit()
     return upload
 

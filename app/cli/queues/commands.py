@@ -109,10 +109,8 @@ def list_(as_json: bool, project: str) -> None:
 def extend(queue_id: int, round_number: int | None, actor: str | None) -> None:
     """Draw a further round of a measurement sample."""
     with local_session() as session:
-        found, admin = (
-            any_queue(session, queue_id),
-            acting_admin(session, actor) if actor else None,
-        )
+        found = any_queue(session, queue_id)
+        admin = acting_admin(session, actor) if actor else None
         added = rounds.extend(session, found, round_number or found.round + 1, admin)
     say(f"Drew {added:,} more cases. The sample is now in round {found.round}.")
     if found.source == Source.LOCAL:

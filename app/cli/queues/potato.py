@@ -34,7 +34,8 @@ def potato(
     """Bring in a Potato project: store its items, and open an annotation queue on them."""
     names = [name.strip() for given in reviewers for name in given.split(",") if name.strip()]
     with local_session() as session:
-        admin, found = acting_admin(session, actor), find_project(session, project)
+        admin = acting_admin(session, actor)
+        found = find_project(session, project)
         imported = import_project(session, found, config, by=admin, reviewers=names, run=run)
         opened = describe_queue(imported.queue)
     report_opened({**opened, "notices": imported.notices, "unused": imported.unused}, as_json)

@@ -104,7 +104,8 @@ def upload(
 ) -> None:
     """Add the labels in a vendor's returned FILE: every filled row, or none."""
     with local_session() as session, opened(file) as stream, offering_new_rows():
-        admin, queue = acting_admin(session, actor), any_queue(session, queue_id)
+        admin = acting_admin(session, actor)
+        queue = any_queue(session, queue_id)
         returned = check_returned(
             session,
             queue,

@@ -80,7 +80,8 @@ def _details(rule: dict[str, Any]) -> list[str]:
 
 
 def _command(result: dict[str, Any], rule: dict[str, Any], options: Sequence[str]) -> str | None:
-    step, sample = rule["next_step"], rule["sample"]
+    step = rule["next_step"]
+    sample = rule["sample"]
     if step["action"] == "extend":
         return f"secondread queue extend {step['queue_id']} --round {step['round']}"
     words = ["secondread", "review", step["run"] or result["run"], "--criterion", rule["criterion"]]

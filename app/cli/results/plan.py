@@ -87,7 +87,8 @@ def _for_run(
         say_json({"run": run, "baseline": baseline, "rules": [one.as_json() for one in plans]})
         return
     for one in plans:
-        result, step = one.result, one.result.next_step
+        result = one.result
+        step = one.result.next_step
         say(f"{result.id} ({demand(result.bar, result.unit)}): {result.decision}", bold=True)
         if step is None:
             say("  It is decided, and needs no more labels.")

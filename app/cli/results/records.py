@@ -36,7 +36,8 @@ def verify(record: Path, as_json: bool) -> int:
     Exits 0 if the record holds, whatever its decision; 1 if it does not; 2 if it cannot be read.
     """
     found = verify_text(_read(record), str(record))
-    held, about = not found.problems, found.record
+    held = not found.problems
+    about = found.record
     lists = {
         "problems": found.problems,
         "replayed": found.replayed,

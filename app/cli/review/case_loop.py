@@ -18,7 +18,8 @@ def label_cases(
     session: Session, screen: Screen, reviewer: Reviewer, items: list[int], *, second_opinion: bool
 ) -> None:
     """Until there are none left, or Quit is raised."""
-    queue, to_do = reviewer.queue, items[::-1]
+    queue = reviewer.queue
+    to_do = items[::-1]
     try:
         while to_do and (item := local_samples.take(session, reviewer, to_do[-1])):
             # Someone in another terminal may have got there first.
@@ -63,18 +64,18 @@ def _take_back(session: Session, reviewer: Reviewer) -> list[int]:
 
 
 def resolve_splits(session: Session, screen: Screen, queue: Queue, name: str) -> None:
-    question, splits = (
-        settings_of(queue).question,
-        session.scalars(resolutions.awaiting(queue)).all(),
-    )
-    done, note = 0, ""
+    question = settings_of(queue).question
+    splits = session.scalars(resolutions.awaiting(queue)).all()
+    done = 0
+    note = ""
     while done < len(splits):
         item = splits[done]
         said = "\n".join(
             f"{one.reviewer.name}: {question.describe(one.answers[question.name])}  {one.note}"
             for one in standing_labels(session, item)
         )
-        title, view = f"Split {done + 1} of {len(splits)}", view_case(session, queue, item, None)
+        title = f"Split {done + 1} of {len(splits)}"
+        view = view_case(session, queue, item, None)
         try:
             given = screen.ask(title, view, part("Labels", said), note)
         except Undo:

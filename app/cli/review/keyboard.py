@@ -73,7 +73,8 @@ class Terminal(Keyboard):
 
     def key(self) -> str:
         while True:
-            key, (last, at) = self._next(), self._last
+            key = self._next()
+            last, at = self._last
             paused = key == last and REPEAT_PAUSE[0] < time.monotonic() - at < REPEAT_PAUSE[1]
             self._last = (key, time.monotonic())
             if not (paused and self._skip_repeats(key)):
@@ -105,7 +106,8 @@ class Terminal(Keyboard):
         while not self._pending and select.select([self._descriptor], [], [], REPEAT_GAP)[0]:
             self._read()
             if set(self._pending) == {key}:
-                held, self._pending = True, []
+                held = True
+                self._pending = []
         return held
 
     def _next(self) -> str:

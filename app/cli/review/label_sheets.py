@@ -47,7 +47,8 @@ def export(output: Path, by: str | None, **options: Any) -> None:
 
     The sample is drawn if there is none yet.
     """
-    request, file_format = Request(**options), sheet_format(output)
+    request = Request(**options)
+    file_format = sheet_format(output)
     name = clean_name(by, "annotator") if by else None
     if request.baseline and not name:
         raise Refusal("--by: name who will fill it in, because A and B are flipped for each name.")

@@ -62,7 +62,8 @@ def case_lines(view: CaseView) -> list[str]:
 
 class Screen:
     def __init__(self, keys: Keyboard, queue: Queue) -> None:
-        self._keys, self._question = keys, settings_of(queue).question
+        self._keys = keys
+        self._question = settings_of(queue).question
         self._rubric = part("Rubric", queue.rubric or self._question.prompt)
         self._options = [*self._question.options, Option(CANT_TELL, "Can't tell", "c")]
         self._unread: list[str] = []
@@ -73,7 +74,8 @@ class Screen:
     def ask(self, title: str, view: CaseView, after: Sequence[str] = (), note: str = "") -> Given:
         """Show a case and wait for its answer. Raises Quit or Undo."""
         say(f"\n── {title} · {' '.join(view.key.split())} ──", bold=True)
-        self._unread, self._note = [*case_lines(view), *after], note
+        self._unread = [*case_lines(view), *after]
+        self._note = note
         self._show_more()
         if note:
             say("\n".join(part("Your note, which is kept", note)))
@@ -133,7 +135,8 @@ class Screen:
         room = len(self._unread)
         if sys.stdout.isatty() and sys.stdin.isatty():
             room = max(5, shutil.get_terminal_size().lines - LINES_FOR_THE_PROMPT)
-        shown, self._unread = self._unread[:room], self._unread[room:]
+        shown = self._unread[:room]
+        self._unread = self._unread[room:]
         say("\n".join(shown))
         if not any(self._unread):
             self._unread = []

@@ -113,7 +113,8 @@ def import_file(
             )
         else:
             with local_session() as session:
-                found, chosen = find_project(session, project), ImportOptions(**options)
+                found = find_project(session, project)
+                chosen = ImportOptions(**options)
                 imported = describe_import(
                     import_runs(session, found, name, stream, file.name, chosen)
                 )
@@ -141,7 +142,8 @@ def _seekable(file: BinaryIO) -> Iterator[BinaryIO]:
 
 def _tally(criterion: dict[str, Any]) -> str:
     scored, missing = (criterion["counts"][key] for key in ("observed", "missing"))
-    mean, figures = criterion["mean"], f"{scored:,} scored"
+    mean = criterion["mean"]
+    figures = f"{scored:,} scored"
     if mean is not None and criterion["numeric"]:
         figures += f", mean {mean:.4g}"
     elif mean is not None:

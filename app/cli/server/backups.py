@@ -53,7 +53,8 @@ def move(replace: bool) -> None:
 
 
 def _report(verb: str, done: recovery.Restored) -> None:
-    runs, labels = counted(done.runs, "run"), counted(done.labels, "label")
+    runs = counted(done.runs, "run")
+    labels = counted(done.labels, "label")
     say(f"{verb} the workspace, with {runs} and {labels}.")
     if done.kept:
         say(f"What it replaced is kept in {done.kept}")

@@ -20,9 +20,11 @@ def demo(port: int) -> None:
     # Nothing of a real workspace may reach the demo or its worker: no database, Redis or mail.
     for name in [name for name in os.environ if name.startswith("SECONDREAD_")]:
         del os.environ[name]
-    home, maker = Path(mkdtemp(prefix="secondread-demo-")), os.getpid()
+    home = Path(mkdtemp(prefix="secondread-demo-"))
+    maker = os.getpid()
     try:
-        config, password = Config(home), token_urlsafe(9)
+        config = Config(home)
+        password = token_urlsafe(9)
         workspace = Workspace(config)
         fill(workspace, password)
         workspace.engine.dispose()

@@ -24,7 +24,8 @@ from secondread.app.workspace import Workspace
 
 class Server(BaseApplication):  # type: ignore[misc]
     def __init__(self, app: Flask, options: dict[str, Any]) -> None:
-        self.application, self.options = app, options
+        self.application = app
+        self.options = options
         super().__init__()
 
     def load_config(self) -> None:

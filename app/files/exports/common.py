@@ -131,5 +131,6 @@ def settled(case: CaseRecord) -> CaseRecord:
     if case.output is None and case.error is None:
         case.error = NO_ANSWER
     if case.error is not None:
-        case.output, case.scores = None, {}
+        case.output = None
+        case.scores = {}
     return case

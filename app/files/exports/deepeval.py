@@ -53,7 +53,8 @@ def _case(case_id: str, test: dict[str, Any], export: Export) -> CaseRecord:
         )
     case.metadata = dict(test.get("additionalMetadata") or test.get("metadata") or {})
     case.metadata |= {key: test[key] for key in ("context", "retrievalContext") if test.get(key)}
-    checks, names = [], UniqueNames()
+    checks = []
+    names = UniqueNames()
     for metric in test.get("metricsData") or []:
         name = names(criterion_name(metric["name"].removesuffix("[GEval]")))
         check = _check(metric)
@@ -71,7 +72,8 @@ def _case(case_id: str, test: dict[str, Any], export: Export) -> CaseRecord:
 
 
 def _check(metric: dict[str, Any]) -> ScoreRecord:
-    broke, reason = metric.get("error"), metric.get("reason")
+    broke = metric.get("error")
+    reason = metric.get("reason")
     wording = _CHECKS.get(metric["name"])
     is_built_in = wording is not None and (not reason or reason.startswith(wording))
     return ScoreRecord(

@@ -152,14 +152,14 @@ def _unscored_case(sample: dict[str, Any]) -> CaseRecord:
     asked = sample["input"]
     choices = (sample.get("output") or {}).get("choices")
     case = CaseRecord(
-        id_text(sample["id"]),
-        text(asked)
+        id=id_text(sample["id"]),
+        input=text(asked)
         if isinstance(asked, str)
         else [{"role": turn["role"], "content": text(turn["content"])} for turn in asked],
-        text(choices[0]["message"]["content"]) if choices else None,
-        sample.get("target") or None,
-        error_text(sample.get("error")),
-        dict(sample.get("metadata") or {}),
+        output=text(choices[0]["message"]["content"]) if choices else None,
+        expected=sample.get("target") or None,
+        error=error_text(sample.get("error")),
+        metadata=dict(sample.get("metadata") or {}),
     )
     if sample.get("choices"):
         case.metadata["choices"] = sample["choices"]
@@ -194,4 +194,5 @@ def _grade_alike(cases: list[CaseRecord]) -> None:
     scales = {name: score.scale for name, score in scores if score.scale}
     for name, score in scores:
         if name in numeric and score.value is not None:
-            score.value, score.scale = float(score.value), scales.get(name)
+            score.value = float(score.value)
+            score.scale = scales.get(name)

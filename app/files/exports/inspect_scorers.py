@@ -30,7 +30,8 @@ class Scorers:
         self._listed: dict[str, tuple[str, dict[str, Any]]] = {}
         for scorer in self._settings.get("scorers") or []:
             # A scorer that is used twice is logged as match and match1.
-            name, count = scorer["name"], 0
+            name = scorer["name"]
+            count = 0
             while name in self._listed:
                 count += 1
                 name = f"{scorer['name']}{count}"

@@ -40,10 +40,12 @@ def _case(
     case = CaseRecord(sample_id, None)
     reason = None
     for event in sorted(events, key=lambda event: event.get("event_id", 0)):
-        kind, data = event["type"], event["data"]
+        kind = event["type"]
+        data = event["data"]
         values = {}
         if kind == "sampling" and case.input is None:
-            case.input, case.output = data["prompt"], _sampled(data)
+            case.input = data["prompt"]
+            case.output = _sampled(data)
         elif kind == "sampling":
             reason = optional_text(_sampled(data)) if judge else None
         elif kind == "match":
@@ -59,7 +61,13 @@ def _case(
         elif kind == "error":
             case.error = error_text(data) or "The eval recorded an error."
         for name, value in values.items():
-            case.scores[name] = ScoreRecord(measured(value), judge, None, reason, deterministic)
+            case.scores[name] = ScoreRecord(
+                value=measured(value),
+                judge=judge,
+                judge_version=None,
+                reason=reason,
+                deterministic=deterministic,
+            )
     if case.input is None:
         case.input = ""
     return settled(case)

@@ -107,10 +107,13 @@ def headline_figures(rated: Rated) -> dict[str, Any]:
 
 
 def full_figures(rated: Rated) -> dict[str, Any]:
-    figures, fitting = headline_figures(rated), _FITTING[rated.level]
-    found, prevalence = rated.agreement, _prevalence(rated)
+    figures = headline_figures(rated)
+    fitting = _FITTING[rated.level]
+    found = rated.agreement
+    prevalence = _prevalence(rated)
     measures = {name: asdict(found.measures[name]) for name in fitting}
-    few_values, pair_measure = rated.level in ("nominal", "ordinal"), fitting[0]
+    few_values = rated.level in ("nominal", "ordinal")
+    pair_measure = fitting[0]
     if _pairs_are_thin(found):
         pair_measure = "agreement" if few_values else pair_measure
         for name in _NEED_MANY_CASES.intersection(fitting):
@@ -182,7 +185,8 @@ def _prevalence(rated: Rated) -> dict[str, float]:
 
 
 def _dominance(figures: dict[str, Any], prevalence: dict[str, float]) -> str | None:
-    alpha, agreed = figures["alpha"]["estimate"], figures["pair_agreement"]["estimate"]
+    alpha = figures["alpha"]["estimate"]
+    agreed = figures["pair_agreement"]["estimate"]
     if alpha is None or alpha >= LOW_ALPHA or agreed < DOMINANT:
         return None
     label, share = max(prevalence.items(), key=lambda item: item[1])
@@ -197,7 +201,9 @@ def _dominance(figures: dict[str, Any], prevalence: dict[str, float]) -> str | N
 
 def _confusion(rated: Rated) -> dict[str, Any] | None:
     """A fine scale is cut into equal bins. Spans, and answers too varied to tabulate, have none."""
-    values, distinct, name = rated.values, set(rated.values), _name
+    values = rated.values
+    distinct = set(rated.values)
+    name = _name
     if rated.level == "characters" or not values:
         return None
     if len(distinct) > MOST_CATEGORIES:

@@ -36,7 +36,8 @@ def _values(ratings: Ratings, level: str | None) -> Rated:
     numbers = _numbers(given)
     if numbers is None and level not in (None, "nominal"):
         raise Refusal(f"--level {level} needs ratings that are numbers, and these are labels.")
-    question, answers = Question(type="choice"), {value: value for value in given}
+    question = Question(type="choice")
+    answers = {value: value for value in given}
     if numbers and level != "nominal":
         low, high = min(numbers.values()), max(numbers.values())
         if level == "ratio" and low < 0:

@@ -15,7 +15,8 @@ from secondread.stats import Decision
 
 def read_in_groups(facts: RuleFacts, read: Callable[[RuleFacts], RuleResult]) -> RuleResult:
     """`read` decides a rule. Its PASS stands only if the estimate over cases meets the rule too."""
-    result, grouping = read(facts), facts.grouping
+    result = read(facts)
+    grouping = facts.grouping
     if grouping is None:
         return result
     if result.decision == Decision.PASS and grouping.unequal:
@@ -47,7 +48,8 @@ def _held_to(result: RuleResult, estimates: list[float], missing: float) -> Rule
 
 def _missing_in_long_groups(facts: RuleFacts, grouping: Grouping, result: RuleResult) -> float:
     """The share of cases that is missing beyond what the interval has allowed for."""
-    by_groups, by_cases = facts.answered, grouping.answered_cases
+    by_groups = facts.answered
+    by_cases = grouping.answered_cases
     if result.read_from != "people" and facts.scores:
         by_groups = facts.scores.observed
         by_cases = sum(count for _, count in facts.scores.by_case)
@@ -81,7 +83,9 @@ def _estimates_over_cases(
     result: RuleResult,
     read: Callable[[RuleFacts], RuleResult],
 ) -> list[float]:
-    scores, sample, estimate = facts.scores, result.look.sample, result.interval.estimate
+    scores = facts.scores
+    sample = result.look.sample
+    estimate = result.interval.estimate
     if result.read_from != "people" or sample is None or estimate is None:
         ungrouped = scores and replace(scores, histogram=scores.by_case, groups=[], by_case=[])
         by_case = read(replace(facts, total=grouping.cases, scores=ungrouped, grouping=None))

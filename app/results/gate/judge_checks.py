@@ -137,7 +137,14 @@ def _check_round(facts: CheckFacts, round_number: int, policy: Policy) -> Check:
         outcome = Outcome.BELOW_BAR
     elif on_agreement == stats.Decision.PASS and tells_apart:
         outcome = Outcome.PASSED
-    return Check(facts, round_number, agrees, separation, tells_apart, outcome)
+    return Check(
+        facts=facts,
+        round=round_number,
+        agreement=agrees,
+        separation=separation,
+        tells_apart=tells_apart,
+        outcome=outcome,
+    )
 
 
 def rounds_of(facts: CheckFacts, policy: Policy) -> list[Check]:

@@ -64,7 +64,8 @@ def reliance(samples: Sequence[CheckFacts], policy: Policy) -> Reliance:
 
     Later checks can only withdraw it, so taking more of them never turns the run to PASS.
     """
-    now, then = standing(samples, policy), standing(_before_the_run(samples), policy)
+    now = standing(samples, policy)
+    then = standing(_before_the_run(samples), policy)
     fresh = [check for check in now.checks if check.facts.fresh]
     chosen = then.largest or _first_to_pass(_after(then.set_back_by, fresh), policy)
     if chosen is None:
@@ -104,7 +105,8 @@ def _before_the_run(samples: Sequence[CheckFacts]) -> list[CheckFacts]:
     """A check that was labelled later keeps its place among the attempts, with no labels."""
 
     def as_it_stood(facts: CheckFacts) -> CheckFacts:
-        sample, rounds = facts.sample, facts.rounds_before
+        sample = facts.sample
+        rounds = facts.rounds_before
         if rounds >= sample.round:
             return facts
         tallies = [tally for tally in sample.tallies if tally.round <= rounds]

@@ -104,7 +104,8 @@ def check_step(
 ) -> NextStep:
     """For a judge that does not count as checked."""
     fresh = [one for one in known.checks if one.facts.fresh]
-    last, samples = fresh[-1] if fresh else None, [one.facts.sample for one in fresh]
+    last = fresh[-1] if fresh else None
+    samples = [one.facts.sample for one in fresh]
     if last and last.outcome == judge_checks.Outcome.BELOW_BAR:
         return NextStep(
             "Read where the judge and people differ, mend its rubric or model, and check the "
@@ -166,7 +167,8 @@ def _later_round(
     policy: Policy, result: RuleResult, facts: RuleFacts, sample: SampleFacts
 ) -> NextStep:
     """The first round that is likely to decide at its own confidence."""
-    needed, reason = 0, "no round is large enough"
+    needed = 0
+    reason = "no round is large enough"
     # Each round is read more strictly than the last, and in the end a second sample costs less.
     anew = plan_new_sample(policy, result, facts)
     for number, size in enumerate(sample.later_sizes, sample.round + 1):
@@ -196,7 +198,7 @@ def _extend(sample: SampleFacts, number: int, pace: float | None, caveat: str = 
     more = sample.later_sizes[number - sample.round - 1] - sample.size
     time = at_pace(more * sample.labels_per_case, pace)
     text = f"Label {counted(more, 'more case')}{time}.{caveat}"
-    return NextStep(text, "extend", sample.queue_id, number, more)
+    return NextStep(text=text, action="extend", queue_id=sample.queue_id, round=number, size=more)
 
 
 def _new_sample(policy: Policy, result: RuleResult, facts: RuleFacts) -> NextStep:
@@ -217,7 +219,8 @@ def _new_sample(policy: Policy, result: RuleResult, facts: RuleFacts) -> NextSte
 
 
 def _more_paired_verdicts(rule: Rule, result: RuleResult, facts: RuleFacts) -> NextStep:
-    samples, pace = [check.sample for check in facts.bias_checks], facts.seconds_per_label
+    samples = [check.sample for check in facts.bias_checks]
+    pace = facts.seconds_per_label
     bar = stats.Bar("equivalence", rule.judge_bias_bar or 0)
     if not (result.judge_bias and stats.decide(bar, result.judge_bias) == Decision.FAIL):
         if unfinished := _finish(samples, pace):

@@ -94,7 +94,8 @@ class RuleResult:
         return replace(self, look=look, sentence=why, notes=[], **nothing)
 
     def as_json(self) -> dict[str, Any]:
-        interval, sample = self.interval, self.look.sample
+        interval = self.interval
+        sample = self.look.sample
         return {
             "id": self.id,
             "metric": self.metric,

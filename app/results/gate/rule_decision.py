@@ -136,7 +136,9 @@ def _for_review(result: RuleResult, reason: str, sentence: str) -> RuleResult:
 
 
 def _read(rule: Rule, facts: RuleFacts, look: Look, read_from: str) -> RuleResult:
-    interval, bar, limit = look.interval, rule.bar, rule.max_missing_fraction
+    interval = look.interval
+    bar = rule.bar
+    limit = rule.max_missing_fraction
     decision = Decision.INSUFFICIENT_EVIDENCE
     if interval.estimate is None:
         who = (
@@ -144,7 +146,8 @@ def _read(rule: Rule, facts: RuleFacts, look: Look, read_from: str) -> RuleResul
             if read_from == "people"
             else "No case has a score"
         )
-        reason, sentence = "nothing_observed", f"{who} on “{facts.criterion}”."
+        reason = "nothing_observed"
+        sentence = f"{who} on “{facts.criterion}”."
     elif limit is not None and round(look.missing_fraction, 12) > limit:
         reason = "too_much_missing"
         sentence = (

@@ -39,7 +39,8 @@ def gate(
     with_local: bool = False,
     blindfold: Blindfold | None = None,
 ) -> GateResult:
-    policy, suite = policy_text.parse(purpose_of(baseline)), Suite(run, baseline)
+    policy = policy_text.parse(purpose_of(baseline))
+    suite = Suite(run, baseline)
     names = (run.name, baseline.name if baseline else None)
     if one := suite.unfinished:
         sentence = f"Run “{one.name}” is {one.state}, not complete, so no rule was evaluated."
@@ -61,7 +62,8 @@ def gather_all(
     if suite.baseline is suite.run:
         raise Refusal("A run cannot be compared with itself.")
     suite_total(session, suite)
-    gathered, problems = [], []
+    gathered = []
+    problems = []
     for rule in policy.rules_for(purpose_of(suite.baseline)):
         try:
             gathered.append((rule, gather(session, policy, rule, suite, with_local=with_local)))
@@ -90,5 +92,12 @@ def decide(
     local = any(sample.local for _, known in facts for sample in known.samples_read)
     evidence = "workspace and local" if local else "workspace"
     return GateResult(
-        run, baseline, RunState.COMPLETE, evidence, decision, exit_code, sentence, rules
+        run=run,
+        baseline=baseline,
+        run_status=RunState.COMPLETE,
+        evidence=evidence,
+        decision=decision,
+        exit_code=exit_code,
+        sentence=sentence,
+        rules=rules,
     )

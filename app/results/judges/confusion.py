@@ -41,7 +41,8 @@ def confusion_of(facts: CheckFacts, round_number: int) -> Confusion | None:
     ]
     if not pairs:
         return None
-    sizes, seen = Counter[int](), Counter[int]()
+    sizes = Counter[int]()
+    seen = Counter[int]()
     for stratum, _, count in facts.cells:
         sizes[stratum] += count
     for stratum, *_, count in pairs:
@@ -50,10 +51,12 @@ def confusion_of(facts: CheckFacts, round_number: int) -> Confusion | None:
     numeric = facts.sample.question == "score"
     names, place = _categories(facts.bounds) if numeric else (["fail", "pass"], round)
     fail_at_most = (facts.bands[0].high or 0.0) if numeric else 0.0
-    weights, counts = np.zeros((len(names),) * 2), np.zeros((len(names),) * 2, dtype=int)
+    weights = np.zeros((len(names),) * 2)
+    counts = np.zeros((len(names),) * 2, dtype=int)
     fails = caught = 0.0
     for stratum, judged, people, count in pairs:
-        weight, cell = count * sizes[stratum] / seen[stratum], (place(judged), place(people))
+        weight = count * sizes[stratum] / seen[stratum]
+        cell = (place(judged), place(people))
         weights[cell] += weight
         counts[cell] += count
         if people <= fail_at_most:

@@ -87,11 +87,14 @@ def judge_report(
     blindfold: Blindfold | None = None,
 ) -> JudgeReport:
     """Under `policy`, or else the project's, or else the defaults. `.as_json()` is plain data."""
-    scored, policy = judged_criterion(run, criterion), policy or policy_or_defaults(session, run)
+    scored = judged_criterion(run, criterion)
+    policy = policy or policy_or_defaults(session, run)
     blindfold = blindfold or Blindfold()
     if blindfold.hides_figures(run):
         raise blindfold.refusal()
-    facts, queues, hidden = [], [], []
+    facts = []
+    queues = []
+    hidden = []
     for one in precedents.judge_checks(session, scored, with_local=with_local):
         queue = session.get_one(Queue, one.sample.queue_id)
         if blindfold.hides_queue(queue):
@@ -99,7 +102,8 @@ def judge_report(
         else:
             facts.append(one)
             queues.append(queue)
-    known, step = standing(facts, policy), None
+    known = standing(facts, policy)
+    step = None
     reports = [_report(*pair, policy) for pair in zip(known.checks, queues, strict=True)]
     labelled = [pair for pair in zip(reports, queues, strict=True) if pair[0].labelled]
     labelled.sort(key=lambda pair: pair[1].run.digest == run.digest)
@@ -160,7 +164,8 @@ def policy_or_defaults(session: Session, run: Run) -> Policy:
 
 def _report(check: Check, queue: Queue, policy: Policy) -> CheckReport:
     facts = check.facts
-    sample, confusion = facts.sample, confusion_of(facts, check.round)
+    sample = facts.sample
+    confusion = confusion_of(facts, check.round)
     return CheckReport(
         queue=queue.id,
         name=queue.name,

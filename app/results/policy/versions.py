@@ -57,10 +57,12 @@ def starting_policy(run: Run | None, purpose: Purpose) -> str:
         rule = "id: good-enough"
         ask = f"min: {low + 0.75 * (high - low):g}"
     elif purpose == "release":
-        metric, rule = f"id: people, type: human_rate, criterion: {name}", "id: good-enough"
+        metric = f"id: people, type: human_rate, criterion: {name}"
+        rule = "id: good-enough"
         ask = "min: 0.75"
     else:
-        metric, rule = f"id: people, type: human_difference, criterion: {name}", "id: no-worse"
+        metric = f"id: people, type: human_difference, criterion: {name}"
+        rule = "id: no-worse"
         ask = "kind: non_inferiority, margin: 0.05"
     return (
         f"version: 1\nconfidence_level: 0.95\nmetrics:\n  - {{{metric}}}\n"

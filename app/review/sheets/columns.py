@@ -52,7 +52,8 @@ def how_to_answer(question: Question) -> str:
 
 def read_answers(settings: QueueSettings, cells: Sequence[str], shown: Shown) -> Answers:
     """A ValueError names each cell that cannot be read."""
-    answers, problems = {}, []
+    answers = {}
+    problems = []
     for question, column, cell in zip(
         settings.questions, settings.value_columns, cells, strict=True
     ):

@@ -83,20 +83,32 @@ def read_sheet(table: Table, settings: QueueSettings | None = None) -> Sheet:
     value_columns = settings.value_columns if settings else ("value",)
     questions = settings.questions if settings else ()
     table.require("case_id", *value_columns)
-    filled, queue_ids, blank, notes = [], set(), 0, 0
+    filled = []
+    queue_ids = set()
+    blank = 0
+    notes = 0
     for row in table.rows:
-        values, own_id = tuple(row[column] for column in value_columns), row["row_id"].lower()
+        values = tuple(row[column] for column in value_columns)
+        own_id = row["row_id"].lower()
         if place := place_of(own_id):
             queue_ids.add(place.queue_id)
         if not is_unanswered(questions, values):
             who = (row["case_id"], row["annotator"], own_id)
             filled.append(SheetRow(row.number, *who, values, row["note"]))
         else:
-            blank, notes = blank + 1, notes + bool(row["note"])
+            blank = blank + 1
+            notes = notes + bool(row["note"])
     if not filled:
         table.problems.raise_if_any()
         raise Refusal(f"{table.filename} has no labels: no row has a value filled in.")
-    return Sheet(table.filename, filled, blank, notes, queue_ids, table.problems)
+    return Sheet(
+        filename=table.filename,
+        filled=filled,
+        blank=blank,
+        notes_without_value=notes,
+        queue_ids=queue_ids,
+        problems=table.problems,
+    )
 
 
 def check_belongs(sheet: Sheet, queue: Queue) -> None:
@@ -127,7 +139,8 @@ def labels_in(session: Session, queue: Queue, sheet: Sheet, *, skip_stored: bool
         if entry is None:
             continue
         whose = (entry.item_id, entry.reviewer.id)
-        key, who = reader.cases.keys[entry.item_id], entry.reviewer.name
+        key = reader.cases.keys[entry.item_id]
+        who = entry.reviewer.name
         first = first_rows.setdefault(whose, row.number)
         earlier = stored.get(whose)
         if first != row.number:
@@ -144,7 +157,9 @@ def labels_in(session: Session, queue: Queue, sheet: Sheet, *, skip_stored: bool
             )
             before = _in_words(reader.settings, earlier.answers, earlier.note, shown)
             after = _in_words(reader.settings, entry.answers, entry.note, shown)
-            sheet.revisions.append(Revision(row.number, key, who, before, after))
+            sheet.revisions.append(
+                Revision(row=row.number, case_id=key, annotator=who, before=before, after=after)
+            )
     rows.sort(key=lambda row: _precedence(reader.settings, row[1]))
     batch = Batch(session, queue, [entry for _, entry in rows])
     for index, refusal in batch.refused:
@@ -190,7 +205,8 @@ def tally(queue: Queue, batch: Batch) -> dict[str, Counter[str]]:
 
 class _RowReader:
     def __init__(self, session: Session, queue: Queue, sheet: Sheet) -> None:
-        self.queue, self.settings = queue, settings_of(queue)
+        self.queue = queue
+        self.settings = settings_of(queue)
         self.cases = DrawnCases(session, queue, {row.case_id for row in sheet.filled})
         self._reviewers = {folded(one.name): one for one in queue.reviewers}
         self._given_out = {one.id: set(one.given_out or ()) for one in queue.reviewers}
@@ -201,7 +217,10 @@ class _RowReader:
 
     def entry_of(self, row: SheetRow) -> tuple[Entry | None, list[str]]:
         """The row's label, or what is wrong with its annotator, its case and its value."""
-        reviewer, item_id, answers, causes = None, None, None, []
+        reviewer = None
+        item_id = None
+        answers = None
+        causes = []
         try:
             reviewer = self._reviewer(row.annotator)
         except ValueError as error:

@@ -113,7 +113,8 @@ def _match(
 
 def deal(places: Sequence[Place], quotas: dict[int, int], seed: str) -> Iterator[list[int]]:
     """Each case's reviewers. Rounds are dealt one by one, so a later one moves no earlier row."""
-    left, chance = dict(quotas), random.Random(seed).random
+    left = dict(quotas)
+    chance = random.Random(seed).random
     for _, of_round in groupby(places, lambda place: place.round):
         cases = list(of_round)
         caps = {reviewer: min(quota, len(cases)) for reviewer, quota in left.items()}

@@ -25,7 +25,9 @@ class DrawnCases:
     """`written` is every case id in the file. A ValueError says why a row fits no case."""
 
     def __init__(self, session: Session, queue: Queue, written: Collection[str]) -> None:
-        self._session, self._run_id, self._written = session, queue.run_id, written
+        self._session = session
+        self._run_id = queue.run_id
+        self._written = written
         drawn = select(Item.id, Item.case_key).filter_by(queue_id=queue.id)
         self.keys: dict[int, str] = dict(session.connection().execute(drawn).all())
         self._items = {key: item_id for item_id, key in self.keys.items()}

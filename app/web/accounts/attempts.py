@@ -51,7 +51,8 @@ class DatabaseStorage(Storage):
         return DBAPIError
 
     def incr(self, key: str, expiry: int, amount: int = 1) -> int:
-        digest, now = token_digest(key), clock.now()
+        digest = token_digest(key)
+        now = clock.now()
         row = {"digest": digest, "count": amount, "expires_at": now + timedelta(seconds=expiry)}
         lapsed = delete(AttemptCount).filter_by(digest=digest).where(AttemptCount.expires_at <= now)
         with workspace().engine.begin() as connection:

@@ -53,8 +53,10 @@ def next_case(queue_id: int) -> dict[str, Any]:
 @describe(replies.Work, takes=NewLabel, status=201)
 def add(queue_id: int) -> tuple[dict[str, Any], int]:
     """Label a case and take the next. A second label on the case is refused with 409."""
-    reviewer, body = assigned_reviewer(), json_body(NewLabel)
-    queue, settings = reviewer.queue, settings_of(reviewer.queue)
+    reviewer = assigned_reviewer()
+    body = json_body(NewLabel)
+    queue = reviewer.queue
+    settings = settings_of(reviewer.queue)
     names = [question.name for question in settings.questions]
     given = body.value if isinstance(body.value, dict) else dict.fromkeys(names[:1], body.value)
     if body.value == CANT_TELL:
@@ -64,7 +66,13 @@ def add(queue_id: int) -> tuple[dict[str, Any], int]:
     else:
         shown = shown_to(db(), queue, body.item, reviewer.id)
         answers = parse_answers(settings, [_as_typed(given[name]) for name in names], shown)
-    entry = record.Entry(reviewer, body.item, answers, body.note, body.revision)
+    entry = record.Entry(
+        reviewer=reviewer,
+        item_id=body.item,
+        answers=answers,
+        note=body.note,
+        revision=body.revision,
+    )
     try:
         record.record(db(), queue, [entry], by=viewer())
     except record.AlreadyLabelled as refusal:
@@ -104,7 +112,9 @@ def _as_typed(answer: Any) -> list[str]:
 
 
 def _next_work(reviewer: Reviewer) -> dict[str, Any]:
-    queue, item, case = reviewer.queue, claim_next(db(), reviewer), None
+    queue = reviewer.queue
+    item = claim_next(db(), reviewer)
+    case = None
     db().commit()
     if item:
         view = view_case(db(), queue, item, reviewer.id)

@@ -61,8 +61,10 @@ def policy(project: str, purpose: Purpose) -> dict[str, Any]:
 @describe(SavedPolicy, takes=PolicyYaml)
 def save(project: str, purpose: Purpose) -> dict[str, Any]:
     """Save a new version of a project's policy. `notices` says how it fares on the latest run."""
-    found, text = find_project(db(), project), json_body(PolicyYaml).policy
-    suite, notices = suite_in_hand(db(), found, purpose), []
+    found = find_project(db(), project)
+    text = json_body(PolicyYaml).policy
+    suite = suite_in_hand(db(), found, purpose)
+    notices = []
     try:
         if suite and can_try(db(), suite, purpose):
             notices = try_policy(db(), text, purpose, suite)

@@ -45,7 +45,8 @@ def index(project: str) -> dict[str, Any]:
 @describe(replies.OpenedQueue, takes=QueueSpec, status=201)
 def open_(project: str) -> tuple[dict[str, Any], int]:
     """Open a queue. The body has the keys of a queue file."""
-    found, spec = find_project(db(), project), json_body(QueueSpec)
+    found = find_project(db(), project)
+    spec = json_body(QueueSpec)
     draft = draft_queue(db(), found, spec, blindfold=blindfold())
     return {**describe_queue(open_queue(db(), draft, viewer())), "notices": draft.notices}, 201
 

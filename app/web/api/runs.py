@@ -47,12 +47,14 @@ def index(project: str) -> dict[str, Any]:
 @describe(replies.Imported, takes=RunUpload, takes_type="multipart/form-data", status=201)
 def add(project: str) -> tuple[dict[str, Any], int]:
     """Import a file as a run, or as several if it holds several."""
-    found, file = find_project(db(), project), request.files.get("file")
+    found = find_project(db(), project)
+    file = request.files.get("file")
     if file is None:
         raise Refusal("Send the file as the multipart field `file`.")
     given: dict[str, Any] = {**request.form.to_dict(), "file": b""}
     upload = validate(RunUpload, given, "The request")
-    stream, options = cast(BinaryIO, file.stream), upload.options or ImportOptions()
+    stream = cast(BinaryIO, file.stream)
+    options = upload.options or ImportOptions()
     imported = import_runs(db(), found, upload.run, stream, file.filename or "", options, viewer())
     return describe_import(imported, blindfold().hides_figures(*(one.run for one in imported))), 201
 

@@ -51,12 +51,14 @@ def sheet(queue_id: int, file_format: str) -> ResponseReturnValue:
 @describe(UploadedSheet, takes=SheetUpload, takes_type="multipart/form-data")
 def upload(queue_id: int) -> dict[str, Any]:
     """Add the labels and revisions in a vendor's returned file: all of them, or none."""
-    queue, file = sheets.visible_queue(queue_id), request.files.get("file")
+    queue = sheets.visible_queue(queue_id)
+    file = request.files.get("file")
     if file is None:
         raise Refusal("Send the file as the multipart field `file`.")
     given: dict[str, Any] = {**request.form.to_dict(), "file": b""}
     asked = validate(SheetUpload, given, "The request")
-    stream, filename = cast(BinaryIO, file.stream), plain_filename(file.filename or "")
+    stream = cast(BinaryIO, file.stream)
+    filename = plain_filename(file.filename or "")
     options = asked.model_dump(exclude={"file", "dry_run"})
     try:
         returned = check_returned(db(), queue, stream, filename, **options)

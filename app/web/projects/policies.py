@@ -22,7 +22,8 @@ PAGE = "projects/policy.html"
 @bp.route("/projects/<project>/policies/<any(release, compare):purpose>", methods=["GET", "POST"])
 @allow(Access.ADMIN)
 def edit(project: str, purpose: Purpose) -> ResponseReturnValue:
-    found, asked = find_project(db(), project), request.args
+    found = find_project(db(), project)
+    asked = request.args
     suite = suite_in_hand(db(), found, purpose, asked.get("run", ""), asked.get("baseline", ""))
     trial = suite if suite and can_try(db(), suite, purpose) else None
     history = policy_history(found, purpose)

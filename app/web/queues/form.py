@@ -44,7 +44,8 @@ def new(project: str) -> ResponseReturnValue:
 @bp.post("")
 @allow(Access.ADMIN)
 def create(project: str) -> ResponseReturnValue:
-    found, hidden = find_project(db(), project), blindfold()
+    found = find_project(db(), project)
+    hidden = blindfold()
     followed = _follow_chosen_run(found)
     if {"add_question", "remove_question", "show_cost", "run_chosen"} & set(request.form):
         costed = _cost(found) if "show_cost" in request.form else {}
@@ -67,7 +68,8 @@ def create(project: str) -> ResponseReturnValue:
 
 def _follow_chosen_run(project: Project) -> bool:
     """Whether the form was filled in for another run, and changes with it."""
-    previous, chosen = text_of("filled_for"), text_of("run")
+    previous = text_of("filled_for")
+    chosen = text_of("run")
     if not previous or previous == chosen:
         return False
     return bool(follow_run(find_run(db(), project, previous), find_run(db(), project, chosen)))
@@ -89,7 +91,8 @@ def _cost(project: Project) -> dict[str, Any]:
 
 def submitted_spec() -> QueueSpec:
     """The form holds the fields of every kind of queue. Those that it hides are not read."""
-    kind, question = text_of("kind") or "measurement", text_of("question") or "verdict"
+    kind = text_of("kind") or "measurement"
+    question = text_of("question") or "verdict"
     names = ["name", "run", "rubric", "deadline"]
     questions = submitted_questions(several=kind == "annotation")
     settings = {"kind": kind, "questions": questions, **submitted_coverage(kind == "measurement")}

@@ -23,9 +23,11 @@ def question_rows() -> list[str]:
 
 
 def submitted_questions(several: bool) -> list[Any]:
-    questions, problems = [], []
+    questions = []
+    problems = []
     for number, row in enumerate(question_rows() if several else [""], 1):
-        name, kind = text_of(f"criterion{row}"), text_of(f"question{row}") or "verdict"
+        name = text_of(f"criterion{row}")
+        kind = text_of(f"question{row}") or "verdict"
         given: dict[str, Any] = {"type": kind, "name": name}
         given["description"] = text_of(f"description{row}")
         if kind == "score":

@@ -27,7 +27,8 @@ def keys_url(queue: Queue) -> str | None:
 @bp.get("")
 @allow(Access.ADMIN)
 def index(queue_id: int) -> ResponseReturnValue:
-    keyring, every_case = _keyring(queue_id), request.args.get("show") == "all"
+    keyring = _keyring(queue_id)
+    every_case = request.args.get("show") == "all"
     queue = keyring.queue
     page = page_of(keyring.items() if every_case else keyring.keyed_items())
     keys = keyring.show(list(page.rows))

@@ -39,7 +39,8 @@ def show(queue_id: int) -> ResponseReturnValue:
 @bp.get("/sheet.<any(csv, xlsx):file_format>")
 @allow(Access.ADMIN)
 def sheet(queue_id: int, file_format: str) -> ResponseReturnValue:
-    queue, annotator = visible_queue(queue_id), request.args.get("annotator")
+    queue = visible_queue(queue_id)
+    annotator = request.args.get("annotator")
     name = f"queue-{queue.id}"
     if annotator:
         name += f"-{_file_name_of(annotator_named(queue, annotator))}"
@@ -52,7 +53,8 @@ def sheet(queue_id: int, file_format: str) -> ResponseReturnValue:
 @bp.post("/sheets")
 @allow(Access.ADMIN)
 def preview(queue_id: int) -> ResponseReturnValue:
-    queue, file = visible_queue(queue_id), request.files.get("file")
+    queue = visible_queue(queue_id)
+    file = request.files.get("file")
     try:
         if not (file and file.filename):
             raise Refusal("Choose the file that the vendor sent back.")

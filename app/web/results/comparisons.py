@@ -36,7 +36,8 @@ def decision_url(queue: Queue) -> str:
 @bp.get("/compare")
 @allow(Access.ADMIN)
 def show(project: str, run: str) -> ResponseReturnValue:
-    found, name = run_at(project, run), request.args.get("baseline")
+    found = run_at(project, run)
+    name = request.args.get("baseline")
     baseline = run_at(project, name) if name else None
     others = runs_of(found.project).where(Run.id != found.id).with_only_columns(Run.name, Run.id)
     choices = db().execute(others).all()

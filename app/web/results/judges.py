@@ -44,7 +44,8 @@ def _report(run: Run, criterion: str) -> dict[str, object]:
     if check is None:
         return values
     checked = run_at(run.project.name, check.run)
-    start, queue = whole_number("start") or 0, db().get_one(Queue, check.queue)
+    start = whole_number("start") or 0
+    queue = db().get_one(Queue, check.queue)
     rows, total = differences(db(), judged_criterion(checked, criterion), queue, blindfold(), start)
     before = this_url(start=max(start - PAGE_SIZE, 0)) if start else None
     after = this_url(start=start + PAGE_SIZE) if start + PAGE_SIZE < total else None

@@ -36,18 +36,18 @@ def for_queue(project: str) -> ResponseReturnValue:
 
 
 def _advice(project: str) -> dict[str, object]:
-    run, question, criterion = (
-        run_at(project, text_of("run")),
-        text_of("question"),
-        text_of("criterion"),
-    )
+    run = run_at(project, text_of("run"))
+    question = text_of("question")
+    criterion = text_of("criterion")
     paired = question in ("preference", "paired_verdict")
     suite = Suite(run, run_at(project, text_of("baseline")) if paired else None, criterion)
     if blindfold().hides_figures(*suite.runs):
         raise blindfold().refusal()
-    guided, per_case = text_of("draw") != "uniform", whole_number("per_case")
+    guided = text_of("draw") != "uniform"
+    per_case = whole_number("per_case")
     rules = plan_queue(db(), suite, question, guided=guided, labels_per_case=per_case)
-    check, scored = None, run.criterion(criterion)
+    check = None
+    scored = run.criterion(criterion)
     if scored and question == ("score" if scored.numeric else "verdict"):
         check = plan_judge_check(db(), run, criterion, guided=guided, labels_per_case=per_case)
     return {"rules": rules, "check": check, "purpose": purpose_of(suite.baseline), "suite": suite}
@@ -111,4 +111,6 @@ def _funnel(path: RoundPath, size: int, axis: Axis) -> Funnel:
 
     left, right = (round(100 * edge / size, 2) for edge in (path.start, path.size))
     band = " ".join([*line("upper"), *reversed(line("lower"))])
-    return Funnel(path, left, right, band, " ".join(line("estimate")))
+    return Funnel(
+        path=path, left=left, right=right, band=band, estimates=" ".join(line("estimate"))
+    )

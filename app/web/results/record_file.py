@@ -15,7 +15,8 @@ from secondread.app.results.records.schema import Record
 from secondread.app.results.records.verify import Verification, verify
 from secondread.app.web.shared import assets, template_filters
 
-_BEFORE_JSON, _AFTER_JSON = '<script type="application/json" id="record">', "</script>"
+_BEFORE_JSON = '<script type="application/json" id="record">'
+_AFTER_JSON = "</script>"
 # Of each sample. The JSON has them all.
 CASES_LISTED = 2_000
 

@@ -25,7 +25,8 @@ def may_see_record(run: Run, baseline: Run | None) -> bool:
 @bp.get("/record.<any(html, json):kind>")
 @allow(Access.ADMIN)
 def download(project: str, run: str, kind: str) -> ResponseReturnValue:
-    found, other = run_at(project, run), request.args.get("baseline")
+    found = run_at(project, run)
+    other = request.args.get("baseline")
     policy = stored_policy(db(), found.project, purpose_of(other))
     baseline = run_at(project, other) if other else None
     record = make_record(db(), policy, found, baseline, blindfold=blindfold())

@@ -71,8 +71,10 @@ def case(queue_id: int, item_id: int) -> ResponseReturnValue:
 @allow(Access.ADJUDICATOR)
 @repeatable
 def resolve(queue_id: int, item_id: int) -> ResponseReturnValue:
-    queue, hidden = queue_at(queue_id), blindfold()
-    item, note = find_item(db(), queue, item_id), request.form.get("note", "")
+    queue = queue_at(queue_id)
+    hidden = blindfold()
+    item = find_item(db(), queue, item_id)
+    note = request.form.get("note", "")
     if item.resolution_id and not viewer().is_admin and not _own_resolution(item.resolution_id):
         return _overtaken(queue)
     resolutions.check_resolver(db(), queue, item, viewer(), hidden)
@@ -110,11 +112,13 @@ def resolve(queue_id: int, item_id: int) -> ResponseReturnValue:
 @allow(Access.ADJUDICATOR)
 @repeatable
 def undo(queue_id: int) -> ResponseReturnValue:
-    queue, hidden = queue_at(queue_id), blindfold()
+    queue = queue_at(queue_id)
+    hidden = blindfold()
     resolution = _own_resolution(whole_number("last"))
     if resolution is None:
         raise NotFound("You have no such resolution.")
-    item, settings = find_item(db(), queue, resolution.item_id), settings_of(queue)
+    item = find_item(db(), queue, resolution.item_id)
+    settings = settings_of(queue)
     resolutions.take_back(db(), queue, item, resolution)
     db().commit()
     if not resolutions.may_resolve(db(), queue, item, viewer(), hidden):

@@ -116,7 +116,8 @@ def history(queue_id: int) -> ResponseReturnValue:
     if before := request.args.get("before", type=int):
         own = own.where(Label.id < min(before, 2**31 - 1))
     newest = own.options(joinedload(Label.item)).order_by(Label.id.desc()).limit(HISTORY_PAGE)
-    labels, settings = db().scalars(newest).all(), settings_of(reviewer.queue)
+    labels = db().scalars(newest).all()
+    settings = settings_of(reviewer.queue)
     rows = [(label, Shown(bool(label.candidate_first))) for label in labels]
     older = labels[-1].id if len(labels) == HISTORY_PAGE else None
     return render_template(
@@ -127,7 +128,8 @@ def history(queue_id: int) -> ResponseReturnValue:
 @bp.get("/queues/<int:queue_id>/labels/<int:label_id>")
 @allow(Access.REVIEWER)
 def revise(queue_id: int, label_id: int) -> ResponseReturnValue:
-    reviewer, label = assigned_reviewer(), db().get(Label, label_id)
+    reviewer = assigned_reviewer()
+    label = db().get(Label, label_id)
     if label is None or label.reviewer_id != reviewer.id or not label.standing:
         raise NotFound("You have no such label in this queue.")
     if reviewer.queue.is_measurement or not reviewer.queue.is_open:
@@ -150,12 +152,19 @@ def _form_reviewer() -> Reviewer:
 
 
 def _submitted_entry(reviewer: Reviewer) -> record.Entry:
-    queue, item_id = reviewer.queue, request.form.get("item", 0, type=int)
+    queue = reviewer.queue
+    item_id = request.form.get("item", 0, type=int)
     if not 0 < item_id < 2**31:
         raise NotFound("This queue did not draw that case.")
     answers = submitted_answers(settings_of(queue), shown_to(db(), queue, item_id, reviewer.id))
     note = request.form.get("note", "")
-    return record.Entry(reviewer, item_id, answers, note, "revision" in request.form)
+    return record.Entry(
+        reviewer=reviewer,
+        item_id=item_id,
+        answers=answers,
+        note=note,
+        revision="revision" in request.form,
+    )
 
 
 def _save(entry: record.Entry) -> str:
@@ -224,7 +233,8 @@ def _seconds_to_undo(reviewer: Reviewer) -> float:
 def _case_response(
     reviewer: Reviewer, item: Item | None, earlier: Label | None = None, **values: Any
 ) -> str:
-    queue, settings = reviewer.queue, settings_of(reviewer.queue)
+    queue = reviewer.queue
+    settings = settings_of(reviewer.queue)
     case = view_case(db(), queue, item, reviewer.id) if item else None
     usual: dict[str, Any] = {"given": None, "note": "", "notice": "", "revision": False}
     usual |= {"kept": [], "first": None, "replaceable": False}

@@ -48,7 +48,8 @@ def new(project: str) -> ResponseReturnValue:
 @bp.post("/<int:upload_id>")
 @allow(Access.ADMIN)
 def mapped(project: str, upload_id: int) -> ResponseReturnValue:
-    found, upload = find_project(db(), project), db().get(Upload, upload_id)
+    found = find_project(db(), project)
+    upload = db().get(Upload, upload_id)
     if upload is None or upload.queue_id or upload.account_id != viewer().id:
         raise NotFound("That file has been imported already, or has expired.")
     options = reading_options()

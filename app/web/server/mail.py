@@ -20,7 +20,8 @@ MOST_STUCK_SHOWN = 100
 @allow(Access.ADMIN)
 def index() -> ResponseReturnValue:
     # The order of the index, so that a month of mail is never sorted.
-    newest, config = select(Job).order_by(Job.run_after.desc()), workspace().config
+    newest = select(Job).order_by(Job.run_after.desc())
+    config = workspace().config
     stuck = db().scalars(newest.where(IS_STUCK).limit(MOST_STUCK_SHOWN)).all()
     return render_template(
         "mail/index.html",

@@ -42,7 +42,8 @@ def allow(rule: Access) -> Callable[[View], View]:
 
 class SignedIn(UserMixin):  # type: ignore[misc]
     def __init__(self, account: Account, token: str) -> None:
-        self.account, self.token = account, token
+        self.account = account
+        self.token = token
 
     def get_id(self) -> str:
         return self.token
@@ -102,7 +103,8 @@ def _admit() -> None:
 
 def enforce() -> None:
     """Runs once the form is read and checked, so that a slow connection never holds a lock."""
-    rule, queue_id = route_rule(), (request.view_args or {}).get("queue_id", 0)
+    rule = route_rule()
+    queue_id = (request.view_args or {}).get("queue_id", 0)
     if rule != Access.ANYONE and (rule is None or not _permits(rule, queue_id)):
         raise Forbidden(f"This is only for {rule or 'nobody'}.")
 

@@ -48,7 +48,8 @@ def _signed_out(_error: Unauthorized) -> ResponseReturnValue:
 
 
 def _http_error(error: HTTPException) -> ResponseReturnValue:
-    status, message = error.code or 500, error.description or error.name
+    status = error.code or 500
+    message = error.description or error.name
     if isinstance(error, CSRFError) and from_htmx():
         # The page takes the new token, and so needs no reload, which would lose its input.
         headers = {"Content-Type": "text/plain; charset=utf-8", "X-CSRFToken": generate_csrf()}
