@@ -62,7 +62,8 @@ class Batch:
 
     @_collector_paused()
     def store(self, *, by: Account | None = None, upload: Upload | None = None) -> None:
-        session, queue = self._session, self._queue
+        session = self._session
+        queue = self._queue
         lock_queue(session, queue.id)
         # Only a local sample has both sheets and leases, and a lease leaves the version as it is.
         if queue.version != self._version or queue.source == Source.LOCAL:

@@ -106,7 +106,14 @@ class ItemReader:
     def store_values(self, session: Session) -> None:
         """Write the values of the items that were updated, in one statement."""
         rows = [
-            ValueRow(item_id, question, one.state.value, one.number, one.filled, one.wanted)
+            ValueRow(
+                item_id=item_id,
+                question=question,
+                state=one.state.value,
+                value=one.number,
+                filled=one.filled,
+                wanted=one.wanted,
+            )
             for item_id, reading in self._updated.items()
             for question, one in reading.values.items()
         ]

@@ -51,7 +51,8 @@ def record(
     check_open(queue)
     reader = ItemReader(session, queue)
     items = items_of(session, entries)
-    recorded, problems = [], []
+    recorded = []
+    problems = []
     with session.no_autoflush:
         for entry in entries:
             try:
@@ -82,7 +83,9 @@ def record_one(
     reader: ItemReader, entry: Entry, item: Item | None, labels: list[AnyLabel]
 ) -> NewLabel:
     """The rules for one label. It changes the rows in memory, and its caller stores them."""
-    queue, reviewer, now = reader.queue, entry.reviewer, clock.now()
+    queue = reader.queue
+    reviewer = entry.reviewer
+    now = clock.now()
     if reviewer.queue_id != queue.id or not (reviewer.active or entry.given_out):
         raise Forbidden("This queue is not assigned to you.")
     if item is None or item.queue_id != queue.id:
@@ -111,7 +114,8 @@ def record_one(
         created_at=now,
     )
     if earlier:
-        label.replaces_id, label.from_boost = earlier.id, earlier.from_boost
+        label.replaces_id = earlier.id
+        label.from_boost = earlier.from_boost
         earlier.stand_down()
         labels.remove(earlier)
     else:
@@ -120,7 +124,8 @@ def record_one(
     if holds and reviewer.held_since:
         label.seconds = (now - reviewer.held_since).total_seconds()
         reviewer.held_item_id = reviewer.held_since = None
-    reviewer.last_label_at, reviewer.undoable_item_id = now, item.id
+    reviewer.last_label_at = now
+    reviewer.undoable_item_id = item.id
     labels.append(label)
     reader.update(item, labels, item.leases - holds)
     if reviewer.at_quota:

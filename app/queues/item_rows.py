@@ -94,7 +94,13 @@ def add_draws(session: Session, sample: Sample, draws: Sequence[Drawn]) -> None:
     sample_id = sample.id
     ids = item_ids(session, sample.queue_id, (drawn.case.key for drawn in draws))
     rows = [
-        _DrawRow(sample_id, ids[case.key], stratum, round_number, case.group_size)
+        _DrawRow(
+            sample_id=sample_id,
+            item_id=ids[case.key],
+            stratum=stratum,
+            round=round_number,
+            group_size=case.group_size,
+        )
         for case, stratum, round_number in draws
     ]
     insert_rows(session, Draw, _DrawRow._fields, rows)

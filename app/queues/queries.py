@@ -7,7 +7,8 @@ from secondread.app.errors import NotFound
 from secondread.app.models import Item, Project, Queue, QueueStatus, Run, Sample, Source
 
 # Made once: a new alias costs more than the query that uses it.
-QueueRun, QueueBaseline = aliased(Run), aliased(Run)
+QueueRun = aliased(Run)
+QueueBaseline = aliased(Run)
 _DIGESTS = (QueueRun.digest, func.coalesce(QueueBaseline.digest, ""))
 _SAMPLES = (
     select(Sample)

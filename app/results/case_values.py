@@ -57,7 +57,13 @@ def reviewed(session: Session, item_ids: Iterable[int]) -> list[ReviewedCase]:
         reader = readers[item.queue_id]
         resolution = session.get(Resolution, item.resolution_id) if item.resolution_id else None
         cases.append(
-            ReviewedCase(reader.queue, item, labels, reader.read(item, labels), resolution)
+            ReviewedCase(
+                queue=reader.queue,
+                item=item,
+                labels=labels,
+                reading=reader.read(item, labels),
+                resolution=resolution,
+            )
         )
     return sorted(cases, key=lambda case: case.item.id)
 

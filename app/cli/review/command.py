@@ -46,7 +46,8 @@ def review(by: str, resolve: bool, **options: Any) -> int:
 
     Each label is saved at once, and the same command resumes. Exits as `gate` does.
     """
-    request, name = Request(**options), clean_name(by, "reviewer")
+    request = Request(**options)
+    name = clean_name(by, "reviewer")
     with local_session() as session:
         subject = subject_of(session, request)
         if resolve:
@@ -68,7 +69,8 @@ def review(by: str, resolve: bool, **options: Any) -> int:
 
 def _label(session: Session, request: Request, queue: Queue, name: str) -> bool:
     """Whether the reviewer got to the end."""
-    reviewer, again = queue_changes.add_reviewer(session, queue, name, None), request.second_opinion
+    reviewer = queue_changes.add_reviewer(session, queue, name, None)
+    again = request.second_opinion
     session.commit()
     items = local_samples.items_to_label(session, queue, reviewer, second_opinion=again)
     if not items:
@@ -110,7 +112,8 @@ def _conclude(
     queue: Queue | None = None,
     finished: bool = True,
 ) -> int:
-    suite, code = subject.suite, 0 if finished else _WITHOUT_POLICY["not_checked"]
+    suite = subject.suite
+    code = 0 if finished else _WITHOUT_POLICY["not_checked"]
     # Halfway through, the judge's record would colour the labels still to come.
     if finished and (scored := checked_judge(subject)):
         report = judge_report(session, suite.run, scored.name, subject.policy, with_local=True)
@@ -135,6 +138,7 @@ def _draft_policy(session: Session, subject: Subject) -> str:
     ask = "kind: non_inferiority, margin: 0.05" if subject.suite.baseline else "min: 0.75"
     if subject.question == "score" and (samples := earlier_samples(session, subject)):
         low, high = settings_of(samples[-1]).question.bounds
-        metric, ask = f"{metric}, scale: [{low:g}, {high:g}]", f"min: {(low + high) / 2:g}"
+        metric = f"{metric}, scale: [{low:g}, {high:g}]"
+        ask = f"min: {(low + high) / 2:g}"
     rule = f"id: good-enough, metric: people, {ask}"
     return f"version: 1\nmetrics:\n  - {{{metric}}}\nrules:\n  - {{{rule}}}"

@@ -122,7 +122,9 @@ def subject_of(session: Session, request: Request) -> Subject:
         raise Refusal("--baseline: preference and paired_verdict need one, and only they.")
     if request.scale and question != "score":
         raise Refusal(f"--scale: a {question} question takes none.")
-    return Subject(suite, question, request.scale, policy, is_gated)
+    return Subject(
+        suite=suite, question=question, scale=request.scale, policy=policy, is_gated=is_gated
+    )
 
 
 def _policy(session: Session, suite: Suite, path: Path | None) -> tuple[Policy, bool]:

@@ -111,7 +111,8 @@ def _grow(session: Session, request: Request, subject: Subject, queue: Queue) ->
 
 
 def _draw(session: Session, request: Request, subject: Subject, rubric: str) -> Queue:
-    suite, earlier = subject.suite, earlier_samples(session, subject)
+    suite = subject.suite
+    earlier = earlier_samples(session, subject)
     if request.more:
         raise Refusal("--more: there is no open local sample on these answers to extend.")
     number = len(_every_sample(session, subject)) + 1
@@ -159,7 +160,8 @@ def _scale(subject: Subject) -> Scale:
 
 def _planned_size(session: Session, subject: Subject, confidence: float) -> int:
     """Enough to check the judge and to decide each rule on this criterion, where any size is."""
-    suite, policy = subject.suite, subject.policy
+    suite = subject.suite
+    policy = subject.policy
     sizes: list[int | None] = []
     if scored := checked_judge(subject):
         judge = queries.judge_facts(session, scored)

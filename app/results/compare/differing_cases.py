@@ -64,7 +64,8 @@ class Differences:
     """
 
     def __init__(self, session: Session, suite: Suite) -> None:
-        self.session, self.suite = session, suite
+        self.session = session
+        self.suite = suite
         every = queues_on_either(session, suite)
         self.queues = [queue for queue in every if suite.criterion in criteria_of(queue)]
 
@@ -130,7 +131,8 @@ class Differences:
             )
             return np.array(kept, dtype=np.int64)
 
-        suites, query = [self.suite], self.suite.select(Case.position).where(differs)
+        suites = [self.suite]
+        query = self.suite.select(Case.position).where(differs)
         return remembered(("positions", pass_name(what, suites)), positions)
 
     def _positions(self, query: Select[*tuple[Any, ...]]) -> Positions:

@@ -75,7 +75,8 @@ class Contrast:
 
 def queues_on_either(session: Session, suite: Suite) -> list[Queue]:
     """Measurement and flagged queues on either run's answers, or on both, under any name."""
-    own, other = QueueRun, QueueBaseline
+    own = QueueRun
+    other = QueueBaseline
     digests = [run.digest for run in suite.runs]
     both = or_(
         *(and_(own.digest == one, other.digest == two) for one, two in (digests, digests[::-1]))
@@ -128,7 +129,8 @@ def _judge(session: Session, suite: Suite, confidence: float) -> JudgeFinding | 
     if not scored_alike(suite):
         return None
     criteria = [found for run in suite.runs if (found := run.criterion(suite.criterion))]
-    scores, interval = score_facts(session, suite), None
+    scores = score_facts(session, suite)
+    interval = None
     if scores:
         total = queries.independent_total(session, suite)
         interval = look_at_scores(scores, total, confidence).interval

@@ -64,7 +64,8 @@ def _scores(session: Session, suite: Suite) -> dict[str, float | None]:
 
 
 def _count(session: Session, suite: Suite) -> list[Any]:
-    groups, scores = groups_of(session, suite.runs), _scores(session, suite)
+    groups = groups_of(session, suite.runs)
+    scores = _scores(session, suite)
     means = stats.group_means([scores.get(key) for key in group] for group in groups)
     answered = Counter(
         (scores[key], len(group)) for group in groups for key in group if key in scores

@@ -42,7 +42,8 @@ def reach_of(sample: SampleFacts, tally: Tally, bounds: Bounds) -> Reach | None:
     """On the scale of `bounds`. In an open queue each label still due takes the range's end."""
     if tally.value is None:
         return None
-    (low, high), value = bounds, tally.value
+    low, high = bounds
+    value = tally.value
     if sample.bounds != bounds:
         bottom, top = sample.bounds
         value = low + (value - bottom) / (top - bottom) * (high - low)
@@ -99,7 +100,13 @@ def look_at(sample: SampleFacts, round_number: int, bounds: Bounds, confidence: 
     counts = Counts(total, sum(seen) + missing, sum(seen), missing)
     key = ("look", sha256(repr(sample).encode()).digest(), round_number, bounds, level)
     interval = remembered(key, lambda: stats.stratified_interval(strata, confidence=level))
-    return Look(interval, counts, unseen / total, sample, round_number)
+    return Look(
+        interval=interval,
+        counts=counts,
+        missing_fraction=unseen / total,
+        sample=sample,
+        round=round_number,
+    )
 
 
 def looks_at(samples: Sequence[SampleFacts], bounds: Bounds, confidence: float) -> list[Look]:
@@ -120,7 +127,8 @@ def stratum_of_scores(scores: ScoreFacts, total: int) -> stats.Stratum:
 
 def look_at_scores(scores: ScoreFacts, total: int, confidence: float) -> Look:
     """A case that errored or was not scored widens the interval. It is never a zero."""
-    missing, counts = total - scores.observed, dict(scores.histogram)
+    missing = total - scores.observed
+    counts = dict(scores.histogram)
     if scores.bounds == (0, 1) and set(counts) <= {0, 1} and not scores.groups:
         interval = stats.rate_interval(
             counts.get(1, 0), counts.get(0, 0), missing=missing, confidence=confidence

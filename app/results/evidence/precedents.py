@@ -57,7 +57,9 @@ def _checks(
     session: Session, criteria: list[Criterion], stored: datetime | None, with_local: bool
 ) -> list[CheckFacts]:
     """An unversioned judge's check on either run of a comparison covers both."""
-    name, bounds, project = criteria[0].name, criteria[0].bounds, criteria[0].run.project
+    name = criteria[0].name
+    bounds = criteria[0].bounds
+    project = criteria[0].run.project
     if bounds is None:
         return []
     scored: dict[str | None, list[tuple[Run, datetime]]] = defaultdict(list)

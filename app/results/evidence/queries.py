@@ -207,7 +207,9 @@ def check_facts(
             cells[stratum_index(facts.strata, guide), value] += count
     flat = [(stratum, value, count) for (stratum, value), count in sorted(cells.items())]
     bands = judge_bands(suite, counts)
-    return CheckFacts(facts, suite.run.name, bounds, flat, bands, fresh)
+    return CheckFacts(
+        sample=facts, run=suite.run.name, bounds=bounds, cells=flat, bands=bands, fresh=fresh
+    )
 
 
 def _side_by_side(

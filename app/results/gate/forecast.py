@@ -69,7 +69,13 @@ def forecast(
         answered = sum(size for size, spread in guess if spread)
         guess = [(answered, _pooled(guess)), (facts.total - answered, {})]
     plan = _plan(bar, guess, facts.bounds, confidence)
-    return Forecast(plan.size, plan.expected, plan.reason, confidence, assumption)
+    return Forecast(
+        size=plan.size,
+        expected=plan.expected,
+        reason=plan.reason,
+        confidence=confidence,
+        assumption=assumption,
+    )
 
 
 def _labelled(sample: SampleFacts) -> int:
@@ -97,7 +103,8 @@ def _as_labelled(sample: SampleFacts, bounds: Bounds) -> Guess:
 
 def _judged(facts: RuleFacts) -> Guess:
     """The judge's bands, on the rule's scale. Empty if its scores say nothing on that scale."""
-    scores, by_sign = facts.scores, facts.question == "preference"
+    scores = facts.scores
+    by_sign = facts.question == "preference"
     if not (scores and scores.observed and (by_sign or scores.bounds == facts.bounds)):
         return []
     guess: Guess = []

@@ -45,7 +45,8 @@ def convergence(
     def tallied(cases: list[Any]) -> list[Tally]:
         return [tally_of((*row, None, count), sign) for row, count in Counter(cases).items()]
 
-    paths, start = [], 0
+    paths = []
+    start = 0
     earlier: list[Tally] = []
     steps = max(1, MOST_POINTS // sample.round - 1)
     for number, cases in enumerate(rounds, 1):

@@ -94,7 +94,8 @@ def plan_judge_check(
     labels_per_case: int | None = None,
 ) -> Plan | None:
     """None if no judge scored the criterion on a known scale, or the judge is checked."""
-    scored, policy = run.criterion(criterion), policy or policy_or_defaults(session, run)
+    scored = run.criterion(criterion)
+    policy = policy or policy_or_defaults(session, run)
     if scored is None or scored.deterministic or scored.bounds is None:
         return None
     known = standing(precedents.judge_checks(session, scored, with_local=False), policy)
@@ -106,7 +107,13 @@ def plan_judge_check(
     assumption = f"the judge agrees with people {good:.0%} of the time"
     confidence = next_step.next_check_confidence(policy, judge, known)
     return _worded(
-        Forecast(plan.size, plan.expected, plan.reason, confidence, assumption),
+        Forecast(
+            size=plan.size,
+            expected=plan.expected,
+            reason=plan.reason,
+            confidence=confidence,
+            assumption=assumption,
+        ),
         labels_per_case or run.project.reviewers_per_case,
         queries.pace(session, run.project_id, judge.question),
     )
@@ -126,8 +133,17 @@ def plan_from_rate(
     passed = min(max(round(rate * cases), 1), cases - 1)
     counts = [(0.0, cases - passed), (1.0, passed)]
     bands = [Band(BandKind.SCORES, count, value, value) for value, count in counts]
-    scores = ScoreFacts("", False, (0, 1), counts, bands)
-    facts = RuleFacts("", "verdict", (0, 1), "share", cases, cases, True, scores)
+    scores = ScoreFacts(judge="", deterministic=False, bounds=(0, 1), histogram=counts, bands=bands)
+    facts = RuleFacts(
+        criterion="",
+        question="verdict",
+        bounds=(0, 1),
+        unit="share",
+        total=cases,
+        answered=cases,
+        reads_scores=True,
+        scores=scores,
+    )
     found = forecast(bar, facts, confidence, guided=kappa is not None, mean=rate, kappa=kappa or 0)
     return _worded(found, 1, seconds_per_label, pace_is="at that pace")
 
@@ -160,7 +176,16 @@ def _worded(
     if found is None:
         reason = "nothing says yet where the system stands"
         sentence = f"Start with about {next_step.FIRST_SAMPLE} cases: {reason}."
-        return Plan(None, None, None, None, reason, None, None, sentence)
+        return Plan(
+            cases=None,
+            labels=None,
+            seconds=None,
+            expected=None,
+            reason=reason,
+            assumption=None,
+            confidence=None,
+            sentence=sentence,
+        )
     known = (found.expected, found.reason, found.assumption, found.confidence)
     if found.size is None:
         sentence = f"If {found.assumption}, no size will do: {found.reason}."

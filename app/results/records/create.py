@@ -67,7 +67,8 @@ def make_record(
     blindfold: Blindfold | None = None,
 ) -> schema.Record:
     """Commits, because the record shows its samples' cases, which can then not be voided."""
-    policy, suite = policy_text.parse(purpose_of(baseline)), Suite(run, baseline)
+    policy = policy_text.parse(purpose_of(baseline))
+    suite = Suite(run, baseline)
     if one := suite.unfinished:
         raise Conflict(f"Run '{one.name}' is {one.state}, so there is no decision to record.")
     while True:
@@ -179,7 +180,8 @@ def _sample(session: Session, sample: Sample, facts: SampleFacts) -> schema.Samp
         suite = Suite(queue.run, queue.baseline, sample.criterion)
         answered, _ = picked_cases(session, suite, queue.seed)
         groups = groups_of(session, suite.runs) if suite.is_grouped else None
-        seed, case_ids = queue.seed, ids_by_stratum(facts.strata, answered)
+        seed = queue.seed
+        case_ids = ids_by_stratum(facts.strata, answered)
     return schema.Sample(
         id=sample.id,
         queue=queue.id,

@@ -12,7 +12,8 @@ def question_of(settings: QueueSettings) -> Question:
 
 
 def reading_of(settings: QueueSettings) -> Reading:
-    routing, disputes = settings.coverage.routing, None
+    routing = settings.coverage.routing
+    disputes = None
     if routing:
         disputes = Disputes(labels=routing.min_annotations, agreement=routing.agreement_threshold)
     return Reading(
@@ -25,7 +26,8 @@ def reading_of(settings: QueueSettings) -> Reading:
 
 def rules_from(sample: Sample) -> QueueSettings:
     """Rules that read a case as the sample's own did."""
-    reading, routing = sample.reading, None
+    reading = sample.reading
+    routing = None
     if disputes := reading.disputes:
         routing = {"min_annotations": disputes.labels, "agreement_threshold": disputes.agreement}
     return QueueSettings.model_validate(

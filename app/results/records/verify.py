@@ -202,7 +202,8 @@ def _decision(
 
 
 def _groups_add_up(evidence: Evidence) -> bool:
-    scores, grouping = evidence.scores, evidence.grouping
+    scores = evidence.scores
+    grouping = evidence.grouping
     if scores is None or grouping is None:
         return not (scores and scores.groups)
     groups = sum(abs(group.count) for group in scores.groups)

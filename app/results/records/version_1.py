@@ -32,7 +32,8 @@ def read(content: dict[str, Any], source: str) -> Record:
 
 def _sample(sample: dict[str, Any]) -> dict[str, Any]:
     rules = sample["rules"]
-    asked, routing = rules["questions"][0], rules["coverage"]["adjudication"]
+    asked = rules["questions"][0]
+    routing = rules["coverage"]["adjudication"]
     disputes = None
     if routing and routing["enabled"]:
         disputes = {
