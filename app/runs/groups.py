@@ -1,6 +1,6 @@
 """Cases that are not independent: turns of one conversation, or repeats of one question."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -33,8 +33,8 @@ def find_groups(
 ) -> FoundGroups:
     """From each case's group name, conversation and question, in the run's order.
 
-    A case that is alone in its conversation is grouped by its question, because tools give each
-    repeat of a question a session of its own.
+    Tools give each repeat a session of its own. So a case that is alone in its conversation is
+    grouped by its question, and conversations that ask the same questions are one group.
     """
     if option and option != NO_GROUPS and not any(names):
         raise unknown_group_field(option)
@@ -45,16 +45,26 @@ def find_groups(
     if not (questions_repeat or any(names) or any(conversations)):
         return FoundGroups([], [])
 
-    groups: dict[tuple[str, str | int], list[int]] = defaultdict(list)
+    groups: dict[tuple[str, object], list[int]] = defaultdict(list)
     chats: dict[str | None, list[int]] = defaultdict(list)
     for position, name in enumerate(names):
         if name:
             groups[option or "group", name].append(position)
         else:
             chats[conversations[position]].append(position)
+    scripts = {
+        conversation: tuple(sorted(questions[position] for position in positions))
+        for conversation, positions in chats.items()
+    }
+    times_asked = Counter(script for conversation, script in scripts.items() if conversation)
+    # As with a single question, the repeats of a suite's only conversation are a fair sample.
+    scripts_repeat = questions_repeat and (len(times_asked) > 1 or None in chats or any(names))
     for conversation, positions in chats.items():
         if conversation and len(positions) > 1:
-            groups[conversation.partition("=")[0], conversation] = positions
+            if scripts_repeat and times_asked[scripts[conversation]] > 1:
+                groups[REPEATED_INPUT, scripts[conversation]] += positions
+            else:
+                groups[conversation.partition("=")[0], conversation] = positions
         elif questions_repeat:
             for position in positions:
                 groups[REPEATED_INPUT, questions[position]].append(position)

@@ -41,6 +41,10 @@ def chat(value, field="conversation_id", **rest):
     return {"metadata": {field: value}, **rest}
 
 
+def played(conversation):
+    return [chat(conversation, input="Hi"), chat(conversation, input="Cancel my order")]
+
+
 @pytest.mark.parametrize(
     ("extras", "groups"),
     [
@@ -55,6 +59,8 @@ def chat(value, field="conversation_id", **rest):
         ([{"input": "Tell a joke"}] * 3, "a b c"),
         ([chat(1, input="q"), chat(2, input="q"), chat(3)], "ab c"),
         ([chat(1, input="Hi"), chat(1), chat(2, input="Hi"), chat(2)], "ab cd"),
+        ([*played(1), *played(2), chat(3, input="Hi"), chat(3)], "abcd ef"),
+        ([*played(1), *played(2), *played(3)], "ab cd ef"),
     ],
     ids=[
         "nothing shared",
@@ -65,6 +71,8 @@ def chat(value, field="conversation_id", **rest):
         "a single question",
         "repeats with a session each",
         "chats that open alike",
+        "a repeated chat",
+        "a single chat, repeated",
     ],
 )
 def test_cases_are_grouped_unasked(team, cli, tmp_path, extras, groups):

@@ -133,13 +133,26 @@ def _text(value: Any) -> str | None:
 
 def _groups(cases: list[_Case]) -> dict[tuple[str, object], list[_Case]]:
     """Those of two or more cases, by what made each and its value."""
-    turns = Counter(case.conversation for case in cases if not case.group)
+    asked: dict[str | None, list[int]] = defaultdict(list)
+    for case in cases:
+        if case.conversation and not case.group:
+            asked[case.conversation].append(case.question)
+    scripts = {conversation: tuple(sorted(own)) for conversation, own in asked.items()}
+    times_asked = Counter(scripts.values())
     questions_differ = len({case.question for case in cases}) > 1
+    is_one_script = len(times_asked) == 1 and sum(map(len, asked.values())) == len(cases)
+    repeated = {
+        conversation
+        for conversation, script in scripts.items()
+        if len(script) > 1 and times_asked[script] > 1 and questions_differ and not is_one_script
+    }
     groups: dict[tuple[str, object], list[_Case]] = defaultdict(list)
     for case in cases:
         if case.group:
             groups["group", case.group].append(case)
-        elif case.conversation and turns[case.conversation] > 1:
+        elif case.conversation in repeated:
+            groups["repeated input", scripts[case.conversation]].append(case)
+        elif case.conversation and len(scripts[case.conversation]) > 1:
             groups[case.conversation.partition("=")[0], case.conversation].append(case)
         elif questions_differ:
             groups["repeated input", case.question].append(case)
