@@ -5,8 +5,9 @@ import json
 import pytest
 from openpyxl import load_workbook
 
-from secondread.app.files.records import CaseRecord
+from secondread.app.files.records import CaseRecord, RunRecord
 from secondread.app.results.agreement.of_queues import headline
+from secondread.app.runs.store import store_run
 from tests.support.sheets import filled, read_rows, saved_by_libreoffice, write_rows
 from tests.support.team import value_of
 
@@ -61,7 +62,8 @@ def figures_both_ways(team, cli, folder, cases, labels):
     """The same labels, from a vendor's workbook that LibreOffice saved, and from members."""
     names = sorted({name for _, name in labels})
     settings = {"reading": "majority", "draw": "uniform"}
-    run = team.store("v1", cases)
+    # Ungrouped, so that every answer is drawn.
+    run = store_run(team.session, team.project, "v1", RunRecord(cases), group="none")
     vendor = team.queue(vendor_annotators=names, **settings)
     assert cli("queue", "sheet", vendor.id, "-o", "out.xlsx").code == 0
     book = load_workbook("out.xlsx")
