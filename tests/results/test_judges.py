@@ -158,6 +158,25 @@ def test_labels_older_than_a_version_are_shown_against_it_and_validate_nothing(t
     assert team.gate(unlabelled, floor(0.5)).decision == "PASS"
 
 
+def test_a_judge_fitted_to_much_of_a_run_is_not_checked_by_a_new_sample_of_it(team):
+    team.run("v0", size=200, says="this", judge=lambda n: n % 20 != 0)
+    seen = {item.case_key for item in team.items(sampled(team, run="v0", size=150))}
+
+    def fitted(n):
+        """Right where it was shown people's label, and elsewhere fails a fifth of the bad."""
+        return as_judged(n) if f"c{n}" in seen else n % 20 != 0
+
+    tuned = team.run(size=200, says="this", judge=fitted, judge_version="2")
+    sampled(team, size=150)
+    # Half of these answers are bad, and it fails a fifth of those.
+    worse = team.run("v2", size=400, judge=lambda n: n % 10 != 0, judge_version="2")
+    assert team.gate(worse, floor(0.65)).rules[0].reason == "judge_not_checked"
+    assert "on a run with other answers" in report_on(team, tuned).next_step.text
+    team.run("v3", size=400, judge_version="2")
+    sampled(team, run="v3")
+    assert report_on(team, tuned).status == "checked"
+
+
 def test_a_check_of_an_unversioned_judge_holds_for_its_run_and_comparisons_with_it(team):
     first, second = (team.run(name, size=400, judge_version=None) for name in ("v1", "v2"))
     sampled(team)

@@ -1,5 +1,6 @@
 """Whether a judge counts as checked, and which of its checks a run reads."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -7,6 +8,10 @@ from secondread.app.results.evidence.facts import CheckFacts
 from secondread.app.results.gate import judge_checks
 from secondread.app.results.gate.judge_checks import Check, Outcome
 from secondread.app.results.policy.schema import Policy
+
+# A version may have been fitted to the answers that people labelled before it. Where those are
+# more than this share of a run, any sample of that run flatters it.
+MOST_TUNED_ON = 0.25
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,9 @@ class Standing:
     @property
     def attempts(self) -> int:
         return sum(check.facts.attempt is not None for check in self.checks)
+
+    def was_tuned_on(self, run: str) -> bool:
+        return run in _tuned_on([check.facts for check in self.checks])
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,11 @@ def standing(samples: Sequence[CheckFacts], policy: Policy) -> Standing:
     set_back_by: Check | None = None
     read: list[Check] = []
     attempts = 0
+    tuned_on = _tuned_on(samples)
     for facts in samples:
+        # Such a sample cannot speak for the judge, but it can against it.
+        if facts.run in tuned_on and not _is_below_bar(facts, policy):
+            facts = replace(facts, fresh=False)
         if facts.fresh and largest is None:
             attempts += 1
             facts = replace(facts, attempt=attempts)
@@ -78,6 +90,20 @@ def reliance(samples: Sequence[CheckFacts], policy: Policy) -> Reliance:
         if _withdraws(check, chosen, policy):
             return Reliance(None, check)
     return Reliance(chosen, None)
+
+
+def _tuned_on(samples: Sequence[CheckFacts]) -> set[str]:
+    """The runs of which people had labelled too much before this version of the judge."""
+    shares: dict[str, float] = defaultdict(float)
+    for facts in samples:
+        if not facts.fresh:
+            labelled = sum(tally.count for tally in facts.sample.tallies if tally.filled)
+            shares[facts.run] += labelled / sum(band.size for band in facts.sample.strata)
+    return {run for run, share in shares.items() if share > MOST_TUNED_ON}
+
+
+def _is_below_bar(facts: CheckFacts, policy: Policy) -> bool:
+    return judge_checks.check_judge(facts, policy).outcome == Outcome.BELOW_BAR
 
 
 def _withdraws(check: Check, relied_on: Check | None, policy: Policy) -> bool:

@@ -121,6 +121,11 @@ def check_step(
         promising = (last.agreement.estimate or 0) > policy.minimum_evaluator_agreement
         caveat = "" if promising else " Going by the labels so far, the judge will not pass."
         return _extend(last.facts.sample, last.facts.sample.round + 1, pace, caveat)
+    if known.was_tuned_on(judge.run):
+        return NextStep(
+            "Check the judge on a run with other answers: people labelled over a quarter of "
+            "these before this version, which may have been fitted to them."
+        )
     if len(judge.bands) < 2:
         return NextStep(
             "Check the judge on a run where its scores differ: on this one, nothing can show "

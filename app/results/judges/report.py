@@ -35,7 +35,7 @@ class CheckReport:
     run: str
     local: bool
     opened_at: datetime
-    # False if the labels are older than the judge's version: they then validate nothing.
+    # False if the judge's version may have been tuned on these cases: it then validates nothing.
     fresh: bool
     # None if the judge was checked already, or the labels are not fresh.
     attempt: int | None
@@ -212,7 +212,7 @@ def _in_a_sentence(known: Standing, reports: list[CheckReport], bar: float) -> t
         return "below_bar", f"The judge is below the bar: {why}"
     if not fresh:
         stale = any(one.labelled for one in reports)
-        why = "every label is older than this version" if stale else "nobody has labelled a sample"
+        why = "it may be tuned on the labelled cases" if stale else "nobody has labelled a sample"
         return "not_checked", f"The judge is not checked: {why}."
     why = f"which may or may not be at least {percent(bar)}"
     if (fresh[-1].agreement.lower or 0) >= bar:
