@@ -1,10 +1,10 @@
-"""The worker that needs no Redis: a thread for each lane takes jobs straight from the database."""
+"""The worker that needs no Redis: a thread for each kind takes its jobs from the database."""
 
 import threading
 from collections.abc import Callable
 
 from secondread.app.workspace import Workspace
-from secondread.jobs.job_kinds import LANES, Lane
+from secondread.jobs.job_kinds import JOB_KINDS, JobKind
 from secondread.jobs.one_job import run_job
 from secondread.jobs.upkeep import GRACE_SECONDS, POLL_SECONDS, Upkeep, outlasting_the_database
 
@@ -13,14 +13,14 @@ def work(workspace: Workspace, keep_going: Callable[[], bool]) -> None:
     stop = threading.Event()
     upkeep = Upkeep(workspace)
     threads = [
-        threading.Thread(target=_serve_lane, args=(workspace, lane, stop), daemon=True)
-        for lane in LANES.values()
+        threading.Thread(target=_serve_kind, args=(workspace, kind, stop), daemon=True)
+        for kind in JOB_KINDS.values()
     ]
     for thread in threads:
         thread.start()
     while keep_going():
         if not all(thread.is_alive() for thread in threads):
-            raise RuntimeError("A lane has stopped.")
+            raise RuntimeError("A thread of the worker has stopped.")
         with outlasting_the_database():
             upkeep.tend()
         stop.wait(POLL_SECONDS)
@@ -29,18 +29,18 @@ def work(workspace: Workspace, keep_going: Callable[[], bool]) -> None:
         thread.join(GRACE_SECONDS)
 
 
-def run_due(workspace: Workspace, lane: Lane, stop: threading.Event | None = None) -> bool:
-    """Run the lane's due jobs, and say whether there were any."""
+def run_due(workspace: Workspace, kind: JobKind, stop: threading.Event | None = None) -> bool:
+    """Run the due jobs of one kind, and say whether there were any."""
     with workspace.session() as session:
-        due = lane.due(session)
+        due = kind.due(session)
     for job_id in due:
         if not (stop and stop.is_set()):
-            run_job(workspace, lane, job_id)
+            run_job(workspace, kind, job_id)
     return bool(due)
 
 
-def _serve_lane(workspace: Workspace, lane: Lane, stop: threading.Event) -> None:
+def _serve_kind(workspace: Workspace, kind: JobKind, stop: threading.Event) -> None:
     while not stop.is_set():
         with outlasting_the_database():
-            if not run_due(workspace, lane, stop):
+            if not run_due(workspace, kind, stop):
                 stop.wait(POLL_SECONDS)

@@ -1,4 +1,4 @@
-"""Jobs run in two lanes side by side, so that no statistic holds up mail."""
+"""The two kinds of job. They run side by side, so that no statistic holds up mail."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ BATCH = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Lane:
+class JobKind:
     name: str
     takes: ColumnElement[bool]
     most_attempts: int
@@ -26,7 +26,7 @@ class Lane:
 
 
 # Mail's attempts last for more than three days, so it outwaits a weekend's outage.
-LANES = {
-    "mail": Lane("mail", IS_MAIL, most_attempts=1000, timeout_seconds=300),
-    "statistics": Lane("statistics", ~IS_MAIL, most_attempts=5, timeout_seconds=4 * 3600),
+JOB_KINDS = {
+    "mail": JobKind("mail", IS_MAIL, most_attempts=1000, timeout_seconds=300),
+    "statistics": JobKind("statistics", ~IS_MAIL, most_attempts=5, timeout_seconds=4 * 3600),
 }

@@ -16,7 +16,7 @@ from secondread.app.errors import Outage, Refusal
 from secondread.app.models import Job, JobState
 from secondread.app.models.processes import has_gone, this_process
 from secondread.app.workspace import Workspace
-from secondread.jobs.job_kinds import LANES, Lane
+from secondread.jobs.job_kinds import JOB_KINDS, JobKind
 from secondread.jobs.tasks import TASKS
 
 CLAIM = timedelta(minutes=3)
@@ -26,7 +26,7 @@ LONGEST_WAIT_SECONDS = 300
 log = logging.getLogger("jobs")
 
 
-def run_job(workspace: Workspace, lane: Lane, job_id: int) -> None:
+def run_job(workspace: Workspace, kind: JobKind, job_id: int) -> None:
     """Claim a job and run it, unless it is not due or another worker has it."""
     with workspace.session() as session:
         job = _claim(session, job_id)
@@ -47,18 +47,18 @@ def run_job(workspace: Workspace, lane: Lane, job_id: int) -> None:
                 worded = isinstance(error, Refusal | Outage)
                 cause = str(error) if worded else f"{type(error).__name__}: see the worker's log."
                 log.warning("Job %s (%s) failed: %s", job_id, task, cause, exc_info=not worded)
-                outcome = _setback(lane, attempts, cause, final=isinstance(error, Refusal))
+                outcome = _setback(kind, attempts, cause, final=isinstance(error, Refusal))
             session.execute(mine.values(outcome))
             session.commit()
 
 
 def recover_abandoned(session: Session) -> None:
     """Take back the jobs of dead workers: at once on this machine, else when the claim lapses."""
-    for lane in LANES.values():
-        running = select(Job).where(Job.state == JobState.RUNNING, lane.takes)
+    for kind in JOB_KINDS.values():
+        running = select(Job).where(Job.state == JobState.RUNNING, kind.takes)
         for job in session.scalars(running).all():
             if has_gone(job.claimed_by) or job.run_after < clock.now():
-                setback = _setback(lane, job.attempts, "The worker stopped while it ran this.")
+                setback = _setback(kind, job.attempts, "The worker stopped while it ran this.")
                 unrenewed = _while_claimed(job).where(Job.run_after == job.run_after)
                 session.execute(unrenewed.values(setback))
 
@@ -83,8 +83,8 @@ def _while_claimed(job: Job) -> Update:
     return update(Job).filter_by(id=job.id, state=JobState.RUNNING, **claim)
 
 
-def _setback(lane: Lane, attempts: int, cause: str, final: bool = False) -> dict[str, Any]:
-    if final or attempts >= lane.most_attempts:
+def _setback(kind: JobKind, attempts: int, cause: str, final: bool = False) -> dict[str, Any]:
+    if final or attempts >= kind.most_attempts:
         return {"state": JobState.FAILED, "error": cause, "finished_at": clock.now()}
     wait = timedelta(seconds=min(2 ** (attempts - 1), LONGEST_WAIT_SECONDS))
     return {"state": JobState.WAITING, "error": cause, "run_after": clock.now() + wait}

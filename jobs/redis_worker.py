@@ -1,4 +1,4 @@
-"""The worker on Redis: an RQ worker for each lane, and a loop that hands them committed jobs.
+"""The worker on Redis: an RQ worker for each kind of job, and a loop that hands jobs over.
 
 Only this process talks to Redis, so no request waits for it. Whatever Redis loses is still due
 in the database, and is handed over again.
@@ -24,7 +24,7 @@ from rq.serializers import JSONSerializer
 from secondread.app.errors import Refusal
 from secondread.app.workspace import Workspace
 from secondread.jobs import tasks
-from secondread.jobs.job_kinds import LANES, Lane
+from secondread.jobs.job_kinds import JOB_KINDS, JobKind
 from secondread.jobs.one_job import run_job
 from secondread.jobs.upkeep import GRACE_SECONDS, POLL_SECONDS, Upkeep, outlasting_the_database
 
@@ -32,25 +32,25 @@ from secondread.jobs.upkeep import GRACE_SECONDS, POLL_SECONDS, Upkeep, outlasti
 _workspace: Workspace
 
 
-def perform(lane: str, job_id: int) -> None:
-    run_job(_workspace, LANES[lane], job_id)
+def perform(kind: str, job_id: int) -> None:
+    run_job(_workspace, JOB_KINDS[kind], job_id)
 
 
 def work(workspace: Workspace, keep_going: Callable[[], bool]) -> None:
     global _workspace
     _workspace = workspace
-    queues = {lane: queue_of(workspace, lane) for lane in LANES.values()}
+    queues = {kind: queue_of(workspace, kind) for kind in JOB_KINDS.values()}
     tasks.preload()
     upkeep = Upkeep(workspace)
-    workers: dict[Lane, BaseProcess] = {}
+    workers: dict[JobKind, BaseProcess] = {}
     try:
         while keep_going():
             with outlasting_the_database():
                 try:
-                    for lane, queue in queues.items():
-                        hand_over(workspace, lane, queue)
-                        if lane not in workers or not workers[lane].is_alive():
-                            workers[lane] = _start_worker(workspace, lane)
+                    for kind, queue in queues.items():
+                        hand_over(workspace, kind, queue)
+                        if kind not in workers or not workers[kind].is_alive():
+                            workers[kind] = _start_worker(workspace, kind)
                 except RedisError as error:
                     upkeep.tend(f"Redis is not answering ({type(error).__name__}).")
                 else:
@@ -65,7 +65,7 @@ def work(workspace: Workspace, keep_going: Callable[[], bool]) -> None:
             worker.terminate()
 
 
-def queue_of(workspace: Workspace, lane: Lane) -> Queue:
+def queue_of(workspace: Workspace, kind: JobKind) -> Queue:
     try:
         redis = Redis.from_url(
             workspace.config.redis_url or "",
@@ -77,20 +77,20 @@ def queue_of(workspace: Workspace, lane: Lane) -> Queue:
         raise Refusal("SECONDREAD_REDIS_URL: write it as redis://HOST:PORT/NUMBER.") from None
     # Workspaces that share a Redis number their jobs alike, so each has queues of its own.
     own = sha256(workspace.secret_key.encode()).hexdigest()[:8]
-    return Queue(f"secondread-{own}-{lane.name}", redis, serializer=JSONSerializer)
+    return Queue(f"secondread-{own}-{kind.name}", redis, serializer=JSONSerializer)
 
 
-def hand_over(workspace: Workspace, lane: Lane, queue: Queue) -> None:
+def hand_over(workspace: Workspace, kind: JobKind, queue: Queue) -> None:
     queued = {name.partition("-")[0] for name in queue.job_ids}
     with workspace.session() as session:
-        due = lane.due(session)
+        due = kind.due(session)
     for job_id in due:
         if str(job_id) not in queued:
             queue.enqueue_call(
                 perform,
-                (lane.name, job_id),
+                (kind.name, job_id),
                 job_id=f"{job_id}-{token_hex(6)}",
-                timeout=lane.timeout_seconds,
+                timeout=kind.timeout_seconds,
                 result_ttl=0,
                 failure_ttl=3600,
             )
@@ -103,16 +103,16 @@ class _Worker(Worker):
         """Nothing sends it RQ's commands, and their listener can take a minute to stop."""
 
 
-def _start_worker(workspace: Workspace, lane: Lane) -> BaseProcess:
+def _start_worker(workspace: Workspace, kind: JobKind) -> BaseProcess:
     # No database connection may cross a fork.
     workspace.engine.dispose()
     forking = multiprocessing.get_context("fork")
-    worker = forking.Process(target=_serve_lane, args=(workspace, lane, os.getpid()))
+    worker = forking.Process(target=_serve_kind, args=(workspace, kind, os.getpid()))
     worker.start()
     return worker
 
 
-def _serve_lane(workspace: Workspace, lane: Lane, parent: int) -> None:
+def _serve_kind(workspace: Workspace, kind: JobKind, parent: int) -> None:
     def end_with_parent() -> None:
         while os.getppid() == parent:
             time.sleep(POLL_SECONDS)
@@ -124,8 +124,8 @@ def _serve_lane(workspace: Workspace, lane: Lane, parent: int) -> None:
     os.setpgrp()
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=end_with_parent, daemon=True).start()
-    queue = queue_of(workspace, lane)
-    # The parent reports a lost Redis, and starts this lane again once it is back.
+    queue = queue_of(workspace, kind)
+    # The parent reports a lost Redis, and starts this worker again once it is back.
     with suppress(RedisError):
         worker = _Worker([queue], connection=queue.connection, serializer=JSONSerializer)
         worker.work(logging_level="WARNING")

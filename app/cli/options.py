@@ -2,6 +2,8 @@
 
 import click
 
+from secondread.app.limits import LARGEST_INTEGER
+
 project_option = click.option(
     "--project",
     default="default",
@@ -9,7 +11,7 @@ project_option = click.option(
     envvar="SECONDREAD_PROJECT",
     help="The project to work in.",
 )
-queue_argument = click.argument("queue_id", metavar="ID", type=click.IntRange(1, 2**31 - 1))
+queue_argument = click.argument("queue_id", metavar="ID", type=click.IntRange(1, LARGEST_INTEGER))
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 server_option = click.option(
     "--server", metavar="URL", help="Use the workspace at this address, not the local one."

@@ -123,10 +123,10 @@ def _rows_xml(rows: Iterable[Sequence[Any]], styles: list[int]) -> Iterator[str]
         yield f'<row r="{number}">{"".join(cells)}</row>'
 
 
-def _cell_xml(place: str, style: int, value: Any) -> str:
+def _cell_xml(reference: str, style: int, value: Any) -> str:
     if type(value) in (int, float) and math.isfinite(value) and abs(value) < 1e15:
-        return f'<c r="{place}"><v>{value}</v></c>'
+        return f'<c r="{reference}"><v>{value}</v></c>'
     if value is None or value == "":
-        return f'<c r="{place}" s="{style}"/>'
+        return f'<c r="{reference}" s="{style}"/>'
     text = f'<t xml:space="preserve">{escape(_fitted(value))}</t>'
-    return f'<c r="{place}" s="{style}" t="inlineStr"><is>{text}</is></c>'
+    return f'<c r="{reference}" s="{style}" t="inlineStr"><is>{text}</is></c>'

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from secondread.app.errors import Outage, Refusal
-from secondread.app.harness.calls import Lane
+from secondread.app.harness.calls import Throttle
 from secondread.app.harness.processes import Died, Process
 from secondread.app.harness.setups import Setup
 
@@ -14,11 +14,11 @@ class Functions:
     """Calls share one process, so that a model or an index is loaded once."""
 
     def __init__(
-        self, setup: Setup, targets: Mapping[str, int], lane: Lane, timeout_s: float
+        self, setup: Setup, targets: Mapping[str, int], throttle: Throttle, timeout_s: float
     ) -> None:
         self._setup = setup
         self._targets = targets
-        self._lane = lane
+        self._throttle = throttle
         self._timeout_s = timeout_s
         self._processes: list[Process] = []
         self._current: dict[str, Process] = {}
@@ -37,7 +37,7 @@ class Functions:
         await asyncio.gather(*(process.close(gently=not kind) for process in self._processes))
 
     async def call(self, target: str, *arguments: Any) -> Any:
-        return await self._lane.call(target, lambda: self._attempt(target, arguments))
+        return await self._throttle.call(target, lambda: self._attempt(target, arguments))
 
     async def _attempt(self, target: str, arguments: tuple[Any, ...]) -> Any:
         try:
@@ -62,7 +62,7 @@ class Functions:
         return process
 
     async def _start(self, role: str) -> None:
-        threads = self._lane.width if role == "shared" else 1
+        threads = self._throttle.width if role == "shared" else 1
         self._current[role] = await Process.start(self._setup, self._targets, threads)
         self._processes = [process for process in self._processes if not process.ended.is_set()]
         self._processes.append(self._current[role])

@@ -78,13 +78,13 @@ class Meter:
         return any(health.calls_in_doubt for health in self.services.values())
 
 
-class Lane:
-    """Calls that share a limit on concurrency. One that waits to be retried holds no place."""
+class Throttle:
+    """Calls that share a limit on concurrency. One that waits to be retried holds no slot."""
 
     def __init__(self, width: int, backoff_s: float, meter: Meter) -> None:
         self.width = width
         self.meter = meter
-        self._places = asyncio.Semaphore(width)
+        self._slots = asyncio.Semaphore(width)
         self._backoff_s = backoff_s
         self._paused_until = 0.0
 
@@ -94,7 +94,7 @@ class Lane:
         starts: list[float] = []
 
         async def attempt_in_turn() -> Result:
-            async with self._places:
+            async with self._slots:
                 self.meter.check()
                 while (pause := self._paused_until - time.monotonic()) > 0:
                     await asyncio.sleep(pause)
@@ -125,8 +125,8 @@ class Lane:
             self._paused_until = max(self._paused_until, time.monotonic() + wait)
 
 
-class Lanes:
-    """The system's lane and the judges', which share one meter."""
+class Throttles:
+    """The system's throttle and the judges', which share one meter."""
 
     def __init__(self, config: Config, show: Callable[[str], None]) -> None:
         self.meter = Meter(config)
@@ -136,12 +136,12 @@ class Lanes:
                 f"Concurrency is lowered to {widths.system} for the system and {widths.judge} for"
                 " judges, to fit the limit on open files (ulimit -n)."
             )
-        self.system = Lane(widths.system, config.backoff_s, self.meter)
-        self.judge = Lane(widths.judge, config.backoff_s, self.meter)
+        self.system = Throttle(widths.system, config.backoff_s, self.meter)
+        self.judge = Throttle(widths.judge, config.backoff_s, self.meter)
 
     @property
     def open_cases(self) -> int:
-        """Enough to keep both lanes full while some wait to be retried."""
+        """Enough to keep both throttles full while some wait to be retried."""
         return 4 * (self.system.width + self.judge.width)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from secondread.app.errors import Outage, Refusal
 from secondread.app.files.records import CaseRecord
-from secondread.app.harness.calls import Lanes
+from secondread.app.harness.calls import Throttles
 from secondread.app.harness.config import AnyEvaluator, Budget, RagSettings
 from secondread.app.harness.evaluators import Evaluator, open_evaluator
 from secondread.app.harness.gold import Gold
@@ -98,7 +98,7 @@ class Diagnostician:
     change: Change
     evaluator: Evaluator
     secrets: Secrets
-    lanes: Lanes
+    throttles: Throttles
 
     async def examine(
         self, cases: Sequence[CaseRecord], gold: Mapping[str, Gold], on_case: Callable[[], None]
@@ -109,9 +109,9 @@ class Diagnostician:
             findings[case.id] = await self._examine(case, gold.get(case.id))
             on_case()
 
-        await for_each(cases, self.lanes, examine_one)
-        if self.lanes.meter.stopped:
-            raise Outage(self.secrets.message(self.lanes.meter.stopped))
+        await for_each(cases, self.throttles, examine_one)
+        if self.throttles.meter.stopped:
+            raise Outage(self.secrets.message(self.throttles.meter.stopped))
         return [findings[case.id] for case in cases]
 
     async def _examine(self, case: CaseRecord, gold: Gold | None) -> Finding:
@@ -154,10 +154,10 @@ async def open_diagnostician(
     setup: Setup, settings: AnyEvaluator, change: Change
 ) -> AsyncIterator[Diagnostician]:
     # Half a diagnosis cannot be resumed, so a run's budget does not apply.
-    lanes = Lanes(setup.config.model_copy(update={"budget": Budget()}), setup.show)
+    throttles = Throttles(setup.config.model_copy(update={"budget": Budget()}), setup.show)
     async with AsyncExitStack() as stack:
-        rag = await open_rag(setup, lanes.system, stack, change.reranker)
-        evaluator = await open_evaluator(setup, settings, lanes.judge, stack)
+        rag = await open_rag(setup, throttles.system, stack, change.reranker)
+        evaluator = await open_evaluator(setup, settings, throttles.judge, stack)
         yield Diagnostician(
-            rag=rag, change=change, evaluator=evaluator, secrets=setup.secrets, lanes=lanes
+            rag=rag, change=change, evaluator=evaluator, secrets=setup.secrets, throttles=throttles
         )

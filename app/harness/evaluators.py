@@ -8,7 +8,7 @@ from typing import Any
 
 from secondread.app.files.records import CaseRecord, ScoreRecord
 from secondread.app.harness.callables import Functions
-from secondread.app.harness.calls import Lane
+from secondread.app.harness.calls import Throttle
 from secondread.app.harness.config import (
     AnyEvaluator,
     CallableSettings,
@@ -48,13 +48,13 @@ class Evaluator:
 
 
 async def open_evaluator(
-    setup: Setup, settings: AnyEvaluator, lane: Lane, stack: AsyncExitStack
+    setup: Setup, settings: AnyEvaluator, throttle: Throttle, stack: AsyncExitStack
 ) -> Evaluator:
     if isinstance(settings, JudgeSettings):
         # aiohttp is slow to import, and a run with no judge has no use for it.
         from secondread.app.harness.judges import RubricJudge
 
-        judge = RubricJudge(setup, settings, lane)
+        judge = RubricJudge(setup, settings, throttle)
         await stack.enter_async_context(judge.endpoint)
         return Evaluator(
             settings.criterion,
@@ -65,7 +65,7 @@ async def open_evaluator(
             scale=settings.scale,
         )
     if isinstance(settings, CallableSettings):
-        return await _open_callable(setup, settings, lane, stack)
+        return await _open_callable(setup, settings, throttle, stack)
 
     async def check(case: CaseRecord) -> Verdict:
         return _check(settings, case), None
@@ -74,10 +74,10 @@ async def open_evaluator(
 
 
 async def _open_callable(
-    setup: Setup, settings: CallableSettings, lane: Lane, stack: AsyncExitStack
+    setup: Setup, settings: CallableSettings, throttle: Throttle, stack: AsyncExitStack
 ) -> Evaluator:
     target = settings.callable
-    functions = Functions(setup, {target: 1}, lane, settings.timeout_s)
+    functions = Functions(setup, {target: 1}, throttle, settings.timeout_s)
     await stack.enter_async_context(functions)
 
     async def evaluate(case: CaseRecord) -> Verdict:

@@ -6,7 +6,7 @@ from typing import Any
 from secondread.app.errors import Refusal
 from secondread.app.files.records import CaseRecord
 from secondread.app.files.settings import read_settings_text
-from secondread.app.harness.calls import Lane
+from secondread.app.harness.calls import Throttle
 from secondread.app.harness.config import JudgeSettings
 from secondread.app.harness.endpoints import Endpoint
 from secondread.app.harness.providers import PROVIDERS
@@ -32,9 +32,9 @@ Grade the answer against the rubric. Reply with one JSON object and nothing else
 
 
 class RubricJudge:
-    def __init__(self, setup: Setup, settings: JudgeSettings, lane: Lane) -> None:
+    def __init__(self, setup: Setup, settings: JudgeSettings, throttle: Throttle) -> None:
         self._settings = settings
-        self._lane = lane
+        self._throttle = throttle
         self._provider = PROVIDERS[settings.provider]
         self._instructions = INSTRUCTIONS.format(rubric=_rubric(setup, settings))
         url, headers = self._provider.address(settings)
@@ -46,13 +46,13 @@ class RubricJudge:
     async def evaluate(self, case: CaseRecord) -> Verdict:
         request = self._request(case)
         service = f"the judge of {self._settings.criterion}"
-        body = await self._lane.call(service, lambda: self.endpoint.post_for_json(request))
+        body = await self._throttle.call(service, lambda: self.endpoint.post_for_json(request))
         try:
             reply = self._provider.reply(body)
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             problem = f"The reply is not in the provider's format: {as_text(body)}"
             raise CallError(problem) from error
-        self._lane.meter.judge_tokens += reply.tokens
+        self._throttle.meter.judge_tokens += reply.tokens
         if reply.cut_short:
             raise CallError(f"The judge did not finish ({reply.cut_short}): {reply.text}")
         return read_verdict(reply.text, self._settings.scale)

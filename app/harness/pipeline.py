@@ -10,7 +10,7 @@ from typing import Any
 
 from secondread.app.files.case_checks import storage_fault
 from secondread.app.files.records import CaseRecord, ScoreRecord
-from secondread.app.harness.calls import InDoubt, Lanes, Stopped
+from secondread.app.harness.calls import InDoubt, Stopped, Throttles
 from secondread.app.harness.config import AnyEvaluator
 from secondread.app.harness.evaluators import Evaluator, open_evaluator
 from secondread.app.harness.journal import Journal
@@ -41,7 +41,7 @@ class Pipeline:
     system: System | None
     evaluators: Sequence[Evaluator]
     secrets: Secrets
-    lanes: Lanes
+    throttles: Throttles
 
     async def finish(self, case: CaseRecord, journal: Journal) -> Finished:
         """Get the answer and the scores that a case lacks. Raises Stopped if it must stay open."""
@@ -110,22 +110,22 @@ async def open_pipeline(
     setup: Setup, evaluators: Iterable[AnyEvaluator]
 ) -> AsyncIterator[Pipeline]:
     """Imports every function, so that what is wrong with the set-up is refused before any case."""
-    lanes = Lanes(setup.config, setup.show)
+    throttles = Throttles(setup.config, setup.show)
     async with AsyncExitStack() as stack:
-        opened = [await open_evaluator(setup, each, lanes.judge, stack) for each in evaluators]
-        system = await open_system(setup, lanes.system, stack) if setup.config.system else None
-        yield Pipeline(system, opened, setup.secrets, lanes)
+        opened = [await open_evaluator(setup, each, throttles.judge, stack) for each in evaluators]
+        system = await open_system(setup, throttles.system, stack) if setup.config.system else None
+        yield Pipeline(system, opened, setup.secrets, throttles)
 
 
 async def for_each(
-    cases: Sequence[CaseRecord], lanes: Lanes, work: Callable[[CaseRecord], Awaitable[None]]
+    cases: Sequence[CaseRecord], throttles: Throttles, work: Callable[[CaseRecord], Awaitable[None]]
 ) -> None:
     """Work on the cases, many at once. After a stop, the calls in flight are seen to their end."""
     waiting = deque(cases)
 
     def next_case() -> CaseRecord:
         # Neighbours often share a fault, so only cases from elsewhere can confirm an outage.
-        position = random.randrange(len(waiting)) if lanes.meter.suspects_outage else 0
+        position = random.randrange(len(waiting)) if throttles.meter.suspects_outage else 0
         case = waiting[position]
         del waiting[position]
         return case
@@ -139,7 +139,7 @@ async def for_each(
 
     try:
         async with asyncio.TaskGroup() as group:
-            for _ in range(min(lanes.open_cases, len(cases))):
+            for _ in range(min(throttles.open_cases, len(cases))):
                 group.create_task(take_turns())
     except ExceptionGroup as faults:
         raise faults.exceptions[0] from None

@@ -7,7 +7,7 @@ from typing import Any
 
 from secondread.app.files.records import CaseRecord
 from secondread.app.harness.callables import Functions
-from secondread.app.harness.calls import Lane
+from secondread.app.harness.calls import Throttle
 from secondread.app.harness.config import RagSettings
 from secondread.app.harness.setups import Setup
 from secondread.app.retries import CallError
@@ -59,11 +59,11 @@ def is_passage(value: Any) -> bool:
 
 
 async def open_rag(
-    setup: Setup, lane: Lane, stack: AsyncExitStack, other_reranker: str | None = None
+    setup: Setup, throttle: Throttle, stack: AsyncExitStack, other_reranker: str | None = None
 ) -> Rag:
     settings = setup.rag
     targets = (settings.retrieve, settings.generate, settings.rerank, other_reranker)
     functions = Functions(
-        setup, {name: 2 for name in targets if name}, lane, setup.system.timeout_s
+        setup, {name: 2 for name in targets if name}, throttle, setup.system.timeout_s
     )
     return Rag(settings, await stack.enter_async_context(functions))

@@ -59,7 +59,7 @@ class Runner:
 
     async def run(self, cases: Sequence[CaseRecord], *, at_most: int | None = None) -> Ending:
         loop = asyncio.get_running_loop()
-        lanes = self._pipeline.lanes
+        throttles = self._pipeline.throttles
         self._order = {case.id: position for position, case in enumerate(cases)}
         calling = loop.create_task(self._call(cases[:at_most]))
         storing = loop.create_task(self._keep_storing())
@@ -90,7 +90,7 @@ class Runner:
         elif calling.cancelled():
             ending = Ending("CANCELLED", "It was interrupted.")
         else:
-            reason = lanes.meter.stopped or f"The budget of {at_most:,} cases is spent."
+            reason = throttles.meter.stopped or f"The budget of {at_most:,} cases is spent."
             ending = Ending("PARTIAL", self._pipeline.secrets.message(reason))
         try:
             await asyncio.to_thread(self._store.finish, ending.state)
@@ -107,8 +107,8 @@ class Runner:
         return Ending("RUN_ERROR", self._pipeline.secrets.message(str(fault)))
 
     async def _call(self, cases: Sequence[CaseRecord]) -> None:
-        meter = self._pipeline.lanes.meter
-        await for_each(cases, self._pipeline.lanes, self._finish)
+        meter = self._pipeline.throttles.meter
+        await for_each(cases, self._pipeline.throttles, self._finish)
         meter.look_for_outage(cases_left=False)
         for finished in self._in_doubt:
             if not (meter.stopped and finished.in_doubt):

@@ -8,7 +8,7 @@ from typing import Any
 from secondread.app.errors import Refusal
 from secondread.app.files.records import CaseRecord
 from secondread.app.harness.callables import Functions
-from secondread.app.harness.calls import Lane
+from secondread.app.harness.calls import Throttle
 from secondread.app.harness.config import HttpSettings
 from secondread.app.harness.rag import open_rag
 from secondread.app.harness.setups import Setup
@@ -19,21 +19,21 @@ System = Callable[[CaseRecord], Awaitable[Any]]
 PLACEHOLDER = re.compile(r"\{\{\s*([^{}]*?)\s*\}\}")
 
 
-async def open_system(setup: Setup, lane: Lane, stack: AsyncExitStack) -> System:
+async def open_system(setup: Setup, throttle: Throttle, stack: AsyncExitStack) -> System:
     settings = setup.system
     if settings.http:
-        return await _open_http(setup, settings.http, lane, stack)
+        return await _open_http(setup, settings.http, throttle, stack)
     if settings.rag:
-        return (await open_rag(setup, lane, stack)).answer
+        return (await open_rag(setup, throttle, stack)).answer
     target = settings.callable
     assert target
-    functions = Functions(setup, {target: 1}, lane, settings.timeout_s)
+    functions = Functions(setup, {target: 1}, throttle, settings.timeout_s)
     await stack.enter_async_context(functions)
     return lambda case: functions.call(target, case.input)
 
 
 async def _open_http(
-    setup: Setup, settings: HttpSettings, lane: Lane, stack: AsyncExitStack
+    setup: Setup, settings: HttpSettings, throttle: Throttle, stack: AsyncExitStack
 ) -> System:
     # aiohttp is slow to import, and a run of a callable has no use for it.
     from secondread.app.harness.endpoints import Endpoint
@@ -50,9 +50,9 @@ async def _open_http(
     async def answer(case: CaseRecord) -> Any:
         body = _fill(settings.body, as_dict(case))
         if settings.output_path:
-            whole = await lane.call("the system", lambda: endpoint.post_for_json(body))
+            whole = await throttle.call("the system", lambda: endpoint.post_for_json(body))
             return pick(whole, settings.output_path, "The reply")
-        text = await lane.call("the system", lambda: endpoint.post_for_text(body))
+        text = await throttle.call("the system", lambda: endpoint.post_for_text(body))
         reply = as_json(text)
         # Plain text such as 3.10 must not come back as the number 3.1.
         return text if isinstance(reply, float) and as_text(reply) != text.strip() else reply

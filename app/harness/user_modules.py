@@ -44,8 +44,8 @@ def _imported_files(path: Path, source: bytes, roots: Sequence[Path]) -> Iterato
 
 
 def _files_along(module: str, roots: Sequence[Path]) -> Iterator[Path]:
-    for place in roots:
+    for folder in roots:
         for part in module.split("."):
-            yield place / f"{part}.py"
-            place = place / part
-            yield place / "__init__.py"
+            yield folder / f"{part}.py"
+            folder = folder / part
+            yield folder / "__init__.py"

@@ -1,3 +1,4 @@
+import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeVar
@@ -51,6 +52,17 @@ def put_row(session: Session, model: type[Base], **values: Any) -> None:
     session.execute(
         insert(model).values(values).on_conflict_do_update(index_elements=key, set_=values)
     )
+
+
+def put_row_aside(session: Session, model: type[Base], **values: Any) -> None:
+    """Store a row for other processes, and neither commit nor start the caller's transaction."""
+    driver = session.connection().connection.driver_connection
+    if isinstance(driver, sqlite3.Connection) and driver.in_transaction:
+        # SQLite has one writer, and it is the caller. The row is stored if the caller commits.
+        put_row(session, model, **values)
+        return
+    with Session(session.get_bind()) as own, own.begin():
+        put_row(own, model, **values)
 
 
 def tell_planner(session: Session, added: int, *models: type[Base]) -> None:

@@ -161,7 +161,10 @@ class Item(Base):
         partial_index("ix_items_free", "queue_id", "lane", "turn", where="free > 0"),
         partial_index(
             "ix_items_awaiting",
-            *("queue_id", "agreement", "id", "state"),
+            "queue_id",
+            "agreement",
+            "id",
+            "state",
             where="state IN ('split', 'disputed')",
         ),
         partial_index(

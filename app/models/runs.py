@@ -139,6 +139,11 @@ class Criterion(Base):
         return (self.scale[0], self.scale[1]) if self.scale else None
 
     @property
+    def question_type(self) -> str:
+        """What people are asked, so that their labels can be set beside these scores."""
+        return "score" if self.numeric else "verdict"
+
+    @property
     def judge_label(self) -> str:
         if self.deterministic:
             return "a deterministic check"

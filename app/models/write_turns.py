@@ -12,7 +12,10 @@ import threading
 from pathlib import Path
 from typing import Any
 
+from cachetools import LRUCache
+
 LOCK_WAIT_SECONDS = 60
+_CHANGES = (sqlite3.SQLITE_INSERT, sqlite3.SQLITE_UPDATE, sqlite3.SQLITE_DELETE)
 # By process, because a forked one must not inherit a lock that is held.
 _threads_turn: dict[tuple[int, Path], threading.Lock] = {}
 
@@ -21,11 +24,14 @@ class Cursor(sqlite3.Cursor):
     connection: "Connection"
 
     def execute(self, sql: str, parameters: Any = (), /) -> "Cursor":
-        self.connection.begin_before_write(sql)
+        if not self.connection.in_transaction and self.connection.writes(sql, parameters):
+            self.connection.begin_in_turn()
         return super().execute(sql, parameters)
 
     def executemany(self, sql: str, parameters: Any, /) -> "Cursor":
-        self.connection.begin_before_write(sql)
+        # The driver takes nothing but writes here.
+        if not self.connection.in_transaction:
+            self.connection.begin_in_turn()
         return super().executemany(sql, parameters)
 
 
@@ -35,13 +41,33 @@ class Connection(sqlite3.Connection):
         # The folder is locked, and never the file: closing that would drop SQLite's own locks.
         self._folder = Path(database).parent
         self._turn: tuple[threading.Lock, int] | None = None
+        self._known_writes: LRUCache[str, bool] = LRUCache(512)
 
     def cursor(self, factory: Any = Cursor) -> Any:
         return super().cursor(factory)
 
-    def begin_before_write(self, sql: str) -> None:
-        if self.in_transaction or not sql.startswith(("INSERT", "UPDATE", "DELETE")):
-            return
+    def writes(self, sql: str, parameters: Any) -> bool:
+        """Whether a statement changes rows, as SQLite reports while it compiles it."""
+        # Most statements are a SELECT, which cannot write. An EXPLAIN cannot be explained.
+        if sql.startswith(("SELECT", "EXPLAIN")):
+            return False
+        if sql not in self._known_writes:
+            changed_tables = []
+
+            def note(action: int, table: str | None, *_details: str | None) -> int:
+                if action in _CHANGES and table and not table.startswith("sqlite_"):
+                    changed_tables.append(table)
+                return sqlite3.SQLITE_OK
+
+            self.set_authorizer(note)
+            try:
+                sqlite3.Cursor(self).execute(f"EXPLAIN {sql}", parameters).close()
+            finally:
+                self.set_authorizer(None)
+            self._known_writes[sql] = bool(changed_tables)
+        return self._known_writes[sql]
+
+    def begin_in_turn(self) -> None:
         try:
             if self._turn is None:
                 self._wait_for_turn()

@@ -95,7 +95,7 @@ class Span(WithLabels):
             quote, start = _unquoted(quote)
         if not quote:
             raise ValueError(f"write “{line}” as a label, a colon and the words to mark")
-        start = _only_place(quote, text) if start is None else start
+        start = _only_start(quote, text) if start is None else start
         return Mark(start=start, end=start + len(quote), label=label.strip(), text=quote)
 
     def as_given(self, answer: Any, shown: Shown) -> list[str]:
@@ -170,15 +170,15 @@ def _unquoted(typed: str) -> tuple[str, int | None]:
     return typed, None
 
 
-def _only_place(quote: str, text: str) -> int:
+def _only_start(quote: str, text: str) -> int:
     for pattern in (rf"(?<!\w){re.escape(quote)}(?!\w)", re.escape(quote)):
-        places = [found.start() for found in re.finditer(pattern, text)]
-        if len(places) == 1:
-            return places[0]
-        if places:
-            where = ", ".join(map(str, places[:10])) + ", …" * (len(places) > 10)
+        starts = [found.start() for found in re.finditer(pattern, text)]
+        if len(starts) == 1:
+            return starts[0]
+        if starts:
+            where = ", ".join(map(str, starts[:10])) + (", …" if len(starts) > 10 else "")
             raise ValueError(
-                f"“{quote}” is in the text {len(places)} times, at {where}. "
-                f'Say which, as in: "{quote}" at {places[0]}'
+                f"“{quote}” is in the text {len(starts)} times, at {where}. "
+                f'Say which, as in: "{quote}" at {starts[0]}'
             )
     raise ValueError(f"“{quote}” is not in the text")

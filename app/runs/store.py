@@ -30,8 +30,20 @@ BATCH_BYTES = 2_000_000
 ABANDONED_AFTER = timedelta(hours=1)
 
 _CASE_COLUMNS = (
-    *("run_id", "position", "key", *HASH_COLUMNS, "answered", "error", "group", "conversation"),
-    *("fields", "input", "output", "expected", "context", "steps"),
+    "run_id",
+    "position",
+    "key",
+    *HASH_COLUMNS,
+    "answered",
+    "error",
+    "group",
+    "conversation",
+    "fields",
+    "input",
+    "output",
+    "expected",
+    "context",
+    "steps",
 )
 _SCORE_COLUMNS = ("criterion_id", "position", "value", "reason")
 

@@ -5,6 +5,7 @@ from importlib import import_module
 from flask import Flask
 from werkzeug.routing import IntegerConverter, Map
 
+from secondread.app.limits import LARGEST_INTEGER
 from secondread.app.web.accounts import attempts
 from secondread.app.web.shared import (
     access,
@@ -50,7 +51,7 @@ class RowId(IntegerConverter):
     """A number too large for the database is no row's id, and so not found."""
 
     def __init__(self, url_map: Map) -> None:
-        super().__init__(url_map, max=2**31 - 1)
+        super().__init__(url_map, max=LARGEST_INTEGER)
 
 
 def create_app(workspace: Workspace) -> Flask:

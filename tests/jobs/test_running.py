@@ -9,13 +9,13 @@ from secondread.app import clock
 from secondread.app.background import enqueue, retry_stuck
 from secondread.app.models import Job
 from secondread.jobs import database_worker, one_job, tasks
-from secondread.jobs.job_kinds import LANES
+from secondread.jobs.job_kinds import JOB_KINDS
 from secondread.jobs.upkeep import Upkeep, prune
 from tests.support.mail import folder_mail, run_jobs
 from tests.support.servers import wait_until
 from tests.support.team import text_of
 
-LANE = LANES["statistics"]
+KIND = JOB_KINDS["statistics"]
 
 
 def jobs_of(team):
@@ -57,7 +57,7 @@ def test_job_goes_when_its_transaction_is_rolled_back(team):
 def test_of_several_workers_handed_one_job_only_one_runs_it(team, slow):
     (job,) = jobs_of(team)
     with ThreadPoolExecutor(4) as pool:
-        workers = [pool.submit(one_job.run_job, team.workspace, LANE, job.id) for _ in range(4)]
+        workers = [pool.submit(one_job.run_job, team.workspace, KIND, job.id) for _ in range(4)]
         wait_until(lambda: sum(worker.done() for worker in workers) == 3)
         Upkeep(team.workspace).tend()
         assert jobs_of(team)[0].state == "running"

@@ -2,8 +2,14 @@
 
 import pytest
 
-from bench import carried_checks
-from bench.carried_checks import JUDGES, comparison, one_check, persistent_team, power
+from tests.support.simulations import carried_checks
+from tests.support.simulations.carried_checks import (
+    JUDGES,
+    comparison,
+    one_check,
+    persistent_team,
+    power,
+)
 
 TRIALS = 40
 # Five in 40 are that unlikely at 2.5%: once in 300 seeds.

@@ -6,7 +6,7 @@ from email import message_from_bytes, policy
 from aiosmtpd.controller import Controller
 
 from secondread.jobs.database_worker import run_due
-from secondread.jobs.job_kinds import LANES
+from secondread.jobs.job_kinds import JOB_KINDS
 from tests.support.servers import free_port
 
 
@@ -15,8 +15,8 @@ def parse(content):
 
 
 def run_jobs(workspace):
-    for lane in LANES.values():
-        run_due(workspace, lane)
+    for kind in JOB_KINDS.values():
+        run_due(workspace, kind)
 
 
 def folder_mail(workspace):

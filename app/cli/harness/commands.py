@@ -9,7 +9,7 @@ import click
 
 from secondread.app.cli.harness.execution import execute
 from secondread.app.cli.harness.progress import show_line
-from secondread.app.cli.harness.stores import open_place, read_run
+from secondread.app.cli.harness.stores import open_store, read_run
 from secondread.app.cli.options import group_option, project_option, server_option, token_option
 from secondread.app.cli.output import say
 from secondread.app.errors import Refusal
@@ -98,13 +98,13 @@ def run(
     policy = setup.locate("release.yaml")
     if gated := policy.exists():
         _check_policy(policy, setup)
-    with open_place(project, server, token) as place:
+    with open_store(project, server, token) as store:
         if retried:
             plan.source = f"retried from {retried}"
-            earlier = read_run(place, retried)
+            earlier = read_run(store, retried)
             plan.group = group or earlier.run.group_option
             _keep_results(cases, earlier.cases)
-        facts = execute(place, setup, plan, cases, setup.config.evaluators)
+        facts = execute(store, setup, plan, cases, setup.config.evaluators)
     if facts is None:
         return 5
     if _has_gaps(facts):
@@ -154,7 +154,7 @@ def _check_policy(path: Path, setup: Setup) -> None:
         else:
             problem = f"metric: no evaluator in {setup.path} scores '{rule.metric}'"
         if problem and not policy.human_metric(rule):
-            problems.append(f"{policy.place_of(rule)}: {problem}")
+            problems.append(f"{policy.location_of(rule)}: {problem}")
     if problems:
         raise Refusal(f"{path} cannot be used.", problems)
 
@@ -192,8 +192,8 @@ def judge(
     if not evaluators:
         raise Refusal(f"{config} has no judge. Add a rubric_judge, or pick a check by --criterion.")
     scored_anew = {name_key(each.criterion) for each in evaluators}
-    with open_place(project, server, token) as place:
-        answers = read_run(place, source)
+    with open_store(project, server, token) as store:
+        answers = read_run(store, source)
         facts = answers.run
         cases = answers.cases
         if facts.state != "COMPLETE":
@@ -213,7 +213,7 @@ def judge(
             digests={"the run that is judged": facts.name},
             criteria=[criterion.planned() for criterion in kept.values()],
         )
-        judged = execute(place, setup, plan, cases, evaluators)
+        judged = execute(store, setup, plan, cases, evaluators)
     if judged is None:
         return 5
     if not any(one.scored_count for one in judged.criteria if one.name not in kept):

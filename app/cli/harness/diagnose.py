@@ -7,7 +7,7 @@ import click
 from secondread.app.cli.harness.commands import config_option
 from secondread.app.cli.harness.execution import evaluator_part
 from secondread.app.cli.harness.progress import live_progress, show_line
-from secondread.app.cli.harness.stores import Place, open_place, read_run
+from secondread.app.cli.harness.stores import RunStore, open_store, read_run
 from secondread.app.cli.options import json_option, project_option, server_option, token_option
 from secondread.app.cli.output import say, say_json
 from secondread.app.errors import Outage, Refusal
@@ -52,8 +52,8 @@ def diagnose(
     if top_k and intervention != "top-k":
         raise Refusal("--top-k is only for --intervention top-k.")
     setup = read_setup(config, show_line)
-    with open_place(project, server, token) as place:
-        report = diagnose_run(place, setup, run, criterion, Change(intervention, top_k, reranker))
+    with open_store(project, server, token) as store:
+        report = diagnose_run(store, setup, run, criterion, Change(intervention, top_k, reranker))
     if as_json:
         factors = [group.model_dump() for group in report.factors]
         say_json({"run": run, **report.model_dump(), "factors": factors})
@@ -61,11 +61,11 @@ def diagnose(
         _print(report)
 
 
-def diagnose_run(place: Place, setup: Setup, run: str, criterion: str, change: Change) -> Report:
+def diagnose_run(store: RunStore, setup: Setup, run: str, criterion: str, change: Change) -> Report:
     """The report is stored with the run, unless no case failed."""
     described = change.describe(setup.rag)
     evaluator = setup.evaluator(criterion)
-    failed = read_run(place, run, criterion)
+    failed = read_run(store, run, criterion)
     facts = failed.run
     scored = next(each for each in facts.criteria if each.name == criterion)
     if facts.state != "COMPLETE":
@@ -83,13 +83,13 @@ def diagnose_run(place: Place, setup: Setup, run: str, criterion: str, change: C
     if not facts.digests.get(SYSTEM):
         report.assumptions.append("The configured system is the one that gave these answers.")
     if failed.cases:
-        asyncio.run(_examine(place, setup, failed, change, report))
-        place.add_diagnosis(run, report)
+        asyncio.run(_examine(store, setup, failed, change, report))
+        store.add_diagnosis(run, report)
     return report
 
 
 async def _examine(
-    place: Place, setup: Setup, failed: Answers, change: Change, report: Report
+    store: RunStore, setup: Setup, failed: Answers, change: Change, report: Report
 ) -> None:
     gold = named_gold(failed.cases)
     if change.intervention == "gold-context":
@@ -107,7 +107,7 @@ async def _examine(
                 f"The control must be the run unchanged, and {setup.path} has changed"
                 f" {' and '.join(changed)} since run '{failed.run.name}'."
             )
-        place.charge_reruns(failed.run.name, 2 * len(gold))
+        store.charge_reruns(failed.run.name, 2 * len(gold))
         with live_progress(len(failed.cases), 0, str) as advance:
             report.findings = await diagnostician.examine(failed.cases, gold, advance)
     rerun = [finding for finding in report.findings if finding.case_id in gold]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from secondread.app.cli.harness.progress import live_progress
-from secondread.app.cli.harness.stores import Place
+from secondread.app.cli.harness.stores import RunStore
 from secondread.app.cli.output import say, warn
 from secondread.app.config import Config
 from secondread.app.files.records import CaseRecord
@@ -28,7 +28,7 @@ COMMONEST_CAUSES = 3
 class Execution:
     """The runner's store, and the tally of this go."""
 
-    place: Place
+    store: RunStore
     begun: Begun
     stored: int
     causes: Counter[str] = field(default_factory=Counter)
@@ -36,11 +36,11 @@ class Execution:
     facts: RunFacts | None = None
 
     def append(self, cases: Sequence[CaseRecord]) -> None:
-        self.place.append(self.begun.execution, self.stored, cases)
+        self.store.append(self.begun.execution, self.stored, cases)
         self.stored += len(cases)
 
     def finish(self, state: EndState) -> None:
-        self.facts = self.place.finish(self.begun.execution, state)
+        self.facts = self.store.finish(self.begun.execution, state)
 
     def tally(self, case: CaseRecord) -> None:
         if case.error is not None:
@@ -52,7 +52,7 @@ class Execution:
 
 
 def execute(
-    place: Place,
+    store: RunStore,
     setup: Setup,
     plan: Plan,
     cases: Sequence[CaseRecord],
@@ -62,7 +62,7 @@ def execute(
 
     The plan gains the evaluators, the user's modules and the budget here.
     """
-    execution, ending = asyncio.run(_execute(place, setup, plan, cases, evaluators))
+    execution, ending = asyncio.run(_execute(store, setup, plan, cases, evaluators))
     stored = f"{execution.stored:,} of {counted(plan.cases, 'case')} stored"
     say(
         f"Run {execution.begun.run} is {ending.state}: {stored}. {ending.reason}".strip(), bold=True
@@ -89,7 +89,7 @@ def evaluator_part(criterion: str) -> str:
 
 
 async def _execute(
-    place: Place,
+    store: RunStore,
     setup: Setup,
     plan: Plan,
     cases: Sequence[CaseRecord],
@@ -102,15 +102,15 @@ async def _execute(
         plan.modules = setup.modules
         plan.at_most = setup.config.budget.cases or plan.cases
         plan.process = this_process()
-        begun = place.begin(plan)
+        begun = store.begin(plan)
         _point_out_undeclared(evaluators)
-        execution = Execution(place, begun, len(begun.stored_cases))
+        execution = Execution(store, begun, len(begun.stored_cases))
         waiting = {case.id: case for case in cases}
         for case_id in begun.stored_cases:
             del waiting[case_id]
 
         def detail() -> str:
-            retries = counted(pipeline.lanes.meter.retries, "retry", "retries")
+            retries = counted(pipeline.throttles.meter.retries, "retry", "retries")
             return f"({counted(execution.errors, 'error')}, {retries})"
 
         journal = Journal(Config.from_environment().home / "journals" / begun.run_uid, waiting)

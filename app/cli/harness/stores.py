@@ -20,7 +20,7 @@ from secondread.app.runs.stored_cases import Answers, RunFacts
 REQUEST_BYTES = 10_000_000
 
 
-class Place(Protocol):
+class RunStore(Protocol):
     def begin(self, plan: Plan) -> Begun: ...
     def append(self, execution: int, first: int, cases: Sequence[CaseRecord]) -> None: ...
     def finish(self, execution: int, state: str) -> RunFacts: ...
@@ -29,7 +29,7 @@ class Place(Protocol):
     def add_diagnosis(self, run: str, report: Report) -> None: ...
 
 
-class LocalPlace:
+class LocalRunStore:
     def __init__(self, session: Session, project: str) -> None:
         self._session = session
         self._project = find_project(session, project)
@@ -70,7 +70,7 @@ class LocalPlace:
             raise
 
 
-class RemotePlace:
+class RemoteRunStore:
     def __init__(self, server: str, token: str | None, project: str) -> None:
         # aiohttp is slow to import, and a local run has no use for it.
         from secondread.app.cli.remote import Remote
@@ -113,17 +113,17 @@ class RemotePlace:
 
 
 @contextmanager
-def open_place(project: str, server: str | None, token: str | None) -> Iterator[Place]:
+def open_store(project: str, server: str | None, token: str | None) -> Iterator[RunStore]:
     if server:
-        yield RemotePlace(server, token, project)
+        yield RemoteRunStore(server, token, project)
     else:
         with local_session() as session:
-            yield LocalPlace(session, project)
+            yield LocalRunStore(session, project)
 
 
-def read_run(place: Place, run: str, failed_on: str | None = None) -> Answers:
-    whole = page = place.answers(run, 0, failed_on)
+def read_run(store: RunStore, run: str, failed_on: str | None = None) -> Answers:
+    whole = page = store.answers(run, 0, failed_on)
     while page.following is not None:
-        page = place.answers(run, page.following, failed_on)
+        page = store.answers(run, page.following, failed_on)
         whole.cases += page.cases
     return whole

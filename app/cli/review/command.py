@@ -83,7 +83,8 @@ def _label(session: Session, request: Request, queue: Queue, name: str) -> bool:
     except (Quit, KeyboardInterrupt) as stop:
         left = len(local_samples.items_to_label(session, queue, reviewer, second_opinion=again))
         say(f"\nYour labels are saved, with {counted(left, 'case')} to go. To go on:")
-        say(f"  {request.command(*['--second-opinion'] * again, '--by', name)}")
+        flags = ["--second-opinion"] if again else []
+        say(f"  {request.command(*flags, '--by', name)}")
         if isinstance(stop, KeyboardInterrupt):
             raise
         return False

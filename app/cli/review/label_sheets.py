@@ -22,6 +22,7 @@ from secondread.app.cli.review.request import Request, sample_options, subject_o
 from secondread.app.cli.review.samples import local_sample
 from secondread.app.errors import Refusal
 from secondread.app.files.sources import opened
+from secondread.app.limits import LARGEST_INTEGER
 from secondread.app.models import Queue
 from secondread.app.names import clean_name
 from secondread.app.queues.settings import settings_of
@@ -73,7 +74,7 @@ def export(output: Path, by: str | None, **options: Any) -> None:
     "--queue",
     "queue_id",
     metavar="ID",
-    type=click.IntRange(1, 2**31 - 1),
+    type=click.IntRange(1, LARGEST_INTEGER),
     help="The local sample, for a file that has lost its row_id column.",
 )
 @encoding_option
@@ -112,4 +113,6 @@ def _review_command(queue: Queue) -> str:
         words += ["--question", queue.question_type or ""]
     if queue.project.name != DEFAULT_PROJECT:
         words += ["--project", queue.project.name]
-    return shlex.join(words + ["--flagged"] * (not queue.is_measurement))
+    if not queue.is_measurement:
+        words.append("--flagged")
+    return shlex.join(words)

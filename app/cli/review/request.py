@@ -54,7 +54,7 @@ class Request:
             "--project": None if self.project == "default" else self.project,
         }
         given = [word for option, value in options.items() if value for word in (option, value)]
-        flags = ["--flagged"] * self.flagged
+        flags = ["--flagged"] if self.flagged else []
         return shlex.join(["secondread", "review", self.run, *given, *flags, *words])
 
 

@@ -30,7 +30,7 @@ def checked_judge(subject: Subject) -> Criterion | None:
     scored = subject.suite.run.criterion(subject.suite.criterion)
     if scored is None or scored.deterministic or scored.bounds is None:
         return None
-    return scored if subject.question == ("score" if scored.numeric else "verdict") else None
+    return scored if subject.question == scored.question_type else None
 
 
 def earlier_samples(session: Session, subject: Subject) -> list[Queue]:

@@ -68,7 +68,7 @@ def _checks(
         for use in uses:
             if use.bounds == bounds and use.run.status == RunState.COMPLETE:
                 scored[use.run.digest].append((use.run, uses[0].run.created_at))
-    question = "score" if criteria[0].numeric else "verdict"
+    question = criteria[0].question_type
     checks = []
     samples = _samples(session, project, name, question, with_local)
     samples = [(sample, number) for sample, number in samples if sample.queue.run.digest in scored]

@@ -242,7 +242,7 @@ def same_judge(session: Session, criterion: Criterion) -> list[Criterion]:
 def judge_facts(session: Session, criterion: Criterion) -> JudgeFacts:
     suite = Suite(criterion.run, None, criterion.name)
     sizes = [band.size for band in judge_bands(suite, independent_counts(session, suite))]
-    return JudgeFacts(criterion.run.name, "score" if criterion.numeric else "verdict", sizes)
+    return JudgeFacts(criterion.run.name, criterion.question_type, sizes)
 
 
 def pace(session: Session, project_id: int, question: str) -> float | None:

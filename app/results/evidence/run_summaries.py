@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from secondread.app.memory import remembered
 from secondread.app.models import StoredStatistic
-from secondread.app.models.bulk import put_row
+from secondread.app.models.bulk import put_row_aside
 from secondread.app.results.stored import stored_name
 from secondread.app.runs.suite import Suite
 
@@ -24,7 +24,7 @@ def is_heavy(suite: Suite) -> bool:
 def of_finished_runs(
     session: Session, what: str, suites: Sequence[Suite], compute: Callable[[], Any]
 ) -> Any:
-    """`compute` gives JSON. A heavy result is kept for every process, which commits."""
+    """Compute some JSON once. A heavy result is also stored, for every process."""
     name = pass_name(what, suites)
 
     def stored_or_computed() -> Any:
@@ -33,8 +33,7 @@ def of_finished_runs(
         if stored := session.get(StoredStatistic, name):
             return stored.result
         result = compute()
-        put_row(session, StoredStatistic, name=name, version="", result=result)
-        session.commit()
+        put_row_aside(session, StoredStatistic, name=name, version="", result=result)
         return result
 
     return remembered(name, stored_or_computed)

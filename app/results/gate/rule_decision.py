@@ -163,8 +163,17 @@ def _read(rule: Rule, facts: RuleFacts, look: Look, read_from: str) -> RuleResul
             f"which {verb} {demand(bar, facts.unit)}."
         )
     return RuleResult(
-        *(rule.id, rule.metric, facts.criterion, bar, facts.bounds, facts.unit),
-        *(decision, reason, sentence, read_from, look),
+        id=rule.id,
+        metric=rule.metric,
+        criterion=facts.criterion,
+        bar=bar,
+        bounds=facts.bounds,
+        unit=facts.unit,
+        decision=decision,
+        reason=reason,
+        sentence=sentence,
+        read_from=read_from,
+        look=look,
     )
 
 

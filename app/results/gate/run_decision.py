@@ -41,12 +41,21 @@ def gate(
 ) -> GateResult:
     policy = policy_text.parse(purpose_of(baseline))
     suite = Suite(run, baseline)
-    names = (run.name, baseline.name if baseline else None)
+    baseline_name = baseline.name if baseline else None
     if one := suite.unfinished:
         sentence = f"Run “{one.name}” is {one.state}, not complete, so no rule was evaluated."
-        return GateResult(*names, one.state, "none", None, EXIT_INCOMPLETE, sentence, [])
+        return GateResult(
+            run=run.name,
+            baseline=baseline_name,
+            run_status=one.state,
+            evidence="none",
+            decision=None,
+            exit_code=EXIT_INCOMPLETE,
+            sentence=sentence,
+            rules=[],
+        )
     facts = gather_all(session, policy, policy_text.source, suite, with_local=with_local)
-    result = decide(policy, facts, *names)
+    result = decide(policy, facts, run.name, baseline_name)
     # A judge's check on another run moves these figures too, as its labels arrive.
     checks = (session.get_one(Queue, r.check_queue_id) for r in result.rules if r.check_queue_id)
     if blindfold and (
@@ -68,7 +77,7 @@ def gather_all(
         try:
             gathered.append((rule, gather(session, policy, rule, suite, with_local=with_local)))
         except Refusal as refusal:
-            problems.append(f"{policy.place_of(rule)}: {refusal.message}")
+            problems.append(f"{policy.location_of(rule)}: {refusal.message}")
     if problems:
         raise Refusal(f"{source} cannot be used on run '{suite.run.name}'.", problems)
     return gathered

@@ -117,7 +117,7 @@ class Policy(Settings):
     def blocks(self, decision: Decision) -> bool:
         return decision.value in self.block_on
 
-    def place_of(self, rule: Rule) -> str:
+    def location_of(self, rule: Rule) -> str:
         return f"rules[{self.rules.index(rule)}] ({rule.id})"
 
 
@@ -141,7 +141,7 @@ def _problems(policy: Policy, purpose: Purpose) -> list[str]:
         problems.append(f"rules: none has {wanted} needs")
     for rule in policy.rules:
         if (metric := policy.human_metric(rule)) and (problem := _mismatch(rule, metric)):
-            problems.append(f"{policy.place_of(rule)}: {problem}")
+            problems.append(f"{policy.location_of(rule)}: {problem}")
     return problems
 
 

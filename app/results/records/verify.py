@@ -73,7 +73,7 @@ def verify(content: Any, source: str) -> Verification:
         record, is_current=not is_old and record.secondread == version("secondread")
     )
     changed = digest_of(content) != record.digest
-    found.check("The digest", ["the record has changed since it was written"] * changed)
+    found.check("The digest", ["the record has changed since it was written"] if changed else [])
     for sample in record.samples:
         name = f"“{sample.name}” (queue {sample.queue})"
         if sample.seed is not None and sample.groups:

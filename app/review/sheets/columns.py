@@ -43,7 +43,8 @@ def how_to_answer(question: Question) -> str:
     if isinstance(question, Score):
         ends = zip(question.scale, (question.min_label, question.max_label), strict=True)
         low, high = (f"{point:g} ({label})" if label else f"{point:g}" for point, label in ends)
-        return f"a {'whole ' * (question.step == 1)}number from {low} to {high}, or can't tell"
+        number = "whole number" if question.step == 1 else "number"
+        return f"a {number} from {low} to {high}, or can't tell"
     if isinstance(question, MultiChoice):
         names = "; ".join(option.label for option in question.options)
         return f"any of these with ; between them, or none, or can't tell: {names}"

@@ -21,7 +21,7 @@ from secondread.app.questions import Shown
 from secondread.app.queues.settings import QueueSettings, settings_of
 from secondread.app.review.sheets.columns import CANT_TELL, is_unanswered, read_answers
 from secondread.app.review.sheets.revisions import AlreadyStored, describe_stored, stored_labels
-from secondread.app.review.sheets.row_ids import ANYONE, place_of, row_id
+from secondread.app.review.sheets.row_ids import ANYONE, row_id, target_of
 from secondread.app.review.sheets.row_lookup import DrawnCases
 from secondread.app.wording import counted, examples
 
@@ -90,8 +90,8 @@ def read_sheet(table: Table, settings: QueueSettings | None = None) -> Sheet:
     for row in table.rows:
         values = tuple(row[column] for column in value_columns)
         own_id = row["row_id"].lower()
-        if place := place_of(own_id):
-            queue_ids.add(place.queue_id)
+        if target := target_of(own_id):
+            queue_ids.add(target.queue_id)
         if not is_unanswered(questions, values):
             who = (row["case_id"], row["annotator"], own_id)
             filled.append(SheetRow(row.number, *who, values, row["note"]))
@@ -260,21 +260,21 @@ class _RowReader:
     def _item_id(self, row: SheetRow, reviewer: Reviewer | None) -> int:
         if not row.row_id and not self.settings.paired:
             return self.cases.find(row.case_id)
-        place = place_of(row.row_id)
-        if place is None:
+        target = target_of(row.row_id)
+        if target is None:
             raise ValueError(f"{quoted(row.row_id)} is not the row_id that the row was given")
-        if place.queue_id != self.queue.id or place.item_id not in self.cases.keys:
+        if target.queue_id != self.queue.id or target.item_id not in self.cases.keys:
             raise ValueError("its row_id is from another queue's sheet")
-        self.cases.confirm(row.case_id, place.item_id)
+        self.cases.confirm(row.case_id, target.item_id)
         if reviewer and not any(
-            row.row_id == row_id(self.queue, owner, place.item_id)
+            row.row_id == row_id(self.queue, owner, target.item_id)
             for owner in (reviewer.id, ANYONE)
         ):
             raise ValueError(
                 f"its row_id was not given out for {quoted(reviewer.name)} on case "
                 f"{quoted(row.case_id)}. Each annotator fills in the rows with their own name"
             )
-        return place.item_id
+        return target.item_id
 
 
 def signed(sheet: Sheet, name: str | None) -> None:

@@ -20,7 +20,9 @@ from secondread.app.models import Item, Label, Queue
 from secondread.app.queues.lock import lock_queue
 
 
-class Place(NamedTuple):
+class Demand(NamedTuple):
+    """How many labels an item needs in all, and how many of them it still wants."""
+
     item_id: int
     round: int
     required: int
@@ -52,55 +54,55 @@ def rows_due(session: Session, queue: Queue) -> dict[int, list[int]]:
     """By item id, the reviewers from whom a label is still due."""
     items = select(Item.id, Item.round, Item.required_annotations, Item.wanted)
     found = session.connection().execute(items.filter_by(queue_id=queue.id).order_by(Item.id))
-    places = list(map(Place._make, found))
+    demands = list(map(Demand._make, found))
     given = select(Label.item_id, Label.reviewer_id).filter_by(queue_id=queue.id, standing=True)
     done = {(item_id, reviewer) for item_id, reviewer in session.connection().execute(given)}
     active = [reviewer for reviewer in queue.reviewers if reviewer.active]
-    quotas = {one.id: len(places) if one.quota is None else one.quota for one in active}
+    quotas = {one.id: len(demands) if one.quota is None else one.quota for one in active}
     room = {one.id: quotas[one.id] - one.labelled for one in active}
     due: dict[int, list[int]] = defaultdict(list)
 
-    def give(place: Place, reviewers: Sequence[int]) -> None:
-        own = due[place.item_id]
+    def give(demand: Demand, reviewers: Sequence[int]) -> None:
+        own = due[demand.item_id]
         for reviewer in reviewers:
-            is_new = reviewer not in own and (place.item_id, reviewer) not in done
-            if is_new and room[reviewer] > 0 and len(own) < place.wanted:
+            is_new = reviewer not in own and (demand.item_id, reviewer) not in done
+            if is_new and room[reviewer] > 0 and len(own) < demand.wanted:
                 own.append(reviewer)
                 room[reviewer] -= 1
 
-    by_id = {place.item_id: place for place in places}
+    by_id = {demand.item_id: demand for demand in demands}
     for one in active:
         for item_id in one.given_out or ():
             give(by_id[item_id], [one.id])
     out = {item_id: list(reviewers) for item_id, reviewers in due.items()}
     room_beyond = {reviewer: max(0, left) for reviewer, left in room.items()}
-    for place, reviewers in zip(places, deal(places, quotas, queue.seed), strict=True):
-        give(place, reviewers)
+    for demand, reviewers in zip(demands, deal(demands, quotas, queue.seed), strict=True):
+        give(demand, reviewers)
     # A can't tell or a boost makes a place that was dealt to nobody.
-    for place in places:
-        if len(due[place.item_id]) < place.wanted:
-            ranks = {opaque_id(queue, "deal", one, place.item_id): one for one in quotas}
-            give(place, [ranks[rank] for rank in sorted(ranks)])
+    for demand in demands:
+        if len(due[demand.item_id]) < demand.wanted:
+            ranks = {opaque_id(queue, "deal", one, demand.item_id): one for one in quotas}
+            give(demand, [ranks[rank] for rank in sorted(ranks)])
     if min(room.values(), default=1) <= 0 and sum(map(len, due.values())) < queue.wanted:
-        matched = _match(places, done, out, room_beyond)
+        matched = _match(demands, done, out, room_beyond)
         if sum(map(len, matched.values())) > sum(map(len, due.values())):
             due = matched
     return {item_id: sorted(reviewers) for item_id, reviewers in due.items() if reviewers}
 
 
 def _match(
-    places: Sequence[Place],
+    demands: Sequence[Demand],
     done: set[tuple[int, int]],
     out: dict[int, list[int]],
     rooms: dict[int, int],
 ) -> dict[int, list[int]]:
     """The rows that are `out`, and as many more as any deal could add, however unevenly."""
-    due = {place.item_id: list(out.get(place.item_id, ())) for place in places}
+    due = {demand.item_id: list(out.get(demand.item_id, ())) for demand in demands}
     alike: defaultdict[tuple[int, frozenset[int]], list[int]] = defaultdict(list)
-    for place in places:
-        own = due[place.item_id]
-        taken = frozenset(one for one in rooms if one in own or (place.item_id, one) in done)
-        alike[place.wanted - len(own), taken].append(place.item_id)
+    for demand in demands:
+        own = due[demand.item_id]
+        taken = frozenset(one for one in rooms if one in own or (demand.item_id, one) in done)
+        alike[demand.wanted - len(own), taken].append(demand.item_id)
     needs = [Need(len(items), labels, taken) for (labels, taken), items in alike.items()]
     matching = Matching(needs, rooms)
     in_turn = [cycle(items) for items in alike.values()]
@@ -111,11 +113,11 @@ def _match(
     return due
 
 
-def deal(places: Sequence[Place], quotas: dict[int, int], seed: str) -> Iterator[list[int]]:
+def deal(demands: Sequence[Demand], quotas: dict[int, int], seed: str) -> Iterator[list[int]]:
     """Each case's reviewers. Rounds are dealt one by one, so a later one moves no earlier row."""
     left = dict(quotas)
     chance = random.Random(seed).random
-    for _, of_round in groupby(places, lambda place: place.round):
+    for _, of_round in groupby(demands, lambda demand: demand.round):
         cases = list(of_round)
         caps = {reviewer: min(quota, len(cases)) for reviewer, quota in left.items()}
         shares = _even_shares(sum(case.required for case in cases), caps)

@@ -12,7 +12,7 @@ ANYONE = 0
 _ROW_ID = re.compile(r"q([0-9]{1,9})-([0-9]{1,10})-[0-9a-f]{10}")
 
 
-class RowPlace(NamedTuple):
+class RowTarget(NamedTuple):
     queue_id: int
     item_id: int
 
@@ -22,6 +22,6 @@ def row_id(queue: Queue, reviewer_id: int, item_id: int) -> str:
     return f"q{queue.id}-{item_id}-{opaque_id(queue, 'row', reviewer_id, item_id)[:5].hex()}"
 
 
-def place_of(text: str) -> RowPlace | None:
+def target_of(text: str) -> RowTarget | None:
     found = _ROW_ID.fullmatch(text)
-    return RowPlace(int(found[1]), int(found[2])) if found else None
+    return RowTarget(int(found[1]), int(found[2])) if found else None

@@ -36,7 +36,7 @@ def page() -> ResponseReturnValue:
     earlier = report.get("earlier") if report else None
     return render_template(
         "agreement/_report.html" if from_htmx() else "agreement/page.html",
-        queues=[queue] * (queue is not None and queue not in queues) + list(queues),
+        queues=queues if queue is None or queue in queues else [queue, *queues],
         queue=queue,
         report=report,
         earlier=earlier,

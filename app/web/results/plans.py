@@ -48,7 +48,7 @@ def _advice(project: str) -> dict[str, object]:
     rules = plan_queue(db(), suite, question, guided=guided, labels_per_case=per_case)
     check = None
     scored = run.criterion(criterion)
-    if scored and question == ("score" if scored.numeric else "verdict"):
+    if scored and question == scored.question_type:
         check = plan_judge_check(db(), run, criterion, guided=guided, labels_per_case=per_case)
     return {"rules": rules, "check": check, "purpose": purpose_of(suite.baseline), "suite": suite}
 

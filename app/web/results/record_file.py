@@ -74,7 +74,7 @@ def verify_text(text: str, source: str) -> Verification:
         )
     elif not found.problems:
         same = _words(before + after) == _words(_page(found.record, ""))
-        found.check("The page", ["it does not show what its JSON holds"] * (not same))
+        found.check("The page", [] if same else ["it does not show what its JSON holds"])
     return found
 
 

@@ -13,6 +13,7 @@ from secondread.app.errors import Conflict, Forbidden, NotFound, Refusal
 from secondread.app.labels import availability, record, resends
 from secondread.app.labels.assignment import claim_next
 from secondread.app.labels.case_view import shown_to, view_case
+from secondread.app.limits import LARGEST_INTEGER
 from secondread.app.models import Item, Label, Queue, QueueStatus, Reviewer
 from secondread.app.projects import all_projects
 from secondread.app.questions import Shown
@@ -114,7 +115,7 @@ def history(queue_id: int) -> ResponseReturnValue:
     reviewer = assigned_reviewer()
     own = select(Label).where(Label.reviewer_id == reviewer.id, Label.standing)
     if before := request.args.get("before", type=int):
-        own = own.where(Label.id < min(before, 2**31 - 1))
+        own = own.where(Label.id < min(before, LARGEST_INTEGER))
     newest = own.options(joinedload(Label.item)).order_by(Label.id.desc()).limit(HISTORY_PAGE)
     labels = db().scalars(newest).all()
     settings = settings_of(reviewer.queue)
@@ -154,7 +155,7 @@ def _form_reviewer() -> Reviewer:
 def _submitted_entry(reviewer: Reviewer) -> record.Entry:
     queue = reviewer.queue
     item_id = request.form.get("item", 0, type=int)
-    if not 0 < item_id < 2**31:
+    if not 0 < item_id <= LARGEST_INTEGER:
         raise NotFound("This queue did not draw that case.")
     answers = submitted_answers(settings_of(queue), shown_to(db(), queue, item_id, reviewer.id))
     note = request.form.get("note", "")
@@ -193,7 +194,9 @@ def _label_again(reviewer: Reviewer, refusal: Refusal) -> ResponseReturnValue:
     """The case with what was typed, and beside it any label of theirs that is in the way."""
     db().rollback()
     item_id = request.form.get("item", 0, type=int)
-    first = resends.standing_label(db(), reviewer, item_id) if 0 < item_id < 2**31 else None
+    first = (
+        resends.standing_label(db(), reviewer, item_id) if 0 < item_id <= LARGEST_INTEGER else None
+    )
     if first is None and item_id != reviewer.held_item_id:
         raise refusal
     item = find_item(db(), reviewer.queue, item_id)

@@ -11,10 +11,10 @@ from sqlalchemy import Select
 from werkzeug.datastructures import ImmutableMultiDict
 
 from secondread.app.errors import Refusal
+from secondread.app.limits import LARGEST_INTEGER
 from secondread.app.web.shared.context import db
 
 Row = TypeVar("Row")
-LARGEST = 2**31 - 1
 
 
 def text_of(name: str) -> str:
@@ -32,7 +32,7 @@ def whole_number(name: str) -> int | None:
     text = request.values.get(name, "").strip()
     if not text:
         return None
-    if not (text.isdecimal() and len(text) < 11 and int(text) <= LARGEST):
+    if not (text.isdecimal() and len(text) < 11 and int(text) <= LARGEST_INTEGER):
         raise Refusal(f"{name.replace('_', ' ').capitalize()}: '{text}' is not a whole number.")
     return int(text)
 

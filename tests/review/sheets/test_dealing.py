@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from secondread.app.errors import Refusal
 from secondread.app.queues.coverage import check_capacity
-from secondread.app.review.sheets.row_assignment import Place, deal
+from secondread.app.review.sheets.row_assignment import Demand, deal
 from tests.support.sheets import filled
 
 NAMES = ["ann", "bob", "cy", "di"]
@@ -20,8 +20,8 @@ def test_any_quotas_that_a_queue_accepts_are_dealt_in_full_and_evenly(due, quota
         check_capacity(Counter(due), quotas)
     except Refusal:
         assume(False)
-    places = [Place(index, 1, count, count) for index, count in enumerate(due)]
-    dealt = list(deal(places, dict(enumerate(quotas)), "seed"))
+    demands = [Demand(index, 1, count, count) for index, count in enumerate(due)]
+    dealt = list(deal(demands, dict(enumerate(quotas)), "seed"))
     assert [len(set(reviewers)) for reviewers in dealt] == due
     loads = Counter(reviewer for reviewers in dealt for reviewer in reviewers)
     for reviewer, quota in enumerate(quotas):

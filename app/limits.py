@@ -1,0 +1,4 @@
+"""Limits that pages, the API and commands share."""
+
+# Ids and counts are 32-bit columns, and PostgreSQL fails on a larger number even in a comparison.
+LARGEST_INTEGER = 2**31 - 1
