@@ -1,13 +1,15 @@
 """Growing a measurement sample: n, 2n, 4n and so on, each read at its own confidence."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import Conflict, Refusal
 from secondread.app.labels.stranded_samples import deactivated_reviewers, stranding_of
-from secondread.app.models import Account, Queue, Sample, Source
+from secondread.app.models import Account, Item, Queue, Sample, Source
 from secondread.app.queues.coverage import check_capacity
 from secondread.app.queues.group_picks import picked_cases
 from secondread.app.queues.history import log_event
@@ -113,7 +115,12 @@ def _check_quotas(session: Session, queue: Queue, added: int) -> None:
     gone = deactivated_reviewers(session, queue)
     able = [one for one in queue.reviewers if one not in gone]
     left = [None if one.quota is None else one.quota - one.labelled for one in able]
-    check_capacity({settings_of(queue).due: added}, left)
+    cases_by_due = Counter({settings_of(queue).due: added})
+    # The same quotas have to pay for what is still due from earlier rounds.
+    still_due = select(Item.wanted, func.count()).where(Item.queue_id == queue.id, Item.wanted > 0)
+    for wanted, cases in session.execute(still_due.group_by(Item.wanted)):
+        cases_by_due[min(wanted, len(able))] += cases
+    check_capacity(cases_by_due, left)
 
 
 def _check_round(queue: Queue, round_number: int) -> None:

@@ -273,3 +273,11 @@ def test_the_chart_of_a_comparison_reads_a_queue_that_had_the_runs_the_other_way
     query = f"baseline=v0&rule=better&queue={queue.id}"
     chart = visit("olive").get(f"/projects/default/runs/v1/convergence?{query}")
     assert "Round 1: +0.663 to +1.000 at 95%" in chart.text
+
+
+def test_quotas_must_cover_a_new_round_and_what_is_still_due(team, cli):
+    team.run(size=200)
+    team.queue(sample=10, per_annotator_quota={"default": 25})
+    assert cli("queue", "extend", 1).code == 0
+    refused = cli("queue", "extend", 1)
+    assert refused.code == 2 and "40 cases are due 40 labels" in refused.err
