@@ -23,6 +23,11 @@ def hashes_of(record: CaseRecord, answered: bool) -> tuple[int, int, int, int]:
     return identity, fingerprint, of_input, of_input ^ of_expected
 
 
+def answer_hash(input_fingerprint: int, output: Any) -> int:
+    """Of an input and its answer, under any id."""
+    return _hash([input_fingerprint, output])
+
+
 def digest_of(parts: Iterable[Any]) -> str:
     """Of hashes, or of groups of them, whatever their order."""
     return sha256(orjson.dumps(sorted(parts))).hexdigest()
@@ -33,3 +38,7 @@ def _hash(content: Any) -> int:
     # Saving a file on Windows changes its line ends, and not its answers.
     canonical = canonical.replace(rb"\r\n", rb"\n")
     return int.from_bytes(blake2b(canonical, digest_size=8).digest(), signed=True)
+
+
+# The `input_fingerprint` of a case that has none.
+NO_INPUT = _hash(None)

@@ -26,11 +26,11 @@ def leniently(is_good):
     return lambda n: is_good(n) or n % 5 != 0
 
 
-def changed(team, name, since, unchanged, size=200):
+def changed(team, name, since, unchanged, size=200, first_id=0):
     """The run `since`, with new answers from case `unchanged` on."""
     cases = []
     for n in range(size):
-        case = CaseRecord(f"c{n}", f"Question {n}")
+        case = CaseRecord(f"c{n + first_id}", f"Question {n}")
         case.output = f"Answer {n} of {since if n < unchanged else name}"
         case.scores["correct"] = ScoreRecord(as_judged(n), "judgy", "1")
         cases.append(case)
@@ -117,19 +117,36 @@ def test_a_check_that_finds_other_errors_withdraws_a_judge_that_still_agrees(tea
     assert rule_on(team, team.run("v5", 400), floor(0.5)).decision == "PASS"
 
 
+@pytest.mark.parametrize("first_id", [0, 1], ids=["same ids", "renumbered"])
 @pytest.mark.parametrize(("unchanged", "reason"), [(101, "needs_people"), (100, None)])
-def test_answers_that_people_did_not_pass_are_not_passed_by_the_judge(team, cli, unchanged, reason):
+def test_answers_that_people_did_not_pass_are_not_passed_by_the_judge(
+    team, cli, unchanged, reason, first_id
+):
     team.run("v0", 200)
     sampled(team, run="v0", size=150)
     team.run("v1", 200)
     sampled(team, size=8)
-    run = changed(team, "v2", "v1", unchanged)
+    run = changed(team, "v2", "v1", unchanged, first_id=first_id)
     rule = rule_on(team, run, floor(0.55))
     assert rule.reason == (reason or "interval_meets_rule")
     assert rule_on(team, changed(team, "v3", "v0", 190), floor(0.55)).decision == "PASS"
     team.policy(floor(0.55))
     cli("gate", "v2", "--record", "record.json")
     assert json.loads(Path("record.json").read_text())["result"]["decision"] == rule.decision
+    assert cli("verify", "record.json").code == 0
+
+
+def test_a_comparison_that_people_failed_is_not_passed_against_much_the_same_baseline(team, cli):
+    team.run("v0", 200)
+    sampled(team, run="v0", size=150)
+    team.run("v1", 200)
+    run = team.run("v2", 200)
+    queue = team.queue("v2", baseline="v1", question="paired_verdict", sample=30)
+    team.label(queue, "mia", {"baseline": "pass", "candidate": "fail"})
+    assert rule_on(team, run, NO_WORSE, changed(team, "again", "v1", 199)).reason == "needs_people"
+    assert rule_on(team, run, NO_WORSE, changed(team, "other", "v1", 0)).decision == "PASS"
+    team.policy(NO_WORSE, "compare")
+    assert cli("compare", "v2", "--baseline", "again", "--record", "record.json").code == 4
     assert cli("verify", "record.json").code == 0
 
 

@@ -1,18 +1,15 @@
 """What people said of other answers: a judge's checks, and samples of runs much like this one."""
 
-import random
 from collections import Counter, defaultdict
-from collections.abc import Collection
 from dataclasses import replace
 from datetime import datetime
 
-from sqlalchemy import and_, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session, contains_eager, joinedload
 
 from secondread.app.labels.stranded_samples import stranding_of
 from secondread.app.memory import remembered
 from secondread.app.models import (
-    Case,
     Criterion,
     Draw,
     Label,
@@ -27,12 +24,8 @@ from secondread.app.models import (
 )
 from secondread.app.results.evidence import queries
 from secondread.app.results.evidence.facts import AlikeFacts, Bounds, CheckFacts, SampleFacts
-from secondread.app.results.evidence.run_summaries import of_finished_runs
-from secondread.app.runs.suite import BaselineCase, Suite
-
-# A run that has half of the answers matches fewer than 8 of 64 random ones once in 10^10 times.
-PROBES = 64
-FEWEST_MATCHES = 8
+from secondread.app.results.evidence.shared_answers import sharing_most
+from secondread.app.runs.suite import Suite
 
 
 def judge_checks(session: Session, criterion: Criterion, *, with_local: bool) -> list[CheckFacts]:
@@ -142,20 +135,19 @@ def _samples(
 def alike_runs(
     session: Session, suite: Suite, question: str, *, with_local: bool
 ) -> list[AlikeFacts]:
-    """The sampled runs that have over half of this run's answers, against the same baseline."""
+    """The sampled runs that have over half of this run's answers, and so for their baselines."""
     samples = _samples(session, suite.run.project, suite.criterion or "", question, with_local)
     sampled = [(sample, number, in_place_of(suite, sample.queue)) for sample, number in samples]
-    if suite.baseline:
-        digest = suite.baseline.digest
-        sampled = [one for one in sampled if one[2].baseline and one[2].baseline.digest == digest]
-    sharing = _sharing_most(session, suite.run, {other.run for *_, other in sampled})
-    names: dict[str | None, str] = {}
-    found: dict[str | None, list[SampleFacts]] = defaultdict(list)
+    for side, run in enumerate(suite.runs):
+        sharing = sharing_most(session, run, {other.runs[side] for *_, other in sampled})
+        sampled = [one for one in sampled if one[2].runs[side] in sharing]
+    names: dict[tuple[str | None, ...], str] = {}
+    found: dict[tuple[str | None, ...], list[SampleFacts]] = defaultdict(list)
     for sample, number, other in sampled:
-        if other.run in sharing:
-            names.setdefault(other.run.digest, other.run.name)
-            found[other.run.digest].append(queries.sample_facts(session, sample, number, other))
-    return [AlikeFacts(names[digest], facts) for digest, facts in found.items()]
+        digests = tuple(run.digest for run in other.runs)
+        names.setdefault(digests, other.run.name)
+        found[digests].append(queries.sample_facts(session, sample, number, other))
+    return [AlikeFacts(names[digests], facts) for digests, facts in found.items()]
 
 
 def in_place_of(suite: Suite, queue: Queue) -> Suite:
@@ -163,30 +155,3 @@ def in_place_of(suite: Suite, queue: Queue) -> Suite:
     if suite.baseline and queue.baseline and queue.run.digest == suite.baseline.digest:
         return Suite(queue.baseline, queue.run, suite.criterion)
     return Suite(queue.run, queue.baseline, suite.criterion)
-
-
-def _sharing_most(session: Session, run: Run, others: Collection[Run]) -> set[Run]:
-    """A few cases rule out most runs, so only the likely ones cost a pass over the suite."""
-    same = and_(BaselineCase.key == Case.key, BaselineCase.fingerprint == Case.fingerprint)
-    own = (Case.run_id == run.id, Case.answered)
-    shared = select(func.count()).select_from(Case).join(BaselineCase, same).where(*own)
-    if run.answered_count > PROBES and others:
-        # More are drawn where many cases have no answer.
-        size = PROBES * run.case_count // run.answered_count
-        probes = random.Random(run.digest).sample(range(run.case_count), min(size, 10_000))
-        matches = session.execute(
-            shared.add_columns(BaselineCase.run_id)
-            .where(Case.position.in_(probes), BaselineCase.run_id.in_(one.id for one in others))
-            .group_by(BaselineCase.run_id)
-        )
-        likely = {run_id for count, run_id in matches if count >= FEWEST_MATCHES}
-        others = [other for other in others if other.id in likely]
-
-    def shares_most(other: Run) -> bool:
-        count = shared.where(BaselineCase.run_id == other.id)
-        found = of_finished_runs(
-            session, "shared", [Suite(run, other)], lambda: [session.scalar(count)]
-        )
-        return bool(2 * found[0] > run.answered_count)
-
-    return set(filter(shares_most, others))

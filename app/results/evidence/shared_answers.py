@@ -1,0 +1,86 @@
+"""Which runs hold over half of a run's answers, whatever their cases are called there."""
+
+import random
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, and_, func, select
+from sqlalchemy.orm import Session
+
+from secondread.app.models import Case, Run
+from secondread.app.results.evidence.run_summaries import of_finished_runs
+from secondread.app.runs.identity import NO_INPUT, answer_hash
+from secondread.app.runs.suite import BaselineCase, Suite
+
+# A run that has half of the answers matches fewer than 8 of 64 random ones once in 10^10 times.
+PROBES = 64
+FEWEST_MATCHES = 8
+
+
+class _Answer(NamedTuple):
+    position: int
+    input_fingerprint: int
+    hash: int
+
+
+def sharing_most(session: Session, run: Run, others: Collection[Run]) -> set[Run]:
+    """A few cases rule out most runs, so only the likely ones cost a pass over the suite."""
+    probes: list[_Answer] = []
+    if run.answered_count > PROBES and others:
+        # More are drawn where many cases have no answer.
+        size = PROBES * run.case_count // run.answered_count
+        drawn = random.Random(run.digest).sample(range(run.case_count), min(size, 10_000))
+        probes = list(_answers(session, run, Case.position.in_(drawn)))
+        changed = _answered_otherwise(session, run, probes, others)
+        others = [one for one in others if len(probes) - changed.get(one.id, 0) >= FEWEST_MATCHES]
+
+    def shares_most(other: Run) -> bool:
+        def count() -> list[int]:
+            return [_shared(session, run, other, probes)]
+
+        [shared] = of_finished_runs(session, "shared answers", [Suite(run, other)], count)
+        return bool(2 * shared > run.answered_count)
+
+    return set(filter(shares_most, others))
+
+
+def _answered_otherwise(
+    session: Session, run: Run, probes: list[_Answer], others: Collection[Run]
+) -> dict[int, int]:
+    """By run, the probes that it has under the same id and input with another answer."""
+    differs = and_(
+        BaselineCase.run_id.in_(one.id for one in others),
+        BaselineCase.key == Case.key,
+        BaselineCase.input_fingerprint == Case.input_fingerprint,
+        BaselineCase.fingerprint != Case.fingerprint,
+    )
+    counts = (
+        select(BaselineCase.run_id, func.count())
+        .select_from(Case)
+        .join(BaselineCase, differs)
+        .where(Case.run_id == run.id, Case.position.in_(probe.position for probe in probes))
+        .group_by(BaselineCase.run_id)
+    )
+    return dict(session.execute(counts).all())
+
+
+def _shared(session: Session, run: Run, other: Run, probes: list[_Answer]) -> int:
+    """The run's answers that the other has too, or 0 if the probes show that they are few."""
+    if probes:
+        asked = Case.input_fingerprint.in_({probe.input_fingerprint for probe in probes})
+        found = {answer.hash for answer in _answers(session, other, asked)}
+        if sum(probe.hash in found for probe in probes) < FEWEST_MATCHES:
+            return 0
+    held = {answer.hash for answer in _answers(session, other)}
+    return sum(answer.hash in held for answer in _answers(session, run))
+
+
+def _answers(session: Session, run: Run, *conditions: ColumnElement[Any]) -> Iterator[_Answer]:
+    query = select(Case.position, Case.input_fingerprint, Case.fingerprint, Case.output)
+    query = query.where(Case.run_id == run.id, Case.answered, *conditions)
+    for position, of_input, fingerprint, output in session.execute(
+        query.execution_options(yield_per=250)
+    ):
+        # With no input, only its id tells one "Yes" from another.
+        own = fingerprint if of_input == NO_INPUT else answer_hash(of_input, output)
+        yield _Answer(position, of_input, own)
