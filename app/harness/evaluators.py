@@ -40,7 +40,8 @@ class Evaluator:
         return ScoreRecord(
             value=value,
             judge=self.judge,
-            judge_version=self.judge_version,
+            # A check's version shows whether two runs that are compared had the same one.
+            judge_version=self.judge_version if self.judge else self.version,
             reason=reason,
             deterministic=self.judge is None,
             scale=self.scale,

@@ -221,6 +221,23 @@ def test_new_judge_is_shown_against_earlier_labels_which_do_not_validate_it(
     assert "fresh sample" in page
 
 
+def test_loosening_a_check_is_no_improvement(cli, folder):
+    folder.write("bot.py", "answer = lambda text: text + '!'\nmended = lambda text: text")
+    folder.write_cases(40)
+    folder.write("compare.yaml", "rules: [{id: better, metric: ok, kind: superiority}]")
+    for name, system, check in (
+        ("v1", "bot:answer", "exact_match"),
+        ("loosened", "bot:answer", "contains"),
+        ("mended", "bot:mended", "exact_match"),
+    ):
+        folder.configure(system=system, evaluators=[{"type": check, "criterion": "ok"}])
+        assert cli("run", folder.config, "--run", name).code == 0
+    against = ("--baseline", "v1", "--policy", folder.path / "compare.yaml")
+    loosened = cli("compare", "loosened", *against)
+    assert loosened.code == 4 and "other settings" in loosened.out
+    assert cli("compare", "mended", *against).code == 0
+
+
 def test_python_evaluator_decides_unchecked_only_if_declared_deterministic(cli, folder, team):
     folder.write("bot.py", "answer = lambda text: text\nok = lambda case: True")
     folder.write_cases(40)

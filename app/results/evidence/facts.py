@@ -81,6 +81,8 @@ class ScoreFacts:
     # Both are empty unless the suite is grouped: the groups' means, and every case's score.
     groups: list[GroupMean] = field(default_factory=list)
     by_case: list[tuple[float, int]] = field(default_factory=list)
+    # How the two runs were scored differently, if they were.
+    scoring_gap: str | None = None
 
     @property
     def observed(self) -> int:

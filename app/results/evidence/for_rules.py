@@ -18,6 +18,7 @@ from secondread.app.queues.strata import judge_bands
 from secondread.app.results.evidence import precedents, queries
 from secondread.app.results.evidence.facts import RuleFacts, ScoreFacts, Unit
 from secondread.app.results.evidence.group_scores import group_scores, grouping_of
+from secondread.app.results.evidence.scoring_gaps import scoring_gap
 from secondread.app.results.policy.schema import QUESTION_OF, HumanMetric, Policy, Rule
 from secondread.app.runs.suite import Suite, select_draws
 from secondread.app.wording import examples
@@ -145,6 +146,7 @@ def score_facts(session: Session, suite: Suite) -> ScoreFacts | None:
         bounds=bounds,
         histogram=_histogram(counts),
         bands=judge_bands(suite, counts),
+        scoring_gap=scoring_gap(session, suite),
     )
     if not suite.is_grouped:
         return scores

@@ -31,6 +31,11 @@ def next_step(policy: Policy, rule: Rule, result: RuleResult, facts: RuleFacts) 
             "Read the failures and errors in the longest groups. Mend them, or decide by hand "
             "which figure matters."
         )
+    if result.reason == "scored_differently":
+        return NextStep(
+            "Run the baseline again with the candidate's checks and expected answers, or put "
+            "the rule on a human metric."
+        )
     if result.reason == "judge_bias_not_bounded":
         return _more_paired_verdicts(rule, result, facts)
     pace = facts.seconds_per_label

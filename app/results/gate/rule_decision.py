@@ -65,6 +65,13 @@ def _no_look(policy: Policy, facts: RuleFacts) -> Look:
 
 def _on_scores(policy: Policy, rule: Rule, facts: RuleFacts, scores: ScoreFacts) -> RuleResult:
     look = look_at_scores(scores, facts.total, policy.confidence_level)
+    if scores.scoring_gap:
+        why = (
+            f"The two runs were scored differently ({scores.scoring_gap}), so the gap between "
+            "their scores decides nothing."
+        )
+        result = _read(rule, facts, look, "check" if scores.deterministic else "judge")
+        return _for_review(result, "scored_differently", why)
     if scores.deterministic:
         return _read(rule, facts, look, "check")
     result = _read(rule, facts, look, "judge")
