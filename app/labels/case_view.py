@@ -7,15 +7,18 @@ from typing import Any
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
-from secondread.app.content import as_text
+from secondread.app.content.canonical import as_text
+from secondread.app.content.masks import Mask
 from secondread.app.errors import Refusal
+from secondread.app.files.case_parts import Passage, Step
 from secondread.app.labels.case_state import Answers, says_something
 from secondread.app.labels.coin import candidate_first
 from secondread.app.models import Case, Criterion, Item, Queue, Score
 from secondread.app.questions import Shown
 from secondread.app.queues.settings import QueueSettings, settings_of
 
-_CASE = select(Case.input, Case.output, Case.expected).where(
+SHOWN_COLUMNS = (Case.input, Case.expected, Case.fields, Case.output, Case.context, Case.steps)
+_CASE = select(*SHOWN_COLUMNS).where(
     Case.run_id == bindparam("run_id"), Case.position == bindparam("position")
 )
 
@@ -36,28 +39,63 @@ class CaseView:
     expected: Any
     # One answer, or A and B. A plain data set's is None.
     outputs: list[Any]
+    # Of each answer.
+    contexts: list[list[Passage]]
+    steps: list[list[Step]]
+    # The fields that the queue's `show` names.
+    metadata: dict[str, Any]
     # Beside each answer, in a flagged queue.
     judged: list[Judged]
     shown: Shown
 
 
 def view_case(session: Session, queue: Queue, item: Item, reviewer_id: int | None) -> CaseView:
-    """With no reviewer, as for a resolver, the baseline is A."""
+    """With no reviewer, as for a resolver, the baseline is A and nothing is masked."""
     places = [(queue.run_id, item.position)]
-    first = False
     if queue.baseline_id and item.baseline_position is not None:
-        first = reviewer_id is not None and candidate_first(queue, reviewer_id, item.id)
-        places.insert(first, (queue.baseline_id, item.baseline_position))
+        places.append((queue.baseline_id, item.baseline_position))
     connection = session.connection()
     cases = [connection.execute(_CASE, {"run_id": run, "position": at}).one() for run, at in places]
-    # Always the candidate's, so that nothing but the answers changes with the coin.
-    own = cases[0 if first else -1]
-    text = ""
-    if any(question.needs_text for question in settings_of(queue).questions):
-        text = text_to_mark(own.input, own.output)
     judged = [] if queue.is_blind else [_judged(session, queue, *place) for place in places]
+    return view_of(queue, item.id, item.case_key, cases, reviewer_id, judged)
+
+
+def view_of(
+    queue: Queue,
+    item_id: int,
+    key: str,
+    cases: Sequence[Any],
+    reviewer_id: int | None,
+    judged: Sequence[Judged] = (),
+) -> CaseView:
+    """`cases` has the `SHOWN_COLUMNS` of the candidate's case, and then of any baseline's."""
+    # Always the candidate's, so that nothing but the answers changes with the coin.
+    own, settings = cases[0], settings_of(queue)
     outputs = [case.output for case in cases]
-    return CaseView(item.case_key, own.input, own.expected, outputs, judged, Shown(first, text))
+    contexts = [case.context or [] for case in cases]
+    steps = [case.steps or [] for case in cases]
+    first = False
+    if len(cases) > 1 and reviewer_id is not None and queue.baseline:
+        first = candidate_first(queue, reviewer_id, item_id)
+        mask = Mask([queue.run.name, queue.baseline.name], [own.input, own.expected])
+        outputs = list(map(mask.answer, outputs))
+        contexts = list(map(mask.records, contexts))
+        steps = list(map(mask.records, steps))
+    text = ""
+    if any(question.needs_text for question in settings.questions):
+        text = text_to_mark(own.input, own.output)
+    order = 1 if first else -1
+    return CaseView(
+        key=key,
+        input=own.input,
+        expected=own.expected,
+        outputs=outputs[::order],
+        contexts=contexts[::order],
+        steps=steps[::order],
+        metadata={name: own.fields[name] for name in settings.show if name in own.fields},
+        judged=list(judged)[::order],
+        shown=Shown(first, text),
+    )
 
 
 def text_to_mark(given: Any, output: Any) -> str:

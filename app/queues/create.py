@@ -56,6 +56,7 @@ from secondread.app.queues.sampling import (
     plan_sample,
 )
 from secondread.app.queues.settings import QueueSettings, settings_of
+from secondread.app.queues.shown_fields import check_shown_fields
 from secondread.app.queues.spec import QueueSpec
 from secondread.app.queues.strata import as_stored
 from secondread.app.runs.queries import find_run
@@ -113,6 +114,7 @@ def draft_queue(
     suite = suite_of(session, project, spec)
     reviewers = name_reviewers(session, spec, source)
     settings = settle_rules(spec, project, source, len(reviewers))
+    check_shown_fields(session, suite.run, settings.show)
     notices = coverage_notices(spec, settings, reviewers)
     if not settings.can_split and lacks_resolver(session, settings, reviewers):
         notices.append(

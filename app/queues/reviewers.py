@@ -74,6 +74,7 @@ def settle_rules(
         kind=spec.kind,
         questions=spec.questions,
         majority=majority,
+        show=tuple(dict.fromkeys(filter(None, spec.show))),
         due=max(required, per_item.default or (reviewer_count if everyone else 1)),
         needed=max(required, per_item.min or per_item.default or 1),
         coverage=Coverage(**{name: getattr(spec, name) for name in Coverage.model_fields}),

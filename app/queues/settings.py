@@ -17,6 +17,8 @@ class QueueSettings(Settings):
     # Labels with which a case counts as labelled. For a pass/fail, they must agree.
     needed: int
     coverage: Coverage
+    # The metadata that reviewers see beside a case.
+    show: tuple[str, ...] = ()
     # Quotas are tight, so the cases that need several people go out while those have quota left.
     overlap_first: bool = False
 

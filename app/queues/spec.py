@@ -12,6 +12,7 @@ from secondread.app.queues.coverage import Count, Coverage, whole_number
 from secondread.app.runs.case_filter import CaseFilter
 
 MAX_QUESTIONS = 50
+MAX_SHOWN_FIELDS = 20
 MAX_RUBRIC_LENGTH = 100_000
 _QUESTION: TypeAdapter[AnyQuestion] = TypeAdapter(AnyQuestion)
 
@@ -56,6 +57,7 @@ class QueueSpec(Coverage):
     labels: list[Any] | None = None
     questions: list[AnyQuestion] = Field(default_factory=list, max_length=MAX_QUESTIONS)
     rubric: str = Field("", max_length=MAX_RUBRIC_LENGTH)
+    show: Names = Field(default_factory=list, max_length=MAX_SHOWN_FIELDS)
 
     # Absent, or `all`, is every case that has an answer.
     sample: Annotated[SampleSize | None, BeforeValidator(_all_as_none)] = None

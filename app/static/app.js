@@ -36,6 +36,32 @@ function prepareCase() {
   const raw = find("[data-raw]");
   if (raw) raw.checked = document.body.classList.contains("show-raw");
   activate(questions()[0]);
+  // A queue's own labels may have taken the keys.
+  const hint = find("[data-fold-keys]");
+  if (hint) hint.hidden = !find("[data-fold]") || [..."jko"].some((key) => keyed(key));
+}
+
+// J and K open the next and the previous folded part, and O opens or closes them all.
+let reading = null;
+
+function pressFoldKey(key) {
+  if (!/^[jko]$/.test(key) || find("[data-fold-keys]")?.hidden !== false) return false;
+  const folds = [...document.querySelectorAll("[data-fold]")];
+  if (key === "o") {
+    const open = folds.some((fold) => !fold.open);
+    for (const fold of folds) fold.open = open;
+    return true;
+  }
+  const next = folds[folds.indexOf(reading?.fold) + (key === "j" ? 1 : -1)];
+  if (!next) return true;
+  if (reading && !reading.wasOpen && !reading.fold.contains(next)) reading.fold.open = false;
+  reading?.fold.classList.remove("reading");
+  reading = { fold: next, wasOpen: next.open };
+  for (let fold = next; fold; fold = fold.parentElement.closest("details")) fold.open = true;
+  next.classList.add("reading");
+  // Focus stays where it was, so that Enter still saves.
+  (next.closest(".long") ?? next).scrollIntoView({ block: "nearest" });
+  return true;
 }
 
 function pressKey(key) {
@@ -66,7 +92,7 @@ document.addEventListener("keydown", (event) => {
   if (key.startsWith("arrow") && questions().length > 1 && !target.matches("[type=radio]")) {
     const step = { arrowdown: 1, arrowup: -1 }[key];
     if (step) event.preventDefault(), advance(step);
-  } else if (event.repeat ? keyed(key) : pressKey(key)) {
+  } else if (event.repeat ? keyed(key) : pressKey(key) || pressFoldKey(key)) {
     // A held key answers one case, and never the next.
     event.preventDefault();
   }

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from secondread.app.cli.output import printable, say
 from secondread.app.cli.review.keyboard import Keyboard
-from secondread.app.content import as_text
+from secondread.app.content.plain import fields_text, passages_text, readable, steps_text
 from secondread.app.labels.case_state import Answers
 from secondread.app.labels.case_view import CaseView
 from secondread.app.models import Queue
@@ -47,17 +47,26 @@ def part(title: str, text: str) -> list[str]:
 
 
 def case_lines(view: CaseView) -> list[str]:
-    lines = part("Input", as_text(view.input))
+    lines = part("Metadata", fields_text(view.metadata)) if view.metadata else []
+    lines += part("Input", readable(view.input))
     if view.expected is not None:
-        lines += part("Expected", as_text(view.expected))
+        lines += part("Expected", readable(view.expected))
     titles = ["Answer A", "Answer B"] if len(view.outputs) > 1 else ["Answer"]
     for index, (title, output) in enumerate(zip(titles, view.outputs, strict=True)):
-        text = as_text(output)
+        text = readable(output)
         lines += part(title if text.strip() else f"{title} (empty)", text)
         for judged in view.judged[index : index + 1]:
             said = f"{judged.judge}: {judged.verdict}\n{judged.reason or ''}"
             lines += part("The judge", said.strip())
-    return lines
+    lines += _beneath("Steps", [steps_text(steps) for steps in view.steps])
+    return lines + _beneath("Context", [passages_text(context) for context in view.contexts])
+
+
+def _beneath(title: str, texts: list[str]) -> list[str]:
+    """Of each answer, or once where they are the same."""
+    if texts[0] != texts[-1]:
+        return [*part(f"{title} of A", texts[0]), *part(f"{title} of B", texts[1])]
+    return part(f"{title} of both" if len(texts) > 1 else title, texts[0]) if texts[0] else []
 
 
 class Screen:

@@ -1,28 +1,24 @@
 """The sheet that goes out. It holds no judge's verdict, no key and no run's name."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import BinaryIO
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from secondread.app.content import as_text
 from secondread.app.errors import Conflict, NotFound, Refusal
 from secondread.app.files.table_writer import Layout, write_rows
-from secondread.app.labels.coin import candidate_first
 from secondread.app.labels.leases import commit_as_shown
-from secondread.app.models import Case, Item, Queue, Reviewer, Source
+from secondread.app.models import Queue, Reviewer, Source
 from secondread.app.names import folded
 from secondread.app.queues.settings import settings_of
+from secondread.app.review.sheets.case_cells import case_table
 from secondread.app.review.sheets.columns import drop_down, how_to_answer
 from secondread.app.review.sheets.row_assignment import give_out
-from secondread.app.review.sheets.row_ids import ANYONE, row_id
-from secondread.app.runs.suite import BaselineCase
 from secondread.app.wording import examples
 
 FORMATS = ("xlsx", "csv")
 
-_WIDTHS = {"input": 45, "expected": 35, "note": 35, "row_id": 24}
+_WIDTHS = {"input": 45, "expected": 35, "metadata": 24, "note": 35, "row_id": 24}
 
 
 def check_takes_sheets(queue: Queue) -> None:
@@ -67,18 +63,19 @@ def write_sheet(
     check_format(file_format)
     commit_as_shown(session, queue)
     settings = settings_of(queue)
-    answers = ["answer_a", "answer_b"] if queue.baseline_id else ["answer"]
     to_fill = [*settings.value_columns, "note"]
-    columns = ["case_id", "annotator", "input", "expected", *answers, *to_fill, "row_id"]
     choices = dict(zip(settings.value_columns, map(drop_down, settings.questions), strict=True))
-    layout = Layout(
-        "Cases",
-        widths=dict.fromkeys(settings.value_columns, 22) | _WIDTHS,
-        wrap=["input", "expected", *answers, *to_fill],
-        drop_downs={column: listed for column, listed in choices.items() if listed},
-        text_sheets={"Rubric": instructions(queue)},
-    )
-    write_rows(stream, file_format, columns, _rows(session, queue, due, len(to_fill)), layout)
+    with case_table(session, queue, due, file_format) as (to_read, cases):
+        layout = Layout(
+            "Cases",
+            widths=dict.fromkeys(settings.value_columns, 22) | _WIDTHS,
+            wrap=[*to_read, *to_fill],
+            drop_downs={column: listed for column, listed in choices.items() if listed},
+            text_sheets={"Rubric": instructions(queue)},
+        )
+        columns = ["case_id", "annotator", *to_read, *to_fill, "row_id"]
+        rows = ([case.get(column, "") for column in columns] for case in cases)
+        write_rows(stream, file_format, columns, rows, layout)
     return sum(map(len, due.values()))
 
 
@@ -94,31 +91,3 @@ def instructions(queue: Queue) -> str:
     if queue.deadline:
         lines.append(f"Due by {queue.deadline}.")
     return "\n".join([*lines, "", queue.rubric])
-
-
-def _rows(
-    session: Session, queue: Queue, due: Mapping[int, Sequence[int]], blanks: int
-) -> Iterator[list[str]]:
-    names = {ANYONE: "", **{reviewer.id: reviewer.name for reviewer in queue.reviewers}}
-    query = (
-        select(Item.id, Item.case_key, Case.input, Case.expected, Case.output)
-        .join(Case, (Case.run_id == queue.run_id) & (Case.position == Item.position))
-        .where(Item.queue_id == queue.id)
-        .order_by(Item.id)
-    )
-    if queue.baseline_id:
-        same = BaselineCase.position == Item.baseline_position
-        query = query.join(BaselineCase, (BaselineCase.run_id == queue.baseline_id) & same)
-        query = query.add_columns(BaselineCase.output)
-    empty = [""] * blanks
-    for item_id, key, *content in session.connection().execute(
-        query.execution_options(yield_per=500)
-    ):
-        if item_id not in due:
-            continue
-        asked, expected, *outputs = map(as_text, content)
-        for reviewer in due[item_id]:
-            swapped = len(outputs) > 1 and not candidate_first(queue, reviewer, item_id)
-            shown = outputs[::-1] if swapped else outputs
-            own_id = row_id(queue, reviewer, item_id)
-            yield [key, names[reviewer], asked, expected, *shown, *empty, own_id]

@@ -8,6 +8,7 @@ from flask import Blueprint, request
 from pydantic import Field
 
 from secondread.app.errors import Conflict, Refusal
+from secondread.app.files.image_marks import digests_in
 from secondread.app.files.settings import Settings
 from secondread.app.labels import availability, record, resends
 from secondread.app.labels.assignment import claim_next
@@ -20,6 +21,7 @@ from secondread.app.web.api.bodies import json_body
 from secondread.app.web.api.openapi import describe
 from secondread.app.web.shared.access import Access, allow, assigned_reviewer
 from secondread.app.web.shared.context import db, viewer
+from secondread.app.web.shared.image_addresses import image_url
 
 bp = Blueprint("labelling", __name__, url_prefix="/queues/<int:queue_id>")
 
@@ -120,6 +122,8 @@ def _next_work(reviewer: Reviewer) -> dict[str, Any]:
         view = view_case(db(), queue, item, reviewer.id)
         case = {"item": item.id, "id": view.key, "input": view.input, "expected": view.expected}
         case |= {"answers": view.outputs, "judged": list(map(asdict, view.judged))}
+        case |= {"contexts": view.contexts, "steps": view.steps, "metadata": view.metadata}
+        case["images"] = {digest: image_url(digest) for digest in digests_in(case)}
     return {
         "case": case,
         "done": item is None and not availability.has_work(db(), reviewer),

@@ -146,6 +146,10 @@ class CaseToLabel(BaseModel):
     input: Any
     expected: Any
     answers: list[Any]
+    contexts: list[list[dict[str, Any]]]
+    steps: list[list[dict[str, Any]]]
+    metadata: dict[str, Any]
+    images: dict[str, str]
     judged: list[dict[str, Any]]
 
 

@@ -93,7 +93,7 @@ def submitted_spec() -> QueueSpec:
     """The form holds the fields of every kind of queue. Those that it hides are not read."""
     kind = text_of("kind") or "measurement"
     question = text_of("question") or "verdict"
-    names = ["name", "run", "rubric", "deadline"]
+    names = ["name", "run", "rubric", "show", "deadline"]
     questions = submitted_questions(several=kind == "annotation")
     settings = {"kind": kind, "questions": questions, **submitted_coverage(kind == "measurement")}
     if question in ("preference", "paired_verdict"):

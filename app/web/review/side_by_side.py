@@ -7,7 +7,7 @@ from secondread.app.models import Label
 from secondread.app.questions import Question, Shown
 from secondread.app.queues.settings import QueueSettings
 
-_ADOPT_KEYS = "zxvmjklqwe"
+_ADOPT_KEYS = "zxvmlqwehg"
 
 
 def side_by_side(settings: QueueSettings, labels: Sequence[Label]) -> dict[str, Any]:

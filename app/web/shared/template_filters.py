@@ -5,51 +5,18 @@ from typing import Any
 
 from flask import Flask, url_for
 from jinja2 import StrictUndefined
-from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from secondread.app import content, wording
+from secondread.app import wording
+from secondread.app.content import canonical, chats, plain
+from secondread.app.files import image_marks
 from secondread.app.labels.case_view import describe_score
 from secondread.app.models import Run
 from secondread.app.queues.settings import settings_of
 from secondread.app.results.gate import report
+from secondread.app.web.shared import rendering
 from secondread.app.web.shared.figures import interval_figure
-
-# Longer text is shown as it is: nobody reads it as prose, and parsing it would hold up the page.
-MAX_MARKDOWN_LENGTH = 50_000
-
-# With images off, one is shown as a link to it, and never fetched. Link definitions are left as
-# text, because Markdown would hide them from the reviewer.
-_markdown = MarkdownIt("commonmark", {"html": False, "breaks": True})
-_markdown.enable(["table", "strikethrough"]).disable(["image", "reference"])
-
-
-def _open_cell(_renderer: Any, tokens: Any, index: int, _options: Any, _env: Any) -> str:
-    """Alignment would be an inline style, which the page's policy forbids."""
-    return f"<{tokens[index].tag}>"
-
-
-def _open_link(renderer: Any, tokens: Any, index: int, options: Any, env: Any) -> str:
-    tokens[index].attrs.update(target="_blank", rel="noopener noreferrer nofollow")
-    return str(renderer.renderToken(tokens, index, options, env))
-
-
-_markdown.add_render_rule("th_open", _open_cell)
-_markdown.add_render_rule("td_open", _open_cell)
-_markdown.add_render_rule("link_open", _open_link)
-
-
-def markdown(text: str) -> Markup:
-    if len(text) > MAX_MARKDOWN_LENGTH:
-        return Markup("<pre>{}</pre>").format(text)
-    return Markup(_markdown.render(text))
-
-
-def excerpt(value: Any, length: int = 140) -> str:
-    messages = content.as_messages(value) if not isinstance(value, str | None) else []
-    text = messages[-1][1] if messages else content.as_text(value)
-    text = " ".join(text[: length * 4].split()) + ("…" if len(text) > length * 4 else "")
-    return text if len(text) <= length else text[:length].rstrip() + "…"
+from secondread.app.web.shared.image_addresses import image_url
 
 
 def moment(time: date | None) -> Markup:
@@ -70,6 +37,8 @@ def install(app: Flask) -> None:
     jinja.undefined = StrictUndefined
     jinja.trim_blocks = jinja.lstrip_blocks = True
     jinja.globals.update(
+        Budget=rendering.Budget,
+        image_url=image_url,
         demand=report.demand,
         describe_score=describe_score,
         interval_figure=interval_figure,
@@ -77,17 +46,28 @@ def install(app: Flask) -> None:
         run_url=run_url,
     )
     jinja.filters.update(
-        as_messages=content.as_messages,
-        as_text=content.as_text,
         counted=wording.counted,
         duration=wording.duration,
-        excerpt=excerpt,
+        excerpt=plain.excerpt,
         figure=report.figure,
         level=wording.level,
-        markdown=markdown,
+        rubric=rendering.rubric,
         moment=moment,
         number="{:,}".format,
         percent=wording.percent,
         span=report.span,
     )
-    jinja.tests["list_of_texts"] = content.is_list_of_texts
+    jinja.filters.update(
+        digests_in=image_marks.digests_in,
+        gist=rendering.gist,
+        json_text=rendering.json_text,
+        parts_text=plain.parts_text,
+        passages_text=plain.passages_text,
+        readable=plain.readable,
+        split_at_images=image_marks.split_at_images,
+        steps_text=plain.steps_text,
+        turns_of=chats.turns_of,
+        turns_text=plain.turns_text,
+        with_images_named=image_marks.with_images_named,
+    )
+    jinja.tests.update(list_of_texts=canonical.is_list_of_texts, long=rendering.is_long)

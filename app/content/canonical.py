@@ -1,4 +1,4 @@
-"""A case's content, which is text, JSON or chat messages, as people read it."""
+"""The canonical text of some content. Stored spans point into it, so it must never change."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import orjson
 
 
 def as_text(content: Any) -> str:
-    """The one canonical text of some content: sheets and terminals show it, and spans index it."""
+    """Text as it is, a chat as its turns, and other JSON indented."""
     if content is None:
         return ""
     if isinstance(content, str):

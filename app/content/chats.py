@@ -1,0 +1,210 @@
+"""Chat messages in OpenAI's, Anthropic's and OpenTelemetry's formats, read into one shape."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+
+from secondread.app.files.case_parts import Step
+
+# Bookkeeping that says nothing to a reviewer, or would say which system wrote the turn.
+_ENVELOPE = {
+    *("id", "type", "model", "provider", "source", "metadata", "usage", "status", "signature"),
+    *("finish_reason", "stop_reason", "stop_sequence", "cache_control", "encrypted_content"),
+}
+_READ = {"role", "content", "parts", "tool_calls", "function_call"}
+_CALLS = {"tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "function_call"}
+_RESULTS = ("tool_result", "tool_call_response", "function_call_output")
+_TEXTS = {"text", "input_text", "output_text"}
+_THOUGHTS = {"thinking", "reasoning", "redacted_thinking"}
+
+
+@dataclass
+class Turn:
+    role: str
+    # Each is a text, a list of calls made one after another, or JSON that is neither.
+    parts: list[str | list[Step] | dict[str, Any]] = field(default_factory=list)
+
+
+def turns_of(content: Any) -> list[Turn]:
+    """Each call holds its result, and no id. Content that is not a chat has no turns."""
+    reader = _Reader()
+    for message in _messages(content):
+        reader.read(message)
+    return reader.turns
+
+
+def as_plain_messages(turns: list[Turn]) -> list[dict[str, Any]]:
+    """Messages in one format, whichever they came in. `turns_of` reads them back."""
+    messages = []
+    for turn in turns:
+        content: list[Any] = []
+        for part in turn.parts:
+            if isinstance(part, list):
+                content += [{"type": "step", **step} for step in part]
+            else:
+                content.append({"type": "text", "text": part} if isinstance(part, str) else part)
+        messages.append({"role": turn.role, "content": content})
+    return messages
+
+
+def _messages(content: Any) -> list[dict[str, Any]]:
+    if isinstance(content, dict):
+        if list(content) == ["messages"]:
+            content = content["messages"]
+        elif content.get("object") == "chat.completion" and _are_objects(content.get("choices")):
+            content = [choice.get("message") for choice in content["choices"]]
+    messages = content if isinstance(content, list) else [content]
+    if not _are_objects(messages):
+        return []
+    # A reply's own parts, and the items of OpenAI's Responses API, have no role.
+    roleless = [one for one in messages if not isinstance(one.get("role"), str)]
+    return messages if all(map(_is_part, roleless)) else []
+
+
+def _are_objects(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(one, dict) for one in value)
+
+
+def _is_part(value: dict[str, Any]) -> bool:
+    kind = str(value.get("type"))
+    if kind in _TEXTS:
+        return isinstance(value.get("text"), str) and set(value) <= {"type", "text", "citations"}
+    return kind in _CALLS or kind in _THOUGHTS or kind.endswith(_RESULTS)
+
+
+def _first(fields: dict[str, Any], *names: str) -> Any:
+    return next((fields[name] for name in names if fields.get(name) is not None), None)
+
+
+def _without(fields: dict[str, Any], names: set[str]) -> dict[str, Any]:
+    kept = (key for key in fields if key not in names and key not in _ENVELOPE)
+    return {key: fields[key] for key in kept if fields[key] not in (None, "", [], {})}
+
+
+def parsed(value: Any) -> Any:
+    """The object or list that a text spells, as providers send arguments, or else the value."""
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        with suppress(orjson.JSONDecodeError, orjson.JSONEncodeError):
+            found = orjson.loads(value)
+            # A repeated key or a rounded number would be lost.
+            if "".join(orjson.dumps(found).decode().split()) == "".join(value.split()):
+                return found
+    return value
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.turns: list[Turn] = []
+        self._waiting: dict[str, list[Step]] = {}
+        # The turn that the message in hand adds to, once it has something to add.
+        self._turn: Turn | None = None
+        self._role = ""
+
+    def read(self, message: dict[str, Any]) -> None:
+        role = message.get("role")
+        if not isinstance(role, str):
+            if self._role != "assistant":
+                self._start("assistant")
+            self._read_part(message)
+            return
+        self._start(role)
+        content = _first(message, "content", "parts")
+        parts = content if isinstance(content, list) else [content]
+        if role in ("tool", "function") and not any(map(_is_result, parts)):
+            self._answer(message | {"content": content})
+            return
+        calls = message.get("tool_calls") or message.get("function_call") or []
+        for part in parts:
+            self._read_part(part)
+        for call in calls if isinstance(calls, list) else [calls]:
+            if isinstance(call, dict):
+                self._call(call)
+            else:
+                self._add({"tool_calls": call})
+        if rest := _without(message, _READ):
+            self._add(rest)
+        if self._turn is None and not any(map(_is_result, parts)):
+            self._add("")
+
+    def _start(self, role: str) -> None:
+        self._role = role
+        self._turn = None
+
+    def _add(self, part: str | list[Step] | dict[str, Any]) -> None:
+        if self._turn is None:
+            last = self.turns[-1] if self.turns else None
+            # An agent's calls and the reply that they lead to are one turn.
+            if last and last.role == self._role and isinstance(last.parts[-1], list):
+                self._turn = last
+            else:
+                self._turn = Turn(self._role)
+                self.turns.append(self._turn)
+        parts = self._turn.parts
+        if isinstance(part, list) and parts and isinstance(parts[-1], list):
+            parts[-1] += part
+        else:
+            parts.append(part)
+
+    def _read_part(self, part: Any) -> None:
+        if not isinstance(part, dict):
+            if part not in (None, ""):
+                self._add(part if isinstance(part, str) else orjson.dumps(part).decode())
+            return
+        kind, text = str(part.get("type", "text")), _first(part, "text", "content")
+        if kind in _CALLS:
+            self._call(part)
+        elif _is_result(part):
+            self._answer(part)
+        elif kind == "step" and {"tool", "arguments", "result"} <= set(part):
+            self._add([_step(part["tool"], part["arguments"], part["result"], part.get("error"))])
+        elif kind in _TEXTS and isinstance(text, str):
+            self._read_part(text)
+        elif kind in _THOUGHTS:
+            if thought := _first(part, "thinking", "reasoning", "content", "text", "summary"):
+                self._add({"reasoning": _joined(thought)})
+        else:
+            self._add({key: value for key, value in part.items() if key != "id"})
+
+    def _call(self, call: dict[str, Any]) -> None:
+        inner = _first(call, "function", "custom")
+        fields = inner if isinstance(inner, dict) else call
+        name = _first(fields, "name", "function", "tool") or "tool"
+        step = _step(name, _first(fields, "arguments", "input", "args"), None, None)
+        self._waiting.setdefault(str(_first(call, "call_id", "id") or name), []).append(step)
+        self._add([step])
+
+    def _answer(self, reply: dict[str, Any]) -> None:
+        name = _first(reply, "name", "function")
+        call_id = _first(reply, "tool_call_id", "tool_use_id", "call_id", "id")
+        result = _joined(_first(reply, "content", "output", "response", "result"))
+        error = reply.get("error")
+        if not error and (reply.get("is_error") or reply.get("status") == "error"):
+            error = result or "The tool failed."
+            result = None
+        answered = _step(name or "result", None, result, error)
+        if waiting := self._waiting.get(str(call_id or name)):
+            call = waiting.pop(0)
+            call.update(answered | {"tool": call["tool"], "arguments": call["arguments"]})
+        else:
+            self._add([answered])
+
+
+def _is_result(part: Any) -> bool:
+    return isinstance(part, dict) and str(part.get("type")).endswith(_RESULTS)
+
+
+def _joined(content: Any) -> Any:
+    """Parts that are all text, as one text."""
+    if content and _are_objects(content) and all(set(one) == {"type", "text"} for one in content):
+        return "\n\n".join(str(one["text"]) for one in content)
+    return content
+
+
+def _step(tool: Any, arguments: Any, result: Any, error: Any) -> Step:
+    step = Step(tool=str(tool), arguments=parsed(arguments), result=parsed(result))
+    if error:
+        said = error.get("message", error) if isinstance(error, dict) else error
+        step["error"] = said if isinstance(said, str) else orjson.dumps(said).decode()
+    return step
