@@ -5,7 +5,7 @@ import json
 import pytest
 
 from secondread.app.backups.archive import zstd
-from secondread.app.models import Run, migrations
+from secondread.app.models import migrations
 from secondread.app.web import create_app
 from secondread.app.workspace import Workspace
 from tests.operations.contents import contents
@@ -13,6 +13,35 @@ from tests.operations.make_fixture import FOLDER, decision, row_counts
 from tests.support.team import Visitor
 
 KEPT = sorted(FOLDER.glob("*.backup"))
+
+# The first format counted 600 cases where its runs have 356 inputs. As the changelog says, each
+# input now counts once. These are all that this changes, by run, baseline and rule.
+UNDECIDED = ["INSUFFICIENT_EVIDENCE", "interval_spans_threshold"]
+NO_LONGER_PASSED = {(2, None, "stays-short"), (9, "assistant-1.3", "more-often-right")}
+EXIT_CODES = {(9, "assistant-1.3"): 3}
+ESTIMATES = {
+    (1, None): {"follows-policy": 0.818787},
+    (2, None): {"follows-policy": 0.854816, "stays-short": 0.884181},
+    (3, None): {"follows-policy": 0.879213, "stays-short": 0.908708},
+    (7, None): {"follows-policy": 0.800874},
+    (8, None): {"follows-policy": 0.818787},
+    (9, None): {"follows-policy": 0.788070},
+    (10, None): {"follows-policy": 0.860184, "stays-short": 0.715122},
+    (9, "assistant-1.3"): {"more-often-right": 0.069513},
+    (10, "assistant-1.5"): {"no-longer": -0.193586},
+}
+
+
+def with_groups_counted_once(then):
+    asked = (then["run_id"], then["baseline"])
+    return {
+        "exit_code": EXIT_CODES.get(asked, then["exit_code"]),
+        "rules": {
+            rule: UNDECIDED if (*asked, rule) in NO_LONGER_PASSED else decided
+            for rule, decided in then["rules"].items()
+        },
+        "estimates": then["estimates"] | ESTIMATES.get(asked, {}),
+    }
 
 
 def test_the_current_format_has_a_kept_workspace():
@@ -35,15 +64,9 @@ def test_kept_workspace_opens_with_all_its_records_and_decisions(kept, way, else
         assert len({one["exit_code"] for one in recorded["decisions"]}) > 1
         for then in recorded["decisions"]:
             now = decision(session, then["run_id"], then["baseline"])
-            # The first format counted each case, also where inputs repeat.
-            if kept.stem == "0001" and session.get_one(Run, then["run_id"]).group_count:
-                assert now["rules"].keys() == then["rules"].keys()
-                for rule, (decided, _) in now["rules"].items():
-                    assert decided in (then["rules"][rule][0], "INSUFFICIENT_EVIDENCE")
-                assert now["estimates"] == pytest.approx(then["estimates"], abs=0.08)
-            else:
-                assert (now["exit_code"], now["rules"]) == (then["exit_code"], then["rules"])
-                assert now["estimates"] == pytest.approx(then["estimates"])
+            expected = with_groups_counted_once(then) if kept.stem == "0001" else then
+            assert (now["exit_code"], now["rules"]) == (expected["exit_code"], expected["rules"])
+            assert now["estimates"] == pytest.approx(expected["estimates"], abs=1e-6)
     assert Visitor(create_app(workspace), "demo").get("/queues/1").status_code == 200
     workspace.engine.dispose()
 

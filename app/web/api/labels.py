@@ -13,6 +13,7 @@ from secondread.app.files.settings import Settings
 from secondread.app.labels import availability, record, resends
 from secondread.app.labels.assignment import claim_next
 from secondread.app.labels.case_view import cant_tell, parse_answers, shown_to, view_case
+from secondread.app.limits import LARGEST_INTEGER
 from secondread.app.models import Reviewer
 from secondread.app.questions import CANT_TELL
 from secondread.app.queues.settings import settings_of
@@ -27,7 +28,7 @@ bp = Blueprint("labelling", __name__, url_prefix="/queues/<int:queue_id>")
 
 
 class NewLabel(Settings):
-    item: int = Field(gt=0, lt=2**31)
+    item: int = Field(gt=0, le=LARGEST_INTEGER)
     value: Any = Field(
         description="The answer as shown, such as pass, 4, a, [pass, fail] or cant_tell. "
         "For several questions, an object of answers by question name."
@@ -38,7 +39,10 @@ class NewLabel(Settings):
 
 class LastLabel(Settings):
     item: int | None = Field(
-        None, gt=0, lt=2**31, description="The case that you mean, which makes a retry safe."
+        None,
+        gt=0,
+        le=LARGEST_INTEGER,
+        description="The case that you mean, which makes a retry safe.",
     )
 
 
