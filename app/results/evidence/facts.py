@@ -171,6 +171,8 @@ class RuleFacts:
     alike: list[AlikeFacts] = field(default_factory=list)
     # Samples on these answers that have fewer reviewers per case than the project requires.
     uncounted: int = 0
+    # The queues whose rubric a later sample has replaced. They can fail a rule, and not pass it.
+    superseded: list[int] = field(default_factory=list)
     grouping: Grouping | None = None
 
     @property

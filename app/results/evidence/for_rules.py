@@ -11,6 +11,7 @@ from secondread.app.models import (
     CaseState,
     Criterion,
     ItemValue,
+    Queue,
     Sample,
 )
 from secondread.app.queues.settings import question_of
@@ -59,7 +60,8 @@ def gather(
     if not (numeric and suite.baseline):
         numbered, uncounted = _samples(session, suite, question, with_local)
         samples = [queries.sample_facts(session, *one, suite) for one in numbered]
-        facts = replace(facts, samples=samples, uncounted=uncounted)
+        superseded = _superseded(suite, [sample.queue for sample, _ in numbered])
+        facts = replace(facts, samples=samples, uncounted=uncounted, superseded=superseded)
     if facts.samples:
         return facts
     # Of two runs that one judge scored, it is checked on the candidate.
@@ -84,6 +86,19 @@ def _samples(
     return numbered, len(every) - len(numbered)
 
 
+def _superseded(suite: Suite, queues: list[Queue]) -> list[int]:
+    """Those that were labelled under another rubric than the project's latest for these answers."""
+    own = [one for one in queues if one.rubric and one.project_id == suite.run.project_id]
+    if not own:
+        return []
+    latest = max(own, key=lambda queue: queue.id)
+    return [
+        queue.id
+        for queue in queues
+        if queue.rubric.split() != latest.rubric.split() and (queue.rubric or queue.id < latest.id)
+    ]
+
+
 def human_facts(
     session: Session, suite: Suite, metric: HumanMetric, *, with_local: bool
 ) -> RuleFacts:
@@ -99,6 +114,7 @@ def human_facts(
         samples=[queries.sample_facts(session, *one, suite) for one in on_scale],
         splits=_splits(session, suite, with_local),
         uncounted=uncounted,
+        superseded=_superseded(suite, [sample.queue for sample, _ in on_scale]),
     )
 
 

@@ -44,6 +44,17 @@ def _on_the_evidence(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult
 
 
 def _on_people(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult:
+    result = _on_looks(policy, rule, facts)
+    current = [sample for sample in facts.samples if sample.queue_id not in facts.superseded]
+    if result.decision != Decision.PASS or len(current) == len(facts.samples):
+        return result
+    result = _on_looks(policy, rule, replace(facts, samples=current))
+    earlier = counted(len(facts.samples) - len(current), "sample")
+    note = f"This leaves out {earlier} labelled under another rubric than the latest."
+    return replace(result, notes=[*result.notes, note])
+
+
+def _on_looks(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult:
     looks = looks_at(facts.samples, facts.bounds, policy.confidence_level)
     results = [_read(rule, facts, look, "people") for look in looks or [_no_look(policy, facts)]]
     decided = [one for one in results if one.decision != Decision.INSUFFICIENT_EVIDENCE]

@@ -168,6 +168,7 @@ def _evidence(session: Session, runs: Suite, rule: str, facts: RuleFacts) -> sch
         labels_per_case=facts.labels_per_case,
         alike=list(map(alike, facts.alike)),
         uncounted=facts.uncounted,
+        superseded=facts.superseded,
         grouping=facts.grouping,
     )
 

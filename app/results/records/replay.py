@@ -63,6 +63,7 @@ def _rule_facts(evidence: Evidence, samples: Mapping[int, Sample]) -> RuleFacts:
         labels_per_case=evidence.labels_per_case,
         alike=[AlikeFacts(one.run, read(one.samples)) for one in evidence.alike],
         uncounted=evidence.uncounted,
+        superseded=evidence.superseded,
         grouping=evidence.grouping,
     )
 

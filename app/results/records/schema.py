@@ -136,6 +136,7 @@ class Evidence(Settings):
     labels_per_case: Count
     alike: list[AlikeRun]
     uncounted: Count
+    superseded: list[int] = Field(default_factory=list)
     grouping: Grouping | None = None
 
 
