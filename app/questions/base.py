@@ -12,6 +12,7 @@ from secondread.app.files.settings import Settings
 
 Level = Literal["nominal", "ordinal", "interval", "masi"]
 
+MAX_RUBRIC_LENGTH = 100_000
 CANT_TELL = "cant_tell"
 _CANT_TELL_SPELLINGS = {CANT_TELL, "can't tell", "can’t tell", "cant tell", "cannot tell"}
 
@@ -36,6 +37,8 @@ class Question(Settings):
     type: str
     name: str = Field(default="", max_length=120)
     description: str = ""
+    # Shown beside the queue's own rubric, which is for all its questions.
+    rubric: str = Field(default="", max_length=MAX_RUBRIC_LENGTH)
 
     # Shows two runs' answers side by side.
     paired: ClassVar[bool] = False

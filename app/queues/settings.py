@@ -1,5 +1,6 @@
 """What a queue asks and how its labels are read, as fixed when it was opened."""
 
+from collections.abc import Collection
 from functools import cached_property, lru_cache
 
 from secondread.app.files.settings import Settings
@@ -30,14 +31,21 @@ class QueueSettings(Settings):
     def question_named(self, name: str) -> Question:
         return next(question for question in self.questions if question.name == name)
 
+    def asking(self, names: Collection[str]) -> "QueueSettings":
+        """The settings of a queue that asks only these questions. With none of them, its own."""
+        shared = {name: getattr(self, name) for name in QueueSettings.model_fields}
+        asked = [question for question in self.questions if question.name in names]
+        return QueueSettings.model_validate(shared | {"questions": asked or self.questions})
+
     @cached_property
     def apart(self) -> dict[str, "QueueSettings"]:
         """By question, the settings of a queue that asks that one alone."""
-        shared = {name: getattr(self, name) for name in QueueSettings.model_fields}
-        return {
-            one.name: QueueSettings.model_validate(shared | {"questions": [one]})
-            for one in self.questions
-        }
+        return {one.name: self.asking([one.name]) for one in self.questions}
+
+    @cached_property
+    def reads_apart(self) -> bool:
+        """Each criterion of a measurement queue has its own can't tells, splits and resolutions."""
+        return len(self.questions) > 1 and self.kind == QueueKind.MEASUREMENT
 
     @cached_property
     def paired(self) -> bool:

@@ -6,14 +6,15 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
 
 from secondread.app.files.cells import name_key
+from secondread.app.files.settings import Settings
 from secondread.app.models import QueueKind
 from secondread.app.questions import AnyQuestion
+from secondread.app.questions.base import MAX_RUBRIC_LENGTH
 from secondread.app.queues.coverage import Count, Coverage, whole_number
 from secondread.app.runs.case_filter import CaseFilter
 
 MAX_QUESTIONS = 50
 MAX_SHOWN_FIELDS = 20
-MAX_RUBRIC_LENGTH = 100_000
 _QUESTION: TypeAdapter[AnyQuestion] = TypeAdapter(AnyQuestion)
 
 
@@ -42,6 +43,22 @@ def _two_ends(value: Any) -> Any:
 Names = Annotated[list[str], BeforeValidator(_listed)]
 Lowered = BeforeValidator(_lowered)
 SampleSize = Annotated[int, *whole_number(1, 1_000_000)]
+Scale = Annotated[tuple[float, float] | None, BeforeValidator(_two_ends)]
+
+
+class CriterionSpec(Settings):
+    """One of a queue's `criteria`. A name alone will do."""
+
+    name: str
+    question: Annotated[str | None, Lowered] = None
+    scale: Scale = None
+    description: str = ""
+    rubric: str = Field("", max_length=MAX_RUBRIC_LENGTH)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_name(cls, given: Any) -> Any:
+        return given if isinstance(given, dict | cls) else {"name": given}
 
 
 class QueueSpec(Coverage):
@@ -53,7 +70,10 @@ class QueueSpec(Coverage):
 
     criterion: str | None = None
     question: Annotated[str | None, Lowered] = None
-    scale: Annotated[tuple[float, float] | None, BeforeValidator(_two_ends)] = None
+    criteria: Annotated[list[CriterionSpec], BeforeValidator(_listed)] = Field(
+        default_factory=list, max_length=MAX_QUESTIONS
+    )
+    scale: Scale = None
     labels: list[Any] | None = None
     questions: list[AnyQuestion] = Field(default_factory=list, max_length=MAX_QUESTIONS)
     rubric: str = Field("", max_length=MAX_RUBRIC_LENGTH)
@@ -117,15 +137,19 @@ class QueueSpec(Coverage):
         """Afterwards `questions` holds them, in whichever form they were given."""
         if self.questions and (self.question or self.scale or self.labels):
             raise ValueError("give either questions, or question with its scale or labels")
+        if self.criteria and (self.criterion or self.questions):
+            raise ValueError("give either criteria, or criterion or questions")
         if not self.questions:
-            self.questions = [self._only_question()]
+            self.questions = list(map(self._question_on, self.criteria or [CriterionSpec(name="")]))
         for question in self.questions:
             question.name = question.name.strip() or (self.criterion or "").strip()
         names = [question.name for question in self.questions]
         if not all(names):
             raise ValueError("criterion: name what is judged, such as 'correct'")
         if len(set(names)) < len(names):
-            raise ValueError("questions: two have the same name")
+            raise ValueError(
+                f"{'criteria' if self.criteria else 'questions'}: two have the same name"
+            )
         if self.kind == QueueKind.FLAGGED and len(names) > 1:
             raise ValueError(f"a {self.kind} queue asks one question")
         if self.kind == QueueKind.MEASUREMENT and not all(one.measurable for one in self.questions):
@@ -139,9 +163,12 @@ class QueueSpec(Coverage):
             )
         self.criterion = names[0] if len(names) == 1 else self.criterion
 
-    def _only_question(self) -> AnyQuestion:
-        usual = "preference" if self.baseline else "score" if self.scale else "verdict"
-        given = {"type": self.question or usual, "scale": self.scale, "labels": self.labels}
+    def _question_on(self, criterion: CriterionSpec) -> AnyQuestion:
+        """The queue's `question` and `scale` stand for a criterion that gives neither."""
+        own = criterion if criterion.question or criterion.scale else self
+        usual = "preference" if self.baseline else "score" if own.scale else "verdict"
+        given = criterion.model_dump(include={"name", "description", "rubric"})
+        given |= {"type": own.question or usual, "scale": own.scale, "labels": self.labels}
         return read_question({key: value for key, value in given.items() if value is not None})
 
 

@@ -12,11 +12,11 @@ from secondread.app.labels import leases
 from secondread.app.labels.items import reread_items
 from secondread.app.models import Account, Item, Label, Queue, QueueStatus, Reviewer, Source
 from secondread.app.names import folded
+from secondread.app.questions.base import MAX_RUBRIC_LENGTH
 from secondread.app.queues.history import log_event
 from secondread.app.queues.lock import lock_queue
 from secondread.app.queues.reviewers import announce, new_reviewer
 from secondread.app.queues.settings import settings_of
-from secondread.app.queues.spec import MAX_RUBRIC_LENGTH
 
 
 def close(session: Session, queue: Queue, by: Account | None) -> None:

@@ -56,7 +56,7 @@ def open_(
     if server:
         from secondread.app.cli.remote import Remote
 
-        settled = {"question", "scale", "labels"}
+        settled = {"criteria", "question", "scale", "labels"}
         body = spec.model_dump(mode="json", exclude=settled, exclude_none=True)
         opened = Remote(server, token).call("POST", "projects", project, "queues", json=body)
     elif actor is None:

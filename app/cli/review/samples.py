@@ -8,10 +8,11 @@ from secondread.app.cli.review.request import Request, Scale, Subject
 from secondread.app.errors import Refusal
 from secondread.app.files.settings import read_settings_text
 from secondread.app.models import Criterion, Queue, QueueKind
+from secondread.app.questions.base import MAX_RUBRIC_LENGTH
 from secondread.app.queues.create import draft_queue, open_queue
 from secondread.app.queues.queries import samples_on
 from secondread.app.queues.settings import settings_of
-from secondread.app.queues.spec import MAX_RUBRIC_LENGTH, QueueSpec
+from secondread.app.queues.spec import QueueSpec
 from secondread.app.results.evidence import precedents, queries
 from secondread.app.results.gate import next_step
 from secondread.app.results.gate.forecast import forecast
