@@ -100,7 +100,10 @@ class _Worker(Worker):
     max_connection_wait_time = 4.0
 
     def subscribe(self) -> None:
-        """Nothing sends it RQ's commands, and their listener can take a minute to stop."""
+        """Listen for no commands.
+
+        Nothing sends it RQ's commands, and their listener can take a minute to stop.
+        """
 
 
 def _start_worker(workspace: Workspace, kind: JobKind) -> BaseProcess:

@@ -31,7 +31,9 @@ SCORE_MEASURES = (
 
 @dataclass(frozen=True)
 class Confusion:
-    """`prevalence` is each category's share of all labels.
+    """Which categories people mistake for each other.
+
+    `prevalence` is each category's share of all labels.
 
     `counts` is Krippendorff's coincidence matrix: symmetric, and each label on a case with several
     adds 1 to its row, shared among the labels that it met.

@@ -46,7 +46,7 @@ class Labels:
         return np.bincount(self.cases)
 
     def pairable(self) -> "Labels":
-        """Without the cases that have one label, which say nothing about agreement."""
+        """The labels of cases that have two or more. A lone one says nothing about agreement."""
         shared = self.sizes > 1
         if shared.all():
             return self

@@ -18,7 +18,7 @@ def has_owner(session: Session) -> bool:
 
 
 def first_owner_token(session: Session) -> str | None:
-    """None once the workspace has an Owner."""
+    """A token for the link that makes the first Owner. None once the workspace has an Owner."""
     if has_owner(session):
         return None
     return make_link(session, Purpose.FIRST_OWNER, role=Role.OWNER)[1]

@@ -11,7 +11,7 @@ from secondread.app.models import Account, AccountLink
 
 
 def change_password(session: Session, account: Account, password: str) -> None:
-    """Also ends the account's sessions and reset links."""
+    """Set a new password. Also ends the account's sessions and reset links."""
     _replace_hash(session, account, hash_password(password))
 
 

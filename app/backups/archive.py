@@ -28,7 +28,10 @@ _BLOCK = 2**20
 
 
 def back_up(config: Config, path: Path, *, overwrite: bool = False) -> None:
-    """It migrates nothing and makes no workspace, so that a wrong folder is an error."""
+    """Write the whole workspace to one file.
+
+    It migrates nothing and makes no workspace, so that a wrong folder is an error.
+    """
     if path.resolve().is_relative_to(config.home.resolve()) and path.name.startswith(
         config.database_file.name
     ):
@@ -83,7 +86,7 @@ def write_backup(connection: Connection, path: Path) -> None:
 
 @contextmanager
 def read_backup(path: Path, scratch_in: Path) -> Iterator[Connection]:
-    """Its rows, once the whole file has been checked."""
+    """Open a backup's rows, once the whole file has been checked."""
     if not (path.is_file() and os.access(path, os.R_OK)):
         raise Refusal(f"{path} is not a file that you can read.")
     unsound = Refusal(f"{path} is not a Secondread backup, or is damaged. Nothing was changed.")

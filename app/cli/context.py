@@ -24,7 +24,7 @@ def local_session() -> Iterator[Session]:
 
 
 def any_queue(session: Session, queue_id: int) -> Queue:
-    """Unlike pages, commands also know local samples."""
+    """Find a queue by its id. Unlike pages, commands also know local samples."""
     found = session.get(Queue, queue_id)
     if found is None:
         raise NotFound(f"There is no queue {queue_id}.")

@@ -20,7 +20,10 @@ TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=600)
 
 
 class Remote:
-    """Its calls block, and may be made where an event loop is running, as in a notebook."""
+    """A client of another workspace's API.
+
+    Its calls block, and may be made where an event loop is running, as in a notebook.
+    """
 
     def __init__(self, server: str, token: str | None) -> None:
         if not server.startswith(("http://", "https://")):

@@ -40,7 +40,10 @@ class Mask:
         self._asked = asked
 
     def answer(self, output: Any) -> Any:
-        """Its words stand, as they are what is judged. Its messages lose their format."""
+        """An answer as a blind reviewer sees it.
+
+        Its words stand, as they are what is judged. Its messages lose their format.
+        """
         if isinstance(output, str):
             return self._descriptions(output)
         turns = turns_of(output)

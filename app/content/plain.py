@@ -12,7 +12,7 @@ from secondread.app.files.image_marks import with_images_named
 
 
 def readable(content: Any) -> str:
-    """With a line for each tool call, and a word where each image stands."""
+    """Content as plain text. With a line for each tool call, and a word where each image stands."""
     if content is None or isinstance(content, str) or is_list_of_texts(content):
         return with_images_named(as_text(content))
     turns = turns_of(content)

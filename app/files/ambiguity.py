@@ -15,7 +15,9 @@ _WITHOUT_THE_OPTION = {
 
 
 class Ambiguity(Refusal):
-    """`choices` gives the meaning of each value that the import option `option` can take.
+    """A refusal that asks how a file is meant.
+
+    `choices` gives the meaning of each value that the import option `option` can take.
 
     Where the option is given by criterion, `criterion` says which is in question.
     """

@@ -47,7 +47,7 @@ class Problems:
         return len(self._found)
 
     def add(self, row: int | None, cause: str) -> None:
-        """`row` is None for a problem of the whole file."""
+        """Note a problem. `row` is None for a problem of the whole file."""
         self._found[row or 0, cause] = None
         if len(self._found) >= MAX_PROBLEMS:
             raise self._refusal(f"at least {MAX_PROBLEMS:,} problems")
@@ -131,7 +131,10 @@ class KnownIds:
             self._alike.setdefault(self._likeness(known), []).append(known)
 
     def find(self, text: str) -> str | None:
-        """None if there is no such id. Raises ValueError if it could be several."""
+        """The known id that a cell stands for.
+
+        None if there is no such id. Raises ValueError if it could be several.
+        """
         if text in self._exact:
             return text
         alike = self._alike.get(self._likeness(text), [])

@@ -20,7 +20,10 @@ class Inner(NamedTuple):
 def inner_records(
     document: dict[str, Any], filename: str, expected: set[str], key: str | None
 ) -> Inner | None:
-    """None if the object is itself a record. `expected` has the name keys of known columns."""
+    """The records inside a JSON object.
+
+    None if the object is itself a record. `expected` has the name keys of known columns.
+    """
 
     def known(names: Iterable[str]) -> int:
         return len(expected.intersection(map(name_key, names)))

@@ -28,7 +28,10 @@ def is_task(record: dict[str, Any]) -> bool:
 
 
 def read_annotations(records: Records, question: str | None) -> Answers:
-    """`question` is the name of a control, which is needed when the export has several."""
+    """Read a Label Studio export as ratings.
+
+    `question` is the name of a control, which is needed when the export has several.
+    """
     try:
         return _Reader(records).read(question)
     except (LookupError, TypeError, AttributeError, ValueError) as error:

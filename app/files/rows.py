@@ -80,7 +80,9 @@ class Row:
 
 
 class Table:
-    """`rows` can be read once, and leaves out blank rows.
+    """A file's columns and rows.
+
+    `rows` can be read once, and leaves out blank rows.
 
     Add your own problems to `problems` as you read: when the rows end, one Refusal lists them
     together with the table's.

@@ -15,7 +15,10 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 class Settings(BaseModel):
-    """A mistyped key is an error: ignoring it would quietly change what the file means."""
+    """The base of all settings that people write.
+
+    A mistyped key is an error: ignoring it would quietly change what the file means.
+    """
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 

@@ -29,11 +29,17 @@ MAX_REPLY_BYTES = 10_000_000
 
 
 class TimedOut(BaseException):
-    """Not an Exception, so that a retry loop in the user's code does not swallow it."""
+    """Ends a call that took too long.
+
+    Not an Exception, so that a retry loop in the user's code does not swallow it.
+    """
 
 
 def die_with_parent(lifeline: int) -> None:
-    """A process and not a thread, which a call that holds the interpreter's lock would starve."""
+    """Leave a watcher that kills this process group when the harness ends.
+
+    A process and not a thread, which a call that holds the interpreter's lock would starve.
+    """
     if os.fork() == 0:
         os.closerange(0, 3)
         os.read(lifeline, 1)

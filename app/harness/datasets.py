@@ -15,7 +15,7 @@ from secondread.app.harness.setups import Setup
 
 
 def read_dataset(setup: Setup) -> list[CaseRecord]:
-    """Any answers and scores in the file are left behind."""
+    """Read the cases to run. Any answers and scores in the file are left behind."""
     settings = setup.config.dataset
     if settings is None:
         raise Refusal(f"{setup.path} names no dataset. Add one, such as 'dataset: cases.jsonl'.")

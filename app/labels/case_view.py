@@ -50,7 +50,10 @@ class CaseView:
 
 
 def view_case(session: Session, queue: Queue, item: Item, reviewer_id: int | None) -> CaseView:
-    """With no reviewer, as for a resolver, the baseline is A and nothing is masked."""
+    """An item as one reviewer sees it.
+
+    With no reviewer, as for a resolver, the baseline is A and nothing is masked.
+    """
     places = [(queue.run_id, item.position)]
     if queue.baseline_id and item.baseline_position is not None:
         places.append((queue.baseline_id, item.baseline_position))
@@ -68,7 +71,10 @@ def view_of(
     reviewer_id: int | None,
     judged: Sequence[Judged] = (),
 ) -> CaseView:
-    """`cases` has the `SHOWN_COLUMNS` of the candidate's case, and then of any baseline's."""
+    """The view of a case whose rows are already loaded.
+
+    `cases` has the `SHOWN_COLUMNS` of the candidate's case, and then of any baseline's.
+    """
     # Always the candidate's, so that nothing but the answers changes with the coin.
     own, settings = cases[0], settings_of(queue)
     outputs = [case.output for case in cases]

@@ -66,8 +66,10 @@ def put_row_aside(session: Session, model: type[Base], **values: Any) -> None:
 
 
 def tell_planner(session: Session, added: int, *models: type[Base]) -> None:
-    """PostgreSQL takes a run or queue that it has not counted for one row, and then joins its
-    rows each with each. Autovacuum counts late, and not at all until a table has grown by a tenth.
+    """Update the query planner's counts after many rows were added.
+
+    PostgreSQL takes a run or queue that it has not counted for one row, and then joins its rows
+    each with each. Autovacuum counts late, and not at all until a table has grown by a tenth.
     """
     connection = session.connection()
     if added >= ROWS_WORTH_TELLING and connection.dialect.name != "sqlite":

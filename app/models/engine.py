@@ -106,7 +106,10 @@ def failing_as_outage(engine: Engine) -> Iterator[None]:
 
 @contextmanager
 def sole_connection(config: Config) -> Iterator[Connection]:
-    """Refused while anything else has the database open. Whatever comes later waits for it."""
+    """The only connection to the database.
+
+    Refused while anything else has the database open. Whatever comes later waits for it.
+    """
     engine = connect(config)
     try:
         with failing_as_outage(engine), engine.connect() as connection:

@@ -63,7 +63,10 @@ class Run(Base):
 
     @property
     def state(self) -> RunState:
-        """A harness that was killed cannot record its own end, so its absence or silence does."""
+        """How the run stands now.
+
+        A harness that was killed cannot record its own end, so its absence or silence does.
+        """
         silent = self.heartbeat_at and clock.now() - self.heartbeat_at > HARNESS_SILENCE
         if self.status == RunState.RUNNING and (silent or has_gone(self.harness_process)):
             return RunState.RUN_ERROR

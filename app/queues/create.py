@@ -109,7 +109,10 @@ def draft_queue(
     local: bool = False,
     seed: str | None = None,
 ) -> Draft:
-    """No user can give the `seed`, which would let them choose the sample. The demo does."""
+    """Check a queue's settings and draw its cases, storing nothing.
+
+    No user can give the `seed`, which would let them choose the sample. The demo does.
+    """
     source = Source.LOCAL if local else Source.VENDOR if spec.vendor_annotators else Source.MEMBERS
     suite = suite_of(session, project, spec)
     reviewers = name_reviewers(session, spec, source)

@@ -11,7 +11,10 @@ from secondread.app.wording import examples
 
 
 def check_shown_fields(session: Session, run: Run, names: Sequence[str]) -> None:
-    """A misspelt name would leave reviewers without the field, and nobody would know."""
+    """Refuse a field that the run does not have.
+
+    A misspelt name would leave reviewers without the field, and nobody would know.
+    """
     if not names:
         return
     known: set[str] = set()

@@ -44,7 +44,10 @@ def check_may_key(session: Session, queue: Queue, criterion: str, account: Accou
 def key_blindfold(
     session: Session, account: Account, criterion: str, blindfold: Blindfold
 ) -> Blindfold:
-    """Also hides every answer that the account reviews, or has reviewed, on this criterion."""
+    """What an account may not see among the keys.
+
+    Also hides every answer that the account reviews, or has reviewed, on this criterion.
+    """
     asking = [
         queue
         for queue in reviewed_by(session, account)

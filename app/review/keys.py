@@ -89,7 +89,7 @@ class Keyring:
         return keys
 
     def set(self, item: Item, verdict: str | None) -> None:
-        """None removes the key."""
+        """Set the key of an item's answer. None removes the key."""
         if verdict not in ("pass", "fail", None):
             raise Refusal("A key is pass or fail.")
         earlier = self.history(item)

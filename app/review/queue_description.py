@@ -1,10 +1,42 @@
-from typing import Any
+from typing import Any, Literal
 
+from pydantic import BaseModel, Field
 from sqlalchemy.orm import object_session
 
 from secondread.app.labels.stranded_samples import stranding_of
-from secondread.app.models import Queue
+from secondread.app.models import Queue, QueueKind, QueueStatus, Source
 from secondread.app.queues.settings import settings_of
+
+
+class Reviewer(BaseModel):
+    name: str
+    active: bool
+    labelled: int
+    quota: int | None
+
+
+class QueueDescription(BaseModel):
+    id: int
+    url: str
+    review_url: str
+    name: str
+    project: str
+    kind: QueueKind
+    source: Source
+    status: QueueStatus
+    run: str
+    baseline: str | None
+    criterion: str | None
+    questions: list[dict[str, Any]]
+    reading: Literal["majority", "unanimous"]
+    draw: str | None
+    round: int
+    deadline: str | None
+    cases: int
+    labels: int
+    labels_due: int = Field(description="Those still to come.")
+    stranded: str | None
+    reviewers: list[Reviewer]
 
 
 def describe_queue(queue: Queue) -> dict[str, Any]:
@@ -12,29 +44,29 @@ def describe_queue(queue: Queue) -> dict[str, Any]:
     settings = settings_of(queue)
     session = object_session(queue)
     stranding = stranding_of(session, queue) if session else None
-    return {
-        "id": queue.id,
-        "url": f"/queues/{queue.id}",
-        "review_url": f"/queues/{queue.id}/review",
-        "name": queue.name,
-        "project": queue.project.name,
-        "kind": queue.kind,
-        "source": queue.source,
-        "status": queue.status,
-        "run": queue.run.name,
-        "baseline": queue.baseline.name if queue.baseline else None,
-        "criterion": queue.criterion,
-        "questions": [question.model_dump(mode="json") for question in settings.questions],
-        "reading": "majority" if settings.majority else "unanimous",
-        "draw": queue.samples[0].draw if queue.samples else None,
-        "round": queue.round,
-        "deadline": queue.deadline.isoformat() if queue.deadline else None,
-        "cases": queue.item_count,
-        "labels": queue.label_count,
-        "labels_due": queue.wanted if queue.is_open else 0,
-        "stranded": stranding.sentence if stranding else None,
-        "reviewers": [
-            {"name": one.name, "active": one.active, "labelled": one.labelled, "quota": one.quota}
+    return QueueDescription(
+        id=queue.id,
+        url=f"/queues/{queue.id}",
+        review_url=f"/queues/{queue.id}/review",
+        name=queue.name,
+        project=queue.project.name,
+        kind=queue.kind,
+        source=queue.source,
+        status=queue.status,
+        run=queue.run.name,
+        baseline=queue.baseline.name if queue.baseline else None,
+        criterion=queue.criterion,
+        questions=[question.model_dump(mode="json") for question in settings.questions],
+        reading="majority" if settings.majority else "unanimous",
+        draw=queue.samples[0].draw if queue.samples else None,
+        round=queue.round,
+        deadline=queue.deadline.isoformat() if queue.deadline else None,
+        cases=queue.item_count,
+        labels=queue.label_count,
+        labels_due=queue.wanted if queue.is_open else 0,
+        stranded=stranding.sentence if stranding else None,
+        reviewers=[
+            Reviewer(name=one.name, active=one.active, labelled=one.labelled, quota=one.quota)
             for one in queue.reviewers
         ],
-    }
+    ).model_dump(mode="json")

@@ -138,7 +138,10 @@ def resolve(
     note: str = "",
     replaces: int | None = None,
 ) -> Resolution:
-    """`replaces` is the resolution that the resolver saw, so nobody overrules one unawares."""
+    """Record a resolver's answers to a case.
+
+    `replaces` is the resolution that the resolver saw, so nobody overrules one unawares.
+    """
     lock_queue(session, queue.id)
     if item.resolution_id != replaces and may_adjudicate(by, queue):
         raise AlreadyResolved("Someone has resolved this case in the meantime.")
@@ -149,7 +152,10 @@ def resolve(
 def add_resolution(
     session: Session, queue: Queue, item: Item, resolution: Resolution
 ) -> Resolution:
-    """The caller holds the lock, and has checked who resolves."""
+    """Store a resolution, and read its case again.
+
+    The caller holds the lock, and has checked who resolves.
+    """
     try:
         resolution.item_id, resolution.note = item.id, clean_text(resolution.note)
     except ValueError as error:

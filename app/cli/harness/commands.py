@@ -1,4 +1,4 @@
-"""The commands that execute users' code: init, run and judge. See also diagnosing.py."""
+"""The commands that execute users' code: init, run and judge."""
 
 import shlex
 from collections.abc import Sequence

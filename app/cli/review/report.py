@@ -9,7 +9,10 @@ from secondread.app.wording import level, percent
 
 
 def print_judge(report: JudgeReport, queue_id: int | None) -> None:
-    """Its standing rests on every check in the project. The figures are of this sample."""
+    """Print how the judge did.
+
+    Its standing rests on every check in the project. The figures are of this sample.
+    """
     say(f"\nJudge: {report.judge}, on “{report.criterion}”", bold=True)
     say(report.sentence)
     own = [check for check in report.checks if check.queue == queue_id]

@@ -12,7 +12,10 @@ from secondread.app.results.agreement.measures import Rated, full_figures
 
 
 def report_ratings(ratings: Ratings, level: str | None = None) -> dict[str, Any]:
-    """With no level given: nominal for labels, ordinal for a few whole numbers, else interval."""
+    """Report how far the raters of a file agree.
+
+    With no level given: nominal for labels, ordinal for a few whole numbers, else interval.
+    """
     rated = _values(ratings, level) if ratings.shape == "value" else _lists(ratings, level)
     cant_tell = len(ratings.given) - len(rated.cases)
     return {**full_figures(rated), "cant_tell": cant_tell, "read": ratings.notes}

@@ -93,7 +93,10 @@ def plan_judge_check(
     guided: bool = True,
     labels_per_case: int | None = None,
 ) -> Plan | None:
-    """None if no judge scored the criterion on a known scale, or the judge is checked."""
+    """Plan a sample that would check the run's judge.
+
+    None if no judge scored the criterion on a known scale, or the judge is checked.
+    """
     scored = run.criterion(criterion)
     policy = policy or policy_or_defaults(session, run)
     if scored is None or scored.deterministic or scored.bounds is None:

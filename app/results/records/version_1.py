@@ -132,7 +132,7 @@ def _is_outdated(evidence: Evidence) -> bool:
 
 
 def replay(record: Record) -> dict[str, Any]:
-    """With the outdated rules as they were recorded."""
+    """Decide an old record again, with its outdated rules as they were recorded."""
     unchecked = [
         one.model_copy(update={"checks": [[]]}) if _is_outdated(one) else one
         for one in record.evidence

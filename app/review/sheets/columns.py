@@ -52,7 +52,7 @@ def how_to_answer(question: Question) -> str:
 
 
 def read_answers(settings: QueueSettings, cells: Sequence[str], shown: Shown) -> Answers:
-    """A ValueError names each cell that cannot be read."""
+    """Read the answers in a row's cells. A ValueError names each cell that cannot be read."""
     answers = {}
     problems = []
     for question, column, cell in zip(

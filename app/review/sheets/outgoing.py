@@ -59,7 +59,10 @@ def write_sheet(
     file_format: str,
     stream: BinaryIO,
 ) -> int:
-    """`due` has the reviewers' ids by item id. Commits, because the cases now count as shown."""
+    """Write a sheet of the labels due, and count its rows.
+
+    `due` has the reviewers' ids by item id. Commits, because the cases now count as shown.
+    """
     check_format(file_format)
     commit_as_shown(session, queue)
     settings = settings_of(queue)

@@ -18,7 +18,10 @@ class RowTarget(NamedTuple):
 
 
 def row_id(queue: Queue, reviewer_id: int, item_id: int) -> str:
-    """It starts with a letter, so no spreadsheet takes it for a number or a date."""
+    """The id of one annotator's row for one case.
+
+    It starts with a letter, so no spreadsheet takes it for a number or a date.
+    """
     return f"q{queue.id}-{item_id}-{opaque_id(queue, 'row', reviewer_id, item_id)[:5].hex()}"
 
 

@@ -22,7 +22,10 @@ _IN_RUN = select(Case.key).where(Case.run_id == bindparam("run"), Case.key == bi
 
 
 class DrawnCases:
-    """`written` is every case id in the file. A ValueError says why a row fits no case."""
+    """Finds a queue's items by the case ids of a returned sheet.
+
+    `written` is every case id in the file. A ValueError says why a row fits no case.
+    """
 
     def __init__(self, session: Session, queue: Queue, written: Collection[str]) -> None:
         self._session = session

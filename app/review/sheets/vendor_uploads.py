@@ -54,7 +54,10 @@ def check_returned(
     encoding: str | None = None,
     skip_stored: bool = False,
 ) -> Returned:
-    """`annotator` stands for the rows that name none."""
+    """Read and check a vendor's returned sheet, storing nothing.
+
+    `annotator` stands for the rows that name none.
+    """
     check_takes_sheets(queue)
     table = open_sheet(stream, filename, encoding)
     sheet = read_sheet(table, settings_of(queue))

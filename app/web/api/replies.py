@@ -2,9 +2,11 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from secondread.app.models import RunState
+from secondread.app.review.queue_description import QueueDescription
+from secondread.app.runs.description import Counts, RunDescription
 from secondread.stats import Decision
 
 
@@ -23,37 +25,8 @@ class Projects(BaseModel):
     projects: list[Project]
 
 
-class Counts(BaseModel):
-    total: int
-    eligible: int
-    observed: int
-    missing: int
-    # Only where some cases share a group.
-    groups: int | None = None
-
-
-class Criterion(BaseModel):
-    name: str
-    numeric: bool
-    scale: list[float] | None
-    deterministic: bool
-    judge: str | None
-    judge_version: str | None
-    mean: float | None
-    counts: Counts
-
-
-class Run(BaseModel):
-    name: str
-    project: str
-    url: str
-    status: RunState
-    cases: int
-    answered: int
-    errors: int
-    groups: int | None
-    grouped_by: list[str]
-    criteria: list[Criterion]
+class Run(RunDescription):
+    pass
 
 
 class Runs(BaseModel):
@@ -83,29 +56,8 @@ class Cases(BaseModel):
     next: str | None
 
 
-class Reviewer(BaseModel):
-    name: str
-    active: bool
-    labelled: int
-    quota: int | None
-
-
-class Queue(BaseModel):
-    id: int
-    url: str
-    review_url: str
-    name: str
-    kind: Literal["measurement", "flagged", "annotation"]
-    status: Literal["open", "closed", "void"]
-    run: str
-    baseline: str | None
-    questions: list[dict[str, Any]]
-    round: int
-    cases: int
-    labels: int
-    labels_due: int = Field(description="Those still to come, as in `queue list --json`.")
-    reviewers: list[Reviewer]
-    stranded: str | None
+class Queue(QueueDescription):
+    pass
 
 
 class OpenedQueue(Queue):

@@ -69,7 +69,10 @@ def review(project: str) -> ResponseReturnValue:
 @bp.get("/<project>/accuracy")
 @allow(Access.ADMIN)
 def accuracy(project: str) -> ResponseReturnValue:
-    """It reads every label on a keyed answer, so the Review page loads it afterwards."""
+    """How often each reviewer matches the keys.
+
+    It reads every label on a keyed answer, so the Review page loads it afterwards.
+    """
     found = projects.find_project(db(), project)
     return render_template(
         "keys/_accuracy.html" if from_htmx() else "keys/accuracy.html",

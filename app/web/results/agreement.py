@@ -55,7 +55,10 @@ def as_json() -> dict[str, Any]:
 
 
 def report_of(queue: Queue) -> dict[str, Any]:
-    """`status` is "ready", "pending" while the worker computes it, or "hidden" from the viewer."""
+    """A queue's agreement report, as the viewer may see it.
+
+    `status` is "ready", "pending" while the worker computes it, or "hidden" from the viewer.
+    """
     about = {"id": queue.id, "name": queue.name, "project": queue.project.name}
     if blindfold().hides_queue(queue):
         return {**about, "status": "hidden", "reason": blindfold().reason, "questions": None}

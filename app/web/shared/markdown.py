@@ -84,7 +84,10 @@ _parser.add_render_rule("fence", _fence)
 
 
 def rendered(text: str) -> Markup | None:
-    """None where something would be lost, so that the text is shown as it was written."""
+    """Markdown as safe HTML.
+
+    None where something would be lost, so that the text is shown as it was written.
+    """
     tokens = _parser.parse(text)
     if any(map(_changes_meaning, tokens, tokens[2:] + tokens[-2:])):
         return None
