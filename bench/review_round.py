@@ -5,13 +5,15 @@ import json
 import re
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.request import urlopen
 
 from sqlalchemy import select
 
 from bench.report import Row, peer
+from secondread.app.files.case_parts import Passage, step
+from secondread.app.files.records import CaseRecord
 from secondread.app.labels.record import Entry, record
 from secondread.app.models import Item, Queue
 from secondread.app.models.bulk import in_chunks
@@ -46,6 +48,16 @@ OTHER_QUESTIONS: dict[str, tuple[dict[str, Any], list[dict[str, str]]]] = {
     "preference": ({"baseline": "other"}, [{"value": side} for side in ("a", "b", "tie")]),
     "paired_verdict": ({"baseline": "other"}, [{"q0A": "pass", "q0B": "fail"}]),
 }
+
+
+def with_passages_and_steps(cases: Iterable[CaseRecord]) -> Iterator[CaseRecord]:
+    """20 passages of 600 characters, and 50 steps."""
+    for case in cases:
+        text = f"{case.id}: " + "Bikes can be returned within 30 days of delivery. " * 12
+        case.context = [Passage(id=f"kb-{n}", title="Returns", text=text) for n in range(20)]
+        found = {"status": "sent", "items": [{"name": "Bell", "price": 12}], "note": text[:100]}
+        case.steps = [step("find_order", {"id": n, "full": True}, found) for n in range(50)]
+        yield case
 
 
 def potato() -> dict[str, float]:
@@ -103,9 +115,11 @@ def run() -> Iterator[Row]:
         team.store("small", synthetic_cases(1000))
         team.store("other", synthetic_cases(1000, seed=2))
         team.store("large", synthetic_cases(100_000))
+        team.store("agent", with_passages_and_steps(synthetic_cases(1000)))
         me = TEAM[0]
         work = {
             "plain": (me, team.queue("small", reviewers=[me]), VERDICTS),
+            "agent": (me, team.queue("agent", reviewers=[me]), VERDICTS),
             "large": (me, team.queue("large", reviewers=[me]), VERDICTS),
             "settings": (me, team.queue("large", **EVERY_SETTING), VERDICTS),
             "finishing": (me, team.queue("large", **EVERY_SETTING), VERDICTS),
@@ -131,4 +145,6 @@ def run() -> Iterator[Row]:
         }
         for key, name in names.items():
             yield Row(name, ms[key], "ms", ms["plain"], "plain round", at_most=1.5)
+        name = "Round of a case with 20 passages and 50 steps"
+        yield Row(name, ms["agent"], "ms", ms["plain"], "plain round", at_most=3)
         yield from first_load(port, work["plain"][1])

@@ -20,6 +20,7 @@ FEATURES = [
     "vendor",
     "invitation",
     "conversations",
+    "rich_cases",
 ]
 
 

@@ -10,7 +10,6 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from secondread.app.content.plain import fields_text, passages_text, readable, steps_text
-from secondread.app.files.workbook_writer import MAX_CELL_UNITS
 from secondread.app.labels.case_view import SHOWN_COLUMNS, CaseView, view_of
 from secondread.app.models import Case, Item, Queue
 from secondread.app.review.sheets.row_ids import ANYONE, row_id
@@ -18,8 +17,8 @@ from secondread.app.runs.suite import BaselineCase
 
 Cells = dict[str, str]
 
-# A spreadsheet counts an emoji twice, and the writer may lengthen a text a little.
-CELL_LETTERS = MAX_CELL_UNITS // 2 - 100
+# A cell holds 32,767 units, of which an emoji takes two.
+CELL_LETTERS = 16_000
 CONTINUED = " […continued in the next column]"
 
 _Shown = namedtuple("_Shown", "input expected fields output context steps")
