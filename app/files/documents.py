@@ -39,6 +39,7 @@ def read_records(
     encoding: str | None = None,
     sheet: str | None = None,
     quotes: Quotes | None = None,
+    are_cases: bool = False,
     is_export: Callable[[dict[str, Any]], object] = lambda _: False,
 ) -> Records:
     """`sheet` names a worksheet, or the key of a list in JSON.
@@ -50,7 +51,13 @@ def read_records(
     is_table = not is_json(stream, filename, encoding)
     if is_table:
         table = read_table(
-            stream, filename, expect=expect, encoding=encoding, sheet=sheet, quotes=quotes
+            stream,
+            filename,
+            expect=expect,
+            encoding=encoding,
+            sheet=sheet,
+            quotes=quotes,
+            are_cases=are_cases,
         )
         table.require(*table.columns)
         table.raises_at_end = False

@@ -15,6 +15,9 @@ TOOLS = {
     "lm-eval": "lm-evaluation-harness",
     "openai-evals": "OpenAI evals",
     "deepeval": "DeepEval",
+    "langfuse": "Langfuse",
+    "otlp": "OpenTelemetry",
+    "chat": "chat messages",
 }
 
 

@@ -79,12 +79,13 @@ def run_records(stream: BinaryIO, filename: str, options: ImportOptions) -> Reco
         encoding=options.encoding,
         sheet=options.sheet,
         quotes=options.quotes,
+        are_cases=True,
         is_export=lambda document: not options.mapping and exports.tool_of(document),
     )
 
 
 def tool_of(records: Records) -> str | None:
-    return None if records.is_table else exports.tool_of(records.first[0])
+    return exports.tool_of(records.first[0], records.is_table)
 
 
 def all_columns(records: Records) -> list[str]:

@@ -40,6 +40,8 @@ class _Reading:
     matches: int
     rows_that_fit: int
     stray_row: int | None
+    # Whether a worksheet has more than so many filled rows under a given row.
+    has_more_rows: Callable[[int, int], bool] | None = None
 
     @property
     def rank(self) -> tuple[int, int, int]:
@@ -54,10 +56,12 @@ def read_table(
     encoding: str | None = None,
     sheet: str | None = None,
     quotes: Quotes | None = None,
+    are_cases: bool = False,
 ) -> Table:
     """`expect` names columns that mark the header. None is required: see `Table.require`.
 
-    The stream must be seekable, and stay open while the rows are read.
+    The stream must be seekable, and stay open while the rows are read. Where the rows `are_cases`,
+    a worksheet of too many is refused at once.
     """
     sources.checked_size(stream, filename)
     _refuse_other_formats(stream, filename)
@@ -79,6 +83,8 @@ def read_table(
             f"{filename}, row {best.stray_row} looks like data, but the header is under it, as "
             "after sorting. Move the header to the top, or leave a blank row under a title."
         )
+    if are_cases and best.has_more_rows and best.has_more_rows(sources.MAX_CASES, best.header[0]):
+        raise sources.too_many_cases(filename)
     table = Table(filename, best.header, best.body(best.header), is_text)
     others = [one.name for one in readings if one is not best and one.rows_that_fit > 1]
     if others and not is_text:
@@ -108,7 +114,9 @@ def _sheet_readings(
     readings = []
     for name in names:
         part = book.sheets[name]
-        readings += _assess(name, partial(book.body, part), book.rows(part), keys, is_text=False)
+        for one in _assess(name, partial(book.body, part), book.rows(part), keys, is_text=False):
+            one.has_more_rows = partial(book.has_more_rows, part)
+            readings.append(one)
     if readings:
         best = max(readings, key=lambda reading: reading.rank)
         twins = [

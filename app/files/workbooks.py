@@ -8,6 +8,7 @@ times as long over 30,000 rows of text.
 import re
 import warnings
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, BinaryIO, NamedTuple
 from xml.parsers import expat
 
@@ -32,6 +33,7 @@ from secondread.app.files.sources import (
 
 MAX_STRUCTURE_BYTES = 10_000_000
 MAX_XML_DEPTH = 50
+STRINGS_AT_A_TIME = 1_000
 # One cell in the last column stands for 16,383 blanks, and so swells as a bomb does.
 MAX_BLANKS_PER_CHUNK = 2_000_000
 
@@ -40,6 +42,8 @@ END_OF_DATES = 2_958_466
 
 _ESCAPED = re.compile("_x((?![Dd][89A-Fa-f])[0-9A-Fa-f]{4})_")
 _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3}[0-9]+:[A-Z]{1,3}[0-9]+)["']""")
+_ROW_END = re.compile(rb"</(?:\w+:)?row>")
+_VALUE_END = re.compile(rb"</(?:\w+:)?[vt]>(?<!<v></v>)(?<!<t></t>)")
 _NO_RESULT = Unreadable(
     "holds a formula with no stored result. Open the file in a spreadsheet and save it again"
 )
@@ -75,8 +79,9 @@ class Workbook:
         except Exception as error:
             raise damaged(filename) from error
         self._strings: list[str] = []
-        if strings_part:
-            self._strings = [cells[0] for _, cells in self.rows(strings_part)]
+        # Read as cells need them, so that a header can be judged without a million strings.
+        self._unread_strings = self.rows(strings_part) if strings_part else iter(())
+        self._strings += self._more_strings(STRINGS_AT_A_TIME)
 
     def _read_structure(self, stream: BinaryIO) -> str | None:
         with warnings.catch_warnings(action="ignore"):
@@ -127,6 +132,18 @@ class Workbook:
                     cells[column - 1] = value
             yield number, cells
 
+    def has_more_rows(self, part: str, most: int, header_row: int) -> bool:
+        """Counts rows that hold a value without parsing them. Rows of formatting alone are many."""
+        if self._archive.getinfo(part).file_size < most * len("<row><c><v>1</v></c></row>"):
+            return False
+        count = 0
+        rest = b""
+        with archive_faults(self.filename), self._archive.open(part) as xml:
+            while chunk := xml.read(2**20):
+                *rows, rest = _ROW_END.split(rest[-(2**20) :] + chunk)
+                count += sum(map(bool, map(_VALUE_END.search, rows)))
+        return count - header_row > most
+
     def _merges(self, part: str) -> set[_Merge]:
         """They are listed after the rows, so they take a quick pass of their own."""
         ranges: set[bytes] = set()
@@ -152,7 +169,7 @@ class Workbook:
         if not stored:
             return _NO_RESULT if is_formula and kind != "str" else ""
         if kind == "s":
-            return self._strings[int(stored)]
+            return self._shared_string(int(stored))
         if kind == "b":
             return "true" if stored == "1" else "false"
         if kind == "e":
@@ -160,6 +177,14 @@ class Workbook:
         if kind == "n":
             return self._number_text(stored, int(attributes.get("s", 0)))
         return _unescaped(stored)
+
+    def _shared_string(self, index: int) -> str:
+        if index >= len(self._strings):
+            self._strings += self._more_strings(index + STRINGS_AT_A_TIME - len(self._strings))
+        return self._strings[index]
+
+    def _more_strings(self, count: int) -> list[str]:
+        return [cells[0] for _, cells in islice(self._unread_strings, count)]
 
     def _number_text(self, stored: str, style: int) -> str:
         number = float(stored)

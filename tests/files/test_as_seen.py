@@ -272,3 +272,22 @@ def test_an_oversized_json_body_is_told_its_own_limit(team, visit):
         )
         assert reply.status_code == 413
         assert limit in reply.json["error"]
+
+
+def test_a_worksheet_of_too_many_cases_is_refused_before_any_is_read(monkeypatch):
+    def run_of(count):
+        book = openpyxl.Workbook()
+        for row in (["Answers"], [], ["id", "input", "output"]):
+            book.active.append(row)
+        for number in range(count):
+            book.active.append([number, "a", "x"])
+        for row in range(count + 4, count + 20):
+            book.active.cell(row, 1).number_format = "0%"
+        stream = io.BytesIO()
+        book.save(stream)
+        return read_runs(stream, "r.xlsx")[0]
+
+    monkeypatch.setattr(sources, "MAX_CASES", 200)
+    assert len(list(run_of(200).cases)) == 200
+    with pytest.raises(Refusal, match="limit of a million cases"):
+        run_of(202)

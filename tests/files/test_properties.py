@@ -18,6 +18,8 @@ from secondread.app.files.tables import SEPARATORS, read_table
 from secondread.app.questions import Shown
 from secondread.app.queues.settings import settings_of
 from secondread.app.review.sheets.columns import drop_down, read_answers
+from tests.files.test_chats import ASKED, REPLY, WORK
+from tests.files.test_langfuse import OBSERVATIONS, TRACE, score
 from tests.files.test_tables import COLUMNS, read, workbook
 from tests.files.test_tool_exports import inspect_sample, promptfoo_result
 
@@ -109,12 +111,24 @@ def test_no_record_crashes_the_run_reader(changes):
     read_every_way("\n".join(json.dumps(case | one) for one in changes).encode(), "f.jsonl")
 
 
+SPAN = {
+    "traceId": "a",
+    "spanId": "b",
+    "status": {"code": 1},
+    "attributes": [
+        {"key": "gen_ai.input.messages", "value": {"stringValue": json.dumps([ASKED])}},
+        {"key": "output.value", "value": {"stringValue": "A"}},
+    ],
+}
 EXPORTS = {
     "promptfoo": {"results": [promptfoo_result(0, "equals", True)], "stats": {}},
     "inspect": {"eval": {"task": "t"}, "samples": [inspect_sample(1, 1, "C")]},
     "lm-eval": {"doc_id": 0, "doc": {}, "arguments": [["Q", "a"]], "filtered_resps": ["A"], "f": 1},
     "openai-evals": {"sample_id": "a", "type": "match", "data": {"correct": True, "sampled": "A"}},
     "deepeval": {"testCases": [{"name": "t", "input": "Q", "actualOutput": "A", "success": True}]},
+    "langfuse": {"trace": TRACE, "observations": OBSERVATIONS, "scores": [score("ok", "EVAL", 1)]},
+    "otlp": {"resourceSpans": [{"scopeSpans": [{"spans": [SPAN]}]}]},
+    "chat": {"messages": [ASKED, *WORK["openai"], *WORK["anthropic"], REPLY]},
 }
 
 

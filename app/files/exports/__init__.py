@@ -1,18 +1,24 @@
 """The exports of other evaluation tools, one module a tool."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import PurePath
 from typing import Any, BinaryIO
 
 from secondread.app.errors import Refusal
 from secondread.app.files import sources
 from secondread.app.files.case_checks import CaseChecker, storage_fault
+from secondread.app.files.case_ids import InputIds
 from secondread.app.files.cells import Problems, quoted
+from secondread.app.files.documents import read_records
 from secondread.app.files.exports import (
+    chat,
     deepeval,
     inspect_ai,
+    langfuse,
     lm_eval,
     openai_evals,
+    otlp,
     promptfoo,
     promptfoo_checks,
 )
@@ -32,6 +38,9 @@ _READERS = {
     "lm-eval": (lm_eval.recognises, lm_eval.read),
     "openai-evals": (openai_evals.recognises, openai_evals.read),
     "deepeval": (deepeval.recognises, deepeval.read),
+    "langfuse": (langfuse.recognises, langfuse.read),
+    "otlp": (otlp.recognises, otlp.read),
+    "chat": (chat.recognises, chat.read),
 }
 _RIGHT_FILE = {
     "promptfoo": "Use the JSON that `promptfoo eval -o results.json` writes.",
@@ -39,12 +48,18 @@ _RIGHT_FILE = {
     "lm-eval": "Use a samples_*.jsonl file, which --log_samples writes.",
     "openai-evals": "Use the JSONL that oaieval writes to --record_path.",
     "deepeval": "Use the JSON of a test run, from the folder that DEEPEVAL_RESULTS_FOLDER names.",
+    "langfuse": "Use an export of traces or observations, or a ZIP of it with that of scores.",
+    "otlp": "Use the JSON of an OTLP file exporter. Protobuf and console output are not read.",
+    "chat": 'Each line must be like {"messages": [{"role": "user", "content": "…"}, …]}.',
 }
+# Their exports come as several files.
+_ZIPPED = ("langfuse", "otlp")
 
 
-def tool_of(first_record: dict[str, Any]) -> str | None:
-    if "id" in first_record and "input" in first_record:
-        return None
+def tool_of(first_record: dict[str, Any], is_table: bool = False) -> str | None:
+    # Only Langfuse writes tables, and its rows have an id and an input as ours do.
+    if is_table or ("id" in first_record and "input" in first_record):
+        return "langfuse" if langfuse.recognises(first_record) else None
     # Its totals hold no case, but are the first file that people try.
     if {"results", "configs", "n-shot"} <= first_record.keys():
         return "lm-eval"
@@ -52,8 +67,18 @@ def tool_of(first_record: dict[str, Any]) -> str | None:
 
 
 def tool_of_archive(stream: BinaryIO, filename: str) -> str | None:
-    is_log = PurePath(filename).suffix.lower() == ".eval" and sources.is_archive(stream)
-    return "inspect" if is_log else None
+    suffix = PurePath(filename).suffix.lower()
+    if suffix not in (".eval", ".zip") or not sources.is_archive(stream):
+        return None
+    if suffix == ".eval":
+        return "inspect"
+    # Whatever is wrong with another kind of ZIP is for its own reader to say.
+    with suppress(Refusal):
+        for member in Export(stream, filename, ImportOptions()).members():
+            records = read_records(member.stream, member.filename, is_export=tool_of)
+            tool = tool_of(records.first[0], records.is_table)
+            return tool if tool in _ZIPPED else None
+    return None
 
 
 def read_export(
@@ -63,8 +88,9 @@ def read_export(
         raise Refusal(f"{quoted(tool)} is not a known tool. The tools are: {', '.join(TOOLS)}.")
     if options.merge and tool != "inspect":
         raise Refusal(f"Only Inspect's epochs can be merged, and {filename} is {TOOLS[tool]}'s.")
+    export = Export(stream, filename, options)
     try:
-        runs = list(_READERS[tool][1](Export(stream, filename, options)))
+        runs = list(_READERS[tool][1](export))
     # These files have no schema, so another shape shows as a failed look-up.
     except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else "a field has another shape"
@@ -75,15 +101,19 @@ def read_export(
     for run in runs:
         checker.start_run()
         _mend(run)
+        if options.make_ids:
+            _make_ids(run)
         for case in run.cases:
             number += 1
             checker.check(number, case)
     if not number:
         message = f"{filename} holds no cases of {TOOLS[tool]}, so there is nothing to import."
-        raise Refusal(message, [_RIGHT_FILE[tool]])
+        raise Refusal(message, [*export.remarks.notes, _RIGHT_FILE[tool]])
     checker.finish()
-    for run in runs:
+    # A chat's scores are in our own format, which says who gave them.
+    for run in runs if tool != "chat" else ():
         _point_out_own_code(run, tool)
+    runs[0].notes = [*runs[0].notes, *export.remarks.notes]
     if len(runs) == 1:
         runs[0].variant = None
     return runs
@@ -103,6 +133,15 @@ def _point_out_own_code(run: RunRecord, tool: str) -> None:
             "as a judge's work. If code alone did, import again and declare it deterministic."
         )
         run.notes = [*run.notes, note]
+
+
+def _make_ids(run: RunRecord) -> None:
+    """A trace's id is new each time, so only its input can pair it with another run's."""
+    ids = InputIds()
+    for case in run.cases:
+        case.metadata["exported_id"] = case.id
+        case.id = ids.make(case.input)
+    run.notes = list(dict.fromkeys([*run.notes, ids.note]))
 
 
 def _mend(run: RunRecord) -> None:

@@ -1,18 +1,21 @@
 """What the readers of other tools' exports share."""
 
+import io
 import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any, BinaryIO
 
 from secondread.app.errors import Refusal
 from secondread.app.files import sources
 from secondread.app.files.cells import Problems, name_key
+from secondread.app.files.documents import read_records
+from secondread.app.files.exports.remarks import Remarks
 from secondread.app.files.import_options import ImportOptions
-from secondread.app.files.json_records import json_document, json_records, whole_text
+from secondread.app.files.json_records import is_json, json_document, json_records, whole_text
 from secondread.app.files.records import CaseRecord, ScoreRecord
 from secondread.app.files.run_cases import score_value
 
@@ -25,6 +28,7 @@ class Export:
     stream: BinaryIO
     filename: str
     options: ImportOptions
+    remarks: Remarks = field(default_factory=Remarks)
 
     def document(self) -> Any:
         self._refuse_an_archive()
@@ -37,6 +41,41 @@ class Export:
         for _, record in json_records(self.stream, problems, self.options.encoding):
             yield record
         problems.raise_if_any()
+
+    def records(self) -> Iterator[dict[str, Any]]:
+        """Of JSON, JSON lines or CSV, or of each such file in a ZIP."""
+        encoding = self.options.encoding
+        if sources.is_archive(self.stream):
+            for member in self.members():
+                yield from member.records()
+        elif not is_json(self.stream, self.filename, encoding):
+            table = read_records(self.stream, self.filename, encoding=encoding, quotes="enclose")
+            yield from (row for _, row in table.rows)
+            table.problems.raise_if_any()
+        else:
+            try:
+                # One document may be longer than a line or a record may be.
+                document = self.document()
+            except Refusal:
+                yield from self.lines()
+            else:
+                yield from document if isinstance(document, list) else [document]
+
+    def members(self) -> Iterator["Export"]:
+        archive = sources.open_archive(self.stream, self.filename)
+        for name in sorted(archive.namelist()):
+            if name.endswith("/") or name.rpartition("/")[2].startswith("."):
+                continue
+            if not name.lower().endswith((".json", ".jsonl", ".ndjson", ".csv")):
+                self.remarks.leave_out("file", "of the ZIP with no JSON or CSV")
+                continue
+            with sources.archive_faults(self.filename):
+                content = io.BytesIO(archive.read(name))
+            member = Export(content, name, self.options, self.remarks)
+            member._refuse_an_archive()
+            # A bucket has an empty file for each hour in which nothing happened.
+            if content.getvalue().strip():
+                yield member
 
     def declare(self, criterion: str, check: ScoreRecord) -> None:
         """Applies what the user said of a criterion, before it goes into an overall verdict."""

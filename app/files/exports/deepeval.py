@@ -1,9 +1,11 @@
 """DeepEval's saved test run."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from secondread.app.files.case_parts import as_passages, step
 from secondread.app.files.cells import id_text
 from secondread.app.files.exports.common import (
     Export,
@@ -14,6 +16,8 @@ from secondread.app.files.exports.common import (
     settled,
     verdict_of,
 )
+from secondread.app.files.exports.messages import split_conversation
+from secondread.app.files.exports.remarks import Remark, Remarks
 from secondread.app.files.records import CaseRecord, RunRecord, ScoreRecord
 from secondread.app.files.run_columns import criterion_name
 
@@ -24,6 +28,7 @@ _CHECKS = {
     "Tool Correctness": "",
     "Json Correctness": "",
 }
+_MEDIA = re.compile(r"\[DEEPEVAL:(IMAGE|PDF):(\w+)\]")
 _SIGNS_OF_A_MODEL = ("evaluationModel", "evaluationCost", "inputTokenCount")
 
 
@@ -44,15 +49,7 @@ def read(export: Export) -> Iterator[RunRecord]:
 
 
 def _case(case_id: str, test: dict[str, Any], export: Export) -> CaseRecord:
-    if "turns" in test:
-        turns = [{"role": turn["role"], "content": turn["content"]} for turn in test["turns"]]
-        case = CaseRecord(case_id, turns[:-1], turns[-1]["content"], test.get("expectedOutcome"))
-    else:
-        case = CaseRecord(
-            case_id, test["input"], test.get("actualOutput"), test.get("expectedOutput")
-        )
-    case.metadata = dict(test.get("additionalMetadata") or test.get("metadata") or {})
-    case.metadata |= {key: test[key] for key in ("context", "retrievalContext") if test.get(key)}
+    case = _unscored_case(case_id, test, export.remarks)
     checks = []
     names = UniqueNames()
     for metric in test.get("metricsData") or []:
@@ -69,6 +66,45 @@ def _case(case_id: str, test: dict[str, Any], export: Export) -> CaseRecord:
     if checks:
         case.scores["success"] = overall(checks, verdict_of(test.get("success")))
     return settled(case)
+
+
+def _unscored_case(case_id: str, test: dict[str, Any], remarks: Remarks) -> CaseRecord:
+    def shown(text: Any) -> Any:
+        return _MEDIA.sub(image, text) if isinstance(text, str) else text
+
+    def image(mark: re.Match[str]) -> str:
+        media = (test.get("imagesMapping") or {}).get(mark[2]) or {}
+        if mark[1] == "IMAGE" and media.get("dataBase64"):
+            return f"![](data:{media['mimeType']};base64,{media['dataBase64']})"
+        if mark[1] == "IMAGE" and str(media.get("url")).startswith("http"):
+            return f"![]({media['url']})"
+        remarks.add(case_id, [Remark.MEDIA_ELSEWHERE if mark[1] == "IMAGE" else Remark.MEDIA])
+        return f"[{mark[1].lower()}]"
+
+    if "turns" in test:
+        turns = [{"role": one["role"], "content": shown(one["content"])} for one in test["turns"]]
+        exchange = split_conversation(turns)
+        case = CaseRecord(case_id, exchange.asked, exchange.answer, test.get("expectedOutcome"))
+        remarks.add(case_id, exchange.remarks)
+    else:
+        case = CaseRecord(case_id, shown(test["input"]), shown(test.get("actualOutput")))
+        case.expected = shown(test.get("expectedOutput"))
+    # A conversation's metrics rate all its turns, so the case has the work of them all.
+    parts = test.get("turns") or [test]
+    retrieved = [text for part in parts for text in part.get("retrievalContext") or []]
+    case.context = as_passages(list(map(shown, retrieved or test.get("context") or [])))
+    calls = [call for part in parts for call in part.get("toolsCalled") or []]
+    case.steps = [
+        step(call["name"], call.get("inputParameters"), call.get("output")) for call in calls
+    ] or None
+    remarks.fields |= {
+        key for call in calls for key in ("description", "reasoning") if call.get(key)
+    }
+    case.metadata = dict(test.get("additionalMetadata") or test.get("metadata") or {})
+    # Beside what was retrieved, DeepEval's `context` is what should have been.
+    kept = ("context", "expectedTools") if retrieved else ("expectedTools",)
+    case.metadata |= {key: test[key] for key in kept if test.get(key)}
+    return case
 
 
 def _check(metric: dict[str, Any]) -> ScoreRecord:

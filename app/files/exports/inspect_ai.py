@@ -6,7 +6,7 @@ from typing import Any
 
 from secondread.app.errors import Refusal
 from secondread.app.files import sources
-from secondread.app.files.cells import id_text, quoted
+from secondread.app.files.cells import quoted
 from secondread.app.files.exports.common import (
     Export,
     digest,
@@ -15,10 +15,12 @@ from secondread.app.files.exports.common import (
     optional_text,
     settled,
 )
+from secondread.app.files.exports.inspect_samples import unscored_case
 from secondread.app.files.exports.inspect_scorers import Scorers
+from secondread.app.files.exports.remarks import Remarks
 from secondread.app.files.json_records import json_document
 from secondread.app.files.records import CaseRecord, RunRecord, ScoreRecord
-from secondread.app.files.run_cases import error_text, score_value
+from secondread.app.files.run_cases import score_value
 from secondread.app.wording import counted
 
 MAX_SAMPLE_BYTES = 100_000_000
@@ -39,7 +41,7 @@ def read(export: Export) -> Iterator[RunRecord]:
     else:
         log = export.document()
         samples = log.get("samples") or []
-    reader = _Samples(log)
+    reader = _Samples(log, export.remarks)
     epochs: dict[int, list[CaseRecord]] = {}
     for sample in samples:
         epochs.setdefault(sample.get("epoch", 1), []).append(reader.case(sample))
@@ -90,7 +92,8 @@ def _unpacked(export: Export) -> tuple[Any, Iterable[Any]]:
 class _Samples:
     """Reads samples one by one. Only the whole log shows who graded, so `finish` says that."""
 
-    def __init__(self, log: dict[str, Any]) -> None:
+    def __init__(self, log: dict[str, Any], remarks: Remarks) -> None:
+        self._remarks = remarks
         self._scorers = Scorers(log)
         self._scores: list[tuple[str, ScoreRecord]] = []
         self._unread: Counter[str] = Counter()
@@ -98,7 +101,7 @@ class _Samples:
         self.notes: list[str] = []
 
     def case(self, sample: dict[str, Any]) -> CaseRecord:
-        case = _unscored_case(sample)
+        case = unscored_case(sample, self._remarks)
         completion = (sample.get("output") or {}).get("completion")
         self._scorers.observe(sample, completion or case.output or "")
         invalidation = sample.get("invalidation")
@@ -133,37 +136,6 @@ class _Samples:
                 f"The log has {counted(count, 'value')} of {quoted(name)} with no grade or number, "
                 "kept as metadata."
             )
-
-
-def _unscored_case(sample: dict[str, Any]) -> CaseRecord:
-    attachments = sample.get("attachments") or {}
-
-    def text(content: Any) -> str:
-        if isinstance(content, list):
-            return "\n".join(
-                text(part["text"]) if part["type"] == "text" else f"[{part['type']}]"
-                for part in content
-                if part["type"] != "reasoning"
-            )
-        if content.startswith("attachment://"):
-            return str(attachments.get(content.removeprefix("attachment://"), content))
-        return str(content)
-
-    asked = sample["input"]
-    choices = (sample.get("output") or {}).get("choices")
-    case = CaseRecord(
-        id=id_text(sample["id"]),
-        input=text(asked)
-        if isinstance(asked, str)
-        else [{"role": turn["role"], "content": text(turn["content"])} for turn in asked],
-        output=text(choices[0]["message"]["content"]) if choices else None,
-        expected=sample.get("target") or None,
-        error=error_text(sample.get("error")),
-        metadata=dict(sample.get("metadata") or {}),
-    )
-    if sample.get("choices"):
-        case.metadata["choices"] = sample["choices"]
-    return case
 
 
 def _grades(scorer: str, value: Any) -> dict[str, Any]:

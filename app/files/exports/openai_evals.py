@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from secondread.app.files.case_parts import step
 from secondread.app.files.cells import id_text
 from secondread.app.files.exports.common import Export, measured, optional_text, settled
 from secondread.app.files.records import CaseRecord, RunRecord, ScoreRecord
@@ -58,6 +59,9 @@ def _case(
             # The framework gives the lowest score when it cannot read the judge's reply.
             if data.get("choice") == "__invalid__":
                 values = dict.fromkeys(values)
+        elif kind == "function_call":
+            call = step(data["name"], data.get("arguments"), data.get("return_value"))
+            case.steps = [*(case.steps or []), call]
         elif kind == "error":
             case.error = error_text(data) or "The eval recorded an error."
         for name, value in values.items():

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from secondread.app.errors import Refusal
+from secondread.app.files.case_parts import as_passages, as_steps
 from secondread.app.files.cells import id_text
 from secondread.app.files.exports.common import (
     Export,
@@ -14,6 +15,7 @@ from secondread.app.files.exports.common import (
     slug,
 )
 from secondread.app.files.exports.promptfoo_checks import provider_name, scores_of
+from secondread.app.files.exports.remarks import Remark, Remarks
 from secondread.app.files.records import CaseRecord, RunRecord
 from secondread.app.files.run_cases import error_text
 
@@ -81,16 +83,59 @@ def _case(
     response = result.get("response") or {}
     grading = result.get("gradingResult") or {}
     # The variables are the input, so that runs of different prompts can be paired.
-    only = next(iter(variables.values())) if len(variables) == 1 else None
+    asked = {name: value for name, value in variables.items() if name != "context"} or variables
+    only = next(iter(asked.values())) if len(asked) == 1 else None
     case = CaseRecord(
         ids(id_text(result.get("testIdx", digest(variables)))),
-        only or variables or result["prompt"]["raw"],
+        only or asked or result["prompt"]["raw"],
         response.get("output"),
         metadata={**(test.get("metadata") or {}), "prompt": result["prompt"].get("raw")},
     )
+    if len(asked) < len(variables):
+        case.context = as_passages(variables["context"], export.remarks.fields)
+    _add_work(case, result, export.remarks)
     # `error` also holds the reason of an ordinary failed assertion.
     error = error_text(response.get("error") or result.get("error"))
     if result.get("failureReason") == ERRORED or response.get("error") or (error and not grading):
         case.error = error or "promptfoo recorded an error."
     case.scores = scores_of(result, default_test, export)
     return settled(case)
+
+
+def _add_work(case: CaseRecord, result: dict[str, Any], remarks: Remarks) -> None:
+    """The context, tool calls and images that the provider or an assertion reported."""
+    response = result.get("response") or {}
+    reported = response.get("metadata") or {}
+    checks = list(filter(None, (result.get("gradingResult") or {}).get("componentResults") or []))
+    # An assertion with a contextTransform reports what that took from the response.
+    transformed = [one for one in checks if (one.get("assertion") or {}).get("contextTransform")]
+    contexts = [(one.get("metadata") or {}).get("context") for one in transformed]
+    if context := next(filter(None, [*contexts, reported.get("context")]), None):
+        case.context = as_passages(context, remarks.fields)
+    elif transformed:
+        remarks.add(case.id, [Remark.MADE_CONTEXT])
+    try:
+        case.steps = as_steps(reported.get("toolCalls"), remarks.fields)
+    except ValueError:
+        remarks.fields.add("toolCalls")
+    if reply := _reply_with_calls(case.output):
+        # The calls are what the assertions rated, so they stay in the answer.
+        case.output = [reply]
+    elif response.get("images") and isinstance(case.output, str):
+        sources = (one.get("data") for one in response["images"])
+        images = [f"![]({one})" for one in sources if one and one not in case.output]
+        case.output = "\n".join([case.output, *images])
+    if "promptfoo://blob/" in str([case.input, case.output, response.get("images")]):
+        remarks.add(case.id, [Remark.MEDIA_ELSEWHERE])
+    if response.get("audio") or response.get("video"):
+        remarks.add(case.id, [Remark.MEDIA])
+
+
+def _reply_with_calls(output: Any) -> dict[str, Any] | None:
+    """promptfoo gives a reply's tool calls as the output, bare or in their message."""
+    if isinstance(output, dict) and output.get("tool_calls"):
+        return {"role": "assistant"} | output
+    calls = output if isinstance(output, list) else []
+    if calls and all(isinstance(call, dict) and call.get("type") == "function" for call in calls):
+        return {"role": "assistant", "content": None, "tool_calls": calls}
+    return None

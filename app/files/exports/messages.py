@@ -1,0 +1,165 @@
+"""A conversation as an input, the tool calls that followed it, and an answer.
+
+Messages may be in OpenAI's, Anthropic's, OpenTelemetry's, LangChain's or Inspect's form.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from secondread.app.files.case_parts import Step, step
+from secondread.app.files.exports.remarks import Remark
+from secondread.app.files.run_cases import error_text
+
+_ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
+_CALLS = ("tool_call", "tool_use", "server_tool_use", "function_call")
+_RESULTS = ("tool_call_response", "tool_result", "function_call_output")
+_TEXTS = ("text", "output_text", "input_text", "refusal")
+_THINKING = ("reasoning", "thinking", "redacted_thinking")
+
+
+@dataclass
+class Exchange:
+    asked: list[Any]
+    # None where the conversation stops short of one.
+    answer: Any = None
+    # By the id of each call.
+    calls: dict[str, Step] = field(default_factory=dict)
+    remarks: set[Remark] = field(default_factory=set)
+
+
+def is_conversation(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(map(role_of, value))
+
+
+def role_of(message: Any) -> str | None:
+    if not isinstance(message, dict):
+        return None
+    kind = message.get("type")
+    if role := message.get("role") or (kind if kind in ("human", "ai", "system", "tool") else None):
+        role = str(role).strip().lower()
+        return _ROLES.get(role, role)
+    # OpenAI's Responses API puts these beside the messages.
+    if kind in ("function_call", "reasoning"):
+        return "assistant"
+    return "tool" if kind == "function_call_output" else None
+
+
+def split_conversation(messages: list[Any]) -> Exchange:
+    """The last reply is the answer, and all up to the user's message before it is the input."""
+    replies = [place for place, one in enumerate(messages) if role_of(one) == "assistant"]
+    if not replies:
+        return Exchange(with_roles(messages))
+    start = replies[-1]
+    while start and _is_the_systems_work(messages[start - 1]):
+        start -= 1
+    end = replies[-1] + 1
+    while end < len(messages) and _is_the_systems_work(messages[end]):
+        end += 1
+    exchange = exchange_of(messages[:start], messages[start:end])
+    if end < len(messages):
+        exchange.remarks.add(Remark.AFTER_THE_REPLY)
+    return exchange
+
+
+def exchange_of(asked: list[Any], replies: list[Any]) -> Exchange:
+    """`replies` go on from `asked`, whose own last messages may be calls made since the user's."""
+    start = len(asked)
+    while start and _is_the_systems_work(asked[start - 1]):
+        start -= 1
+    exchange = Exchange(with_roles(asked[:start]))
+    work = [*asked[start:], *replies]
+    said: list[dict[str, Any]] = []
+    for message in work:
+        if said:
+            exchange.remarks.add(Remark.BETWEEN_CALLS)
+        said = _read(message, exchange)
+    if ends_in_a_call(replies):
+        # A call that nothing follows is the answer.
+        exchange.answer = with_roles(replies[-1:])
+    elif replies and role_of(replies[-1]) == "assistant":
+        is_text = all(part.get("type") in _TEXTS for part in said)
+        exchange.answer = "\n".join(map(_text, said)) if is_text else _reply(said)
+    return exchange
+
+
+def ends_in_a_call(replies: list[Any]) -> bool:
+    return bool(replies) and any(part.get("type") in _CALLS for part in _parts(replies[-1])[-1:])
+
+
+def with_roles(messages: list[Any]) -> list[Any]:
+    return [message | {"role": role_of(message)} for message in messages]
+
+
+def _reply(parts: list[dict[str, Any]]) -> list[Any]:
+    plain = ({"type": "text", "text": _text(p)} if p.get("type") in _TEXTS else p for p in parts)
+    return [{"role": "assistant", "content": list(plain)}]
+
+
+def _is_the_systems_work(message: Any) -> bool:
+    # Anthropic gives a tool's result as the user's message.
+    kinds = {part.get("type") for part in _parts(message)}
+    return role_of(message) in ("assistant", "tool") or (bool(kinds) and kinds <= set(_RESULTS))
+
+
+def _read(message: dict[str, Any], exchange: Exchange) -> list[dict[str, Any]]:
+    """Files a message's calls and results, and returns what else it says."""
+    said = []
+    for part in _parts(message):
+        kind = part.get("type") or ""
+        if kind in _CALLS:
+            _add_call(part, exchange.calls)
+        elif kind in _RESULTS or kind.endswith("_tool_result"):
+            _add_result(part, exchange.calls)
+        elif kind in _THINKING:
+            exchange.remarks.add(Remark.THINKING)
+        elif kind not in _TEXTS or _text(part):
+            said.append(part)
+    return said
+
+
+def _parts(message: dict[str, Any]) -> list[dict[str, Any]]:
+    if message.get("type") in (*_CALLS, *_RESULTS, *_THINKING):
+        return [message]
+    if role_of(message) == "tool" and "parts" not in message:
+        return [message | {"type": "tool_result"}]
+    content = _first(message, "parts", "content", "refusal")
+    entries = content if isinstance(content, list) else [] if content is None else [content]
+    parts = [
+        entry if isinstance(entry, dict) else {"type": "text", "text": str(entry)}
+        for entry in entries
+    ]
+    calls = message.get("tool_calls") or filter(None, [message.get("function_call")])
+    return [*parts, *(call | {"type": "tool_call"} for call in calls)]
+
+
+def _add_call(part: dict[str, Any], calls: dict[str, Step]) -> None:
+    call = part["function"] if isinstance(part.get("function"), dict) else part
+    name = _first(call, "name", "function") or "unnamed tool"
+    made = step(name, _first(call, "arguments", "input", "args"))
+    call_id = str(_first(part, "call_id", "id") or "")
+    # LangChain lists a call twice, and some providers number theirs afresh in each message.
+    if calls.get(call_id) != made:
+        calls[call_id if call_id and call_id not in calls else f"call {len(calls)}"] = made
+
+
+def _add_result(part: dict[str, Any], calls: dict[str, Step]) -> None:
+    call_id = str(_first(part, "tool_call_id", "tool_use_id", "call_id", "id"))
+    waiting = {
+        key: one for key, one in calls.items() if one["result"] is None and "error" not in one
+    }
+    call = waiting.get(call_id) or next(iter(waiting.values()), None)
+    if call is None:
+        call = calls[f"call {len(calls)}"] = step(_first(part, "name") or "unnamed tool")
+    call["result"] = _first(part, "response", "result", "output", "content")
+    if error := error_text(part.get("error")):
+        call["error"] = error
+    elif part.get("is_error") or part.get("status") == "error":
+        call["error"] = "The call failed."
+
+
+def _text(part: dict[str, Any]) -> str:
+    return str(_first(part, "text", "content", "refusal") or "")
+
+
+def _first(written: dict[str, Any], *keys: str) -> Any:
+    return next((written[key] for key in keys if written.get(key) is not None), None)

@@ -1,0 +1,89 @@
+import io
+import json
+
+import pytest
+
+from secondread.app.errors import Refusal
+from secondread.app.files.runs import ImportOptions, read_runs
+
+ASKED = {"role": "user", "content": "Where is order 7?"}
+REPLY = {"role": "assistant", "content": "It was sent."}
+CALL = {"id": "c1", "function": {"name": "find", "arguments": '{"id": 7}'}}
+WORK = {
+    "openai": [
+        {"role": "assistant", "content": None, "tool_calls": [CALL]},
+        {"role": "tool", "tool_call_id": "c1", "content": "sent"},
+    ],
+    "responses": [
+        {"type": "function_call", "call_id": "c1"} | CALL["function"],
+        {"type": "function_call_output", "call_id": "c1", "output": "sent"},
+    ],
+    "anthropic": [
+        {
+            "role": "assistant",
+            "content": [{"type": "tool_use", "id": "c1", "name": "find", "input": {"id": 7}}],
+        },
+        {
+            "role": "user",
+            "content": [{"type": "tool_result", "tool_use_id": "c1", "content": "sent"}],
+        },
+    ],
+    "langchain": [
+        {
+            "type": "ai",
+            "content": "",
+            "tool_calls": [{"id": "c1", "name": "find", "args": {"id": 7}}],
+        },
+        {"type": "tool", "tool_call_id": "c1", "content": "sent"},
+    ],
+}
+
+
+def run_of(*records, **options):
+    text = "\n".join(map(json.dumps, records))
+    [run] = read_runs(io.BytesIO(text.encode()), "chats.jsonl", ImportOptions(**options))
+    return run
+
+
+@pytest.mark.parametrize("work", WORK.values(), ids=WORK)
+def test_the_last_reply_is_the_answer_and_the_calls_before_it_are_steps(work):
+    earlier = [ASKED, REPLY, ASKED]
+    record = {"id": "a", "messages": [*earlier, *work, *work, REPLY], "scores": {"ok": True}}
+    run = run_of(record)
+    [case] = run.cases
+    assert (case.id, case.input, case.output) == ("a", earlier, "It was sent.")
+    assert case.steps == [{"tool": "find", "arguments": {"id": 7}, "result": "sent"}] * 2
+    assert (case.scores["ok"].value, run.notes) == (True, [])
+
+
+def test_a_chat_that_stops_short_of_a_reply_is_missing():
+    chats = [[ASKED, REPLY, ASKED], [ASKED], [ASKED, *WORK["openai"]]]
+    run = run_of(*({"messages": messages} for messages in chats), tool="chat")
+    assert [case.output for case in run.cases] == ["It was sent.", None, None]
+    notes = " ".join(run.notes)
+    assert "Ids were made from the inputs" in notes
+    assert "messages after the last reply were left out" in notes
+    assert "In 2 cases" in notes
+
+
+def test_a_call_can_be_the_whole_answer():
+    [case] = run_of({"messages": [ASKED, WORK["openai"][0]]}).cases
+    assert case.output == [WORK["openai"][0]]
+
+
+def test_messages_beside_an_answer_are_its_input():
+    record = {"id": "a", "messages": [ASKED, REPLY], "output": "Anything else?"}
+    [case] = run_of(record, mapping={"input": "messages"}).cases
+    assert case.output == "Anything else?"
+    with pytest.raises(Refusal, match="no column for input"):
+        run_of(record)
+
+
+@pytest.mark.parametrize(
+    ("messages", "cause"),
+    [("Hello", "needs 'messages'"), ([ASKED, {"role": "bot", "content": "Hi"}], "role 'bot'")],
+)
+def test_a_line_that_is_no_chat_is_named(messages, cause):
+    with pytest.raises(Refusal) as refusal:
+        run_of({"messages": [ASKED, REPLY]}, {"messages": messages})
+    assert cause in f"{refusal.value} {refusal.value.problems}"
