@@ -13,7 +13,15 @@ QUICK = (
     "web/test_api.py",
     "web/test_journey.py",
 )
-SLOW_FILES = ()
+SLOW_FILES = (
+    "files/test_limits.py",
+    "files/test_properties.py",
+    "labels/test_concurrency.py",
+    "results/test_carried_checks_simulated.py",
+    "results/test_large_comparisons.py",
+    "results/test_rounds_simulated.py",
+    "stats/test_coverage.py",
+)
 SLOW_FIXTURES = {"chromium", "cluster", "redis_server", "server", "shared_data", "smtp_server"}
 
 
