@@ -15,7 +15,7 @@ from sqlalchemy import select
 
 from bench.report import Row
 from secondread.app.background import worker_status
-from secondread.app.labels.bulk import Batch
+from secondread.app.labels.batch import Batch
 from secondread.app.labels.record import Entry
 from secondread.app.models import Item, Queue
 from secondread.app.models.bulk import in_chunks

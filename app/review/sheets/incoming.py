@@ -11,7 +11,7 @@ from secondread.app.errors import Refusal
 from secondread.app.files.ambiguity import offering_no_options
 from secondread.app.files.cells import KnownIds, Problems, quoted
 from secondread.app.files.tables import Table, read_table
-from secondread.app.labels.bulk import Batch
+from secondread.app.labels.batch import Batch
 from secondread.app.labels.case_state import Answers, fills_a_place
 from secondread.app.labels.coin import candidate_first
 from secondread.app.labels.record import Entry

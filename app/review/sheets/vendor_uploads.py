@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from secondread.app import clock
 from secondread.app.errors import Refusal
-from secondread.app.labels.bulk import Batch
+from secondread.app.labels.batch import Batch
 from secondread.app.labels.leases import commit_as_shown
 from secondread.app.models import Account, CaseState, Label, Queue, Upload
 from secondread.app.queues.history import log_event
