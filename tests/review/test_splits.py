@@ -25,7 +25,7 @@ def read(votes, *, due, reviewers, majority=False):
     )
     labels = [{"q": VERDICTS[vote]} for vote in votes]
     reading = read_case(rules, labels, required=due, reviewers_left=reviewers - len(votes))
-    return reading.state, reading.values["correct"].number, reading.wanted
+    return reading.state, reading.values["q"].number, reading.wanted
 
 
 @pytest.mark.parametrize(
