@@ -127,6 +127,8 @@ def run() -> Iterator[Row]:
         for question, (settings, answers) in OTHER_QUESTIONS.items():
             queue = team.queue("small", question=question, reviewers=[me], **settings)
             work[question] = (me, queue, answers)
+        three = team.queue("small", criteria=["correct", "grounded", "polite"], reviewers=[me])
+        work["criteria"] = (me, three, [{"q0": "pass", "q1": "fail", "q2": "pass"}])
         nearly_finish(team, work["finishing"][1], leave=3 * ROUNDS)
         ms = interleaved(port, work)
         shared = team.queue("small", reviewers=TEAM[:8])
@@ -147,4 +149,7 @@ def run() -> Iterator[Row]:
             yield Row(name, ms[key], "ms", ms["plain"], "plain round", at_most=1.5)
         name = "Round of a case with 20 passages and 50 steps"
         yield Row(name, ms["agent"], "ms", ms["plain"], "plain round", at_most=3)
+        yield Row(
+            "Round of three verdicts", ms["criteria"], "ms", ms["plain"], "plain round", at_most=1.3
+        )
         yield from first_load(port, work["plain"][1])

@@ -61,7 +61,7 @@ def read_case(
     `reviewers_left` counts those who have not labelled it. `keep_boost` says that someone has
     already taken up a place that its boost made.
     """
-    if not _reads_apart(settings):
+    if not settings.reads_apart:
         return _read_together(settings, labels, required, reviewers_left, keep_boost, resolution)
     readings = []
     for name, alone in settings.apart.items():
@@ -77,11 +77,6 @@ def read_case(
         agreement=min(agreements, default=None),
         boosted=False,
     )
-
-
-def _reads_apart(settings: QueueSettings) -> bool:
-    """Each criterion of a measurement queue has its own can't tells, splits and resolutions."""
-    return len(settings.questions) > 1 and settings.kind == QueueKind.MEASUREMENT
 
 
 def _read_together(
@@ -140,7 +135,7 @@ def fills_a_place(settings: QueueSettings, answers: Answers) -> bool:
     """Whether a label counts toward what its case is due, on every question."""
     if settings.majority:
         return True
-    if _reads_apart(settings):
+    if settings.reads_apart:
         return all(question.is_answer(answers[question.name]) for question in settings.questions)
     return says_something(settings, answers)
 

@@ -86,5 +86,11 @@ def criteria_of(queue: Queue) -> list[str]:
     return [question.name for question in settings_of(queue).questions]
 
 
+def rubric_text(queue: Queue) -> str:
+    """The queue's rubric and each question's own, for a terminal or a sheet."""
+    own = [f"{one.name}: {one.rubric}" for one in settings_of(queue).questions if one.rubric]
+    return "\n\n".join(filter(None, [queue.rubric, *own]))
+
+
 def question_of(sample: Sample) -> Question:
     return settings_of(sample.queue).question_named(sample.criterion)

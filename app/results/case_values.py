@@ -11,6 +11,7 @@ from secondread.app.labels.case_state import Reading
 from secondread.app.labels.items import ItemReader, load_items
 from secondread.app.models import (
     Case,
+    CaseState,
     Item,
     Label,
     Queue,
@@ -25,6 +26,15 @@ from secondread.app.queues.settings import settings_of
 
 
 @dataclass(frozen=True)
+class Outcome:
+    question: str
+    state: CaseState
+    # The value in a word or two, if there is one.
+    words: str | None
+    wanted: int
+
+
+@dataclass(frozen=True)
 class ReviewedCase:
     queue: Queue
     item: Item
@@ -33,13 +43,26 @@ class ReviewedCase:
     resolution: Resolution | None
 
     @property
-    def outcome(self) -> str | None:
-        """The case's value in a word or two, where the queue asks one question."""
-        settings = settings_of(self.queue)
-        final = self.reading.final[settings.question.name]
-        if len(settings.questions) > 1 or final is None:
-            return None
-        return describe_final(settings.question, final)
+    def outcomes(self) -> list[Outcome]:
+        """One for each criterion of a measurement queue, and otherwise one for the case."""
+        questions = settings_of(self.queue).questions
+        if len(questions) == 1:
+            return [self._outcome(questions[0], self.reading.state, self.item.wanted)]
+        if not self.queue.is_measurement:
+            labelled = self.reading.state in (CaseState.SETTLED, CaseState.RESOLVED)
+            return [
+                Outcome("", self.reading.state, "labelled" if labelled else None, self.item.wanted)
+            ]
+        values = [self.reading.values[question.name] for question in questions]
+        return [
+            self._outcome(question, value.state, value.wanted)
+            for question, value in zip(questions, values, strict=True)
+        ]
+
+    def _outcome(self, question: Question, state: CaseState, wanted: int) -> Outcome:
+        final = self.reading.final[question.name]
+        words = None if final is None else describe_final(question, final)
+        return Outcome(question.name, state, words, wanted)
 
 
 def describe_final(question: Question, final: object) -> str:

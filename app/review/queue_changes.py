@@ -16,7 +16,7 @@ from secondread.app.questions.base import MAX_RUBRIC_LENGTH
 from secondread.app.queues.history import log_event
 from secondread.app.queues.lock import lock_queue
 from secondread.app.queues.reviewers import announce, new_reviewer
-from secondread.app.queues.settings import settings_of
+from secondread.app.queues.settings import QueueSettings, settings_of
 
 
 def close(session: Session, queue: Queue, by: Account | None) -> None:
@@ -41,13 +41,22 @@ def void(session: Session, queue: Queue, by: Account | None) -> None:
     log_event(session, queue, by, "voided")
 
 
-def correct_rubric(session: Session, queue: Queue, rubric: str, by: Account | None) -> None:
+def correct_rubric(
+    session: Session, queue: Queue, rubric: str, by: Account | None, *, of: str | None = None
+) -> None:
+    """The queue's rubric, or that `of` one of its questions."""
     if len(rubric) > MAX_RUBRIC_LENGTH:
         raise Refusal(f"The rubric is longer than {MAX_RUBRIC_LENGTH:,} characters.")
     _lock_open(session, queue)
-    if rubric != queue.rubric:
+    if of is None and rubric != queue.rubric:
         queue.rubric = rubric
         log_event(session, queue, by, "corrected the rubric", rubric=rubric)
+    elif of is not None and rubric != settings_of(queue).question_named(of).rubric:
+        # Parsed afresh, because what `settings_of` gives is shared.
+        settings = QueueSettings.model_validate_json(queue.settings)
+        settings.question_named(of).rubric = rubric
+        queue.settings = settings.model_dump_json()
+        log_event(session, queue, by, f"corrected the rubric of “{of}”", rubric=rubric)
 
 
 def set_deadline(session: Session, queue: Queue, deadline: date | None, by: Account | None) -> None:

@@ -76,6 +76,14 @@ function pressKey(key) {
   return true;
 }
 
+// Backspace goes back one question, and Enter after a typed score goes on to the next.
+function stepThroughCriteria(key, score) {
+  const goesBack = key === "backspace" && !score?.value;
+  const goesOn = key === "enter" && score?.value && active !== questions().at(-1);
+  if (goesBack || goesOn) advance(goesBack ? -1 : 1);
+  return goesBack || goesOn;
+}
+
 document.addEventListener("keydown", (event) => {
   if (!find("[data-keys]") || event.defaultPrevented || event.altKey || event.isComposing) return;
   const { target } = event;
@@ -86,6 +94,7 @@ document.addEventListener("keydown", (event) => {
   if (key === "enter" && event.repeat && !writing) return event.preventDefault();
   if (key === "enter" ? !commanded && (writing || target.matches("a, button, summary")) : writing || commanded) return;
   const score = active && find("[data-digits-only]", active);
+  if (active?.closest(".criteria") && stepThroughCriteria(key, score)) return event.preventDefault();
   if (score && score !== target && /^([\d.,-]|backspace)$/.test(key)) enter(score);
   if (document.activeElement.matches("[data-digits-only]") && !/^(enter|arrow(up|down))$/.test(key)) return;
 
@@ -102,8 +111,8 @@ document.addEventListener("change", ({ target }) => {
   if (target.matches("[data-raw]")) document.body.classList.toggle("show-raw", target.checked);
 });
 
-// A pair of verdicts saves itself once both are given anew: one filled in after an undo does not
-// count, and nor does one that an arrow key only passes over.
+// A pair of verdicts, or a row of criteria, saves itself once all are given anew: one filled in
+// after an undo does not count, and nor does one that an arrow key only passes over.
 let arrowHeld = false;
 for (const type of ["keydown", "keyup"]) {
   document.addEventListener(type, ({ key }) => (arrowHeld = type === "keydown" && /^Arrow/.test(key)));
@@ -112,6 +121,17 @@ document.addEventListener("click", ({ target }) => {
   if (arrowHeld || !target.matches("[data-save-when-full] [type=radio]")) return;
   target.closest("[data-question]").dataset.given = "";
   if (questions().every((question) => "given" in question.dataset)) target.form.requestSubmit();
+});
+
+// Nothing shows when a typed score is finished, so it counts as given but never saves.
+document.addEventListener("input", ({ target }) => {
+  if (!target.matches(".criteria :is([data-digits-only], [type=checkbox])")) return;
+  const question = target.closest("[data-question]");
+  const score = find("[data-digits-only]", question);
+  const cantTell = find("[type=checkbox]", question);
+  if (target === score) cantTell.checked = false;
+  else score.value = "";
+  question.toggleAttribute("data-given", Boolean(score.value) || cantTell.checked);
 });
 
 document.addEventListener("focusin", ({ target }) => {

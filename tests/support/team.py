@@ -84,7 +84,7 @@ class Team:
 
     def queue(self, run="v1", local=False, seed=None, **settings):
         """Takes the keys of a queue file."""
-        if "questions" not in settings:
+        if not {"questions", "criteria"} & set(settings):
             settings.setdefault("criterion", "correct")
         if "vendor_annotators" not in settings:
             settings.setdefault("reviewers", ["mia"])

@@ -1,15 +1,19 @@
 """Going through a local sample's cases, or its splits. Each answer is committed as it is given."""
 
+from collections.abc import Sequence
+
 from sqlalchemy.orm import Session
 
 from secondread.app.cli.output import say
 from secondread.app.cli.review.screen import Screen, Undo, part
 from secondread.app.errors import Conflict
+from secondread.app.labels.case_state import Answers
 from secondread.app.labels.case_view import view_case
 from secondread.app.labels.items import standing_labels
 from secondread.app.labels.record import AlreadyLabelled, Entry, record, undo
 from secondread.app.labels.resends import taken_back
 from secondread.app.models import Item, Queue, Resolution, Reviewer
+from secondread.app.questions import Question
 from secondread.app.queues.settings import settings_of
 from secondread.app.review import local_samples, resolutions
 
@@ -64,20 +68,20 @@ def _take_back(session: Session, reviewer: Reviewer) -> list[int]:
 
 
 def resolve_splits(session: Session, screen: Screen, queue: Queue, name: str) -> None:
-    question = settings_of(queue).question
     splits = session.scalars(resolutions.awaiting(queue)).all()
     done = 0
     note = ""
     while done < len(splits):
         item = splits[done]
+        asked = settings_of(queue).asking(resolutions.questions_to_resolve(session, item)).questions
         said = "\n".join(
-            f"{one.reviewer.name}: {question.describe(one.answers[question.name])}  {one.note}"
+            f"{one.reviewer.name}: {_in_words(asked, one.answers)}  {one.note}"
             for one in standing_labels(session, item)
         )
         title = f"Split {done + 1} of {len(splits)}"
         view = view_case(session, queue, item, None)
         try:
-            given = screen.ask(title, view, part("Labels", said), note)
+            given = screen.ask(title, view, part("Labels", said), note, asked)
         except Undo:
             wants_back = True
         else:
@@ -91,6 +95,10 @@ def resolve_splits(session: Session, screen: Screen, queue: Queue, name: str) ->
         elif wants_back and (undone := _unresolve(session, queue, splits[done - 1])):
             done -= 1
             note = undone.note
+
+
+def _in_words(questions: Sequence[Question], answers: Answers) -> str:
+    return ", ".join(question.describe(answers[question.name]) for question in questions)
 
 
 def _unresolve(session: Session, queue: Queue, item: Item) -> Resolution | None:

@@ -12,9 +12,9 @@ from secondread.app.content.plain import fields_text, passages_text, readable, s
 from secondread.app.labels.case_state import Answers
 from secondread.app.labels.case_view import CaseView
 from secondread.app.models import Queue
-from secondread.app.questions import CANT_TELL, Option
+from secondread.app.questions import CANT_TELL, Option, Question, Shown
 from secondread.app.questions.text import clean_text
-from secondread.app.queues.settings import settings_of
+from secondread.app.queues.settings import rubric_text, settings_of
 
 WIDEST = 100
 LINES_FOR_THE_PROMPT = 5
@@ -69,19 +69,30 @@ def _beneath(title: str, texts: list[str]) -> list[str]:
     return part(f"{title} of both" if len(texts) > 1 else title, texts[0]) if texts[0] else []
 
 
+def _options(question: Question) -> list[Option]:
+    return [*question.options, Option(CANT_TELL, "Can't tell", "c")]
+
+
 class Screen:
     def __init__(self, keys: Keyboard, queue: Queue) -> None:
         self._keys = keys
-        self._question = settings_of(queue).question
-        self._rubric = part("Rubric", queue.rubric or self._question.prompt)
-        self._options = [*self._question.options, Option(CANT_TELL, "Can't tell", "c")]
+        self._questions: Sequence[Question] = settings_of(queue).questions
+        rubric = rubric_text(queue)
+        self._rubric = part("Rubric", rubric or "\n".join(one.prompt for one in self._questions))
         self._unread: list[str] = []
         self._note = ""
-        if queue.rubric:
+        if rubric:
             say("\n".join(["", *self._rubric[:-1]]))
 
-    def ask(self, title: str, view: CaseView, after: Sequence[str] = (), note: str = "") -> Given:
-        """Show a case and wait for its answer. Raises Quit or Undo."""
+    def ask(
+        self,
+        title: str,
+        view: CaseView,
+        after: Sequence[str] = (),
+        note: str = "",
+        only: Sequence[Question] = (),
+    ) -> Given:
+        """Show a case and ask each question, or `only` those. Raises Quit or Undo."""
         say(f"\n── {title} · {' '.join(view.key.split())} ──", bold=True)
         self._unread = [*case_lines(view), *after]
         self._note = note
@@ -89,27 +100,37 @@ class Screen:
         if note:
             say("\n".join(part("Your note, which is kept", note)))
         self._keys.note_new_case()
-        while True:
-            given = [self._answer(side) for side in self._question.parts]
-            try:
-                answer = self._question.parse(given, view.shown)
-            except ValueError as error:
-                say(f"Not saved: {error}.")
-            else:
-                return Given({self._question.name: answer}, self._note)
+        answers = self._answers(only or self._questions, view.shown)
+        return Given(answers, self._note)
 
     def wants_last_back(self) -> bool:
         seconds = SECONDS_TO_UNDO_THE_LAST
         prompt = f"\nThat was the last case.  [u] undo, within {seconds} seconds  [Enter] finish"
         return self._keys.key_within(seconds, prompt) == "u"
 
-    def _answer(self, side: str) -> str:
-        by_key = {option.key: option for option in self._options}
-        self._prompt(side)
+    def _answers(self, questions: Sequence[Question], shown: Shown) -> Answers:
+        """Undo goes back one question, and from the first to the case before."""
+        answers: Answers = {}
+        while len(answers) < len(questions):
+            question = questions[len(answers)]
+            try:
+                given = [self._answer(question, side) for side in question.parts]
+                answers[question.name] = question.parse(given, shown)
+            except Undo:
+                if not answers:
+                    raise
+                answers.popitem()
+            except ValueError as error:
+                say(f"Not saved: {error}.")
+        return answers
+
+    def _answer(self, question: Question, side: str) -> str:
+        by_key = {option.key: option for option in _options(question)}
+        self._prompt(question, side)
         while True:
             try:
                 key = self._keys.key()
-                starts_number = not self._question.options and key in tuple("0123456789-.,")
+                starts_number = not question.options and key in tuple("0123456789-.,")
                 if (key in by_key or starts_number) and self._keys.came_too_soon():
                     say("This case is not answered yet. Read it, then answer.")
                     continue
@@ -119,7 +140,7 @@ class Screen:
                 if starts_number:
                     return self._keys.line(key)
                 if self._obey(key):
-                    self._prompt(side)
+                    self._prompt(question, side)
             except EOFError:
                 raise Quit from None
 
@@ -150,10 +171,10 @@ class Screen:
         if not any(self._unread):
             self._unread = []
 
-    def _prompt(self, side: str) -> None:
+    def _prompt(self, question: Question, side: str) -> None:
         if self._unread:
             say(f"… {len(self._unread):,} more lines: press Space", reverse=True)
-        say(f"{self._question.prompt}{f' Answer {side}:' if side else ''}", bold=True)
-        typed = [] if self._question.options else ["a number and Enter"]
-        keys = [f"[{option.key}] {option.label.lower()}" for option in self._options]
+        say(f"{question.prompt}{f' Answer {side}:' if side else ''}", bold=True)
+        typed = [] if question.options else ["a number and Enter"]
+        keys = [f"[{option.key}] {option.label.lower()}" for option in _options(question)]
         say("  ".join([*typed, *keys, " [n] note  [u] undo  [r] rubric  [q] quit"]))

@@ -57,6 +57,7 @@ class ReviewerAccuracy:
     overall: Accuracy
     # By the month's first day, oldest first.
     months: dict[date, Accuracy]
+    criteria: dict[str, Accuracy]
 
 
 class _Verdict(NamedTuple):
@@ -157,13 +158,17 @@ def _row(
     reviewer: Reviewer, verdicts: list[_Verdict], keys: dict[Keyed, str | None]
 ) -> ReviewerAccuracy:
     months: dict[date, Counter[bool | None]] = defaultdict(Counter)
+    criteria: dict[str, Counter[bool | None]] = defaultdict(Counter)
     for one in verdicts:
-        months[one.month][None if one.said is None else one.said == keys[one.keyed]] += 1
+        matched = None if one.said is None else one.said == keys[one.keyed]
+        months[one.month][matched] += 1
+        criteria[one.keyed.criterion][matched] += 1
     return ReviewerAccuracy(
         reviewer.name,
         reviewer.account_id is None,
         _accuracy(sum(months.values(), Counter())),
         {month: _accuracy(months[month]) for month in sorted(months)},
+        {name: _accuracy(criteria[name]) for name in sorted(criteria)},
     )
 
 

@@ -10,7 +10,7 @@ from secondread.app.files.table_writer import Layout, write_rows
 from secondread.app.labels.leases import commit_as_shown
 from secondread.app.models import Queue, Reviewer, Source
 from secondread.app.names import folded
-from secondread.app.queues.settings import settings_of
+from secondread.app.queues.settings import rubric_text, settings_of
 from secondread.app.review.sheets.case_cells import case_table
 from secondread.app.review.sheets.columns import drop_down, how_to_answer
 from secondread.app.review.sheets.row_assignment import give_out
@@ -93,4 +93,4 @@ def instructions(queue: Queue) -> str:
     )
     if queue.deadline:
         lines.append(f"Due by {queue.deadline}.")
-    return "\n".join([*lines, "", queue.rubric])
+    return "\n".join([*lines, "", rubric_text(queue)])

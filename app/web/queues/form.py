@@ -94,7 +94,7 @@ def submitted_spec() -> QueueSpec:
     kind = text_of("kind") or "measurement"
     question = text_of("question") or "verdict"
     names = ["name", "run", "rubric", "show", "deadline"]
-    questions = submitted_questions(several=kind == "annotation")
+    questions = submitted_questions(several=kind != "flagged")
     settings = {"kind": kind, "questions": questions, **submitted_coverage(kind == "measurement")}
     if question in ("preference", "paired_verdict"):
         names.append("baseline")

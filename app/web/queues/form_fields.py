@@ -30,6 +30,7 @@ def submitted_questions(several: bool) -> list[Any]:
         kind = text_of(f"question{row}") or "verdict"
         given: dict[str, Any] = {"type": kind, "name": name}
         given["description"] = text_of(f"description{row}")
+        given["rubric"] = text_of(f"rubric_of{row}") if several else ""
         if kind == "score":
             given["scale"] = [text_of(f"scale_low{row}"), text_of(f"scale_high{row}")]
         if kind in WITH_LABELS:

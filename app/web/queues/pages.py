@@ -1,6 +1,6 @@
 """A queue's page for admins, and what they can change there."""
 
-from flask import Blueprint, flash, redirect, render_template, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from sqlalchemy import select
 from sqlalchemy.orm import joinedload
@@ -10,7 +10,7 @@ from secondread.app.errors import Refusal
 from secondread.app.labels import shortage
 from secondread.app.labels.stranded_samples import stranding_of
 from secondread.app.models import Event, Item, Label, Queue, Retraction
-from secondread.app.queues.settings import settings_of
+from secondread.app.queues.settings import criteria_of, settings_of
 from secondread.app.queues.strata import strata_of
 from secondread.app.results.case_values import reviewed
 from secondread.app.results.stored import statistic
@@ -52,7 +52,8 @@ def show(queue_id: int) -> ResponseReturnValue:
 @allow(Access.ADMIN)
 def agreement(queue_id: int) -> ResponseReturnValue:
     """The part of the queue's page that fills in when the worker has computed it."""
-    return render_template("queues/_agreement.html", **_agreement(queue_at(queue_id)))
+    values = _agreement(queue_at(queue_id))
+    return render_template("queues/_agreement.html", **values, on=request.args.get("criterion"))
 
 
 def _agreement(queue: Queue) -> dict[str, object]:
@@ -98,6 +99,9 @@ def save_settings(queue_id: int) -> ResponseReturnValue:
     try:
         queue_changes.set_deadline(db(), queue, day("deadline"), viewer())
         queue_changes.correct_rubric(db(), queue, text_of("rubric"), viewer())
+        for number, name in enumerate(criteria_of(queue)):
+            if (field := f"rubric_of_{number}") in request.form:
+                queue_changes.correct_rubric(db(), queue, text_of(field), viewer(), of=name)
     except Refusal as refusal:
         return form_again("queues/settings.html", refusal, queue=queue)
     return _done(queue_id, "Saved.")

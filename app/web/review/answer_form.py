@@ -32,7 +32,11 @@ def submitted_answers(settings: QueueSettings, shown: Shown) -> Answers:
 
 
 def as_typed(settings: QueueSettings, answers: Answers, shown: Shown) -> list[list[str]]:
-    return [question.as_given(answers[question.name], shown) for question in settings.questions]
+    """A resolution may leave questions out, and those are blank."""
+    return [
+        question.as_given(answers[question.name], shown) if question.name in answers else []
+        for question in settings.questions
+    ]
 
 
 def typed_fields(settings: QueueSettings) -> list[tuple[str, str]]:

@@ -14,7 +14,7 @@ from secondread.app.models import Item, Queue, Resolution
 from secondread.app.questions.text import clean_text
 from secondread.app.queues.lock import lock_queue
 from secondread.app.queues.queries import find_item
-from secondread.app.queues.settings import settings_of
+from secondread.app.queues.settings import QueueSettings, settings_of
 from secondread.app.results.case_values import reviewed
 from secondread.app.review import resolutions
 from secondread.app.web.review.answer_form import (
@@ -79,13 +79,16 @@ def resolve(queue_id: int, item_id: int) -> ResponseReturnValue:
         return _overtaken(queue)
     resolutions.check_resolver(db(), queue, item, viewer(), hidden)
     seen = whole_number("replaces")
+    asked = _asked_on_form(queue, item)
     if adopted := whole_number("start_from"):
         shown = view_case(db(), queue, item, None).shown
-        given = as_typed(settings_of(queue), _standing_answers(item, adopted), shown)
-        return _page(queue, item, given=given, note=note, adopted=adopted, replaces=seen)
-    typed: dict[str, Any] = {"given": typed_answers(settings_of(queue)), "note": note}
+        given = as_typed(asked, _standing_answers(item, adopted), shown)
+        return _page(
+            queue, item, asked=asked, given=given, note=note, adopted=adopted, replaces=seen
+        )
+    typed: dict[str, Any] = {"asked": asked, "given": typed_answers(asked), "note": note}
     try:
-        resolution = _save(queue, item, _chosen_answers(queue, item), note)
+        resolution = _save(queue, item, _chosen_answers(queue, item, asked), note)
     except resolutions.AlreadyResolved as refusal:
         db().rollback()
         if not resolutions.may_resolve(db(), queue, item, viewer(), hidden):
@@ -97,7 +100,7 @@ def resolve(queue_id: int, item_id: int) -> ResponseReturnValue:
             raise
         return case_again(_page(queue, item, refusal=refusal, replaces=seen, **typed), refusal)
     db().commit()
-    kept = set_aside(settings_of(queue))
+    kept = set_aside(asked)
     if request.form.get("from") == "run" and not kept:
         flash(f"Case {item.case_key} is settled.")
         names: dict[str, Any] = {"project": queue.project.name, "run": queue.run.name}
@@ -118,11 +121,11 @@ def undo(queue_id: int) -> ResponseReturnValue:
     if resolution is None:
         raise NotFound("You have no such resolution.")
     item = find_item(db(), queue, resolution.item_id)
-    settings = settings_of(queue)
     resolutions.take_back(db(), queue, item, resolution)
     db().commit()
     if not resolutions.may_resolve(db(), queue, item, viewer(), hidden):
         return _worst_page(queue, notice="Your last resolution was taken back.")
+    settings = _asked(queue, item)
     given = as_typed(settings, resolution.answers, view_case(db(), queue, item, None).shown)
     if typed_fields(settings):
         given = typed_answers(settings)
@@ -141,7 +144,7 @@ def _save(queue: Queue, item: Item, answers: Answers, note: str) -> Resolution:
     seen = whole_number("replaces")
     if own := _own_resolution(item.resolution_id):
         with suppress(ValueError):
-            if (own.answers, own.note) == (answers, clean_text(note)):
+            if own.answers | answers == own.answers and own.note == clean_text(note):
                 return own
         if request.form.get("replace") and own.id != seen:
             if resolutions.seconds_to_undo(own):
@@ -160,11 +163,28 @@ def _overtaken(queue: Queue) -> ResponseReturnValue:
     return case_again(_worst_page(queue, refusal=refusal), refusal)
 
 
-def _chosen_answers(queue: Queue, item: Item) -> Answers:
+def _asked(queue: Queue, item: Item | None) -> QueueSettings:
+    """Of several criteria, a resolver is asked those on which the reviewers differ."""
+    settings = settings_of(queue)
+    if item and settings.reads_apart:
+        return settings.asking(resolutions.questions_to_resolve(db(), item))
+    return settings
+
+
+def _asked_on_form(queue: Queue, item: Item) -> QueueSettings:
+    """A label may have come or gone since the page was drawn, and its answers are to that page."""
+    settings = settings_of(queue)
+    if settings.reads_apart and (names := request.form.getlist("asks")):
+        return settings.asking(names)
+    return _asked(queue, item)
+
+
+def _chosen_answers(queue: Queue, item: Item, asked: QueueSettings) -> Answers:
     adopted = whole_number("adopt")
     if adopted is None:
-        return submitted_answers(settings_of(queue), view_case(db(), queue, item, None).shown)
-    return _standing_answers(item, adopted)
+        return submitted_answers(asked, view_case(db(), queue, item, None).shown)
+    answers = _standing_answers(item, adopted)
+    return {question.name: answers[question.name] for question in asked.questions}
 
 
 def _standing_answers(item: Item, label_id: int) -> Answers:
@@ -189,12 +209,18 @@ def _worst_page(queue: Queue, **values: Any) -> str:
     return _page(queue, item, **values)
 
 
-def _page(queue: Queue, item: Item | None, last: Resolution | None = None, **values: Any) -> str:
+def _page(
+    queue: Queue,
+    item: Item | None,
+    last: Resolution | None = None,
+    asked: QueueSettings | None = None,
+    **values: Any,
+) -> str:
     """`last` is the resolution that the viewer has just made, which the page offers to undo."""
     if item:
         resolutions.hold(viewer(), item)
     db().commit()
-    settings = settings_of(queue)
+    settings = asked or _asked(queue, item)
     review = reviewed(db(), [item.id])[0] if item else None
     case = view_case(db(), queue, item, None) if item else None
     usual: dict[str, Any] = {"given": None, "note": "", "notice": "", "adopted": None, "kept": []}

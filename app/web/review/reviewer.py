@@ -243,7 +243,7 @@ def _case_response(
     usual |= {"kept": [], "first": None, "replaceable": False}
     if case and earlier:
         usual |= {"given": as_typed(settings, earlier.answers, case.shown), "note": earlier.note}
-    rubric_version = str(crc32(queue.rubric.encode()))
+    rubric_version = str(crc32((queue.rubric + queue.settings).encode()))
     return render_template(
         "review/_case.html" if from_htmx() else "review/page.html",
         **(usual | values),
