@@ -73,7 +73,7 @@ def test_a_resolver_is_asked_only_where_reviewers_differ(team, visit):
     assert olive.post(address, asks="grounded", value="fail").status_code == 303
     assert "pass correct fail grounded fail polite" in text_of(olive.get(run_page))
     assert "Resolved by olive grounded: fail" in text_of(olive.get(f"{run_page}/cases/0"))
-    assert "Resolved by olive grounded: fail" in text_of(olive.get(address))
+    assert "Resolved by olive grounded (differs): fail" in text_of(olive.get(address))
     beside_a_rule = text_of(olive.get(f"/queues/{queue.id}/agreement?criterion=grounded"))
     assert "“grounded” 0.0%" in beside_a_rule
     assert "“correct”" not in beside_a_rule
