@@ -6,7 +6,7 @@ from collections.abc import Iterable
 class Refusal(Exception):
     """A wrong call, file or form. Nothing was stored, and commands exit 2.
 
-    `problems` lists the single faults when there can be many, each with its place.
+    `problems` lists the single faults when there can be many, each with its location.
     """
 
     http_status = 422

@@ -109,8 +109,8 @@ def _interval(labels: Labels, counts: Floats) -> tuple[Floats, Floats]:
     return _squared_differences(labels, counts, labels.numbers())
 
 
-def _squared_differences(labels: Labels, counts: Floats, places: Floats) -> tuple[Floats, Floats]:
-    centred = places - counts @ places / counts.sum()
+def _squared_differences(labels: Labels, counts: Floats, positions: Floats) -> tuple[Floats, Floats]:
+    centred = positions - counts @ positions / counts.sum()
     sums = labels.per_case(centred[labels.values])
     squares = labels.per_case((centred**2)[labels.values])
     within = 2 * np.maximum(labels.sizes * squares - sums**2, 0)

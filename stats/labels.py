@@ -105,9 +105,9 @@ def encode(column: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
     """The sorted distinct items, and each item's place among them."""
     if column.dtype.kind == "O":
         items = column.tolist()
-        places = {item: place for place, item in enumerate(_in_order(set(items)))}
-        distinct = np.fromiter(places, dtype=object, count=len(places))
-        return distinct, np.fromiter(map(places.__getitem__, items), np.intp, len(items))
+        indices = {item: index for index, item in enumerate(_in_order(set(items)))}
+        distinct = np.fromiter(indices, dtype=object, count=len(indices))
+        return distinct, np.fromiter(map(indices.__getitem__, items), np.intp, len(items))
     if column.dtype.kind == "i" and len(column):
         least, most = int(column.min()), int(column.max())
         # Counting is many times faster than sorting.

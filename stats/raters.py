@@ -99,8 +99,8 @@ class Paired:
         return 1 - ratio(mean_difference, total(pair, gaps * (a * (1 - b) + b * (1 - a))))
 
     def quadratic_kappa_and_pearson(self, numbers: Floats) -> tuple[Floats, Floats]:
-        places = numbers[self._cells[1]]
-        covariance, variances, shift = self._moments([places, places])
+        positions = numbers[self._cells[1]]
+        covariance, variances, shift = self._moments([positions, positions])
         return (
             ratio(2 * covariance, variances[0] + variances[1] + shift**2),
             ratio(covariance, np.sqrt(variances[0] * variances[1])),
@@ -111,15 +111,15 @@ class Paired:
         covariance, variances, _ = self._moments(ranks)
         return ratio(covariance, np.sqrt(variances[0] * variances[1]))
 
-    def _moments(self, places: list[Floats]) -> tuple[Floats, list[Floats], Floats]:
+    def _moments(self, positions: list[Floats]) -> tuple[Floats, list[Floats], Floats]:
         """Covariance, variances and the difference of means, given each rater's number per cell."""
         pair, _, rows = self._cells
         means = []
         centred = []
         variances = []
-        for place, counts in zip(places, self._counts, strict=True):
-            means.append(total(pair, place * (counts / self.cases[pair])))
-            centred.append(place - means[-1][pair])
+        for position, counts in zip(positions, self._counts, strict=True):
+            means.append(total(pair, position * (counts / self.cases[pair])))
+            centred.append(position - means[-1][pair])
             variances.append(total(pair, counts * centred[-1] ** 2) / self.cases)
         covariance = self.mean(centred[0][rows[0]] * centred[1][rows[1]])
         return covariance, variances, means[0] - means[1]

@@ -152,7 +152,8 @@ class _Reader:
             if part not in (None, ""):
                 self._add(part if isinstance(part, str) else orjson.dumps(part).decode())
             return
-        kind, text = str(part.get("type", "text")), _first(part, "text", "content")
+        kind = str(part.get("type", "text"))
+        text = _first(part, "text", "content")
         if kind in _CALLS:
             self._call(part)
         elif _is_result(part):

@@ -53,7 +53,8 @@ def _review(stage: Stage, run: str, criterion: str, passes_if: str) -> None:
 def add_run(
     stage: Stage, name: str, make: Callable[[int, bool], CaseRecord], flawed_every: int = 3
 ) -> None:
-    cases, truth = [], stage.truth.setdefault(name, {})
+    cases = []
+    truth = stage.truth.setdefault(name, {})
     for number in range(CASES):
         good = (number + 1) % flawed_every > 0
         case = make(number, good)
@@ -64,7 +65,8 @@ def add_run(
 
 
 def retrieved(number: int, good: bool) -> CaseRecord:
-    topic, details = TOPICS[number % len(TOPICS)], DETAILS | {"bike": BIKES[number % len(BIKES)]}
+    topic = TOPICS[number % len(TOPICS)]
+    details = DETAILS | {"bike": BIKES[number % len(BIKES)]}
     others = random.Random(number).sample([one for one in TOPICS if one is not topic], 4)
     passages = [
         Passage(
@@ -84,7 +86,8 @@ def retrieved(number: int, good: bool) -> CaseRecord:
 
 
 def acted(number: int, good: bool) -> CaseRecord:
-    order, bike = f"FW-{40210 + 17 * number}", BIKES[number % len(BIKES)]
+    order = f"FW-{40210 + 17 * number}"
+    bike = BIKES[number % len(BIKES)]
     refund = {"order": order, "amount": 640 + 25 * number, "currency": "GBP"}
     steps = [
         step("find_order", {"order": order}, {"items": [bike], "status": "returned"}),

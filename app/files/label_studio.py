@@ -191,6 +191,6 @@ def _region(result: dict[str, Any]) -> str:
     """Where in the task an answer belongs, if its question is asked of each region or item."""
     value = result["value"]
     keys = ("start", "end", "startOffset", "endOffset", "x", "y", "width", "height", "points")
-    place = "-".join(str(value[key]) for key in keys if key in value)
+    region = "-".join(str(value[key]) for key in keys if key in value)
     item = f" item {result['item_index']}" if "item_index" in result else ""
-    return f"{item} at {place}" if place else item
+    return f"{item} at {region}" if region else item

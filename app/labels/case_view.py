@@ -54,12 +54,14 @@ def view_case(session: Session, queue: Queue, item: Item, reviewer_id: int | Non
 
     With no reviewer, as for a resolver, the baseline is A and nothing is masked.
     """
-    places = [(queue.run_id, item.position)]
+    positions = [(queue.run_id, item.position)]
     if queue.baseline_id and item.baseline_position is not None:
-        places.append((queue.baseline_id, item.baseline_position))
+        positions.append((queue.baseline_id, item.baseline_position))
     connection = session.connection()
-    cases = [connection.execute(_CASE, {"run_id": run, "position": at}).one() for run, at in places]
-    judged = [] if queue.is_blind else [_judged(session, queue, *place) for place in places]
+    cases = [
+        connection.execute(_CASE, {"run_id": run, "position": at}).one() for run, at in positions
+    ]
+    judged = [] if queue.is_blind else [_judged(session, queue, *place) for place in positions]
     return view_of(queue, item.id, item.case_key, cases, reviewer_id, judged)
 
 
@@ -76,7 +78,8 @@ def view_of(
     `cases` has the `SHOWN_COLUMNS` of the candidate's case, and then of any baseline's.
     """
     # Always the candidate's, so that nothing but the answers changes with the coin.
-    own, settings = cases[0], settings_of(queue)
+    own = cases[0]
+    settings = settings_of(queue)
     outputs = [case.output for case in cases]
     contexts = [case.context or [] for case in cases]
     steps = [case.steps or [] for case in cases]
@@ -120,7 +123,8 @@ def shown_to(session: Session, queue: Queue, item_id: int, reviewer_id: int) -> 
 
 def parse_answers(settings: QueueSettings, given: Sequence[Sequence[str]], shown: Shown) -> Answers:
     """From what was given for each question, in the queue's order."""
-    answers, problems = {}, []
+    answers = {}
+    problems = []
     for question, texts in zip(settings.questions, given, strict=True):
         try:
             answers[question.name] = question.parse(texts, shown)

@@ -146,8 +146,8 @@ class Span(WithLabels):
         """The spans that most reviewers marked, with the same start, end and label."""
         marked: dict[tuple[int, int, str], list[Mark]] = {}
         for answer in answers:
-            for place, mark in zip(triples(answer), answer, strict=True):
-                marked.setdefault(place, []).append(mark)
+            for triple, mark in zip(triples(answer), answer, strict=True):
+                marked.setdefault(triple, []).append(mark)
         alike = [same[0] for _, same in sorted(marked.items()) if 2 * len(same) > len(answers)]
         return alike if alike or most_gave_none(answers) else None
 

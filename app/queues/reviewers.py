@@ -144,7 +144,8 @@ def coverage_notices(
     notices = [notice for question in labelled for notice in question.key_notices]
     if spec.max_annotations_per_item:
         notices.append("max_annotations_per_item is deprecated: read as num_annotators_per_item.")
-    boost, routing = spec.boost, spec.routing
+    boost = spec.boost
+    routing = spec.routing
     overlap = spec.num_annotators_per_item.overlap_sample
     dues = (
         [settings.most_due]

@@ -17,12 +17,12 @@ def unscored_case(sample: dict[str, Any], remarks: Remarks) -> CaseRecord:
     asked = sample["input"]
     choices = (sample.get("output") or {}).get("choices")
     case = CaseRecord(
-        id_text(sample["id"]),
-        reader.content(asked) if isinstance(asked, str) else list(map(reader.message, asked)),
-        reader.content(choices[0]["message"]["content"]) if choices else None,
-        sample.get("target") or None,
-        error_text(sample.get("error")),
-        dict(sample.get("metadata") or {}),
+        id=id_text(sample["id"]),
+        input=reader.content(asked) if isinstance(asked, str) else list(map(reader.message, asked)),
+        output=reader.content(choices[0]["message"]["content"]) if choices else None,
+        expected=sample.get("target") or None,
+        error=error_text(sample.get("error")),
+        metadata=dict(sample.get("metadata") or {}),
     )
     if sample.get("choices"):
         case.metadata["choices"] = sample["choices"]

@@ -127,7 +127,13 @@ def _observation(row: _Row) -> Span:
 
 
 def _span(row: _Row, span_id: str, parent: str | None, kind: Kind, start: Any) -> Span:
-    span = Span(span_id, parent, kind, str(row.get("name") or ""), str(start).replace("T", " "))
+    span = Span(
+        id=span_id,
+        parent=parent,
+        kind=kind,
+        name=str(row.get("name") or ""),
+        start=str(start).replace("T", " "),
+    )
     span.input = _payload(row.get("input"))
     span.output = _payload(row.get("output"))
     if row.get("level") == "ERROR":

@@ -97,19 +97,19 @@ def _span(written: dict[str, Any], events: list[_Event]) -> Span:
             attributes |= more
     is_called_from_outside = int(written.get("flags") or 0) & _PARENT_IS_REMOTE
     span = Span(
-        written["spanId"],
-        written.get("parentSpanId") or None,
-        _kind(attributes),
-        attributes.get("gen_ai.tool.name")
+        id=written["spanId"],
+        parent=written.get("parentSpanId") or None,
+        kind=_kind(attributes),
+        name=attributes.get("gen_ai.tool.name")
         or attributes.get("tool.name")
         or written.get("name", ""),
-        int(written.get("startTimeUnixNano") or 0),
-        _input(attributes, events),
-        _output(attributes, events),
-        _error(written.get("status") or {}, attributes, events),
-        attributes.get("gen_ai.tool.call.id") or attributes.get("tool.id"),
-        {ours: attributes[key] for key, ours in _METADATA.items() if attributes.get(key)},
-        list(_ratings(attributes, events)),
+        start=int(written.get("startTimeUnixNano") or 0),
+        input=_input(attributes, events),
+        output=_output(attributes, events),
+        error=_error(written.get("status") or {}, attributes, events),
+        call_id=attributes.get("gen_ai.tool.call.id") or attributes.get("tool.id"),
+        metadata={ours: attributes[key] for key, ours in _METADATA.items() if attributes.get(key)},
+        ratings=list(_ratings(attributes, events)),
         may_be_root=bool(is_called_from_outside),
     )
     if isinstance(metadata := unpacked(attributes.get("metadata")), dict):

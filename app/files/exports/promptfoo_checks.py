@@ -95,8 +95,8 @@ class _Assertions:
         `written` has the same assertions as the configuration gave them.
         """
         deciding = []
-        for place, part in enumerate(_outermost(parts)):
-            assertion = _assertion_of(part, written[place] if place < len(written) else None)
+        for position, part in enumerate(_outermost(parts)):
+            assertion = _assertion_of(part, written[position] if position < len(written) else None)
             if not assertion.get("type"):
                 continue
             name = self._name(assertion)

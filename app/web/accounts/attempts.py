@@ -115,9 +115,9 @@ def remember_browser(response: Response, account: Account) -> None:
     )
 
 
-def _name_from(place: str | None) -> str:
+def _name_from(address: str | None) -> str:
     name = _typed_name()
-    return f"{'known' if _mark(name) in _marks() else place} {name}"
+    return f"{'known' if _mark(name) in _marks() else address} {name}"
 
 
 def _name_here() -> str:

@@ -48,8 +48,8 @@ def everyones_spans(question: Question, labels: Sequence[Label]) -> list[dict[st
     answered = sum(label.answers[question.name] is not None for label in labels)
     for label in labels:
         for mark in label.answers[question.name] or []:
-            place = (mark["start"], mark["end"], mark["label"])
-            names.setdefault(place, []).append(label.reviewer.name)
+            span = (mark["start"], mark["end"], mark["label"])
+            names.setdefault(span, []).append(label.reviewer.name)
     return [
         {"start": start, "end": end, "label": name, "by": ", ".join(who)}
         | {"contested": len(who) < answered}

@@ -66,7 +66,7 @@ def install(app: Flask) -> None:
 
 
 def assigned_reviewer() -> Reviewer:
-    """The viewer's place in the queue, on a route that allows `Access.REVIEWER`."""
+    """The viewer as a reviewer of the queue, on a route that allows `Access.REVIEWER`."""
     reviewer: Reviewer = g.reviewer
     return reviewer
 

@@ -25,7 +25,8 @@ def _is_in_word(character: str) -> bool:
 
 def _emphasis(state: StateInline, silent: bool) -> bool:
     """Only stars around words: those of 2*3*4 and src/*.py stay, as do all underscores."""
-    start, known = state.pos, len(state.delimiters)
+    start = state.pos
+    known = len(state.delimiters)
     if state.src[start] != "*" or not emphasis.tokenize(state, silent):
         return False
     before = state.src[start - 1] if start else " "
