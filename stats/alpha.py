@@ -109,7 +109,9 @@ def _interval(labels: Labels, counts: Floats) -> tuple[Floats, Floats]:
     return _squared_differences(labels, counts, labels.numbers())
 
 
-def _squared_differences(labels: Labels, counts: Floats, positions: Floats) -> tuple[Floats, Floats]:
+def _squared_differences(
+    labels: Labels, counts: Floats, positions: Floats
+) -> tuple[Floats, Floats]:
     centred = positions - counts @ positions / counts.sum()
     sums = labels.per_case(centred[labels.values])
     squares = labels.per_case((centred**2)[labels.values])

@@ -25,8 +25,6 @@ class Entry:
     note: str = ""
     # Replaces the reviewer's standing label on the case.
     revision: bool = False
-    # Where it stands in a file, such as "row 12".
-    place: str = ""
     # From a row of a vendor's sheet, which stays valid whatever has changed since it went out.
     given_out: bool = False
 
@@ -46,26 +44,17 @@ def record(
     *,
     by: Account | None = None,
 ) -> list[Label]:
-    """Record the labels. After a Refusal, which lists every problem, the caller rolls back."""
+    """Record the labels. After a Refusal, the caller rolls back."""
     lock_queue(session, queue.id)
     check_open(queue)
     reader = ItemReader(session, queue)
     items = items_of(session, entries)
     recorded = []
-    problems = []
     with session.no_autoflush:
         for entry in entries:
-            try:
-                item, labels = items.get(entry.item_id, (None, []))
-                label = record_one(reader, entry, item, labels)
-            except Refusal as refusal:
-                if not entry.place:
-                    raise
-                problems.append(f"{entry.place}: {refusal.message}")
-            else:
-                recorded.append(Label(**vars(label), recorded_by_id=by.id if by else None))
-    if problems:
-        raise Refusal("No label was stored.", problems)
+            item, labels = items.get(entry.item_id, (None, []))
+            label = record_one(reader, entry, item, labels)
+            recorded.append(Label(**vars(label), recorded_by_id=by.id if by else None))
     session.add_all(recorded)
     reader.store_values(session)
     leases.mark_shown(queue)

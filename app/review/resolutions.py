@@ -157,7 +157,8 @@ def add_resolution(
     The caller holds the lock, and has checked who resolves.
     """
     try:
-        resolution.item_id, resolution.note = item.id, clean_text(resolution.note)
+        resolution.note = clean_text(resolution.note)
+        resolution.item_id = item.id
     except ValueError as error:
         raise Refusal(f"The note cannot be saved: {error}.") from None
     if queue.is_measurement:
