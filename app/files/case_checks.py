@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from secondread.app.errors import Refusal
+from secondread.app.files.case_parts import as_passages, as_steps
 from secondread.app.files.cells import Problems, name_key, quoted
 from secondread.app.files.import_options import ImportOptions
 from secondread.app.files.records import CaseRecord, ScoreRecord
@@ -46,6 +47,7 @@ class CaseChecker:
         self._options = options
         self._problems = problems
         self._off_scale: Counter[str] = Counter()
+        self._left_out: set[str] = set()
         self._row_of_id: dict[str, int] = {}
         self._by_spelling: dict[str, _Criterion] = {}
         self._by_key: dict[str, _Criterion] = {}
@@ -56,10 +58,13 @@ class CaseChecker:
 
     @property
     def notes(self) -> list[str]:
-        return [
+        notes = [
             f"{name} has {counted(count, 'score')} off its scale, now missing."
             for name, count in self._off_scale.items()
         ]
+        if self._left_out:
+            notes.append(f"Left out of passages and steps: {listing(sorted(self._left_out))}.")
+        return notes
 
     def check(self, row: int, case: CaseRecord) -> None:
         add = self._problems.add
@@ -81,6 +86,8 @@ class CaseChecker:
         if fault := storage_fault(case):
             add(row, fault)
             return
+        if case.context is not None or case.steps is not None:
+            self._shape_parts(row, case)
         scores = {}
         for name, score in case.scores.items():
             criterion = self._by_spelling.get(name) or self._meet(row, name)
@@ -113,6 +120,13 @@ class CaseChecker:
             if name_key(name) not in self._by_key:
                 self._problems.add(None, f"no case has a score {quoted(name)}. Criteria: {known}")
         self._problems.raise_if_any()
+
+    def _shape_parts(self, row: int, case: CaseRecord) -> None:
+        case.context = as_passages(case.context, self._left_out)
+        try:
+            case.steps = as_steps(case.steps, self._left_out)
+        except ValueError as error:
+            self._problems.add(row, str(error))
 
     def _meet(self, row: int, name: str) -> _Criterion:
         options = self._options

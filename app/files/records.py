@@ -32,7 +32,8 @@ class CaseRecord:
     scores: dict[str, ScoreRecord] = field(default_factory=dict)
     # Cases that share a group are not independent: turns of one chat, or repeats of one question.
     group: str | None = None
-    # What the system was given to answer from, and the tool calls that it made, as JSON.
+    # What the system was given to answer from, and the tool calls that it made.
+    # They are stored in the shapes of `case_parts`.
     context: Any = None
     steps: Any = None
 

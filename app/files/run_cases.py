@@ -1,5 +1,6 @@
 """One record of a run file, a JSON object or a table's row, as a case."""
 
+import ast
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -8,6 +9,7 @@ from typing import Any
 
 import orjson
 
+from secondread.app.files.case_parts import as_steps
 from secondread.app.files.case_ids import InputIds, joined_id
 from secondread.app.files.cells import (
     NO_VALUE,
@@ -31,6 +33,7 @@ _SCORE_KEY_BY_SPELLING = {name_key(key): key for key in _SCORE_KEYS}
 _VERDICT_VALUES = {"pass": True, "fail": False, "cant_tell": None}
 _NO_ERROR = NO_VALUE | {"false", "0"}
 _ROUNDED_ID = re.compile(r"[0-9][.,][0-9]+[Ee]\+[1-9][0-9]")
+_NUMPY_GAP = re.compile(r"""['"]\s+['"]""")
 _MAX_REMEMBERED_KEYS = 10_000
 
 
@@ -75,6 +78,8 @@ class CaseBuilder:
             self._read_cells(row, own)
         else:
             self._read_numbers(row, own)
+        if "context" in own or "steps" in own:
+            self._keep_namesakes(own, metadata)
         if "metadata" in own:
             metadata |= self._object(row, "metadata", own["metadata"])
         written = self._object(row, "scores", own["scores"]) if "scores" in own else {}
@@ -88,7 +93,19 @@ class CaseBuilder:
             error=case_error(own["error"]) if "error" in own else None,
             metadata=metadata,
             scores=self._scores(row, written),
+            context=own.get("context"),
+            steps=own.get("steps"),
         )
+
+    def _keep_namesakes(self, own: dict[str, Any], metadata: dict[str, Any]) -> None:
+        """A `context` that is a length, or `steps` that are a count or a recipe, are metadata."""
+        if isinstance(own.get("context"), int | float):
+            metadata["context"] = own.pop("context")
+        if ("steps", "") not in self._mapped.values():
+            try:
+                as_steps(own.get("steps"))
+            except ValueError:
+                metadata["steps"] = own.pop("steps")
 
     def _add_score_columns(
         self, parts: dict[str, dict[str, Any]], written: dict[str, Any], metadata: dict[str, Any]
@@ -146,6 +163,9 @@ class CaseBuilder:
                 own[field] = None
             elif text[:1] in ("[", "{") and field not in ("id", "error"):
                 if has_too_many_parts(text):
+                    continue
+                if field in ("context", "steps"):
+                    own[field] = _list_in_cell(text)
                     continue
                 with suppress(orjson.JSONDecodeError):
                     content = orjson.loads(text)
@@ -264,6 +284,17 @@ def _described_score(written: dict[str, Any]) -> ScoreRecord:
 
 def _name(written: Any) -> str | None:
     return None if written is None else str(written).strip() or None
+
+
+def _list_in_cell(text: str) -> Any:
+    """JSON, or a list as pandas writes one, in Python's quotes. Other text is itself."""
+    with suppress(orjson.JSONDecodeError):
+        return orjson.loads(text)
+    # NumPy parts its texts with no comma, and Python would join them into one.
+    if text.startswith(("['", '["', "[{'")) and not _NUMPY_GAP.search(text):
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            return orjson.loads(orjson.dumps(ast.literal_eval(text)))
+    return text
 
 
 def _is_chat(content: Any) -> bool:

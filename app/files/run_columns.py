@@ -17,6 +17,8 @@ USUAL_NAMES = {
     "expected": "expected expectedoutput expectedanswer reference referenceanswer groundtruth "
     "gold goldanswer correctanswer target ideal answer",
     "error": "error errormessage errormsg errmsg err exception",
+    "context": "context contexts retrievedcontexts retrievalcontext passages documents",
+    "steps": "steps toolcalls toolscalled",
 }
 # Metadata that puts cases in groups.
 CONVERSATION_FIELDS = ("conversation_id", "session_id", "thread_id")

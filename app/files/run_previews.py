@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, BinaryIO
 
 from secondread.app.files import exports
+from secondread.app.files.bundles import RunFile, unpacked
 from secondread.app.files.documents import Records
 from secondread.app.files.import_options import ImportOptions
 from secondread.app.files.rows import as_shown
@@ -30,6 +31,11 @@ class Preview:
 
 def preview(stream: BinaryIO, filename: str, options: ImportOptions) -> Preview | None:
     """None for a tool's export, whose fields are fixed."""
+    with unpacked(RunFile(stream, filename)) as file:
+        return _preview(file.stream, file.filename, options)
+
+
+def _preview(stream: BinaryIO, filename: str, options: ImportOptions) -> Preview | None:
     if options.tool or exports.tool_of_archive(stream, filename):
         return None
     records = run_records(stream, filename, options)

@@ -10,6 +10,7 @@ from secondread.app.models.accounts import (
     SignIn,
 )
 from secondread.app.models.base import Base
+from secondread.app.models.images import CaseImage, StoredImage
 from secondread.app.models.jobs import Job, JobState, StoredStatistic
 from secondread.app.models.labels import Key, KeySighting, Label, Resolution, Retraction
 from secondread.app.models.projects import PolicyVersion, Project, WorkspaceSetting
@@ -52,6 +53,7 @@ __all__ = [
     "AttemptCount",
     "Base",
     "Case",
+    "CaseImage",
     "CaseState",
     "Criterion",
     "Diagnosis",
@@ -83,6 +85,7 @@ __all__ = [
     "SentForm",
     "SignIn",
     "Source",
+    "StoredImage",
     "StoredStatistic",
     "Upload",
     "UploadChunk",

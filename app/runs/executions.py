@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from secondread.app import clock
 from secondread.app.errors import Conflict, NotFound, Refusal
+from secondread.app.files.case_images import ImageTaker
 from secondread.app.files.records import CaseRecord
 from secondread.app.files.sources import MAX_CASES
 from secondread.app.models import Account, Case, Criterion, Execution, Project, Run, RunState
@@ -23,6 +24,8 @@ from secondread.app.wording import examples
 MOST_CASES_A_CALL = 2_000
 # The key of the system's settings among a plan's digests.
 SYSTEM = "the system"
+# The key, among them, of the stored run whose answers are scored again.
+JUDGED = "the run that is judged"
 
 
 class Plan(BaseModel):
@@ -88,7 +91,9 @@ def append(session: Session, execution_id: int, first: int, cases: Sequence[Case
     if len(keys) < len(cases) or session.scalar(repeats) is not None:
         raise Refusal(f"A case can be stored in run '{run.name}' only once.")
     execution.done += len(cases)
-    CaseWriter(session, run).add(cases)
+    # Cases that are judged again must stay the same cases, or their labels would not hold.
+    is_copy = JUDGED in run.config["digests"]
+    CaseWriter(session, run).add(cases, None if is_copy else ImageTaker())
     return run.case_count
 
 

@@ -5,7 +5,9 @@ from typing import Any, BinaryIO, NamedTuple
 
 from sqlalchemy.orm import Session
 
+from secondread.app.files.bundles import RunFile, unpacked
 from secondread.app.files.cells import name_key
+from secondread.app.files.image_folders import Folder
 from secondread.app.files.runs import ImportOptions, read_runs
 from secondread.app.models import Account, Project, Run, RunState
 from secondread.app.names import clean_name
@@ -32,15 +34,29 @@ def import_runs(
     filename: str,
     options: ImportOptions,
     by: Account | None = None,
+    folder: Folder | None = None,
 ) -> list[ImportedRun]:
-    """Commits. A file that holds several runs is stored as NAME-variant each, or not at all."""
+    """Commits. A file that holds several runs is stored as NAME-variant each, or not at all.
+
+    The images that it names are read from `folder`, or from the ZIP that it is in.
+    """
     name = clean_name(name, "run", in_address=True)
-    filename = plain_filename(filename)
-    named = [
-        (f"{name}-{record.variant}" if record.variant else name, record)
-        for record in read_runs(stream, filename, options)
-    ]
-    runs = store_runs(session, project, named, source=filename, by=by, group=_group_field(options))
+    with unpacked(RunFile(stream, plain_filename(filename), folder)) as file:
+        filename = plain_filename(file.filename)
+        named = [
+            (f"{name}-{record.variant}" if record.variant else name, record)
+            for record in read_runs(file.stream, filename, options)
+        ]
+        runs = store_runs(
+            session,
+            project,
+            named,
+            source=filename,
+            by=by,
+            group=_group_field(options),
+            folder=file.folder,
+            images_as_text=options.images_as_text,
+        )
     return [ImportedRun(run, record.notes) for run, (_, record) in zip(runs, named, strict=True)]
 
 

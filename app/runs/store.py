@@ -8,20 +8,25 @@ from operator import itemgetter
 from secrets import token_hex
 from typing import Any
 
-import orjson
+from secondread.app.files.case_images import Images
+from secondread.app.runs.encoded_cases import CONTENT_COLUMNS
 from sqlalchemy import delete, func, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from secondread.app import clock
 from secondread.app.errors import Refusal
+from secondread.app.files.case_images import MOST_PROBLEMS, ImageTaker, how_to_skip_images
+from secondread.app.files.image_folders import Folder
 from secondread.app.files.records import CaseRecord, RunRecord, ScoreRecord
 from secondread.app.models import Account, Case, Criterion, Project, Run, RunState, Score
 from secondread.app.models.bulk import insert_rows, tell_planner
 from secondread.app.names import clean_name
+from secondread.app.runs.encoded_cases import EncodedCase, encoded
 from secondread.app.runs.group_fields import group_hints
 from secondread.app.runs.groups import discard_groups, find_groups, store_groups
 from secondread.app.runs.identity import HASH_COLUMNS, digest_of, hashes_of
+from secondread.app.runs.images import discard_images, store_images
 
 # Writing this many cases holds the lock about as long as one label does.
 BATCH = 250
@@ -38,12 +43,7 @@ _CASE_COLUMNS = (
     "error",
     "group",
     "conversation",
-    "fields",
-    "input",
-    "output",
-    "expected",
-    "context",
-    "steps",
+    *CONTENT_COLUMNS,
 )
 _SCORE_COLUMNS = ("criterion_id", "position", "value", "reason")
 
@@ -56,6 +56,8 @@ def store_runs(
     source: str = "",
     by: Account | None = None,
     group: str | None = None,
+    folder: Folder | None = None,
+    images_as_text: bool = False,
 ) -> list[Run]:
     """Store every named run, or none: they stay out of sight until the last case is in."""
     names = [unused_name(session, project, name) for name, _ in runs]
@@ -74,8 +76,12 @@ def store_runs(
             )
             staged.append(run)
             writer = CaseWriter(session, run)
-            for batch in _batches(record.cases):
-                writer.add(batch)
+            taker = None if images_as_text else ImageTaker(folder)
+            for batch in _batches(record.cases, taker):
+                writer.write(batch)
+            if taker:
+                taker.raise_if_any(source or "The run", how_to_skip_images())
+                record.notes += taker.notes
             finish_run(session, run, RunState(record.status))
         with _refusing_a_taken_name(names[0]):
             for run, name in zip(staged, names, strict=True):
@@ -90,14 +96,18 @@ def store_runs(
     return staged
 
 
-def _batches(cases: Iterable[CaseRecord]) -> Iterator[list[CaseRecord]]:
+def _batches(cases: Iterable[CaseRecord], taker: ImageTaker | None) -> Iterator[list[EncodedCase]]:
     batch = []
     size = 0
-    for case in cases:
+    for record in cases:
+        case = encoded(record, taker)
+        # After the first bad image nothing will be kept, and reading goes on only to list more.
+        if taker and taker.problems:
+            if len(taker.problems) >= MOST_PROBLEMS:
+                return
+            continue
         batch.append(case)
-        content = (case.input, case.output, case.expected, case.context, case.steps, case.metadata)
-        reasons = [score.reason for score in case.scores.values()]
-        size += len(orjson.dumps((content, case.error, reasons)))
+        size += case.size
         if len(batch) == BATCH or size >= BATCH_BYTES:
             yield batch
             batch = []
@@ -186,7 +196,7 @@ class _Scorers:
 
 
 class CaseWriter:
-    """Appends cases to a run. Each call to `add` is one commit."""
+    """Appends cases to a run. Each call to `add` or `write` is one commit."""
 
     def __init__(self, session: Session, run: Run) -> None:
         self.session = session
@@ -195,18 +205,28 @@ class CaseWriter:
             criterion.name: _Scorers(criterion, criterion.id) for criterion in run.criteria
         }
 
-    def add(self, records: Iterable[CaseRecord]) -> None:
+    def add(self, records: Iterable[CaseRecord], taker: ImageTaker | None = None) -> None:
+        """With no `taker`, images that are not yet marks stay as they are written."""
+        self.write([encoded(record, taker) for record in records])
+
+    def write(self, batch: Sequence[EncodedCase]) -> None:
         run = self.run
         cases = []
         scores = []
+        held: list[tuple[int, str]] = []
+        images: Images = {}
         answered_count = error_count = 0
         run_id = run.id
         option = run.group_option
-        for position, record in enumerate(records, run.case_count):
+        for position, case in enumerate(batch, run.case_count):
+            record = case.record
+            if case.digests:
+                held += [(position, digest) for digest in case.digests]
+                images |= {one: case.images[one] for one in case.digests if one in case.images}
             answered = record.error is None and record.output is not None
             answered_count += answered
             error_count += record.error is not None
-            cases.append(_case_row(run_id, position, record, answered, option))
+            cases.append(_case_row(run_id, position, case, answered, option))
             for name, score in record.scores.items():
                 scorers = self.scorers.get(name) or self._add_criterion(name)
                 # An error is never scored, whatever the file says.
@@ -216,6 +236,7 @@ class CaseWriter:
                     scores.append((scorers.criterion_id, position, value, score.reason))
         insert_rows(self.session, Case, _CASE_COLUMNS, cases)
         insert_rows(self.session, Score, _SCORE_COLUMNS, scores)
+        store_images(self.session, run_id, held, images)
         run.case_count += len(cases)
         run.answered_count += answered_count
         run.error_count += error_count
@@ -231,9 +252,10 @@ class CaseWriter:
 
 
 def _case_row(
-    run_id: int, position: int, record: CaseRecord, answered: bool, group_option: str | None
+    run_id: int, position: int, case: EncodedCase, answered: bool, group_option: str | None
 ) -> tuple[Any, ...]:
     """In the order of `_CASE_COLUMNS`."""
+    record = case.record
     return (
         run_id,
         position,
@@ -242,12 +264,7 @@ def _case_row(
         answered,
         record.error,
         *group_hints(record, group_option),
-        orjson.dumps(record.metadata).decode(),
-        None if record.input is None else orjson.dumps(record.input).decode(),
-        None if record.output is None else orjson.dumps(record.output).decode(),
-        None if record.expected is None else orjson.dumps(record.expected).decode(),
-        None if record.context is None else orjson.dumps(record.context).decode(),
-        None if record.steps is None else orjson.dumps(record.steps).decode(),
+        *case.content,
     )
 
 
@@ -317,6 +334,7 @@ def discard_run(session: Session, run: Run) -> None:
         session.execute(scores.where(Score.position < start + BATCH), execution_options=plainly)
         session.execute(cases.where(Case.position < start + BATCH), execution_options=plainly)
         session.commit()
+    discard_images(session, run)
     discard_groups(session, run)
     session.execute(delete(Criterion).where(Criterion.run_id == run.id))
     session.execute(delete(Run).where(Run.id == run.id))

@@ -4,6 +4,7 @@ import json
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, BinaryIO, get_args
 
@@ -20,6 +21,7 @@ from secondread.app.cli.options import (
 )
 from secondread.app.cli.output import say, say_json
 from secondread.app.errors import Refusal
+from secondread.app.files.bundles import RunFile, folder_of, packed
 from secondread.app.files.grades import Letters
 from secondread.app.files.import_options import TOOLS, ImportOptions, parse_scale
 from secondread.app.files.text_rows import Quotes
@@ -84,6 +86,7 @@ def _repeated(
 @click.option("--encoding", help="Such as cp1252, if FILE is not UTF-8.")
 @click.option("--dataset", is_flag=True, help="FILE is a data set, with no answers.")
 @click.option("--merge", is_flag=True, help="Store an Inspect log's epochs as one grouped run.")
+@click.option("--images-as-text", is_flag=True, help="Leave paths and data URLs as written.")
 @project_option
 @json_option
 @server_option
@@ -100,23 +103,25 @@ def import_file(
     """Store a run from JSONL, JSON, CSV, XLSX or another tool's export.
 
     Every case is stored, or none. A file of several runs is stored as NAME-variant each.
-    FILE may be - for standard input.
+    FILE may be - for standard input, or a ZIP of a run file and its images.
     """
+    chosen = ImportOptions(**options)
+    folder = folder_of(Path(file.name))
     with _seekable(file) as stream:
         if server:
             from secondread.app.cli.remote import Remote
 
             form = {"run": name, "options": json.dumps(options)}
-            files = {"file": (plain_filename(file.name), stream)}
-            imported = Remote(server, token).call(
-                "POST", "projects", project, "runs", data=form, files=files
-            )
+            with packed(RunFile(stream, plain_filename(file.name), folder), chosen) as sent:
+                files = {"file": (sent.filename, sent.stream)}
+                imported = Remote(server, token).call(
+                    "POST", "projects", project, "runs", data=form, files=files
+                )
         else:
             with local_session() as session:
                 found = find_project(session, project)
-                chosen = ImportOptions(**options)
                 imported = describe_import(
-                    import_runs(session, found, name, stream, file.name, chosen)
+                    import_runs(session, found, name, stream, file.name, chosen, folder=folder)
                 )
     if as_json:
         say_json(imported)

@@ -40,6 +40,7 @@ def reading_options() -> ImportOptions:
         off_scale_missing="off-scale-missing" in request.form,
         dataset="dataset" in request.form,
         merge="merge" in request.form,
+        images_as_text="images-as-text" in request.form,
     )
 
 

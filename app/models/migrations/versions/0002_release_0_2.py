@@ -17,6 +17,7 @@ def upgrade() -> None:
     _describe_tokens()
     _remember_rows_given_out()
     _hold_and_undo_resolutions()
+    _keep_images()
     # Last, because a table that is rebuilt afterwards would lose it.
     _never_reuse_ids()
 
@@ -45,6 +46,26 @@ def _hold_and_undo_resolutions() -> None:
     op.add_column("accounts", sa.Column("resolving_item_id", sa.Integer()))
     op.add_column("accounts", sa.Column("resolving_since", sa.DateTime()))
     op.add_column("resolutions", sa.Column("taken_back_at", sa.DateTime()))
+
+
+def _keep_images() -> None:
+    op.create_table(
+        "images",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("media_type", sa.Text(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name="pk_images"),
+    )
+    op.create_table(
+        "case_images",
+        sa.Column("run_id", sa.Integer(), nullable=False),
+        sa.Column("position", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name="fk_case_images_run_id"),
+        sa.ForeignKeyConstraint(["digest"], ["images.digest"], name="fk_case_images_digest"),
+        sa.PrimaryKeyConstraint("run_id", "position", "digest", name="pk_case_images"),
+    )
+    op.create_index("ix_case_images_digest", "case_images", ["digest"])
 
 
 def _never_reuse_ids() -> None:

@@ -1,0 +1,136 @@
+"""The ways in which people and tools write an image into a case."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".gif")
+_MAX_PATH_CHARACTERS = 1_000
+_IMAGE_KEY = re.compile(r"(image|img)s?[ _-]?(path|file|url)?s?[ _-]?\d*", re.IGNORECASE)
+_DATA_URL = re.compile(r"data:image/[\w.+-]+(;[\w=-]+)*;base64,[\w+/=\s]*", re.ASCII)
+# Code is matched only to be passed over: an image in it is an example of Markdown.
+_MARKDOWN = re.compile(
+    r"```.*?```|`[^`\n]+`"
+    r"|!\[(?P<description>[^\[\]\n]*)\]\( *(?P<source><[^<>\n]+>|[^()\[\n\"]+)(\"[^\"\n]*\" *)?\)",
+    re.DOTALL,
+)
+_PART_TYPES = ("image", "image_url", "input_image", "output_image")
+_SOURCE_KEYS = ("image_url", "image", "source", "url", "uri", "path")
+
+
+class Reference(NamedTuple):
+    # A data URL, a path or a remote address.
+    source: str
+    description: str = ""
+    # True where it can only mean an image. Prose may just speak of a file.
+    declared: bool = False
+
+    @property
+    def is_data(self) -> bool:
+        return self.source.startswith("data:")
+
+    @property
+    def is_remote(self) -> bool:
+        return not self.is_data and ("://" in self.source or self.source.startswith("//"))
+
+
+# Gives the text that takes a reference's place, or None to leave it as it is.
+Replace = Callable[[Reference], str | None]
+
+
+def may_hold_images(json: bytes) -> bool:
+    """A quick look at some content's JSON, which spares most cases the full search."""
+    text = json.lower()
+    return (
+        b"image" in text or b".png" in text or b".jp" in text or b".webp" in text or b".gif" in text
+    )
+
+
+def replace_images(content: Any, replace: Replace, *, bare_paths: bool, key: str = "") -> Any:
+    """A copy of some JSON. With `bare_paths`, a text that is only a path counts as an image."""
+    if isinstance(content, str):
+        return _in_text(content, replace, bare_paths, key)
+    if isinstance(content, list):
+        return [replace_images(one, replace, bare_paths=bare_paths, key=key) for one in content]
+    if not isinstance(content, dict):
+        return content
+    if source := _source_of_part(content):
+        text = replace(Reference(source, declared=True))
+        return content if text is None else {"type": "text", "text": text}
+    # A tool call's arguments name files, and the names are what the reviewer needs to see.
+    is_call = "arguments" in content or content.get("type") in ("tool_use", "tool_result")
+    bare_paths = bare_paths and not is_call and content.get("role") != "tool"
+    return {
+        name: replace_images(value, replace, bare_paths=bare_paths, key=name)
+        for name, value in content.items()
+    }
+
+
+def replace_sources(content: Any, replace: Replace) -> Any:
+    """A copy in which each image keeps its form, and `replace` gives its new source."""
+    if isinstance(content, list):
+        return [replace_sources(one, replace) for one in content]
+    if isinstance(content, dict):
+        return {name: replace_sources(value, replace) for name, value in content.items()}
+    if not isinstance(content, str):
+        return content
+
+    def as_markdown(reference: Reference) -> str | None:
+        source = replace(reference)
+        return source and f"![{reference.description}]({source})"
+
+    whole = replace(Reference(content)) if _is_path(content) else None
+    return whole or _in_markdown(content, as_markdown)
+
+
+def is_image_key(key: str) -> bool:
+    return _IMAGE_KEY.fullmatch(key) is not None
+
+
+def _in_text(text: str, replace: Replace, bare_paths: bool, key: str) -> str:
+    whole = text.strip()
+    if _DATA_URL.fullmatch(whole):
+        return replace(Reference(whole, declared=True)) or text
+    if bare_paths and _is_path(whole):
+        return replace(Reference(whole, declared=is_image_key(key))) or text
+    return _in_markdown(text, replace)
+
+
+def _in_markdown(text: str, replace: Replace) -> str:
+    def one(found: re.Match[str]) -> str:
+        source = (found["source"] or "").strip("<> ")
+        if _is_path(source):
+            source = unquote(source).replace("\0", "")
+        elif not source.startswith(("data:image/", "http://", "https://")):
+            return found[0]
+        return replace(Reference(source, found["description"])) or found[0]
+
+    return _MARKDOWN.sub(one, text) if "![" in text else text
+
+
+def _is_path(text: str) -> bool:
+    is_short = len(text) <= _MAX_PATH_CHARACTERS
+    return is_short and text.lower().endswith(_SUFFIXES) and text.isprintable() and "![" not in text
+
+
+def _source_of_part(part: dict[str, Any]) -> str | None:
+    """Of a part of a message, as OpenAI, Anthropic, OpenTelemetry or MCP writes it."""
+    is_image = part.get("type") in _PART_TYPES or (
+        part.get("type") in ("blob", "uri") and part.get("modality") == "image"
+    )
+    source = _source(part) if is_image else None
+    # Other JSON has a "type" of "image" too, such as a list of attachments or of search results.
+    if source and not source.startswith("data:") and part.get("type") == "image":
+        is_plain = part.keys() <= {"type", "detail", "internal", "cache_control", *_SOURCE_KEYS}
+        return source if is_plain and (_is_path(source) or "://" in source) else None
+    return source
+
+
+def _source(node: Any) -> str | None:
+    if not isinstance(node, dict):
+        return node if isinstance(node, str) else None
+    data = node.get("content" if node.get("type") == "blob" else "data")
+    if isinstance(data, str):
+        return data if data.startswith("data:") else f"data:;base64,{data}"
+    return next(filter(None, (_source(node.get(key)) for key in _SOURCE_KEYS)), None)

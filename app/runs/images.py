@@ -1,0 +1,59 @@
+"""The images that a workspace keeps for its runs' cases."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import delete, exists, select
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import Session
+
+from secondread.app.errors import NotFound
+from secondread.app.files.images import Image
+from secondread.app.models import CaseImage, Run, StoredImage
+from secondread.app.models.bulk import in_chunks, insert_rows
+
+# Deleting this many holds the write lock about as long as storing a batch of cases does.
+FREED_AT_ONCE = 20
+
+
+def store_images(
+    session: Session, run_id: int, held: Sequence[tuple[int, str]], images: Mapping[str, Image]
+) -> None:
+    """`held` has a position and digest for each mark. One whose image is nowhere is only text."""
+    if not held:
+        return
+    known = set()
+    for digests in in_chunks({digest for _, digest in held}):
+        found = select(StoredImage.digest).where(StoredImage.digest.in_(digests))
+        # The lock keeps another run's discard from freeing them before this commits.
+        known.update(session.scalars(found.with_for_update(read=True, key_share=True)))
+    insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
+    # In one order, so that two imports of the same images cannot deadlock.
+    if new := [vars(images[digest]) for digest in sorted(images.keys() - known)]:
+        session.connection().execute(insert(StoredImage).on_conflict_do_nothing(), new)
+    known.update(images)
+    rows = [(run_id, position, digest) for position, digest in held if digest in known]
+    insert_rows(session, CaseImage, ("run_id", "position", "digest"), rows)
+
+
+def find_image(session: Session, digest: str, run: Run | None = None) -> Image:
+    wanted = select(StoredImage.media_type, StoredImage.content).filter_by(digest=digest)
+    if run:
+        wanted = wanted.where(
+            exists().where(CaseImage.digest == digest, CaseImage.run_id == run.id)
+        )
+    found = session.execute(wanted).first()
+    if found is None:
+        raise NotFound("There is no such image.")
+    return Image(digest, found.media_type, found.content)
+
+
+def discard_images(session: Session, run: Run) -> None:
+    """Delete the images that only this run holds. It commits in batches."""
+    own = CaseImage.run_id == run.id
+    unheld = ~exists().where(CaseImage.digest == StoredImage.digest)
+    held = session.scalars(select(CaseImage.digest).where(own).distinct()).all()
+    for digests in in_chunks(held, FREED_AT_ONCE):
+        connection = session.connection()
+        connection.execute(delete(CaseImage).where(own, CaseImage.digest.in_(digests)))
+        connection.execute(delete(StoredImage).where(StoredImage.digest.in_(digests), unheld))
+        session.commit()
