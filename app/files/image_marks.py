@@ -1,6 +1,7 @@
 """The mark that stands in a case's text for a stored image: ![description](image:SHA256)."""
 
 import re
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import orjson
@@ -30,6 +31,17 @@ def split_at_images(text: str) -> list[str | ImageMark]:
 def with_images_named(text: str) -> str:
     """For a sheet, a terminal or an excerpt, which can only say where an image stands."""
     return MARK.sub(lambda mark: f"[image: {mark[1]}]" if mark[1] else "[image]", text)
+
+
+def replace_marks(content: Any, replace: Callable[[ImageMark], str]) -> Any:
+    """A copy of some JSON, with other text for each mark."""
+    if isinstance(content, str):
+        return MARK.sub(lambda mark: replace(ImageMark(mark[2], mark[1])), content)
+    if isinstance(content, list):
+        return [replace_marks(one, replace) for one in content]
+    if isinstance(content, dict):
+        return {key: replace_marks(value, replace) for key, value in content.items()}
+    return content
 
 
 def digests_in(content: Any) -> list[str]:

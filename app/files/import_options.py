@@ -45,6 +45,8 @@ class ImportOptions:
     dataset: bool = False
     # One run of all an Inspect log's epochs.
     merge: bool = False
+    # Data URLs and paths of images stay as they are written.
+    images_as_text: bool = False
 
 
 def parse_scale(written: object) -> tuple[float, float]:

@@ -9,8 +9,8 @@ from typing import Any
 
 import orjson
 
-from secondread.app.files.case_parts import as_steps
 from secondread.app.files.case_ids import InputIds, joined_id
+from secondread.app.files.case_parts import as_steps
 from secondread.app.files.cells import (
     NO_VALUE,
     Problems,
@@ -289,7 +289,9 @@ def _name(written: Any) -> str | None:
 def _list_in_cell(text: str) -> Any:
     """JSON, or a list as pandas writes one, in Python's quotes. Other text is itself."""
     with suppress(orjson.JSONDecodeError):
-        return orjson.loads(text)
+        content = orjson.loads(text)
+        is_citation = isinstance(content, list) and any(type(one) is int for one in content)
+        return text if is_citation else content
     # NumPy parts its texts with no comma, and Python would join them into one.
     if text.startswith(("['", '["', "[{'")) and not _NUMPY_GAP.search(text):
         with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):

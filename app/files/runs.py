@@ -1,7 +1,7 @@
 """Run files, in our own format or another's, as runs that are ready to store."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import islice
 from typing import BinaryIO, NamedTuple
 
@@ -47,11 +47,16 @@ class _Columns(NamedTuple):
 
 
 def read_runs(
-    stream: BinaryIO, filename: str, options: ImportOptions | None = None
+    stream: BinaryIO,
+    filename: str,
+    options: ImportOptions | None = None,
+    *,
+    as_metadata: Container[str] = (),
 ) -> list[RunRecord]:
     """Cases are read as they are asked for, so the stream must stay open until then.
 
-    When the last has been read, one Refusal lists every problem.
+    When the last has been read, one Refusal lists every problem. A column that is named like
+    a field in `as_metadata` is that field only if it is mapped.
     """
     options = options or ImportOptions()
     sources.checked_size(stream, filename)
@@ -62,7 +67,7 @@ def read_runs(
         if tool is None and options.merge:
             raise Refusal(f"Only Inspect's epochs can be merged, and {filename} is not its log.")
         if tool is None:
-            columns = _checked_columns(records, options)
+            columns = _checked_columns(records, options, as_metadata)
             _refuse_too_many(stream, records, options)
             return [RunRecord(_cases(records, columns, options), notes=records.notes)]
     if options.mapping:
@@ -105,7 +110,9 @@ def _refuse_too_many(stream: BinaryIO, records: Records, options: ImportOptions)
     stream.seek(position)
 
 
-def _checked_columns(records: Records, options: ImportOptions) -> _Columns:
+def _checked_columns(
+    records: Records, options: ImportOptions, as_metadata: Container[str]
+) -> _Columns:
     columns = all_columns(records)
     mapping = dict(options.mapping)
     if options.make_ids and "id" in mapping:
@@ -115,6 +122,9 @@ def _checked_columns(records: Records, options: ImportOptions) -> _Columns:
         del mapping["id"]
     mapped = mapped_fields(mapping, columns, records.problems.filename)
     fields = {column: field_of(column) for column in records.columns} | mapped
+    for column, (field, _) in fields.items():
+        if field in as_metadata and column not in mapped:
+            mapped[column] = ("metadata", column)
     if id_parts or options.make_ids:
         mapped |= {column: ("metadata", column) for column in fields if fields[column][0] == "id"}
     present = {field for field, _ in (fields | mapped).values()}

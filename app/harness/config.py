@@ -86,7 +86,15 @@ class HttpSettings(Section):
     headers: Headers = Field(default_factory=dict)
     body: JsonValue = DEFAULT_BODY
     output_path: str | None = None
+    context_path: str | None = None
+    steps_path: str | None = None
     timeout_s: Seconds | None = None
+
+    @model_validator(mode="after")
+    def _names_the_answer(self) -> Self:
+        if (self.context_path or self.steps_path) and not self.output_path:
+            raise ValueError("give an output_path too, to say where the answer is")
+        return self
 
 
 class RagSettings(Section):

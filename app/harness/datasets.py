@@ -7,11 +7,14 @@ import orjson
 
 from secondread.app.errors import Refusal
 from secondread.app.files.ambiguity import offering_no_options
+from secondread.app.files.case_images import ImageTaker, has_images
+from secondread.app.files.image_folders import DiskFolder
 from secondread.app.files.records import CaseRecord
 from secondread.app.files.runs import ImportOptions, UnmappedColumns, read_runs
 from secondread.app.files.sources import opened
 from secondread.app.harness.config import AnyEvaluator, DatasetSettings, MatchSettings
-from secondread.app.harness.setups import Setup
+from secondread.app.harness.image_supply import ImageSupply
+from secondread.app.harness.setups import Setup, digest
 
 
 def read_dataset(setup: Setup) -> list[CaseRecord]:
@@ -23,7 +26,7 @@ def read_dataset(setup: Setup) -> list[CaseRecord]:
     options = ImportOptions(dataset=True, encoding=settings.encoding, mapping=settings.columns)
     with opened(path) as stream, offering_no_options():
         try:
-            runs = read_runs(stream, str(path), options)
+            runs = read_runs(stream, str(path), options, as_metadata=("context", "steps"))
         except UnmappedColumns as error:
             remedy = f"Name them in {setup.path}: {DatasetSettings.EXAMPLE}"
             raise Refusal(error.message, [remedy]) from error
@@ -34,9 +37,24 @@ def read_dataset(setup: Setup) -> list[CaseRecord]:
                 expected=case.expected,
                 metadata=case.metadata,
                 group=case.group,
+                context=case.context,
             )
             for case in runs[0].cases
         ]
+
+
+def dataset_images(setup: Setup) -> ImageSupply:
+    assert setup.config.dataset
+    return ImageSupply(DiskFolder(setup.locate(setup.config.dataset.file).parent))
+
+
+def images_digest(setup: Setup, cases: Sequence[CaseRecord]) -> str | None:
+    """Of the data set's images, if it has any. A bad one is refused here, before any call."""
+    assert setup.config.dataset
+    taker = ImageTaker(setup.images.folder)
+    held = {case.id: list(taker.take(case)[1]) for case in cases if has_images(case)}
+    taker.raise_if_any(setup.config.dataset.file)
+    return digest(held) if any(held.values()) else None
 
 
 def check_scorable(cases: Sequence[CaseRecord], evaluators: Sequence[AnyEvaluator]) -> None:
@@ -50,8 +68,10 @@ def check_scorable(cases: Sequence[CaseRecord], evaluators: Sequence[AnyEvaluato
 
 
 def dataset_digest(cases: Sequence[CaseRecord]) -> str:
-    digest = sha256()
+    whole = sha256()
     for case in sorted(cases, key=lambda case: case.id):
         content = [case.id, case.input, case.expected, case.metadata]
-        digest.update(orjson.dumps(content, option=orjson.OPT_SORT_KEYS))
-    return digest.hexdigest()[:12]
+        if case.context:
+            content.append(case.context)
+        whole.update(orjson.dumps(content, option=orjson.OPT_SORT_KEYS))
+    return whole.hexdigest()[:12]

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 
 from secondread.app.errors import Outage, Refusal
 from secondread.app.files.records import CaseRecord
+from secondread.app.harness.answers import checked_answer
 from secondread.app.harness.calls import Throttles
 from secondread.app.harness.config import AnyEvaluator, Budget, RagSettings
 from secondread.app.harness.evaluators import Evaluator, open_evaluator
 from secondread.app.harness.gold import Gold
-from secondread.app.harness.pipeline import checked_answer, for_each
+from secondread.app.harness.pipeline import for_each
 from secondread.app.harness.rag import Passage, Rag, Stages, open_rag
 from secondread.app.harness.secret_values import Secrets
 from secondread.app.harness.setups import Setup
@@ -137,12 +138,14 @@ class Diagnostician:
     async def _rerun(self, case: CaseRecord, gold: Gold, gathering: Awaitable[Stages]) -> Rerun:
         try:
             stages = await gathering
-            output = checked_answer(await self.rag.generate(case, stages.context))
+            answer = checked_answer(await self.rag.generate(case, stages.context))
         except CallError as error:
             return Rerun(None, error=str(error))
-        shown = self.secrets.answer(output) if self.evaluator.judge else output
+        shown = answer._asdict()
+        if self.evaluator.judge:
+            shown = self.secrets.answer(shown)
         try:
-            value, reason = await self.evaluator.evaluate(replace(case, output=shown))
+            value, reason = await self.evaluator.evaluate(replace(case, **shown))
         except CallError as error:
             return Rerun(None, where_lost(gold.ids, stages), str(error))
         passed = None if value is None else bool(value)

@@ -6,13 +6,13 @@ from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
 
-from secondread.app.files.case_checks import storage_fault
 from secondread.app.files.records import CaseRecord, ScoreRecord
+from secondread.app.harness.answers import Answer, checked_answer
 from secondread.app.harness.calls import InDoubt, Stopped, Throttles
 from secondread.app.harness.config import AnyEvaluator
 from secondread.app.harness.evaluators import Evaluator, open_evaluator
+from secondread.app.harness.image_supply import ImageSupply
 from secondread.app.harness.journal import Journal
 from secondread.app.harness.secret_values import Secrets
 from secondread.app.harness.setups import Setup
@@ -42,13 +42,17 @@ class Pipeline:
     evaluators: Sequence[Evaluator]
     secrets: Secrets
     throttles: Throttles
+    images: ImageSupply
 
     async def finish(self, case: CaseRecord, journal: Journal) -> Finished:
         """Get the answer and the scores that a case lacks. Raises Stopped if it must stay open."""
         finished = Finished(replace(case, scores=dict(case.scores)))
+        if self.system:
+            if case.output is None:
+                answer = await self._answer(self.system, finished, journal)
+                case = replace(case, **answer._asdict())
+            finished.case = self.images.for_store(finished.case)
         stored = finished.case
-        if self.system and case.output is None:
-            case = replace(case, output=await self._answer(self.system, finished, journal))
         if stored.error is not None or stored.output is None:
             return finished
         for evaluator in self.evaluators:
@@ -57,24 +61,27 @@ class Pipeline:
                 stored.scores[evaluator.criterion] = score
         return finished
 
-    async def _answer(self, system: System, finished: Finished, journal: Journal) -> Any:
+    async def _answer(self, system: System, finished: Finished, journal: Journal) -> Answer:
         """Give the case its answer or error with secrets masked, and return the answer unmasked."""
         stored = finished.case
         if earlier := journal.recall(stored.id, ANSWER):
-            stored.output, stored.error = earlier
-            return stored.output
-        output = None
+            output, stored.error, *parts = earlier
+            answer = Answer(output, *parts)
+            stored.output, stored.context, stored.steps = answer
+            return answer
+        answer = Answer(None)
         try:
-            output = checked_answer(await system(stored))
-            stored.output = self.secrets.answer(output)
+            answer = checked_answer(await system(stored))
+            answer = answer._replace(context=answer.context or stored.context)
+            stored.output, stored.context, stored.steps = map(self.secrets.answer, answer)
         except CallError as error:
             stored.error = self.secrets.message(str(error))
             if isinstance(error, InDoubt):
                 # Left out of the journal, so that a resume calls again.
                 finished.doubts.append(error)
-                return None
-        journal.note(stored.id, ANSWER, [stored.output, stored.error])
-        return output
+                return answer
+        journal.note(stored.id, ANSWER, [stored.output, stored.error, stored.context, stored.steps])
+        return answer
 
     async def _score(
         self, evaluator: Evaluator, unmasked: CaseRecord, finished: Finished, journal: Journal
@@ -97,14 +104,6 @@ class Pipeline:
         return evaluator.score(value, reason)
 
 
-def checked_answer(output: Any) -> Any:
-    if output is None:
-        raise CallError("The system gave no answer (None or null)")
-    if fault := storage_fault(CaseRecord("", None, output)):
-        raise CallError(f"The answer {fault}")
-    return output
-
-
 @asynccontextmanager
 async def open_pipeline(
     setup: Setup, evaluators: Iterable[AnyEvaluator]
@@ -114,7 +113,7 @@ async def open_pipeline(
     async with AsyncExitStack() as stack:
         opened = [await open_evaluator(setup, each, throttles.judge, stack) for each in evaluators]
         system = await open_system(setup, throttles.system, stack) if setup.config.system else None
-        yield Pipeline(system, opened, setup.secrets, throttles)
+        yield Pipeline(system, opened, setup.secrets, throttles, setup.images)
 
 
 async def for_each(

@@ -4,7 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from secondread.app.files.images import Image
 from secondread.app.harness.config import JudgeSettings
+
+
+@dataclass(frozen=True)
+class Task:
+    text: str
+    # By the name that the text has for each.
+    images: dict[str, Image]
 
 
 @dataclass(frozen=True)
@@ -18,7 +26,7 @@ class Reply:
 @dataclass(frozen=True)
 class Provider:
     address: Callable[[JudgeSettings], tuple[str, dict[str, str]]]
-    request: Callable[[JudgeSettings, str, str, dict[str, Any]], dict[str, Any]]
+    request: Callable[[JudgeSettings, str, Task, dict[str, Any]], dict[str, Any]]
     reply: Callable[[Any], Reply]
 
 
@@ -28,6 +36,25 @@ def _join(base_url: str, path: str) -> str:
     return f"{base.rstrip('/').removesuffix(path)}{path}{mark}{query}"
 
 
+def _content(task: Task, image_part: Callable[[Image], dict[str, Any]]) -> Any:
+    """Plain text where it will do, as some local servers take nothing else."""
+    if not task.images:
+        return task.text
+    parts = []
+    for name, image in task.images.items():
+        parts += [{"type": "text", "text": f"{name}:"}, image_part(image)]
+    return [*parts, {"type": "text", "text": task.text}]
+
+
+def _openai_image(image: Image) -> dict[str, Any]:
+    return {"type": "image_url", "image_url": {"url": image.data_url}}
+
+
+def _anthropic_image(image: Image) -> dict[str, Any]:
+    source = {"type": "base64", "media_type": image.media_type, "data": image.base64}
+    return {"type": "image", "source": source}
+
+
 def _openai_address(judge: JudgeSettings) -> tuple[str, dict[str, str]]:
     assert judge.base_url
     headers = {"Authorization": f"Bearer {judge.api_key}"} if judge.api_key else {}
@@ -35,9 +62,10 @@ def _openai_address(judge: JudgeSettings) -> tuple[str, dict[str, str]]:
 
 
 def _openai_request(
-    judge: JudgeSettings, instructions: str, case: str, schema: dict[str, Any]
+    judge: JudgeSettings, instructions: str, task: Task, schema: dict[str, Any]
 ) -> dict[str, Any]:
-    messages = [{"role": "system", "content": instructions}, {"role": "user", "content": case}]
+    content = _content(task, _openai_image)
+    messages = [{"role": "system", "content": instructions}, {"role": "user", "content": content}]
     request: dict[str, Any] = {"model": judge.model, "messages": messages}
     if judge.structured_output:
         shape = {"name": "verdict", "strict": True, "schema": schema}
@@ -67,13 +95,13 @@ def _anthropic_address(judge: JudgeSettings) -> tuple[str, dict[str, str]]:
 
 
 def _anthropic_request(
-    judge: JudgeSettings, instructions: str, case: str, schema: dict[str, Any]
+    judge: JudgeSettings, instructions: str, task: Task, schema: dict[str, Any]
 ) -> dict[str, Any]:
     request: dict[str, Any] = {
         "model": judge.model,
         "max_tokens": 2048,
         "system": instructions,
-        "messages": [{"role": "user", "content": case}],
+        "messages": [{"role": "user", "content": _content(task, _anthropic_image)}],
     }
     request |= judge.parameters
     if judge.structured_output:

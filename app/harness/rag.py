@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import Any
 
 from secondread.app.files.records import CaseRecord
+from secondread.app.harness.answers import Answer, answer_in
 from secondread.app.harness.callables import Functions
 from secondread.app.harness.calls import Throttle
 from secondread.app.harness.config import RagSettings
@@ -29,7 +30,7 @@ class Rag:
     settings: RagSettings
     functions: Functions
 
-    async def answer(self, case: CaseRecord) -> Any:
+    async def answer(self, case: CaseRecord) -> Answer:
         return await self.generate(case, (await self.gather(case)).context)
 
     async def gather(self, case: CaseRecord) -> Stages:
@@ -44,8 +45,10 @@ class Rag:
             context = ranked[: sum(length <= limit for length in lengths)]
         return Stages(retrieved, ranked, context)
 
-    async def generate(self, case: CaseRecord, context: list[Passage]) -> Any:
-        return await self.functions.call(self.settings.generate, case.input, context)
+    async def generate(self, case: CaseRecord, context: list[Passage]) -> Answer:
+        reply = await self.functions.call(self.settings.generate, case.input, context)
+        answer = answer_in(reply)
+        return answer._replace(context=answer.context or context)
 
     async def _passages(self, target: str, *arguments: Any) -> list[Passage]:
         passages = await self.functions.call(target, *arguments)

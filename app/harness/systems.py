@@ -7,14 +7,16 @@ from typing import Any
 
 from secondread.app.errors import Refusal
 from secondread.app.files.records import CaseRecord
+from secondread.app.harness.answers import Answer, answer_in
 from secondread.app.harness.callables import Functions
 from secondread.app.harness.calls import Throttle
 from secondread.app.harness.config import HttpSettings
 from secondread.app.harness.rag import open_rag
 from secondread.app.harness.setups import Setup
 from secondread.app.harness.values import as_dict, as_json, as_text, pick
+from secondread.app.retries import CallError
 
-System = Callable[[CaseRecord], Awaitable[Any]]
+System = Callable[[CaseRecord], Awaitable[Answer]]
 
 PLACEHOLDER = re.compile(r"\{\{\s*([^{}]*?)\s*\}\}")
 
@@ -29,7 +31,11 @@ async def open_system(setup: Setup, throttle: Throttle, stack: AsyncExitStack) -
     assert target
     functions = Functions(setup, {target: 1}, throttle, settings.timeout_s)
     await stack.enter_async_context(functions)
-    return lambda case: functions.call(target, case.input)
+
+    async def answer(case: CaseRecord) -> Answer:
+        return answer_in(await functions.call(target, case.input))
+
+    return answer
 
 
 async def _open_http(
@@ -39,7 +45,7 @@ async def _open_http(
     from secondread.app.harness.endpoints import Endpoint
 
     names = PLACEHOLDER.findall(as_text(settings.body))
-    if not names or not all(re.match(r"(id|input|metadata)\b", name) for name in names):
+    if not names or not all(re.match(r"(id|input|context|metadata)\b", name) for name in names):
         raise Refusal(
             f"{setup.path}: system.http.body must take the case from placeholders in quotes:"
             ' "{{input}}", "{{id}}" or "{{metadata.NAME}}".'
@@ -47,17 +53,30 @@ async def _open_http(
     timeout_s = settings.timeout_s or setup.system.timeout_s
     endpoint = await stack.enter_async_context(Endpoint(settings.url, settings.headers, timeout_s))
 
-    async def answer(case: CaseRecord) -> Any:
-        body = _fill(settings.body, as_dict(case))
+    async def answer(case: CaseRecord) -> Answer:
+        body = _fill(settings.body, setup.images.for_service(as_dict(case)) | {"id": case.id})
         if settings.output_path:
             whole = await throttle.call("the system", lambda: endpoint.post_for_json(body))
-            return pick(whole, settings.output_path, "The reply")
+            return Answer(
+                output=pick(whole, settings.output_path, "The reply"),
+                context=_part(whole, settings.context_path),
+                steps=_part(whole, settings.steps_path),
+            )
         text = await throttle.call("the system", lambda: endpoint.post_for_text(body))
         reply = as_json(text)
         # Plain text such as 3.10 must not come back as the number 3.1.
-        return text if isinstance(reply, float) and as_text(reply) != text.strip() else reply
+        is_text = isinstance(reply, float) and as_text(reply) != text.strip()
+        return answer_in(text if is_text else reply)
 
     return answer
+
+
+def _part(reply: Any, path: str | None) -> Any:
+    """A reply that needed no passage or tool often leaves the key out."""
+    try:
+        return pick(reply, path, "The reply") if path else None
+    except CallError:
+        return None
 
 
 def _fill(template: Any, case: dict[str, Any]) -> Any:

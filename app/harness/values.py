@@ -40,4 +40,5 @@ def as_text(value: Any) -> str:
 
 
 def as_dict(case: CaseRecord) -> dict[str, Any]:
-    return {key: getattr(case, key) for key in ("id", "input", "output", "expected", "metadata")}
+    keys = ("id", "input", "output", "expected", "metadata", "context", "steps")
+    return {key: getattr(case, key) for key in keys}

@@ -6,7 +6,6 @@ from sqlalchemy import delete, exists, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from secondread.app.errors import NotFound
 from secondread.app.files.images import Image
 from secondread.app.models import CaseImage, Run, StoredImage
 from secondread.app.models.bulk import in_chunks, insert_rows
@@ -35,16 +34,14 @@ def store_images(
     insert_rows(session, CaseImage, ("run_id", "position", "digest"), rows)
 
 
-def find_image(session: Session, digest: str, run: Run | None = None) -> Image:
+def find_image(session: Session, digest: str, run: Run | None = None) -> Image | None:
     wanted = select(StoredImage.media_type, StoredImage.content).filter_by(digest=digest)
     if run:
         wanted = wanted.where(
             exists().where(CaseImage.digest == digest, CaseImage.run_id == run.id)
         )
     found = session.execute(wanted).first()
-    if found is None:
-        raise NotFound("There is no such image.")
-    return Image(digest, found.media_type, found.content)
+    return Image(digest, found.media_type, found.content) if found else None
 
 
 def discard_images(session: Session, run: Run) -> None:

@@ -8,21 +8,19 @@ from operator import itemgetter
 from secrets import token_hex
 from typing import Any
 
-from secondread.app.files.case_images import Images
-from secondread.app.runs.encoded_cases import CONTENT_COLUMNS
 from sqlalchemy import delete, func, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from secondread.app import clock
 from secondread.app.errors import Refusal
-from secondread.app.files.case_images import MOST_PROBLEMS, ImageTaker, how_to_skip_images
+from secondread.app.files.case_images import MOST_PROBLEMS, Images, ImageTaker, how_to_skip_images
 from secondread.app.files.image_folders import Folder
 from secondread.app.files.records import CaseRecord, RunRecord, ScoreRecord
 from secondread.app.models import Account, Case, Criterion, Project, Run, RunState, Score
 from secondread.app.models.bulk import insert_rows, tell_planner
 from secondread.app.names import clean_name
-from secondread.app.runs.encoded_cases import EncodedCase, encoded
+from secondread.app.runs.encoded_cases import CONTENT_COLUMNS, EncodedCase, encoded
 from secondread.app.runs.group_fields import group_hints
 from secondread.app.runs.groups import discard_groups, find_groups, store_groups
 from secondread.app.runs.identity import HASH_COLUMNS, digest_of, hashes_of

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 
@@ -17,10 +18,17 @@ from secondread.app.files.cells import name_key
 from secondread.app.files.records import CaseRecord
 from secondread.app.files.settings import read_settings_text
 from secondread.app.harness.config import CallableSettings, JudgeSettings
-from secondread.app.harness.datasets import check_scorable, dataset_digest, read_dataset
+from secondread.app.harness.datasets import (
+    check_scorable,
+    dataset_digest,
+    dataset_images,
+    images_digest,
+    read_dataset,
+)
+from secondread.app.harness.image_supply import ImageSupply
 from secondread.app.harness.setups import Setup, read_setup
 from secondread.app.runs import group_fields
-from secondread.app.runs.executions import SYSTEM, Plan
+from secondread.app.runs.executions import JUDGED, SYSTEM, Plan
 from secondread.app.runs.stored_cases import RunFacts
 from secondread.app.wording import examples
 
@@ -88,10 +96,13 @@ def run(
         name = f"{retried}-retried"
     setup = read_setup(config, show_line)
     cases = read_dataset(setup)
+    setup = setup.for_cases(cases, dataset_images(setup))
     check_scorable(cases, setup.config.evaluators)
     group = group_fields.group_option(group)
     group_fields.check_group_field(cases, group)
     digests = {"the data set": dataset_digest(cases), SYSTEM: setup.system_digest}
+    if of_images := images_digest(setup, cases):
+        digests["the data set's images"] = of_images
     plan = Plan(
         run=name, resume=resume, retries=retried, cases=len(cases), digests=digests, group=group
     )
@@ -104,6 +115,7 @@ def run(
             earlier = read_run(store, retried)
             plan.group = group or earlier.run.group_option
             _keep_results(cases, earlier.cases)
+            setup = setup.with_stored_images(partial(store.image, retried))
         facts = execute(store, setup, plan, cases, setup.config.evaluators)
     if facts is None:
         return 5
@@ -128,6 +140,8 @@ def _keep_results(cases: Sequence[CaseRecord], earlier: Sequence[CaseRecord]) ->
     for case in cases:
         if before := answered.get(case.id):
             case.output = before.output
+            case.context = before.context
+            case.steps = before.steps
             case.scores = {
                 name: one for name, one in before.scores.items() if one.value is not None
             }
@@ -210,9 +224,10 @@ def judge(
             source=f"judged from {facts.name}",
             cases=len(cases),
             group=facts.group_option,
-            digests={"the run that is judged": facts.name},
+            digests={JUDGED: facts.name},
             criteria=[criterion.planned() for criterion in kept.values()],
         )
+        setup = setup.for_cases(cases, ImageSupply(stored=partial(store.image, source)))
         judged = execute(store, setup, plan, cases, evaluators)
     if judged is None:
         return 5

@@ -1,4 +1,5 @@
 import asyncio
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -83,6 +84,7 @@ def diagnose_run(store: RunStore, setup: Setup, run: str, criterion: str, change
     if not facts.digests.get(SYSTEM):
         report.assumptions.append("The configured system is the one that gave these answers.")
     if failed.cases:
+        setup = setup.with_stored_images(partial(store.image, run))
         asyncio.run(_examine(store, setup, failed, change, report))
         store.add_diagnosis(run, report)
     return report

@@ -8,12 +8,14 @@ import orjson
 from sqlalchemy.orm import Session
 
 from secondread.app.cli.context import local_session
+from secondread.app.files.images import Image, from_data_url
 from secondread.app.files.records import CaseRecord
 from secondread.app.models import Run, RunState
 from secondread.app.projects import find_project
 from secondread.app.runs import diagnoses, executions, stored_cases
 from secondread.app.runs.diagnosis_report import Report
 from secondread.app.runs.executions import Begun, Plan
+from secondread.app.runs.images import find_image
 from secondread.app.runs.queries import find_run
 from secondread.app.runs.stored_cases import Answers, RunFacts
 
@@ -25,6 +27,7 @@ class RunStore(Protocol):
     def append(self, execution: int, first: int, cases: Sequence[CaseRecord]) -> None: ...
     def finish(self, execution: int, state: str) -> RunFacts: ...
     def answers(self, run: str, start: int, failed_on: str | None) -> Answers: ...
+    def image(self, run: str, digest: str) -> Image | None: ...
     def charge_reruns(self, run: str, reruns: int) -> None: ...
     def add_diagnosis(self, run: str, report: Report) -> None: ...
 
@@ -32,6 +35,8 @@ class RunStore(Protocol):
 class LocalRunStore:
     def __init__(self, session: Session, project: str) -> None:
         self._session = session
+        self._engine = session.get_bind()
+        self._project_name = project
         self._project = find_project(session, project)
 
     def begin(self, plan: Plan) -> Begun:
@@ -47,6 +52,12 @@ class LocalRunStore:
 
     def answers(self, run: str, start: int, failed_on: str | None) -> Answers:
         return stored_cases.answers_of(self._session, self._run(run), start, failed_on)
+
+    def image(self, run: str, digest: str) -> Image | None:
+        # Judges ask from threads of their own, while cases are being stored.
+        with Session(self._engine) as session:
+            found = find_run(session, find_project(session, self._project_name), run)
+            return find_image(session, digest, found)
 
     def charge_reruns(self, run: str, reruns: int) -> None:
         with self._transaction() as session:
@@ -103,6 +114,11 @@ class RemoteRunStore:
         query: dict[str, str | int] = {"start": start, "failed_on": failed_on or ""}
         reply = self._remote.call("GET", *self._project, "runs", run, "answers", params=query)
         return Answers.model_validate(reply)
+
+    def image(self, run: str, digest: str) -> Image | None:
+        path = (*self._project, "runs", run, "images", digest)
+        url = self._remote.call("GET", *path, repeatable=True)["data_url"]
+        return from_data_url(url) if url else None
 
     def charge_reruns(self, run: str, reruns: int) -> None:
         self._remote.call("POST", *self._project, "runs", run, "reruns", json={"cases": reruns})

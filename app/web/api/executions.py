@@ -15,6 +15,7 @@ from secondread.app.models import Run, RunState
 from secondread.app.projects import find_project
 from secondread.app.runs import diagnoses, executions, stored_cases
 from secondread.app.runs.diagnosis_report import Report
+from secondread.app.runs.images import find_image
 from secondread.app.web.api.bodies import json_body
 from secondread.app.web.api.openapi import describe
 from secondread.app.web.shared.access import Access, allow
@@ -30,6 +31,10 @@ class Batch(Settings):
 
 class End(Settings):
     state: Literal["COMPLETE", "PARTIAL", "CANCELLED", "RUN_ERROR"]
+
+
+class RunImage(Settings):
+    data_url: str | None
 
 
 class Reruns(Settings):
@@ -85,6 +90,15 @@ def answers(project: str, run: str) -> dict[str, Any]:
     found = _visible_run(project, run)
     page = stored_cases.answers_of(db(), found, max(start, 0), request.args.get("failed_on"))
     return page.model_dump()
+
+
+@bp.get("/projects/<project>/runs/<run>/images/<digest>")
+@allow(Access.ADMIN)
+@describe(RunImage)
+def image(project: str, run: str, digest: str) -> dict[str, Any]:
+    """The image that the run's cases mark as ![](image:DIGEST), or null if they have none."""
+    found = find_image(db(), digest, _visible_run(project, run))
+    return {"data_url": found.data_url if found else None}
 
 
 @bp.post("/projects/<project>/runs/<run>/reruns")

@@ -22,9 +22,10 @@ bp = Blueprint("images", __name__)
 def show(digest: str, ticket: str) -> ResponseReturnValue:
     """The ticket shows that a page gave the viewer a case with this image."""
     is_theirs = hmac.compare_digest(ticket.encode(), ticket_for(digest).encode())
-    if not (is_theirs and (viewer().is_admin or _still_works_on(digest))):
+    may_see = is_theirs and (viewer().is_admin or _still_works_on(digest))
+    image = find_image(db(), digest) if may_see else None
+    if image is None:
         raise NotFound("There is no such image.")
-    image = find_image(db(), digest)
     response = Response(image.content, mimetype=image.media_type)
     # The browser keeps its copy, and asks each time whether it may still show it.
     response.headers["Cache-Control"] = "private, no-cache"
