@@ -55,23 +55,30 @@ def _messages(content: Any) -> list[dict[str, Any]]:
             content = content["messages"]
         elif content.get("object") == "chat.completion" and _are_objects(content.get("choices")):
             content = [choice.get("message") for choice in content["choices"]]
+        elif content.get("object") == "response":
+            content = content.get("output")
     messages = content if isinstance(content, list) else [content]
     if not _are_objects(messages):
         return []
-    # A reply's own parts, and the items of OpenAI's Responses API, have no role.
-    roleless = [one for one in messages if not isinstance(one.get("role"), str)]
-    return messages if all(map(_is_part, roleless)) else []
+    # Beside messages can stand a reply's own parts, or the items of OpenAI's Responses API.
+    telling = [one for one in messages if str(one.get("type")) not in _THOUGHTS]
+    return messages if telling and all(_is_message(one) or _is_part(one) for one in telling) else []
 
 
 def _are_objects(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(one, dict) for one in value)
 
 
+def _is_message(value: dict[str, Any]) -> bool:
+    """A record of a person can have a role too."""
+    return isinstance(value.get("role"), str) and len(_READ & value.keys()) > 1
+
+
 def _is_part(value: dict[str, Any]) -> bool:
     kind = str(value.get("type"))
     if kind in _TEXTS:
         return isinstance(value.get("text"), str) and set(value) <= {"type", "text", "citations"}
-    return kind in _CALLS or kind in _THOUGHTS or kind.endswith(_RESULTS)
+    return (kind in _CALLS and "name" in value) or _is_result(value)
 
 
 def _first(fields: dict[str, Any], *names: str) -> Any:
@@ -162,6 +169,8 @@ class _Reader:
             self._add([_step(part["tool"], part["arguments"], part["result"], part.get("error"))])
         elif kind in _TEXTS and isinstance(text, str):
             self._read_part(text)
+            if rest := _without(part, {"text", "content"}):
+                self._add(rest)
         elif kind in _THOUGHTS:
             if thought := _first(part, "thinking", "reasoning", "content", "text", "summary"):
                 self._add({"reasoning": _joined(thought)})

@@ -19,14 +19,15 @@ _FAMILIES = (
     "|text-embedding|o[134](?=-(?:mini|pro|preview))"
 )
 _MODEL = rf"(?:{_FAMILIES})(?:\d|-\w)(?:[\w.:-]*\w)?"
+# A run called "new" or "1.5" is not meant by each such word or number in a passage.
+_EVERYDAY = re.compile(r"[^\W\d_]+|[\d.]+")
 # Fields that hold the system's bookkeeping, wherever they stand.
-_OWN_FIELDS = {"tool_call_id", "tool_use_id", "system_fingerprint", "trace_id", "span_id", "llm"}
+_OWN_FIELDS = {"tool_call_id", "tool_use_id", "system_fingerprint", "trace_id", "span_id"}
 
 
 @lru_cache(maxsize=256)
 def _telling(run_names: frozenset[str]) -> re.Pattern[str]:
-    # A run called "new" or "2" is not meant by each such word in a passage.
-    names = [name for name in run_names if not (name.isalpha() or name.isdecimal())]
+    names = [name for name in run_names if not _EVERYDAY.fullmatch(name)]
     spelt = [*map(re.escape, sorted(names, key=len, reverse=True)), _CALL_ID, _MODEL]
     return re.compile(rf"(?<![^\W_])(?:{'|'.join(spelt)})(?![^\W_]|\.\d)", re.IGNORECASE)
 
@@ -72,7 +73,7 @@ class Mask:
     def _record(self, record: dict[str, Any]) -> dict[str, Any]:
         masked = {key: self.value(value) for key, value in record.items()}
         if "id" in masked:
-            pieces = re.split(r"([\W_])", masked["id"])
+            pieces = re.split(r"([^\w.]|_)", masked["id"])
             masked["id"] = "".join(HIDDEN if self._is_name(one) else one for one in pieces)
         return masked
 
@@ -86,7 +87,7 @@ class Mask:
         return MARK.sub(lambda mark: str(ImageMark(mark[2])), text) if "![" in text else text
 
     def _is_name(self, text: str) -> bool:
-        return text.isalpha() and text.lower() in self._names
+        return text.lower() in self._names and not text.isdecimal()
 
     def _hide(self, found: re.Match[str]) -> str:
         return found[0] if found[0].lower() in self._asked_text else HIDDEN

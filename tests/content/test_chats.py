@@ -105,7 +105,10 @@ def test_messages_of_any_shape_can_be_read_and_masked():
         return {key: anything(depth - 1) for key in own.sample(keys, 3)}
 
     for _ in range(3000):
-        chat = [message(4) | {"role": own.choice(["assistant", "tool"])} for _ in range(3)]
+        chat = [
+            {"content": ""} | message(4) | {"role": own.choice(["assistant", "tool"])}
+            for _ in range(3)
+        ]
         assert readable(chat).startswith(("assistant: ", "tool: "))
         assert readable(Mask(["v1"], "").answer(chat))
 
@@ -124,3 +127,10 @@ def test_a_mask_hides_names_and_ids_but_not_what_the_case_is_about():
         },
         {"id": "[hidden]/7", "text": "x"},
     ]
+
+
+def test_json_that_only_resembles_a_chat_is_shown_whole():
+    for value in ({"role": "admin", "id": 7}, {"type": "reasoning", "text": "a", "score": 2}):
+        assert readable(value) == indented(value)
+    cited = {"type": "text", "text": "Yes.", "citations": [{"cited_text": "30 days"}]}
+    assert "30 days" in readable({"role": "assistant", "content": [cited]})
