@@ -20,7 +20,10 @@ Record = tuple[int, dict[str, Any]]
 
 @dataclass
 class Records:
-    """`rows` holds every record with its row or line, `first` too. The caller raises `problems`."""
+    """A file's records, with named fields.
+
+    `rows` holds every record with its row or line, `first` too. The caller raises `problems`.
+    """
 
     columns: list[str]
     first: list[dict[str, Any]]
@@ -42,7 +45,9 @@ def read_records(
     are_cases: bool = False,
     is_export: Callable[[dict[str, Any]], object] = lambda _: False,
 ) -> Records:
-    """`sheet` names a worksheet, or the key of a list in JSON.
+    """Read a table or a JSON file as records.
+
+    `sheet` names a worksheet, or the key of a list in JSON.
 
     A JSON file that is one object is searched for its records, unless `is_export` knows it.
     """

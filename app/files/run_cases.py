@@ -38,7 +38,10 @@ _MAX_REMEMBERED_KEYS = 10_000
 
 
 class CaseBuilder:
-    """`id_parts` are the columns of an id that has several. `made_ids` names cases with none."""
+    """Turns a file's records into cases.
+
+    `id_parts` are the columns of an id that has several. `made_ids` names cases with none.
+    """
 
     def __init__(
         self,
@@ -237,7 +240,10 @@ def error_text(error: Any) -> str | None:
 
 
 def case_error(written: Any) -> str | None:
-    """None for the words that files have where nothing went wrong."""
+    """The error that a cell reports.
+
+    None for the words that files have where nothing went wrong.
+    """
     text = error_text(written)
     return None if text and text.casefold() in _NO_ERROR else text
 

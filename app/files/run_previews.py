@@ -30,7 +30,10 @@ class Preview:
 
 
 def preview(stream: BinaryIO, filename: str, options: ImportOptions) -> Preview | None:
-    """None for a tool's export, whose fields are fixed."""
+    """A file's first rows, and a guess at its columns.
+
+    None for a tool's export, whose fields are fixed.
+    """
     with unpacked(RunFile(stream, filename)) as file:
         return _preview(file.stream, file.filename, options)
 

@@ -58,7 +58,9 @@ def read_table(
     quotes: Quotes | None = None,
     are_cases: bool = False,
 ) -> Table:
-    """`expect` names columns that mark the header. None is required: see `Table.require`.
+    """Read a CSV, TSV or XLSX file.
+
+    `expect` names columns that mark the header. None is required: see `Table.require`.
 
     The stream must be seekable, and stay open while the rows are read. Where the rows `are_cases`,
     a worksheet of too many is refused at once.

@@ -80,7 +80,10 @@ def describe_import(imported: list[ImportedRun], hidden: bool = False) -> dict[s
 
 
 def import_summary(imported: ImportedRun) -> str:
-    """It gives no score, so that it can be shown to someone who is reviewing blind."""
+    """Say what was imported.
+
+    It gives no score, so that it can be shown to someone who is reviewing blind.
+    """
     run = imported.run
     errors = f", {run.error_count:,} with an error" if run.error_count else ""
     sentences = [f"Imported {run.name}: {counted(run.case_count, 'case')}{errors}."]

@@ -35,7 +35,10 @@ UNIT_OF: dict[str, Unit] = {
 def gather(
     session: Session, policy: Policy, rule: Rule, runs: Suite, *, with_local: bool
 ) -> RuleFacts:
-    """A Refusal says why this rule cannot be read on these runs."""
+    """Read all the facts that one rule is decided from.
+
+    A Refusal says why this rule cannot be read on these runs.
+    """
     metric = policy.human_metric(rule)
     suite = replace(runs, criterion=metric.criterion if metric else rule.metric)
     if metric:
@@ -148,7 +151,7 @@ def _criteria(suite: Suite) -> list[Criterion]:
 
 
 def score_facts(session: Session, suite: Suite) -> ScoreFacts | None:
-    """None unless every run has the criterion, on one known scale."""
+    """The suite's scores, as facts. None unless every run has the criterion, on one known scale."""
     criteria = _criteria(suite)
     bounds = criteria[0].bounds if suite.is_judged else None
     if bounds is None or any(criterion.bounds != bounds for criterion in criteria):
