@@ -23,6 +23,14 @@ def test_a_pass_under_a_laxer_rubric_gives_way_to_the_sample_under_the_new_one(t
     assert cli("verify", "record.json").code == 0
 
 
+def test_a_criterions_own_rubric_counts_as_the_queues_does(team):
+    run = team.run(size=400)
+    sampled(team, lambda n: True, rubric="Be fair.")
+    stricter = [{"name": "correct", "rubric": "Pass only what is true."}]
+    sampled(team, size=30, rubric="Be fair.", criterion=None, criteria=stricter)
+    assert team.gate(run, floor(0.75)).decision == "INSUFFICIENT_EVIDENCE"
+
+
 def test_a_new_rubric_erases_no_fail(team):
     run = team.run(size=400)
     sampled(team, lambda n: False, rubric="Pass only what is true.")

@@ -11,7 +11,6 @@ from secondread.app.models import (
     CaseState,
     Criterion,
     ItemValue,
-    Queue,
     Sample,
 )
 from secondread.app.queues.settings import question_of
@@ -63,7 +62,7 @@ def gather(
     if not (numeric and suite.baseline):
         numbered, uncounted = _samples(session, suite, question, with_local)
         samples = [queries.sample_facts(session, *one, suite) for one in numbered]
-        superseded = _superseded(suite, [sample.queue for sample, _ in numbered])
+        superseded = _superseded(suite, [sample for sample, _ in numbered])
         facts = replace(facts, samples=samples, uncounted=uncounted, superseded=superseded)
     if facts.samples:
         return facts
@@ -89,16 +88,17 @@ def _samples(
     return numbered, len(every) - len(numbered)
 
 
-def _superseded(suite: Suite, queues: list[Queue]) -> list[int]:
-    """Those that were labelled under another rubric than the project's latest for these answers."""
-    own = [one for one in queues if one.rubric and one.project_id == suite.run.project_id]
+def _superseded(suite: Suite, samples: list[Sample]) -> list[int]:
+    """The queues whose rubric is not the project's latest for these answers and this criterion."""
+    words = {one.queue: f"{one.queue.rubric} {question_of(one).rubric}".split() for one in samples}
+    own = [queue for queue in words if words[queue] and queue.project_id == suite.run.project_id]
     if not own:
         return []
     latest = max(own, key=lambda queue: queue.id)
     return [
         queue.id
-        for queue in queues
-        if queue.rubric.split() != latest.rubric.split() and (queue.rubric or queue.id < latest.id)
+        for queue, rubric in words.items()
+        if rubric != words[latest] and (rubric or queue.id < latest.id)
     ]
 
 
@@ -117,7 +117,7 @@ def human_facts(
         samples=[queries.sample_facts(session, *one, suite) for one in on_scale],
         splits=_splits(session, suite, with_local),
         uncounted=uncounted,
-        superseded=_superseded(suite, [sample.queue for sample, _ in on_scale]),
+        superseded=_superseded(suite, [sample for sample, _ in on_scale]),
     )
 
 
