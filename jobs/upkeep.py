@@ -17,6 +17,7 @@ from secondread.app.background import HEARTBEAT, IS_MAIL, report_alive
 from secondread.app.config import Config
 from secondread.app.models import AccountLink, AttemptCount, Job, JobState, SentForm, SignIn
 from secondread.app.models.engine import cause_of
+from secondread.app.queues.stops import queues_to_keep_up
 from secondread.app.workspace import Workspace
 from secondread.jobs.one_job import recover_abandoned
 
@@ -25,6 +26,7 @@ POLL_SECONDS = 0.5
 GRACE_SECONDS = 3
 KEEP_MAIL = timedelta(days=30)
 KEEP_OTHERS = timedelta(days=1)
+SWEEP_EVERY = timedelta(seconds=30)
 PRUNE_EVERY = timedelta(hours=1)
 
 log = logging.getLogger("jobs")
@@ -44,6 +46,7 @@ class Upkeep:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.reported_at = self.pruned_at = datetime.min
+        self.swept_at = datetime.min
         self.problem: str | None = None
 
     def tend(self, problem: str | None = None) -> None:
@@ -60,6 +63,18 @@ class Upkeep:
                 prune(session, self.workspace.config)
                 self.pruned_at = now
             session.commit()
+            if now - self.swept_at > SWEEP_EVERY:
+                self.swept_at = now
+                sweep_queues(session)
+
+
+def sweep_queues(session: Session) -> None:
+    """Grow or stop the queues that nobody is looking at, as after a process was killed."""
+    if session.scalar(queues_to_keep_up().limit(1)):
+        # Loaded only now, so that an idle worker stays small.
+        from secondread.app.results.steps.progress import keep_all_up
+
+        keep_all_up(session)
 
 
 def prune(session: Session, config: Config) -> None:

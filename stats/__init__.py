@@ -18,6 +18,7 @@ from secondread.stats.groups import (
     pick_one_each,
     typical_pick,
 )
+from secondread.stats.inner_bounds import inner_interval
 from secondread.stats.intervals import (
     Interval,
     Stratum,
@@ -66,6 +67,7 @@ __all__ = [
     "exact_f1",
     "group_means",
     "group_stratum",
+    "inner_interval",
     "jaccard",
     "judge_check_size",
     "kappa_from_table",

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from secondread.app import clock
 from secondread.app.labels import leases
-from secondread.app.labels.availability import first_free
+from secondread.app.labels.availability import first_free, has_work
 from secondread.app.labels.blindness import blindfold_of
 from secondread.app.labels.quotas import better_case
 from secondread.app.models import Item, Lane, Reviewer
@@ -27,6 +27,8 @@ def claim_next(session: Session, reviewer: Reviewer) -> Item | None:
             reviewer.held_since = clock.now()
             return held
         leases.release(session, reviewer)
+    if queue.stopped:
+        return None
 
     allowed = blindfold.shows_item() if blindfold else None
     item = _take(session, reviewer, (Lane.RETURNED, Lane.FRESH), allowed)
@@ -34,6 +36,11 @@ def claim_next(session: Session, reviewer: Reviewer) -> Item | None:
         leases.release_expired(session, queue)
         item = _take(session, reviewer, tuple(Lane), allowed)
     return item
+
+
+def may_get_work(session: Session, reviewer: Reviewer) -> bool:
+    """`has_work`, counting the steps that the queue may yet take by itself."""
+    return (reviewer.queue.grows_by_itself and not reviewer.at_quota) or has_work(session, reviewer)
 
 
 def _take(

@@ -1,7 +1,8 @@
 """The one place that says what a viewer may not see.
 
 While someone could still be given a case of a blind queue, all of that queue's cases are hidden
-from them, in every run that holds the same answer, and so are the figures of those runs.
+from them, in every run that holds the same answer, and so are the figures of those runs. While
+a queue can still grow by itself, so is every case that it could draw.
 """
 
 from sqlalchemy import exists, select, update
@@ -40,7 +41,8 @@ def blindfold_of(session: Session, viewer: Account) -> Blindfold:
             session.execute(
                 update(Reviewer).filter_by(id=reviewer.id).values(undoable_item_id=None)
             )
-    return Blindfold(tuple(blind))
+    growing = [reviewer.queue for reviewer in assignments if reviewer.queue.grows_by_itself]
+    return Blindfold(tuple(blind), tuple(growing))
 
 
 def _met(session: Session, reviewer: Reviewer) -> bool:

@@ -3,7 +3,7 @@ from enum import IntEnum, StrEnum
 from secrets import token_hex
 from typing import Any
 
-from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint, text
+from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint, false, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from secondread.app.models.accounts import Account
@@ -24,6 +24,23 @@ class QueueStatus(StrEnum):
     OPEN = "open"
     CLOSED = "closed"
     VOID = "void"
+
+
+class Stop(StrEnum):
+    """Why a queue that runs until decided serves no more cases. It stays open, and may go on."""
+
+    DECIDED = "decided"
+    BUDGET = "budget"
+    SUITE = "suite"
+    MISSING = "missing"
+    SPLITS = "splits"
+    QUOTAS = "quotas"
+    STRANDED = "stranded"
+    NO_RULE = "no_rule"
+
+
+# These wait for someone to act, and the queue then goes on by itself.
+PAUSES = (Stop.SPLITS, Stop.QUOTAS, Stop.STRANDED, Stop.NO_RULE)
 
 
 class Source(StrEnum):
@@ -74,6 +91,17 @@ class Queue(Base):
     rubric: Mapped[str] = mapped_column(default="")
     deadline: Mapped[date | None]
 
+    # The most cases that people read. Null unless its samples run until decided.
+    budget: Mapped[int | None]
+    # The text of the policy that it runs under, where that is not the project's.
+    policy: Mapped[str | None]
+    check_judge: Mapped[bool] = mapped_column(default=False, server_default=false())
+    # A `Stop`, and the `version` at which that was last found to hold.
+    stopped: Mapped[str | None]
+    stopped_version: Mapped[int | None]
+    # After a stop for the budget, the least with which it can go on.
+    budget_needed: Mapped[int | None]
+
     seed: Mapped[str] = mapped_column(default=lambda: token_hex(16))
     # Apart from the seed, which a decision record discloses.
     coin_secret: Mapped[str] = mapped_column(default=lambda: token_hex(16))
@@ -111,6 +139,22 @@ class Queue(Base):
     @property
     def is_open(self) -> bool:
         return self.status == QueueStatus.OPEN
+
+    @property
+    def until_decided(self) -> bool:
+        return self.budget is not None
+
+    @property
+    def is_serving(self) -> bool:
+        return self.is_open and self.stopped is None
+
+    @property
+    def labels_due(self) -> int:
+        return self.wanted if self.is_serving else 0
+
+    @property
+    def grows_by_itself(self) -> bool:
+        return self.is_open and self.until_decided and self.stopped in (None, *PAUSES)
 
     @property
     def is_measurement(self) -> bool:
@@ -238,13 +282,20 @@ class Sample(Base):
     draw: Mapped[str]
     # The fields of each `app.queues.strata.Band`, fixed before anything is drawn.
     strata: Mapped[list[dict[str, Any]]] = mapped_column(Json)
-    first_round_size: Mapped[int]
+    # Null if it runs until decided. Its rounds are then steps: see `app.queues.schedule`.
+    first_round_size: Mapped[int | None]
     # The last round that has been drawn.
     round: Mapped[int] = mapped_column(default=1)
     # Drawn by case before its run had groups. Only its picked cases count, and it cannot grow.
     thinned: Mapped[bool] = mapped_column(default=False)
+    # Its next steps, drawn ahead: see `app.queues.reserve`.
+    reserve: Mapped[list[list[int]] | None] = mapped_column(Json, deferred=True)
 
     queue: Mapped[Queue] = relationship(back_populates="samples")
+
+    @property
+    def until_decided(self) -> bool:
+        return self.first_round_size is None
 
 
 class Draw(Base):

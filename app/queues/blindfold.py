@@ -15,6 +15,7 @@ from secondread.app.models import (
 )
 
 _BlindItem = aliased(Item)
+_Drawable = aliased(Case)
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,15 @@ class Blindfold:
     """False when it hides nothing."""
 
     queues: tuple[Queue, ...] = ()
+    # The viewer's queues that can still grow by themselves. Any case of their runs may come next.
+    growing: tuple[Queue, ...] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.queues)
+        return bool(self.queues or self.growing)
+
+    @property
+    def _all(self) -> list[Queue]:
+        return list(dict.fromkeys([*self.queues, *self.growing]))
 
     def shows(self, fingerprint: SQLColumnExpression[int | None] | int) -> ColumnElement[bool]:
         """A condition that holds for an answer that the viewer may know about."""
@@ -38,15 +45,22 @@ class Blindfold:
         return and_(~as_candidate, ~as_baseline)
 
     def shows_item(self) -> ColumnElement[bool]:
-        return and_(self.shows(Item.fingerprint), self.shows(Item.baseline_fingerprint))
+        answers = (Item.fingerprint, Item.baseline_fingerprint)
+        # A queue's own items are drawn already, so someone who is done with them can resolve them.
+        undrawable = (
+            or_(Item.queue_id == queue.id, ~_could_draw(queue, Item.case_key, *answers))
+            for queue in self.growing
+        )
+        return and_(*map(self.shows, answers), *undrawable)
 
     def shows_case(self) -> ColumnElement[bool]:
         # Gaps in the list would give away a draw that can still be voided and drawn again.
         unseen = [queue for queue in self.queues if queue.shown_at is None]
-        if not unseen:
+        if not (unseen or self.growing):
             return self.shows(Case.fingerprint)
-        veiled = select(Run.id).where(Run.answers_digest.in_(_digests(unseen)))
-        return and_(self.shows(Case.fingerprint), Case.run_id.not_in(veiled))
+        veiled = select(Run.id).where(Run.answers_digest.in_(_digests([*unseen, *self.growing])))
+        undrawable = (~_could_draw(queue, Case.key, Case.fingerprint) for queue in self.growing)
+        return and_(Case.run_id.not_in(veiled), self.shows(Case.fingerprint), *undrawable)
 
     def hides_item(self, session: Session, item: Item) -> bool:
         shown = select(Item.id).where(Item.id == item.id, self.shows_item())
@@ -58,7 +72,7 @@ class Blindfold:
 
     def hides_figures(self, *runs: Run | None) -> bool:
         """Figures move with each label and verdict, so they tell of any hidden answer in them."""
-        return any(_has_answer_of(queue, run) for queue in self.queues for run in runs if run)
+        return any(_has_answer_of(queue, run) for queue in self._all for run in runs if run)
 
     def hides_queue(self, queue: Queue) -> bool:
         return self.hides_figures(queue.run, queue.baseline)
@@ -70,12 +84,22 @@ class Blindfold:
 
     @property
     def reason(self) -> str:
-        names = ", ".join(f"“{queue.name}”" for queue in self.queues)
-        verb = "is" if len(self.queues) == 1 else "are"
-        return f"Hidden while you still have cases to label in {names}, which {verb} blind."
+        names = ", ".join(f"“{queue.name}”" for queue in self._all)
+        verb = "is" if len(self._all) == 1 else "are"
+        have = "still have" if len(self._all) == len(self.queues) else "may get more"
+        return f"Hidden while you {have} cases to label in {names}, which {verb} blind."
 
     def refusal(self) -> Forbidden:
         return Forbidden(self.reason)
+
+
+def _could_draw(
+    queue: Queue, key: SQLColumnExpression[str], *fingerprints: SQLColumnExpression[int | None]
+) -> ColumnElement[bool]:
+    """Whether one of the queue's runs has one of these answers to that case."""
+    runs = [run_id for run_id in (queue.run_id, queue.baseline_id) if run_id]
+    same = or_(*(_Drawable.fingerprint == fingerprint for fingerprint in fingerprints))
+    return exists().where(_Drawable.run_id.in_(runs), _Drawable.key == key, same)
 
 
 def _digests(queues: list[Queue]) -> set[str | None]:

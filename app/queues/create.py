@@ -36,6 +36,7 @@ from secondread.app.queues.group_picks import picked_cases
 from secondread.app.queues.history import log_event
 from secondread.app.queues.item_rows import add_draws, add_items
 from secondread.app.queues.queries import samples_on
+from secondread.app.queues.reserve import as_reserve, last_reserved
 from secondread.app.queues.resolvers import resolver_notices
 from secondread.app.queues.reviewers import (
     NoResolver,
@@ -50,7 +51,7 @@ from secondread.app.queues.sampling import (
     Drawn,
     SamplePlan,
     criterion_notices,
-    draw_round,
+    draw_rounds,
     in_serving_order,
     pick_cases,
     plan_sample,
@@ -73,6 +74,8 @@ class DraftSample:
     draws: list[Drawn]
     # What the draw was from: the suite's cases, or its groups if it has any.
     total: int
+    # The later steps of a sample that runs until decided.
+    ahead: list[Drawn]
 
 
 @dataclass(frozen=True)
@@ -145,7 +148,9 @@ def draft_queue(
         if spec.filter and blindfold and blindfold.hides_figures(suite.run):
             notices.append("The filter left out the cases that you are still blind to.")
         cases = _some(pick_cases(session, spec, suite, visible, seed))
-    if spec.sample and len(cases) < spec.sample:
+    if spec.budget and spec.budget < len(cases):
+        raise Refusal(f"budget: the first step alone has {counted(len(cases), 'case')}.")
+    if spec.size and len(cases) < spec.size:
         notices.append(f"Only {len(cases):,} cases can be labelled, so the queue holds them all.")
     overlap = overlap_of(session, spec, suite.run, [case.key for case in cases], seed)
     draft = Draft(spec, suite, source, settings, reviewers, seed, samples, cases, overlap, notices)
@@ -167,7 +172,11 @@ def _draft_sample(
 ) -> DraftSample:
     answered, total = picked_cases(session, suite, seed)
     plan = plan_sample(spec, suite, _some(answered), total)
-    return DraftSample(question, plan, draw_round(seed, plan, answered, 1), total)
+    last = last_reserved(plan.schedule, spec.budget) if spec.budget else 1
+    draws = draw_rounds(seed, plan, answered, 1, last)
+    first = [drawn for drawn in draws if drawn.round == 1]
+    ahead = [drawn for drawn in draws if drawn.round > 1]
+    return DraftSample(question, plan, first, total, ahead)
 
 
 def open_queue(session: Session, draft: Draft, by: Account | None) -> Queue:
@@ -198,6 +207,9 @@ def open_queue(session: Session, draft: Draft, by: Account | None) -> Queue:
         settings=settings.model_dump_json(),
         rubric=spec.rubric,
         deadline=spec.deadline,
+        budget=spec.budget,
+        policy=spec.policy,
+        check_judge=spec.check_judge,
         seed=draft.seed,
         samples=list(map(_sample_row, draft.samples)),
         created_by_id=by.id if by else None,
@@ -237,6 +249,7 @@ def _sample_row(drafted: DraftSample) -> Sample:
         strata=as_stored(drafted.plan.strata),
         first_round_size=drafted.plan.size,
         round=1,
+        reserve=as_reserve(drafted.ahead) or None,
     )
 
 
@@ -256,8 +269,8 @@ def check_complete(suite: Suite) -> None:
 
 
 def _check_size(spec: QueueSpec, total: int) -> None:
-    if spec.sample and spec.sample > total:
-        raise Refusal(f"sample: {spec.sample:,} is more than the suite's {counted(total, 'case')}.")
+    if spec.size and spec.size > total:
+        raise Refusal(f"sample: {spec.size:,} is more than the suite's {counted(total, 'case')}.")
 
 
 def _some(cases: list[SuiteCase]) -> list[SuiteCase]:

@@ -105,4 +105,4 @@ def _case_count(spec: QueueSpec, suite: Suite) -> int | None:
     available = min(run.answered_count for run in suite.runs)
     if not available and spec.kind == QueueKind.ANNOTATION:
         available = suite.run.case_count - suite.run.error_count
-    return min(available, spec.sample or available)
+    return min(available, spec.size or spec.budget or available)

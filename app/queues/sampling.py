@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 from secondread import stats
 from secondread.app.errors import Refusal
 from secondread.app.models import Case, QueueKind
+from secondread.app.queues.schedule import Schedule
 from secondread.app.queues.spec import QueueSpec
 from secondread.app.queues.strata import (
     Band,
@@ -31,7 +32,12 @@ class SamplePlan:
 
     draw: str
     strata: list[Band]
-    size: int
+    # Of the first round. None if the sample runs until decided.
+    size: int | None
+
+    @property
+    def schedule(self) -> Schedule:
+        return Schedule(self.strata, self.size)
 
 
 class Drawn(NamedTuple):
@@ -43,7 +49,7 @@ class Drawn(NamedTuple):
 def plan_sample(
     spec: QueueSpec, suite: Suite, cases: Sequence[SuiteCase], total: int
 ) -> SamplePlan:
-    size = min(spec.sample or len(cases), len(cases))
+    size = min(spec.size or len(cases), len(cases))
     judged = Counter(case.judged for case in cases)
     if spec.draw == "guided" and set(judged) == {None}:
         raise Refusal(f"draw: no judge scored '{suite.criterion}', so the draw must be uniform.")
@@ -51,9 +57,10 @@ def plan_sample(
     fits = len(drawable_sizes(guided)) <= size
     if spec.draw == "guided" and not fits:
         raise Refusal(f"sample: a guided draw here needs {len(drawable_sizes(guided))} or more.")
+    first = None if spec.until_decided else size
     if spec.draw != "uniform" and fits and set(judged) != {None}:
-        return SamplePlan("guided", guided, size)
-    return SamplePlan("uniform", plan_strata(suite, judged, total, guided=False), size)
+        return SamplePlan("guided", guided, first)
+    return SamplePlan("uniform", plan_strata(suite, judged, total, guided=False), first)
 
 
 def criterion_notices(suite: Suite) -> list[str]:
@@ -76,22 +83,18 @@ def ids_by_stratum(strata: Sequence[Band], cases: Sequence[SuiteCase]) -> list[l
     return keys
 
 
-def draw_round(
-    seed: str, sample: SamplePlan, cases: Sequence[SuiteCase], round_number: int
+def draw_rounds(
+    seed: str, sample: SamplePlan, cases: Sequence[SuiteCase], first: int, last: int
 ) -> list[Drawn]:
-    """The cases that a round adds."""
-    sizes = drawable_sizes(sample.strata)
-    keys = ids_by_stratum(sample.strata, cases)
-    after = stats.round_allocation(sizes, sample.size, round_number)
-    before = [0] * len(sizes)
-    if round_number > 1:
-        before = stats.round_allocation(sizes, sample.size, round_number - 1)
-    drawn = {
-        key: stratum
-        for stratum, (start, stop) in enumerate(zip(before, after, strict=True))
-        for key in stats.draw(seed, keys[stratum], stop)[start:]
-    }
-    return [Drawn(case, drawn[case.key], round_number) for case in cases if case.key in drawn]
+    """The cases that the rounds from `first` to `last` add."""
+    counts = {number: sample.schedule.counts(number) for number in range(first - 1, last + 1)}
+    drawn = {}
+    for stratum, keys in enumerate(ids_by_stratum(sample.strata, cases)):
+        ranked = stats.draw(seed, keys, counts[last][stratum])
+        for number in range(first, last + 1):
+            of_round = ranked[counts[number - 1][stratum] : counts[number][stratum]]
+            drawn |= dict.fromkeys(of_round, (stratum, number))
+    return [Drawn(case, *drawn[case.key]) for case in cases if case.key in drawn]
 
 
 def in_serving_order(seed: str, draws: Iterable[Drawn]) -> list[SuiteCase]:
@@ -123,8 +126,8 @@ def pick_cases(
                 f"The judge flagged no case on '{suite.criterion}'. "
                 "Pick the cases with `cases` or `filter`."
             )
-    if spec.sample:
-        kept = set(stats.draw(seed, [case.key for case in cases], min(spec.sample, len(cases))))
+    if spec.size:
+        kept = set(stats.draw(seed, [case.key for case in cases], min(spec.size, len(cases))))
         cases = [case for case in cases if case.key in kept]
     return cases
 

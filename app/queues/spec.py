@@ -1,7 +1,7 @@
 """A queue as a file, the form and the API all describe it."""
 
 from datetime import date, datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
 
@@ -14,6 +14,9 @@ from secondread.app.queues.coverage import Count, Coverage, whole_number
 from secondread.app.runs.case_filter import CaseFilter
 
 MAX_QUESTIONS = 50
+MOST_SAMPLED = 1_000_000
+USUAL_BUDGET = 350
+UNTIL_DECIDED: Final = "until_decided"
 MAX_SHOWN_FIELDS = 20
 _QUESTION: TypeAdapter[AnyQuestion] = TypeAdapter(AnyQuestion)
 
@@ -24,10 +27,6 @@ def _lowered(value: Any) -> Any:
 
 def _day(value: Any) -> Any:
     return value.date() if isinstance(value, datetime) else value
-
-
-def _all_as_none(value: Any) -> Any:
-    return None if _lowered(value) == "all" else value
 
 
 def _listed(value: Any) -> Any:
@@ -42,7 +41,23 @@ def _two_ends(value: Any) -> Any:
 
 Names = Annotated[list[str], BeforeValidator(_listed)]
 Lowered = BeforeValidator(_lowered)
-SampleSize = Annotated[int, *whole_number(1, 1_000_000)]
+SampleSize = Annotated[int, *whole_number(1, MOST_SAMPLED)]
+_SIZE: TypeAdapter[int] = TypeAdapter(SampleSize)
+
+
+def _size_or_word(value: Any) -> Any:
+    if isinstance(value, str) and name_key(value) == name_key(UNTIL_DECIDED):
+        return UNTIL_DECIDED
+    if value is None or _lowered(value) == "all":
+        return None
+    try:
+        return _SIZE.validate_python(value)
+    except ValidationError:
+        raise ValueError(
+            f"must be a whole number from 1 to {MOST_SAMPLED:,}, all, or {UNTIL_DECIDED}"
+        ) from None
+
+
 Scale = Annotated[tuple[float, float] | None, BeforeValidator(_two_ends)]
 
 
@@ -80,7 +95,11 @@ class QueueSpec(Coverage):
     show: Names = Field(default_factory=list, max_length=MAX_SHOWN_FIELDS)
 
     # Absent, or `all`, is every case that has an answer.
-    sample: Annotated[SampleSize | None, BeforeValidator(_all_as_none)] = None
+    sample: Annotated[int | Literal["until_decided"] | None, BeforeValidator(_size_or_word)] = None
+    # These three go with `until_decided`. `policy` is a policy's text, in place of the project's.
+    budget: SampleSize | None = None
+    policy: str | None = None
+    check_judge: bool = False
     draw: Annotated[Literal["guided", "uniform"] | None, Lowered] = None
     cases: list[str] | None = None
     filter: CaseFilter | None = None
@@ -91,6 +110,15 @@ class QueueSpec(Coverage):
     deadline: Annotated[date | None, BeforeValidator(_day)] = None
     max_annotations_per_item: Count | None = None
     open_without_resolver: bool = False
+
+    @property
+    def until_decided(self) -> bool:
+        return self.sample == UNTIL_DECIDED
+
+    @property
+    def size(self) -> int | None:
+        """The number of cases asked for, if it is one."""
+        return self.sample if isinstance(self.sample, int) else None
 
     @model_validator(mode="before")
     @classmethod
@@ -110,11 +138,23 @@ class QueueSpec(Coverage):
             raise ValueError("give either cases or filter, not both")
         if self.draw and self.kind != QueueKind.MEASUREMENT:
             raise ValueError("draw: only a measurement queue takes it")
+        self._settle_budget()
         self._read_deprecated_count()
         self._settle_questions()
         if self.vendor_annotators:
             self._check_fits_a_sheet()
         return self
+
+    def _settle_budget(self) -> None:
+        if not self.until_decided:
+            if given := [key for key in ("budget", "policy", "check_judge") if getattr(self, key)]:
+                raise ValueError(f"{given[0]}: it goes with sample: {UNTIL_DECIDED}")
+            return
+        if self.kind != QueueKind.MEASUREMENT:
+            raise ValueError("sample: only a measurement queue runs until decided")
+        if self.check_judge and self.baseline:
+            raise ValueError("check_judge: a judge is checked on one run, with no baseline")
+        self.budget = self.budget or USUAL_BUDGET
 
     def _check_fits_a_sheet(self) -> None:
         if any(question.needs_text for question in self.questions):

@@ -53,7 +53,7 @@ def key_blindfold(
         for queue in reviewed_by(session, account)
         if any(question.name == criterion for question in settings_of(queue).questions)
     ]
-    return Blindfold(tuple(dict.fromkeys([*blindfold.queues, *asking])))
+    return Blindfold(tuple(dict.fromkeys([*blindfold.queues, *asking])), blindfold.growing)
 
 
 def note_sightings(session: Session, account: Account, keys: Iterable[Key]) -> None:

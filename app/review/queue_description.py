@@ -5,7 +5,9 @@ from sqlalchemy.orm import object_session
 
 from secondread.app.labels.stranded_samples import stranding_of
 from secondread.app.models import Queue, QueueKind, QueueStatus, Source
+from secondread.app.models.queues import Stop
 from secondread.app.queues.settings import settings_of
+from secondread.app.queues.stops import stop_sentence
 
 
 class Reviewer(BaseModel):
@@ -13,6 +15,12 @@ class Reviewer(BaseModel):
     active: bool
     labelled: int
     quota: int | None
+
+
+class Stopped(BaseModel):
+    reason: Stop
+    sentence: str
+    budget_needed: int | None
 
 
 class QueueDescription(BaseModel):
@@ -35,6 +43,9 @@ class QueueDescription(BaseModel):
     cases: int
     labels: int
     labels_due: int = Field(description="Those still to come.")
+    budget: int | None = Field(description="Null unless the queue runs until decided.")
+    check_judge: bool
+    stopped: Stopped | None
     stranded: str | None
     reviewers: list[Reviewer]
 
@@ -63,10 +74,20 @@ def describe_queue(queue: Queue) -> dict[str, Any]:
         deadline=queue.deadline.isoformat() if queue.deadline else None,
         cases=queue.item_count,
         labels=queue.label_count,
-        labels_due=queue.wanted if queue.is_open else 0,
+        labels_due=queue.labels_due,
+        budget=queue.budget,
+        check_judge=queue.check_judge,
+        stopped=_stop(queue),
         stranded=stranding.sentence if stranding else None,
         reviewers=[
             Reviewer(name=one.name, active=one.active, labelled=one.labelled, quota=one.quota)
             for one in queue.reviewers
         ],
     ).model_dump(mode="json")
+
+
+def _stop(queue: Queue) -> Stopped | None:
+    sentence = stop_sentence(queue)
+    if not (sentence and queue.stopped):
+        return None
+    return Stopped(reason=Stop(queue.stopped), sentence=sentence, budget_needed=queue.budget_needed)

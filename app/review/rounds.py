@@ -1,7 +1,6 @@
 """Growing a measurement sample: n, 2n, 4n and so on, each read at its own confidence."""
 
 from collections import Counter
-from collections.abc import Sequence
 from itertools import chain
 
 from sqlalchemy import func, select
@@ -16,34 +15,28 @@ from secondread.app.queues.history import log_event
 from secondread.app.queues.item_rows import add_draws, add_items, item_ids
 from secondread.app.queues.lock import lock_queue
 from secondread.app.queues.reviewers import announce
-from secondread.app.queues.sampling import Drawn, SamplePlan, draw_round, in_serving_order
+from secondread.app.queues.sampling import Drawn, SamplePlan, draw_rounds, in_serving_order
+from secondread.app.queues.schedule import schedule_of
 from secondread.app.queues.settings import settings_of
-from secondread.app.queues.strata import Band, drawable_sizes, strata_of
+from secondread.app.queues.strata import strata_of
 from secondread.app.runs.suite import Suite
 
 
 def round_size(sample: Sample, round_number: int) -> int:
     """The cases in the sample once it has reached that round."""
-    return _size_at(strata_of(sample), sample.first_round_size, round_number)
+    return schedule_of(sample).size(round_number)
 
 
-def _size_at(strata: Sequence[Band], first_size: int, round_number: int) -> int:
-    return min(first_size << (round_number - 1), sum(drawable_sizes(strata)))
-
-
-def sizes_after(strata: Sequence[Band], first_size: int, reached: int) -> list[int]:
-    """The sample's size after each round that follows the one reached."""
-    sizes = [_size_at(strata, first_size, reached)]
-    while (size := _size_at(strata, first_size, reached + len(sizes))) > sizes[-1]:
-        sizes.append(size)
-    return sizes[1:]
+def later_sizes(sample: Sample) -> list[int]:
+    """The sample's size after each round or step that can still be drawn. Closing is final."""
+    if sample.thinned or not sample.queue.is_open:
+        return []
+    return schedule_of(sample).sizes_after(sample.round)
 
 
 def later_rounds(sample: Sample) -> list[int]:
-    """The rounds that can still be drawn. A closed queue is final."""
-    if sample.thinned or not sample.queue.is_open:
-        return []
-    later = sizes_after(strata_of(sample), sample.first_round_size, sample.round)
+    """The rounds that someone can ask for. A sample that runs until decided takes its own steps."""
+    later = [] if sample.until_decided else later_sizes(sample)
     return [number for number, _ in enumerate(later, sample.round + 1)]
 
 
@@ -66,7 +59,7 @@ def next_round_adds(queue: Queue) -> int:
 def extend(session: Session, queue: Queue, round_number: int, by: Account | None) -> int:
     """Draw each sample up to a later round, and return how many cases that adds to the queue."""
     _check_round(queue, round_number)
-    draws = {sample: _draws_up_to(session, sample, round_number) for sample in queue.samples}
+    draws = {sample: draws_up_to(session, sample, round_number) for sample in queue.samples}
     lock_queue(session, queue.id)
     _check_round(queue, round_number)
     if stranding := stranding_of(session, queue):
@@ -80,30 +73,24 @@ def extend(session: Session, queue: Queue, round_number: int, by: Account | None
             sample: [drawn for drawn in own if drawn.round == number]
             for sample, own in draws.items()
         }
-        _add_round(session, queue, of_round, number)
+        add_round(session, queue, of_round)
     log_event(session, queue, by, "extended", round=round_number, cases=added)
     announce(session, queue.reviewers, "extended")
     return added
 
 
-def _draws_up_to(session: Session, sample: Sample, round_number: int) -> list[Drawn]:
+def draws_up_to(session: Session, sample: Sample, round_number: int) -> list[Drawn]:
     queue = sample.queue
     cases, _ = picked_cases(session, Suite(queue.run, queue.baseline, sample.criterion), queue.seed)
     plan = SamplePlan(sample.draw, strata_of(sample), sample.first_round_size)
-    return [
-        drawn
-        for number in range(sample.round + 1, round_number + 1)
-        for drawn in draw_round(queue.seed, plan, cases, number)
-    ]
+    return draw_rounds(queue.seed, plan, cases, sample.round + 1, round_number)
 
 
-def _add_round(
-    session: Session, queue: Queue, draws: dict[Sample, list[Drawn]], round_number: int
-) -> None:
-    """A case that another sample has drawn already is not read again."""
+def add_round(session: Session, queue: Queue, draws: dict[Sample, list[Drawn]]) -> None:
+    """One further round of each sample. A case that another has drawn is not read again."""
     for sample, own in draws.items():
         if own:
-            sample.round = round_number
+            sample.round = own[0].round
     cases = in_serving_order(queue.seed, chain.from_iterable(draws.values()))
     held = item_ids(session, queue.id, (case.key for case in cases))
     add_items(session, queue, [case for case in cases if case.key not in held], set())
@@ -111,21 +98,28 @@ def _add_round(
         add_draws(session, sample, own)
 
 
-def _check_quotas(session: Session, queue: Queue, added: int) -> None:
+def quotas_left(session: Session, queue: Queue) -> list[int | None]:
+    """Of each reviewer who can still work. None is no limit."""
     gone = deactivated_reviewers(session, queue)
     able = [one for one in queue.reviewers if one not in gone]
-    left = [None if one.quota is None else one.quota - one.labelled for one in able]
+    return [None if one.quota is None else one.quota - one.labelled for one in able]
+
+
+def _check_quotas(session: Session, queue: Queue, added: int) -> None:
+    left = quotas_left(session, queue)
     cases_by_due = Counter({settings_of(queue).due: added})
     # The same quotas have to pay for what is still due from earlier rounds.
     still_due = select(Item.wanted, func.count()).where(Item.queue_id == queue.id, Item.wanted > 0)
     for wanted, cases in session.execute(still_due.group_by(Item.wanted)):
-        cases_by_due[min(wanted, len(able))] += cases
+        cases_by_due[min(wanted, len(left))] += cases
     check_capacity(cases_by_due, left)
 
 
 def _check_round(queue: Queue, round_number: int) -> None:
     if not queue.is_measurement:
         raise Refusal("Only a measurement sample grows in rounds.")
+    if queue.until_decided:
+        raise Refusal("This queue grows by itself. If its budget is spent, raise that.")
     if not queue.is_open:
         raise Conflict("This queue is closed. To label more, open a new sample.")
     if any(sample.thinned for sample in queue.samples):

@@ -20,9 +20,10 @@ from secondread.app.errors import Refusal
 from secondread.app.files.settings import parse_settings, read_settings_text
 from secondread.app.models import Queue, QueueStatus, Source
 from secondread.app.projects import find_project
-from secondread.app.queues.create import draft_queue, open_queue
+from secondread.app.queues.create import draft_queue
 from secondread.app.queues.spec import QueueSpec
-from secondread.app.review import queue_changes, rounds
+from secondread.app.results.steps.progress import keep_all_up, keep_up, start_queue
+from secondread.app.review import queue_changes, rounds, steps
 from secondread.app.review.closing_effects import closing_effects
 from secondread.app.review.queue_description import describe_queue
 from secondread.app.wording import counted
@@ -53,6 +54,8 @@ def open_(
     """Open the queue that a YAML FILE describes."""
     spec = parse_settings(QueueSpec, read_settings_text(file), str(file))
     project = spec.project or project
+    if spec.policy:
+        spec.policy = read_settings_text(file.parent / spec.policy)
     if server:
         from secondread.app.cli.remote import Remote
 
@@ -65,7 +68,8 @@ def open_(
         with local_session() as session:
             admin = acting_admin(session, actor)
             draft = draft_queue(session, find_project(session, project), spec)
-            opened = {**describe_queue(open_queue(session, draft, admin)), "notices": draft.notices}
+            started = start_queue(session, draft, admin)
+            opened = {**describe_queue(started), "notices": draft.notices}
     report_opened(opened, as_json)
 
 
@@ -79,7 +83,15 @@ def report_opened(opened: dict[str, Any], as_json: bool) -> None:
             f"Opened queue {opened['id']}: {counted(opened['cases'], 'case')}, "
             f"{counted(opened['labels_due'], 'label')} due."
         )
+        if opened.get("budget"):
+            say(_course_of(opened))
         say(f"Its page is {opened['url']}, and reviewers work at {opened['review_url']}.")
+
+
+def _course_of(described: dict[str, Any]) -> str:
+    if described["stopped"]:
+        return f"It has stopped. {described['stopped']['sentence']}"
+    return f"It grows until it is decided, to at most {counted(described['budget'], 'case')}."
 
 
 @queue.command("list")
@@ -88,6 +100,7 @@ def report_opened(opened: dict[str, Any], as_json: bool) -> None:
 def list_(as_json: bool, project: str) -> None:
     """List the project's queues and local samples."""
     with local_session() as session:
+        keep_all_up(session)
         own = select(Queue).filter_by(project_id=find_project(session, project).id)
         found = session.scalars(own.where(Queue.status != QueueStatus.OPENING).order_by(Queue.id))
         queues = [describe_queue(one) for one in found.all()]
@@ -99,6 +112,8 @@ def list_(as_json: bool, project: str) -> None:
             f"{one['id']:>4}  {one['status']:<7}{one['source']:<8}"
             f"{one['name']} ({one['run']}; {progress})"
         )
+        if one["stopped"]:
+            say(f"      {_course_of(one)}")
     return None if queues else say("There are no queues yet.")
 
 
@@ -115,6 +130,19 @@ def extend(queue_id: int, round_number: int | None, actor: str | None) -> None:
     say(f"Drew {added:,} more cases. The sample is now in round {found.round}.")
     if found.source == Source.LOCAL:
         say("To label them, run `review` or `labels export` as you did before.")
+
+
+@queue.command()
+@queue_argument
+@click.option("--budget", type=int, metavar="N", help="Raise the most cases that people read.")
+@optional_actor
+def resume(queue_id: int, budget: int | None, actor: str | None) -> None:
+    """Have a queue that runs until decided go on, under today's policy or a higher budget."""
+    with local_session() as session:
+        found = any_queue(session, queue_id)
+        steps.resume(session, found, budget, acting_admin(session, actor) if actor else None)
+        keep_up(session, found)
+        say(_course_of(describe_queue(found)))
 
 
 @queue.command()

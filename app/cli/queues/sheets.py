@@ -15,6 +15,8 @@ from secondread.app.cli.queues.exports import output_option, whole_file
 from secondread.app.errors import Refusal
 from secondread.app.files.cells import name_key
 from secondread.app.files.sources import opened
+from secondread.app.queues.stops import stop_sentence
+from secondread.app.results.steps.progress import keep_up
 from secondread.app.review.sheets.incoming import Sheet, open_sheet
 from secondread.app.review.sheets.outgoing import check_format, write_vendor_sheet
 from secondread.app.review.sheets.revisions import AlreadyStored
@@ -77,9 +79,12 @@ def sheet(queue_id: int, output: Path, annotator: str | None) -> None:
     file_format = sheet_format(output)
     with local_session() as session, new_sheet(output) as stream:
         queue = any_queue(session, queue_id)
+        keep_up(session, queue)
         rows = write_vendor_sheet(session, queue, file_format, stream, annotator)
     say(f"Wrote {counted(rows, 'row')} to {output}.")
-    if not rows and queue.wanted:
+    if stop := stop_sentence(queue):
+        say(f"The queue has stopped. {stop}")
+    elif not rows and queue.wanted:
         say(f"The labels still due are not for these annotators. See /queues/{queue_id}/sheets.")
     elif not rows:
         say("No label is due.")
@@ -117,9 +122,15 @@ def upload(
         )
         if not dry_run:
             keep_and_record(session, queue, returned, stream, admin)
+            keep_up(session, queue)
     verb = "Would add" if dry_run else "Added"
     say(f"{verb} {returned.adds}, skipping {returned.sheet.skipped}.")
     say_revisions(returned.sheet)
-    say(f"That leaves {counted(returned.batch.still_due, 'label')} due.")
+    due = returned.batch.still_due if dry_run else queue.labels_due
+    say(f"That leaves {counted(due, 'label')} due.")
+    if not dry_run and (stop := stop_sentence(queue)):
+        say(f"The queue has stopped. {stop}")
+    elif due > returned.batch.still_due:
+        say(f"The sample grew by a step. For its rows: secondread queue sheet {queue_id} -o FILE")
     if waiting := returned.awaiting_resolver:
         say(f"For a resolver, at /queues/{queue_id}: {counted(waiting, 'case')}.")

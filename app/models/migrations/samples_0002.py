@@ -26,6 +26,17 @@ def give_samples_and_values_rows() -> None:
         op.drop_column("queues", column)
     for column in ("stratum", "group_size", "value"):
         op.drop_column("items", column)
+    _let_queues_run_until_decided()
+
+
+def _let_queues_run_until_decided() -> None:
+    for name in ("budget", "budget_needed", "stopped_version"):
+        op.add_column("queues", sa.Column(name, sa.Integer()))
+    for name in ("policy", "stopped"):
+        op.add_column("queues", sa.Column(name, sa.Text()))
+    op.add_column(
+        "queues", sa.Column("check_judge", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
 
 
 def _create_tables() -> None:
@@ -37,7 +48,8 @@ def _create_tables() -> None:
         sa.Column("question_type", sa.Text(), nullable=False),
         sa.Column("draw", sa.Text(), nullable=False),
         sa.Column("strata", sa.Text(), nullable=False),
-        sa.Column("first_round_size", sa.Integer(), nullable=False),
+        sa.Column("first_round_size", sa.Integer()),
+        sa.Column("reserve", sa.Text()),
         sa.Column("round", sa.Integer(), nullable=False),
         sa.Column("thinned", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["queue_id"], ["queues.id"], name="fk_samples_queue_id"),

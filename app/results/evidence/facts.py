@@ -7,8 +7,9 @@ from statistics import fmean
 from typing import Literal
 
 from secondread.app.labels.stranded_samples import Stranding
+from secondread.app.queues.schedule import step_confidence
 from secondread.app.queues.strata import Band
-from secondread.stats import GroupMean
+from secondread.stats import GroupMean, look_confidence
 
 Bounds = tuple[float, float]
 # How a figure is written: 84.0%, +3.1 points, 3.92 or +0.12.
@@ -53,6 +54,19 @@ class SampleFacts:
     thinned: bool = False
     # Of its row. A simulated sample has none.
     id: int = 0
+    # Its rounds are then steps, and it grows by itself.
+    until_decided: bool = False
+    # Whether it can validate a judge. Any sample can withdraw one.
+    checks_judge: bool = True
+    # Whether its queue has stopped. Like `stranding`, it changes only the advice.
+    stopped: bool = False
+
+    def confidence(self, of_policy: float, round_number: int, *, attempt: int = 1) -> float:
+        """At which a round is read. A judge's later `attempt` to pass is read more strictly."""
+        number = max(attempt, self.number)
+        if self.until_decided:
+            return step_confidence(self.strata, of_policy, number, round_number)
+        return look_confidence(of_policy, number, round_number)
 
     @property
     def size(self) -> int:

@@ -76,9 +76,8 @@ def tallies_by(sample: SampleFacts, round_number: int, stratum: int) -> list[Tal
     return [one for one in sample.tallies if one.stratum == stratum and one.round <= round_number]
 
 
-def look_at(sample: SampleFacts, round_number: int, bounds: Bounds, confidence: float) -> Look:
-    """People's mean over the suite. `confidence` is the policy's."""
-    strata = [
+def strata_at(sample: SampleFacts, round_number: int, bounds: Bounds) -> list[stats.Stratum]:
+    return [
         stratum_from(
             band.size,
             bounds,
@@ -87,7 +86,12 @@ def look_at(sample: SampleFacts, round_number: int, bounds: Bounds, confidence: 
         )
         for index, band in enumerate(sample.strata)
     ]
-    level = stats.look_confidence(confidence, sample.number, round_number)
+
+
+def look_at(sample: SampleFacts, round_number: int, bounds: Bounds, confidence: float) -> Look:
+    """People's mean over the suite. `confidence` is the policy's."""
+    strata = strata_at(sample, round_number, bounds)
+    level = sample.confidence(confidence, round_number)
     total = sum(band.size for band in sample.strata)
     seen = [len(stratum.values) + len(stratum.partial) for stratum in strata]
     unanswered = sum(band.size for band in sample.strata if band.kind == BandKind.UNANSWERED)
@@ -98,8 +102,12 @@ def look_at(sample: SampleFacts, round_number: int, bounds: Bounds, confidence: 
         for stratum, count in zip(strata, seen, strict=True)
     )
     counts = Counts(total, sum(seen) + missing, sum(seen), missing)
-    key = ("look", sha256(repr(sample).encode()).digest(), round_number, bounds, level)
-    interval = remembered(key, lambda: stats.stratified_interval(strata, confidence=level))
+    census = sample.until_decided
+    # By what it reads, so that a label in a later round does not have this one worked out again.
+    key = ("look", sha256(repr(strata).encode()).digest(), level, census)
+    interval = remembered(
+        key, lambda: stats.stratified_interval(strata, confidence=level, census=census)
+    )
     return Look(
         interval=interval,
         counts=counts,

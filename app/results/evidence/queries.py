@@ -29,7 +29,7 @@ from secondread.app.queues.strata import judge_bands, strata_of, stratum_index
 from secondread.app.results.evidence.facts import Bounds, CheckFacts, JudgeFacts, SampleFacts, Tally
 from secondread.app.results.evidence.group_scores import group_scores, picked_scores
 from secondread.app.results.evidence.run_summaries import of_finished_runs
-from secondread.app.review.rounds import later_rounds, round_size
+from secondread.app.review.rounds import later_sizes
 from secondread.app.runs.suite import BaselineScore, Suite, select_draws
 
 # All that the statistics read of a drawn case.
@@ -173,7 +173,10 @@ def sample_facts(
         strata=strata_of(sample),
         tallies=[tally_of(row, sign) for row in session.execute(query)],
         round=sample.round,
-        later_sizes=[round_size(sample, later) for later in later_rounds(sample)],
+        later_sizes=later_sizes(sample),
+        until_decided=sample.until_decided,
+        checks_judge=queue.check_judge or not sample.until_decided,
+        stopped=queue.stopped is not None,
         labels_per_case=settings_of(queue).due,
         thinned=sample.thinned,
         stranding=stranding_of(session, queue),

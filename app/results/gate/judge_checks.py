@@ -46,8 +46,7 @@ def _read(
     confidence: float,
 ) -> T:
     """At that round's confidence. Remembered, because a gate reads every check of its judge."""
-    number = max(facts.attempt or 1, facts.sample.number)
-    level = stats.look_confidence(confidence, number, round_number)
+    level = facts.sample.confidence(confidence, round_number, attempt=facts.attempt or 1)
     key = (figure, facts.digest, round_number, level)
     return remembered(key, lambda: figure(facts, round_number, level))
 
@@ -92,6 +91,10 @@ def _through(strata: Sequence[stats.Stratum], level: float) -> stats.Interval:
 
 
 def _agreement(facts: CheckFacts, round_number: int, level: float) -> stats.Interval:
+    return _through(_agreement_strata(facts, round_number), level)
+
+
+def _agreement_strata(facts: CheckFacts, round_number: int) -> list[stats.Stratum]:
     span = facts.bounds[1] - facts.bounds[0]
 
     def closeness(judged: float, people: Reach) -> Reach:
@@ -103,7 +106,7 @@ def _agreement(facts: CheckFacts, round_number: int, level: float) -> stats.Inte
         )
         return worst, now, best
 
-    return _through(_strata(facts, round_number, closeness, lambda *_: (0.0, 1.0)), level)
+    return _strata(facts, round_number, closeness, lambda *_: (0.0, 1.0))
 
 
 def _bias(facts: CheckFacts, round_number: int, level: float) -> stats.Interval:
@@ -156,6 +159,26 @@ def check_judge(facts: CheckFacts, policy: Policy) -> Check:
     rounds = rounds_of(facts, policy)
     order = [Outcome.BELOW_BAR, Outcome.PASSED, Outcome.UNDECIDED]
     return min(rounds, key=lambda check: (order.index(check.outcome), width(check.agreement)))
+
+
+def could_be_decided(facts: CheckFacts, policy: Policy) -> bool:
+    """A quick guess at whether `check_judge` is worth working out."""
+    rounds = range(facts.sample.round, 0, -1) if facts.cells else ()
+    return any(_could_decide_round(facts, number, policy) for number in rounds)
+
+
+def _could_decide_round(facts: CheckFacts, round_number: int, policy: Policy) -> bool:
+    level = facts.sample.confidence(policy.confidence_level, round_number)
+    agrees = stats.inner_interval(_agreement_strata(facts, round_number), confidence=level)
+    decision = stats.decide(stats.Bar("min", policy.minimum_evaluator_agreement), agrees)
+    people = verdicts_by_band(facts, round_number)
+    if decision != stats.Decision.PASS or not (people.passed and people.failed):
+        return decision == stats.Decision.FAIL
+    # A difference is known better than its two ends are, so each is guessed at a low level.
+    top, bottom = (
+        stats.inner_interval(band, confidence=0.8) for band in (people.passed, people.failed)
+    )
+    return (top.lower or 0) > (bottom.upper or 0)
 
 
 def last_finished(facts: CheckFacts, policy: Policy) -> Check | None:

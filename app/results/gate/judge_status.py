@@ -54,7 +54,7 @@ def standing(samples: Sequence[CheckFacts], policy: Policy) -> Standing:
         # Such a sample cannot speak for the judge, but it can against it.
         if facts.run in tuned_on and not _is_below_bar(facts, policy):
             facts = replace(facts, fresh=False)
-        if facts.fresh and largest is None:
+        if facts.fresh and facts.sample.checks_judge and largest is None:
             attempts += 1
             facts = replace(facts, attempt=attempts)
         check = judge_checks.check_judge(facts, policy)
@@ -64,7 +64,7 @@ def standing(samples: Sequence[CheckFacts], policy: Policy) -> Standing:
         if _withdraws(check, largest, policy):
             largest = None
             set_back_by = check
-        elif largest or check.outcome == Outcome.PASSED:
+        elif facts.sample.checks_judge and (largest or check.outcome == Outcome.PASSED):
             # Its size picks a check. Picking by result would favour those that flatter the judge.
             looks = [largest, judge_checks.last_finished(facts, policy)]
             largest = max(filter(None, reversed(looks)), key=lambda one: one.size, default=check)
@@ -121,7 +121,7 @@ def _first_to_pass(among: list[Check], policy: Policy) -> Check | None:
     looks = (
         look
         for check in among
-        if check.outcome == Outcome.PASSED
+        if check.outcome == Outcome.PASSED and check.facts.sample.checks_judge
         for look in judge_checks.rounds_of(check.facts, policy)
     )
     return next((look for look in looks if look.outcome == Outcome.PASSED), None)

@@ -160,10 +160,23 @@ def _resolve(splits: Sequence[tuple[int, int]]) -> NextStep:
 def _finish(samples: Sequence[SampleFacts], pace: float | None) -> NextStep | None:
     unfinishable = [one for one in samples if one.stranding and one.stranding.unfinishable]
     for sample in samples:
-        if sample not in unfinishable and (due := sample.labels_due):
+        if sample.until_decided and sample.is_open and not sample.stranding:
+            if step := _let_it_run(sample):
+                return step
+        elif sample not in unfinishable and (due := sample.labels_due):
             text = f"Finish “{sample.name}”: {counted(due, 'label')} to go{at_pace(due, pace)}."
             return NextStep(text, "label", sample.queue_id)
     return _instead_of(samples[-1]) if unfinishable and samples[-1] in unfinishable else None
+
+
+def _let_it_run(sample: SampleFacts) -> NextStep | None:
+    """For a sample that grows by itself. None once it has nothing more to give."""
+    if not (sample.labels_due or sample.later_sizes):
+        return None
+    text = f"Go on labelling “{sample.name}”: it stops when enough is read."
+    if sample.stopped:
+        text = f"“{sample.name}” has stopped, and its page says why and how to go on."
+    return NextStep(text, "label", sample.queue_id)
 
 
 def _instead_of(sample: SampleFacts) -> NextStep | None:

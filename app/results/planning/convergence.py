@@ -26,6 +26,11 @@ class RoundPath:
     size: int
     # (cases labelled in this round, the interval then).
     points: list[tuple[int, stats.Interval]]
+    is_step: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{'Step' if self.is_step else 'Round'} {self.round}"
 
 
 def convergence(
@@ -57,7 +62,7 @@ def convergence(
             waiting = [replace(tally, value=None) for tally in tallied(cases[count:])]
             then = replace(sample, tallies=[*earlier, *tallied(cases[:count]), *waiting])
             points.append((count, look_at(then, number, bounds, confidence).interval))
-        paths.append(RoundPath(number, start, start + len(cases), points))
+        paths.append(RoundPath(number, start, start + len(cases), points, sample.until_decided))
         earlier += tallied(cases)
         start += len(cases)
     return paths

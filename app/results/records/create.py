@@ -201,6 +201,8 @@ def _sample(session: Session, sample: Sample, facts: SampleFacts) -> schema.Samp
         case_ids=case_ids,
         groups=groups,
         thinned=sample.thinned,
+        checks_judge=facts.checks_judge,
+        stopped=facts.stopped,
         seed_sha256=schema.text_digest(queue.seed),
     )
 

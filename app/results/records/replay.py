@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from secondread.app.queues.schedule import Schedule
 from secondread.app.results.evidence.facts import AlikeFacts, CheckFacts, RuleFacts, SampleFacts
 from secondread.app.results.evidence.queries import ALIKE, tally_of
 from secondread.app.results.gate.run_decision import decide, purpose_of
 from secondread.app.results.policy.schema import Policy, Rule, parse_policy
 from secondread.app.results.records.queue_settings import rules_from
 from secondread.app.results.records.schema import CheckUse, Evidence, Record, Sample, Use
-from secondread.app.review.rounds import sizes_after
 
 
 def policy_of(record: Record) -> tuple[Policy, list[Rule]]:
@@ -31,7 +31,7 @@ def replay_decision(record: Record) -> dict[str, Any]:
 def later_sizes(sample: Sample) -> list[int]:
     if sample.thinned or not sample.open:
         return []
-    return sizes_after(sample.strata, sample.first_round_size, sample.round)
+    return Schedule(sample.strata, sample.first_round_size).sizes_after(sample.round)
 
 
 def _rule_facts(evidence: Evidence, samples: Mapping[int, Sample]) -> RuleFacts:
@@ -88,4 +88,7 @@ def _sample_facts(sample: Sample, use: Use, judged: Mapping[str, float]) -> Samp
         later_sizes=later_sizes(sample),
         labels_per_case=sample.reading.labels_due,
         thinned=sample.thinned,
+        until_decided=sample.first_round_size is None,
+        checks_judge=sample.checks_judge,
+        stopped=sample.stopped,
     )

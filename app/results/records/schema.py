@@ -76,7 +76,8 @@ class Sample(Settings):
     reading: Reading
     reviewers: list[str]
     strata: list[Band]
-    first_round_size: Count
+    # None if it runs until decided, and its rounds are steps.
+    first_round_size: Count | None
     round: Round
     # Both are withheld while another round can be drawn: together they say which cases are next.
     seed: str | None
@@ -88,6 +89,9 @@ class Sample(Settings):
     groups: list[list[str]] | None = None
     # Drawn by case before its run had groups. Only its picked cases are recorded.
     thinned: bool = False
+    # Whether it can validate a judge.
+    checks_judge: bool = True
+    stopped: bool = False
 
 
 class Use(Settings):

@@ -11,6 +11,7 @@ from secondread import stats
 from secondread.app.errors import Refusal
 from secondread.app.files.settings import validate
 from secondread.app.labels.case_state import Value, read_case
+from secondread.app.queues.schedule import Schedule
 from secondread.app.queues.settings import QueueSettings
 from secondread.app.queues.strata import drawable_sizes
 from secondread.app.results.records import version_1
@@ -106,10 +107,10 @@ def verify(content: Any, source: str) -> Verification:
 
 def _places(sample: Sample) -> Iterator[tuple[int, int, slice]]:
     """For each round and stratum, the ranks that it draws."""
-    sizes = drawable_sizes(sample.strata)
-    before = [0] * len(sizes)
+    schedule = Schedule(sample.strata, sample.first_round_size)
+    before = schedule.counts(0)
     for number in range(1, sample.round + 1):
-        after = stats.round_allocation(sizes, sample.first_round_size, number)
+        after = schedule.counts(number)
         for stratum, ends in enumerate(zip(before, after, strict=True)):
             yield number, stratum, slice(*ends)
         before = after
@@ -118,7 +119,7 @@ def _places(sample: Sample) -> Iterator[tuple[int, int, slice]]:
 def _allocation(sample: Sample) -> Iterator[str]:
     due = Counter({(n, stratum): ranks.stop - ranks.start for n, stratum, ranks in _places(sample)})
     if Counter((case.round, case.stratum) for case in sample.cases) != due:
-        yield "they are not those that the first round's size gives"
+        yield "they are not those that the sample's schedule gives"
     if twice := [key for key, n in Counter(case.id for case in sample.cases).items() if n > 1]:
         yield f"{examples(twice)} is drawn twice"
     if (sample.seed is None) != bool(later_sizes(sample)):

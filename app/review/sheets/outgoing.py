@@ -35,7 +35,8 @@ def write_vendor_sheet(
     check_takes_sheets(queue)
     only = annotator_named(queue, annotator).id if annotator else None
     check_format(file_format)
-    return write_sheet(session, queue, give_out(session, queue, only), file_format, stream)
+    due = {} if queue.stopped else give_out(session, queue, only)
+    return write_sheet(session, queue, due, file_format, stream)
 
 
 def annotator_named(queue: Queue, name: str) -> Reviewer:

@@ -10,13 +10,14 @@ from pydantic import Field
 from secondread.app.errors import Conflict, Refusal
 from secondread.app.files.image_marks import digests_in
 from secondread.app.files.settings import Settings
-from secondread.app.labels import availability, record, resends
-from secondread.app.labels.assignment import claim_next
+from secondread.app.labels import record, resends
+from secondread.app.labels.assignment import may_get_work
 from secondread.app.labels.case_view import cant_tell, parse_answers, shown_to, view_case
 from secondread.app.limits import LARGEST_INTEGER
 from secondread.app.models import Reviewer
 from secondread.app.questions import CANT_TELL
 from secondread.app.queues.settings import settings_of
+from secondread.app.results.steps.progress import serve_next
 from secondread.app.web.api import replies
 from secondread.app.web.api.bodies import json_body
 from secondread.app.web.api.openapi import describe
@@ -119,9 +120,8 @@ def _as_typed(answer: Any) -> list[str]:
 
 def _next_work(reviewer: Reviewer) -> dict[str, Any]:
     queue = reviewer.queue
-    item = claim_next(db(), reviewer)
+    item = serve_next(db(), reviewer)
     case = None
-    db().commit()
     if item:
         view = view_case(db(), queue, item, reviewer.id)
         case = {"item": item.id, "id": view.key, "input": view.input, "expected": view.expected}
@@ -130,7 +130,8 @@ def _next_work(reviewer: Reviewer) -> dict[str, Any]:
         case["images"] = {digest: image_url(digest) for digest in digests_in(case)}
     return {
         "case": case,
-        "done": item is None and not availability.has_work(db(), reviewer),
+        "done": item is None and not may_get_work(db(), reviewer),
+        "stopped": queue.stopped is not None,
         "labelled": reviewer.labelled,
         "rubric": queue.rubric,
         "questions": [

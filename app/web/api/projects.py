@@ -8,6 +8,7 @@ from secondread.app.projects import add_project, all_projects, find_project
 from secondread.app.results.gate.policy_trial import UnfitPolicy, can_try, suite_in_hand, try_policy
 from secondread.app.results.policy.schema import Purpose
 from secondread.app.results.policy.versions import save_policy, stored_policy
+from secondread.app.results.steps.progress import keep_all_up
 from secondread.app.web.api import replies
 from secondread.app.web.api.bodies import json_body
 from secondread.app.web.api.openapi import describe
@@ -72,6 +73,7 @@ def save(project: str, purpose: Purpose) -> dict[str, Any]:
         notices = [unfit.message, *unfit.problems]
     save_policy(db(), found, purpose, text, viewer())
     db().commit()
+    keep_all_up(db())
     return {**policy(project, purpose), "notices": notices}
 
 

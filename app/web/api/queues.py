@@ -7,11 +7,12 @@ from pydantic import Field
 
 from secondread.app.files.settings import Settings
 from secondread.app.projects import find_project
-from secondread.app.queues.create import draft_queue, open_queue
+from secondread.app.queues.create import draft_queue
 from secondread.app.queues.queries import queues_of
-from secondread.app.queues.spec import QueueSpec
+from secondread.app.queues.spec import QueueSpec, SampleSize
 from secondread.app.results.exports import label_rows
-from secondread.app.review import queue_changes, rounds
+from secondread.app.results.steps.progress import keep_up, start_queue
+from secondread.app.review import queue_changes, rounds, steps
 from secondread.app.review.closing_effects import closing_effects
 from secondread.app.review.queue_description import describe_queue
 from secondread.app.web.api import replies
@@ -25,6 +26,10 @@ from secondread.app.web.shared.forms import page_of, this_url, whole_number
 
 bp = Blueprint("queues", __name__)
 LABELS_A_PAGE = 1_000
+
+
+class Resumption(Settings):
+    budget: SampleSize | None = None
 
 
 class Extension(Settings):
@@ -48,7 +53,7 @@ def open_(project: str) -> tuple[dict[str, Any], int]:
     found = find_project(db(), project)
     spec = json_body(QueueSpec)
     draft = draft_queue(db(), found, spec, blindfold=blindfold())
-    return {**describe_queue(open_queue(db(), draft, viewer())), "notices": draft.notices}, 201
+    return {**describe_queue(start_queue(db(), draft, viewer())), "notices": draft.notices}, 201
 
 
 @bp.get("/queues/<int:queue_id>")
@@ -56,7 +61,18 @@ def open_(project: str) -> tuple[dict[str, Any], int]:
 @describe(replies.Queue)
 def show(queue_id: int) -> dict[str, Any]:
     """Read a queue's settings and progress."""
-    return describe_queue(queue_at(queue_id))
+    queue = queue_at(queue_id)
+    keep_up(db(), queue)
+    return describe_queue(queue)
+
+
+@bp.post("/queues/<int:queue_id>/resume")
+@allow(Access.ADMIN)
+@describe(replies.Queue, takes=Resumption)
+def resume(queue_id: int) -> dict[str, Any]:
+    """Have a queue that runs until decided go on, under today's policy or a higher budget."""
+    steps.resume(db(), queue_at(queue_id), json_body(Resumption).budget, viewer())
+    return show(queue_id)
 
 
 @bp.post("/queues/<int:queue_id>/extend")

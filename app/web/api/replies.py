@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from secondread.app.models import RunState
 from secondread.app.review.queue_description import QueueDescription
@@ -108,6 +108,7 @@ class CaseToLabel(BaseModel):
 class Work(BaseModel):
     case: CaseToLabel | None
     done: bool
+    stopped: bool = Field(description="Whether a queue that runs until decided has stopped.")
     labelled: int
     rubric: str
     questions: list[dict[str, Any]]

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from secondread.app.errors import Refusal
 from secondread.app.files.settings import Settings, validate
+from secondread.app.results.steps.progress import keep_up
 from secondread.app.review.sheets.incoming import Revision
 from secondread.app.review.sheets.revisions import AlreadyStored
 from secondread.app.review.sheets.vendor_uploads import check_returned, keep_and_record
@@ -66,11 +67,12 @@ def upload(queue_id: int) -> dict[str, Any]:
         raise stored.offering("send skip_stored=true") from None
     if not asked.dry_run:
         keep_and_record(db(), queue, returned, stream, viewer())
+        keep_up(db(), queue)
     return {
         "added": len(returned.batch.entries) - len(returned.sheet.revisions),
         "revisions": list(map(asdict, returned.sheet.revisions)),
         "already_stored": len(returned.sheet.already_stored),
         "blank": returned.sheet.blank,
-        "labels_due": returned.batch.still_due,
+        "labels_due": returned.batch.still_due if asked.dry_run else queue.labels_due,
         "dry_run": asked.dry_run,
     }

@@ -8,6 +8,7 @@ from secondread.app.projects import find_project
 from secondread.app.results.gate.policy_trial import UnfitPolicy, can_try, suite_in_hand, try_policy
 from secondread.app.results.policy.schema import Purpose
 from secondread.app.results.policy.versions import policy_history, save_policy, starting_policy
+from secondread.app.results.steps.progress import keep_all_up
 from secondread.app.runs.suite import Suite
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import db, viewer
@@ -46,6 +47,7 @@ def edit(project: str, purpose: Purpose) -> ResponseReturnValue:
     except Refusal as refusal:
         return form_again(PAGE, refusal, unfit=isinstance(refusal, UnfitPolicy), **values)
     db().commit()
+    keep_all_up(db())
     for message in ["Saved. Every decision in this project now reads this policy.", *notices]:
         flash(message)
     editor = url_for(".edit", project=project, purpose=purpose)

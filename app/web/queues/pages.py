@@ -11,10 +11,12 @@ from secondread.app.labels import shortage
 from secondread.app.labels.stranded_samples import stranding_of
 from secondread.app.models import Event, Item, Label, Queue, Retraction
 from secondread.app.queues.settings import criteria_of, settings_of
+from secondread.app.queues.stops import stop_sentence
 from secondread.app.queues.strata import strata_of
 from secondread.app.results.case_values import reviewed
+from secondread.app.results.steps.progress import keep_up
 from secondread.app.results.stored import statistic
-from secondread.app.review import queue_changes, resolutions, rounds
+from secondread.app.review import queue_changes, resolutions, rounds, steps
 from secondread.app.review.closing_effects import closing_effects
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, queue_at, viewer
@@ -30,6 +32,7 @@ AWAITING_SHOWN = 10
 @allow(Access.ADMIN)
 def show(queue_id: int) -> ResponseReturnValue:
     queue = queue_at(queue_id)
+    keep_up(db(), queue)
     visible = resolutions.awaiting(queue).where(blindfold().shows_item()).limit(AWAITING_SHOWN)
     contested = reviewed(db(), [item.id for item in db().scalars(visible)])
     stranding = stranding_of(db(), queue)
@@ -42,6 +45,7 @@ def show(queue_id: int) -> ResponseReturnValue:
         awaiting=resolutions.awaiting_by_queue(db(), [queue], blindfold())[queue.id],
         contested=sorted(contested, key=lambda case: case.item.agreement or 0),
         stranding=stranding,
+        stop=stop_sentence(queue),
         accounts=active_accounts(db()),
         coverage_counts=shortage.coverage_counts(db(), queue),
         unfillable=0 if stranding else shortage.unfillable(db(), queue),
@@ -137,6 +141,15 @@ def extend(queue_id: int) -> ResponseReturnValue:
     queue = queue_at(queue_id)
     added = rounds.extend(db(), queue, whole_number("round") or queue.round + 1, viewer())
     return _done(queue_id, f"Drew {counted(added, 'more case')} for round {queue.round}.")
+
+
+@bp.post("/resume")
+@allow(Access.ADMIN)
+def resume(queue_id: int) -> ResponseReturnValue:
+    queue = queue_at(queue_id)
+    steps.resume(db(), queue, whole_number("budget"), viewer())
+    keep_up(db(), queue)
+    return _done(queue_id, "It stays stopped." if queue.stopped else "It goes on.")
 
 
 @bp.post("/reviewers")

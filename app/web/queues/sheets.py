@@ -9,6 +9,8 @@ from flask.typing import ResponseReturnValue
 from secondread.app.errors import Conflict, NotFound, Refusal
 from secondread.app.labels.shortage import unfillable
 from secondread.app.models import Queue, Reviewer, Source, Upload
+from secondread.app.queues.stops import stop_sentence
+from secondread.app.results.steps.progress import keep_up
 from secondread.app.review.sheets.incoming import tally
 from secondread.app.review.sheets.outgoing import annotator_named, instructions, write_vendor_sheet
 from secondread.app.review.sheets.revisions import AlreadyStored
@@ -105,7 +107,9 @@ def commit(queue_id: int, upload_id: int) -> ResponseReturnValue:
             if not upload.committed_at:
                 return form_again("sheets/show.html", refusal, **_page(queue))
         db().commit()
-        flash(f"Added the labels of {upload.filename}. {counted(queue.wanted, 'label')} to go.")
+        keep_up(db(), queue)
+        left = stop_sentence(queue) or f"{counted(queue.wanted, 'label')} to go."
+        flash(f"Added the labels of {upload.filename}. {left}")
     return redirect(url_for(".show", queue_id=queue.id), 303)
 
 
@@ -141,6 +145,7 @@ def _page(queue: Queue) -> dict[str, object]:
 
 def _vendor_queue(queue_id: int) -> Queue:
     queue = queue_at(queue_id)
+    keep_up(db(), queue)
     if queue.source != Source.VENDOR:
         raise NotFound("This queue is not labelled by a vendor, so it has no sheets.")
     return queue

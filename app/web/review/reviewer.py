@@ -11,7 +11,7 @@ from sqlalchemy.orm import contains_eager, joinedload
 from secondread.app import clock
 from secondread.app.errors import Conflict, Forbidden, NotFound, Refusal
 from secondread.app.labels import availability, record, resends
-from secondread.app.labels.assignment import claim_next
+from secondread.app.labels.assignment import may_get_work
 from secondread.app.labels.case_view import shown_to, view_case
 from secondread.app.limits import LARGEST_INTEGER
 from secondread.app.models import Item, Label, Queue, QueueStatus, Reviewer
@@ -19,6 +19,7 @@ from secondread.app.projects import all_projects
 from secondread.app.questions import Shown
 from secondread.app.queues.queries import find_item, workspace_queues
 from secondread.app.queues.settings import settings_of
+from secondread.app.results.steps.progress import serve_next
 from secondread.app.review import resolutions
 from secondread.app.web.review.answer_form import (
     as_typed,
@@ -97,8 +98,7 @@ def submit_label(queue_id: int) -> ResponseReturnValue:
 def undo(queue_id: int) -> ResponseReturnValue:
     reviewer = _form_reviewer()
     label = resends.undo_once(db(), reviewer, whole_number("last"))
-    item = claim_next(db(), reviewer)
-    db().commit()
+    item = serve_next(db(), reviewer)
     settings = settings_of(reviewer.queue)
     typed = {"given": typed_answers(settings)} if typed_fields(settings) else {}
     if item and item.id == label.item_id:
@@ -220,8 +220,7 @@ def _label_again(reviewer: Reviewer, refusal: Refusal) -> ResponseReturnValue:
 def _next_case(reviewer: Reviewer, notice: str = "", **values: Any) -> str:
     """Commit, and show the next case. One that an undo brought back has its input, however late."""
     held = reviewer.held_item_id
-    item = claim_next(db(), reviewer)
-    db().commit()
+    item = serve_next(db(), reviewer)
     undone = resends.taken_back(db(), reviewer, item.id) if item and item.id == held else None
     notice = notice or (TAKEN_BACK if undone else "")
     return _case_response(reviewer, item, undone, notice=notice, **values)
@@ -253,7 +252,7 @@ def _case_response(
         item=item,
         case=case,
         left=availability.cases_left(reviewer),
-        waiting=item is None and availability.has_work(db(), reviewer),
+        waiting=item is None and may_get_work(db(), reviewer),
         undo=_seconds_to_undo(reviewer),
         rubric_version=rubric_version,
         rubric_changed=from_htmx() and request.form.get("rubric") != rubric_version,

@@ -1,0 +1,1 @@
+"""Queues that run until decided: what their samples need, and growing or stopping them."""

@@ -1,0 +1,79 @@
+"""What a queue that runs until decided is to decide: its policy's rules, and its judges' checks."""
+
+from sqlalchemy.orm import Session
+
+from secondread.app.errors import Refusal
+from secondread.app.models import Queue, Sample, Source
+from secondread.app.queues.create import Draft
+from secondread.app.results.evidence import precedents
+from secondread.app.results.gate.run_decision import gather_all, purpose_of
+from secondread.app.results.policy.schema import Policy
+from secondread.app.results.policy.versions import PolicyText, stored_policy
+from secondread.app.results.steps.needs import Goal, JudgeGoal, RuleGoal
+from secondread.app.runs.suite import Suite
+
+OWN_POLICY = "The queue's policy"
+
+
+def policy_of(session: Session, suite: Suite, named: str | None) -> PolicyText:
+    """The one named at opening, or else the project's as it now stands."""
+    if named:
+        return PolicyText(named, OWN_POLICY)
+    return stored_policy(session, suite.run.project, purpose_of(suite.baseline))
+
+
+def goals_of(session: Session, queue: Queue) -> list[Goal]:
+    """Those that read one of its samples. A policy that cannot be used gives no rule."""
+    suite = Suite(queue.run, queue.baseline)
+    local = queue.source == Source.LOCAL
+    try:
+        policy, goals = _rule_goals(session, suite, queue.policy, local)
+    except Refusal:
+        policy, goals = Policy(rules=[]), []
+    if queue.check_judge:
+        for sample in queue.samples:
+            goals += _judge_goals(session, policy, sample, local)
+    own = {sample.id for sample in queue.samples}
+    return [goal for goal in goals if own.intersection(one.id for one in goal.samples)]
+
+
+def _rule_goals(
+    session: Session, suite: Suite, named: str | None, local: bool
+) -> tuple[Policy, list[Goal]]:
+    text = policy_of(session, suite, named)
+    policy = text.parse(purpose_of(suite.baseline))
+    gathered = gather_all(session, policy, text.source, suite, with_local=local)
+    return policy, [RuleGoal(policy, rule, facts) for rule, facts in gathered]
+
+
+def _judge_goals(session: Session, policy: Policy, sample: Sample, local: bool) -> list[Goal]:
+    scored = sample.queue.run.criterion(sample.criterion)
+    if scored is None or scored.deterministic:
+        return []
+    checks = precedents.judge_checks(session, scored, with_local=local)
+    return [JudgeGoal(policy, one, checks) for one in checks if one.sample.id == sample.id]
+
+
+def check_policy(session: Session, draft: Draft) -> None:
+    """Refuse a named policy that cannot be used, and add a notice where no rule reads a sample."""
+    spec = draft.spec
+    if not spec.until_decided:
+        return
+    suite = Suite(draft.suite.run, draft.suite.baseline)
+    try:
+        text = policy_of(session, suite, spec.policy)
+        policy = text.parse(purpose_of(suite.baseline))
+        gathered = gather_all(session, policy, text.source, suite, with_local=False)
+    except Refusal as refusal:
+        if spec.policy:
+            raise
+        if not spec.check_judge:
+            draft.notices.append(f"{refusal.message} The queue will wait after its first step.")
+        return
+    asked = {(facts.criterion, facts.question) for _, facts in gathered}
+    draft.notices.extend(
+        f"No rule reads a {one.type.replace('_', ' ')} on “{one.name}”, so its sample stays at "
+        "the first step."
+        for one in draft.settings.questions
+        if (one.name, one.type) not in asked and not spec.check_judge
+    )

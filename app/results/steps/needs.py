@@ -1,0 +1,152 @@
+"""Whether a rule, or a judge's check, needs more of a sample. Nothing here reads the database."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Protocol
+
+from secondread import stats
+from secondread.app.queues.strata import BandKind
+from secondread.app.results.evidence.facts import CheckFacts, RuleFacts, SampleFacts
+from secondread.app.results.evidence.looks import Look, look_at, strata_at
+from secondread.app.results.gate import judge_checks
+from secondread.app.results.gate.judge_status import standing
+from secondread.app.results.gate.rule_decision import read_rule
+from secondread.app.results.policy.schema import Policy, Rule
+from secondread.stats import Decision
+
+UNDECIDED = Decision.INSUFFICIENT_EVIDENCE
+
+
+class Need(IntEnum):
+    """What is wanted of a sample. Of several goals' needs, the highest counts."""
+
+    # No goal reads it.
+    UNREAD = 0
+    MET = 1
+    # Missing cases leave no decision possible.
+    HOPELESS = 2
+    MORE = 3
+
+
+class Goal(Protocol):
+    """Something that a sample grows to decide."""
+
+    @property
+    def samples(self) -> Sequence[SampleFacts]:
+        """Those that it reads."""
+
+    def could_be_met(self) -> bool:
+        """A quick guess. If it is wrongly False, people read to the end of the step."""
+
+    def need(self, sample: SampleFacts) -> Need: ...
+
+
+def need_of(sample_id: int, goals: Iterable[Goal]) -> Need:
+    needs = (goal.need(one) for goal in goals for one in goal.samples if one.id == sample_id)
+    return max(needs, default=Need.UNREAD)
+
+
+@dataclass(frozen=True)
+class RuleGoal:
+    policy: Policy
+    rule: Rule
+    facts: RuleFacts
+
+    @property
+    def samples(self) -> Sequence[SampleFacts]:
+        return self.facts.samples or [check.sample for check in self.facts.bias_checks]
+
+    def could_be_met(self) -> bool:
+        guesses = (
+            stats.inner_interval(
+                strata_at(sample, step, self.facts.bounds),
+                confidence=sample.confidence(self.policy.confidence_level, step),
+            )
+            for sample in self.facts.samples
+            for step in range(sample.round, 0, -1)
+        )
+        return any(stats.decide(self.rule.bar, guess) != UNDECIDED for guess in guesses)
+
+    def need(self, sample: SampleFacts) -> Need:
+        # A split counts as missing here, so what is decided stays so however it is resolved.
+        result = read_rule(self.policy, self.rule, replace(self.facts, splits=[]))
+        if result.reason == "judge_bias_not_bounded":
+            bar = stats.Bar("equivalence", self.rule.judge_bias_bar or 0)
+            biased = result.judge_bias and stats.decide(bar, result.judge_bias) == Decision.FAIL
+            return Need.MET if biased else Need.MORE
+        if result.decision != UNDECIDED or not self.facts.samples:
+            return Need.MET
+        return Need.HOPELESS if self._too_much_is_missing(sample) else Need.MORE
+
+    def _too_much_is_missing(self, sample: SampleFacts) -> bool:
+        """Going by the last step that nobody is still to label or resolve."""
+        waiting = [one.round for one in sample.tallies if one.split or one.wanted]
+        step = min(waiting, default=sample.round + 1) - 1
+        if step < 1:
+            return False
+        look = look_at(sample, step, self.facts.bounds, self.policy.confidence_level)
+        total = sum(band.size for band in sample.strata)
+        unanswered = sum(b.size for b in sample.strata if b.kind == BandKind.UNANSWERED) / total
+        limit = self.rule.max_missing_fraction
+        if limit is not None and round(max(unanswered, _surely_missing(look)), 12) > limit:
+            return True
+        narrowest = self._narrowest_to_hope_for(sample, look, unanswered)
+        return narrowest is not None and stats.decide(self.rule.bar, narrowest) == UNDECIDED
+
+    def _narrowest_to_hope_for(
+        self, sample: SampleFacts, look: Look, unanswered: float
+    ) -> stats.Interval | None:
+        """The gap that missing cases leave, less the sampling error. None if that closes it."""
+        low, high = self.facts.bounds
+        interval = look.interval
+        if interval.estimate is None or interval.lower is None or interval.upper is None:
+            return interval
+        strata = strata_at(sample, look.round, self.facts.bounds)
+        at_worst, at_best = _mean_filled(strata, 0), _mean_filled(strata, 1)
+        gap = unanswered * (high - low)
+        lower = min(2 * at_worst - interval.lower, high - gap)
+        upper = max(2 * at_best - interval.upper, low + gap)
+        return replace(interval, lower=lower, upper=upper) if lower < upper else None
+
+
+def _surely_missing(look: Look) -> float:
+    """The missing share, less three standard errors."""
+    share = look.missing_fraction
+    return share - 3 * math.sqrt(max(0, share * (1 - share)) / max(look.counts.observed, 1))
+
+
+def _mean_filled(strata: Sequence[stats.Stratum], end: int) -> float:
+    """The suite's mean with each missing case at that end of its range."""
+
+    def mean(stratum: stats.Stratum) -> float:
+        values = [*stratum.values, *[stratum.bounds[end]] * stratum.missing]
+        return math.fsum(values) / len(values) if values else stratum.bounds[end]
+
+    return sum(one.size * mean(one) for one in strata) / sum(one.size for one in strata)
+
+
+@dataclass(frozen=True)
+class JudgeGoal:
+    """The check that `own` makes of a judge. `checks` are all the judge's, oldest first."""
+
+    policy: Policy
+    own: CheckFacts
+    checks: Sequence[CheckFacts]
+
+    @property
+    def samples(self) -> Sequence[SampleFacts]:
+        return [self.own.sample]
+
+    def could_be_met(self) -> bool:
+        return judge_checks.could_be_decided(self.own, self.policy)
+
+    def need(self, sample: SampleFacts) -> Need:
+        read = standing(self.checks, self.policy).checks
+        check = next(one for one in read if one.facts.sample.id == sample.id)
+        if check.outcome != judge_checks.Outcome.UNDECIDED:
+            return Need.MET
+        # No number of labels passes a judge whose scores never differ, or that was tuned on them.
+        can_pass = check.facts.fresh and len(check.facts.bands) > 1
+        return Need.MORE if can_pass or sample.labels_due else Need.MET
