@@ -40,7 +40,9 @@ def claim_next(session: Session, reviewer: Reviewer) -> Item | None:
 
 def may_get_work(session: Session, reviewer: Reviewer) -> bool:
     """`has_work`, counting the steps that the queue may yet take by itself."""
-    return (reviewer.queue.grows_by_itself and not reviewer.at_quota) or has_work(session, reviewer)
+    if reviewer.queue.until_decided:
+        return reviewer.queue.grows_by_itself and not reviewer.at_quota
+    return has_work(session, reviewer)
 
 
 def _take(

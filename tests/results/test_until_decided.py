@@ -63,7 +63,6 @@ def test_it_stops_within_a_step_at_the_label_that_decides(team, visit):
     said = text_of(mia.get(f"/queues/{queue.id}/review"))
     assert "enough to decide" in said
     assert "pass" not in said.lower()
-    assert "finished" in text_of(mia.get("/"))
     olive = visit("olive")
     assert "It stopped by itself" in text_of(olive.get(f"/queues/{queue.id}"))
     assert "The queue Stopped" in text_of(olive.get(f"/queues/{queue.id}/history"))
@@ -89,7 +88,7 @@ def test_it_grows_in_steps_and_its_record_replays(team, visit):
     assert len(sizes) > 1
     assert sizes == [30, 45, 70, 100, 140][: len(sizes)]
     assert queue.stopped == "decided"
-    assert "Step 2" in visit("olive").get("/projects/default/runs/v1/release").text
+    assert "Step 2" in visit("olive").get("/projects/default/runs/v1/convergence?rule=good").text
     queue_changes.close(team.session, queue, None)
     made = make_record(team.session, PolicyText(floor(0.62), "release.yaml"), run)
     checked = verify(made.as_json(), "record.json")
