@@ -9,7 +9,7 @@ from tempfile import TemporaryFile
 from typing import BinaryIO, NamedTuple
 
 from secondread.app.errors import Refusal
-from secondread.app.files import sources
+from secondread.app.files import exports, sources
 from secondread.app.files.case_images import ImageTaker, has_images, how_to_skip_images
 from secondread.app.files.image_folders import DiskFolder, Folder, ZipFolder, member_name
 from secondread.app.files.image_references import may_hold_images
@@ -44,7 +44,7 @@ def unpacked(file: RunFile) -> Iterator[RunFile]:
 @contextmanager
 def packed(file: RunFile, options: ImportOptions) -> Iterator[RunFile]:
     """A ZIP to send to a server, or the file itself if it names no image in its folder."""
-    if not file.folder or options.images_as_text or _is_bundle(file) or _is_plain(file, options):
+    if not file.folder or options.images_as_text or _is_zip(file) or _is_plain(file, options):
         yield file
         return
     with TemporaryFile() as stream:
@@ -84,16 +84,19 @@ class _Packer:
         return content
 
 
-def _is_bundle(file: RunFile) -> bool:
+def _is_zip(file: RunFile) -> bool:
     return file.filename.lower().endswith(".zip") and sources.is_archive(file.stream)
+
+
+def _is_bundle(file: RunFile) -> bool:
+    return _is_zip(file) and not exports.tool_of_archive(file.stream, file.filename)
 
 
 def _is_plain(file: RunFile, options: ImportOptions) -> bool:
     """Whether its bytes alone show that it names no image."""
     if options.encoding or sources.is_archive(file.stream):
         return False
-    sources.checked_size(file.stream, file.filename)
-    return not any(map(may_hold_images, iter(lambda: b"".join(file.stream.readlines(2**20)), b"")))
+    return not any(map(may_hold_images, sources.text_lines(file.stream, file.filename, None)))
 
 
 def _refuse_too_large(bundle: BinaryIO, filename: str) -> None:

@@ -115,7 +115,7 @@ class ImageTaker:
 def has_images(case: CaseRecord) -> bool:
     """False only if it surely has none."""
     content = (case.input, case.output, case.expected, case.context, case.steps, case.metadata)
-    return may_hold_images(orjson.dumps(content))
+    return may_hold_images(orjson.dumps(content).decode())
 
 
 def how_to_skip_images() -> str:

@@ -39,12 +39,12 @@ class Reference(NamedTuple):
 Replace = Callable[[Reference], str | None]
 
 
-def may_hold_images(json: bytes) -> bool:
+def may_hold_images(json: str) -> bool:
     """A quick look at some content's JSON, which spares most cases the full search."""
     text = json.lower()
-    return (
-        b"image" in text or b".png" in text or b".jp" in text or b".webp" in text or b".gif" in text
-    )
+    if "image" in text:
+        return True
+    return "." in text and (".png" in text or ".jp" in text or ".webp" in text or ".gif" in text)
 
 
 def replace_images(content: Any, replace: Replace, *, bare_paths: bool, key: str = "") -> Any:

@@ -31,7 +31,7 @@ def encoded(record: CaseRecord, taker: ImageTaker | None) -> EncodedCase:
     size = len(whole) + len(record.error or "")
     for score in record.scores.values():
         size += len(score.reason or "")
-    if not may_hold_images(whole.encode()):
+    if not may_hold_images(whole):
         return EncodedCase(record, content, size, (), {})
     images: Images = {}
     if taker:

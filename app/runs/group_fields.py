@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
+from hashlib import sha256
 from typing import Any
 
 import orjson
@@ -39,6 +40,8 @@ def _group_name(record: CaseRecord, option: str | None) -> str | None:
         return None
     if name_key(option) in _OWN_FIELDS:
         return _text(getattr(record, name_key(option)))
+    if name_key(option) == "context" and record.context:
+        return sha256(orjson.dumps(record.context)).hexdigest()
     field = option.removeprefix("metadata.")
     found = _first_of(record.metadata, (field,))[1] or _text(value_at(record.metadata, field))
     return found or (record.group if name_key(field) == "group" else None)

@@ -10,6 +10,10 @@ from secondread.app.files.records import CaseRecord
 
 HASH_COLUMNS = ("identity", "fingerprint", "input_fingerprint", "question_fingerprint")
 
+# An import hashes every case twice. Copying a hash, and seeking one byte, are the quick ways.
+_EMPTY_HASH = blake2b(digest_size=8)
+_BACKSLASH = ord("\\")
+
 
 def hashes_of(record: CaseRecord, answered: bool) -> tuple[int, int, int, int]:
     """The values of a case's `HASH_COLUMNS`."""
@@ -36,8 +40,11 @@ def digest_of(parts: Iterable[Any]) -> str:
 def _hash(content: Any) -> int:
     canonical = orjson.dumps(content, option=orjson.OPT_SORT_KEYS)
     # Saving a file on Windows changes its line ends, and not its answers.
-    canonical = canonical.replace(rb"\r\n", rb"\n")
-    return int.from_bytes(blake2b(canonical, digest_size=8).digest(), signed=True)
+    if _BACKSLASH in canonical:
+        canonical = canonical.replace(rb"\r\n", rb"\n")
+    hashed = _EMPTY_HASH.copy()
+    hashed.update(canonical)
+    return int.from_bytes(hashed.digest(), signed=True)
 
 
 # The `input_fingerprint` of a case that has none.

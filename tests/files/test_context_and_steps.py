@@ -6,6 +6,7 @@ import pytest
 
 from secondread.app.errors import Refusal
 from secondread.app.files.runs import ImportOptions, read_runs
+from secondread.app.runs.queries import find_run
 
 PASSAGES = [{"id": "kb-7", "title": "Returns", "text": "30 days."}, {"text": "It's free."}]
 STEPS = [{"tool": "find", "arguments": {"id": 7}, "result": None, "error": "Timed out"}]
@@ -54,3 +55,10 @@ def test_namesakes_stay_metadata_unless_mapped():
     assert (case.context, case.metadata) == (None, {"context": "web"})
     with pytest.raises(Refusal, match="each step must name its tool"):
         read(fields, mapping={"steps": "steps"})
+
+
+def test_questions_on_one_passage_can_be_grouped_by_it(cli, team, tmp_path):
+    rows = "".join(f"{n},Question {n},Yes,Passage {n // 2}\n" for n in range(4))
+    (tmp_path / "run.csv").write_text("id,input,output,context\n" + rows)
+    assert cli("import", "run.csv", "--run", "v1", "--group", "context").code == 0
+    assert find_run(team.session, team.project, "v1").group_count == 2
