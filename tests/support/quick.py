@@ -1,26 +1,27 @@
-"""`pytest --quick`: the tests of the rules that need no other process and no public data."""
+"""`pytest --quick`: the core tests, without those that need a server or public data."""
 
+# The way from a file to a decision, by folder or file under tests/. Keep it under a minute.
 QUICK = (
-    "files/",
-    "labels/",
+    "files/test_importing.py",
+    "files/test_run_files.py",
+    "files/test_tool_exports.py",
+    "labels/test_record.py",
+    "labels/test_resends.py",
     "models/",
-    "questions/",
-    "queues/",
-    "results/",
-    "review/",
+    "questions/test_spans.py",
+    "queues/test_coverage.py",
+    "queues/test_create.py",
+    "queues/test_samples.py",
+    "results/test_agreement.py",
+    "results/test_comparisons.py",
+    "results/test_gate.py",
+    "results/test_records.py",
+    "review/sheets/test_vendor_sheets.py",
+    "review/test_splits.py",
     "runs/",
-    "stats/",
+    "stats/test_gates.py",
+    "stats/test_intervals.py",
     "web/test_api.py",
-    "web/test_journey.py",
-)
-SLOW_FILES = (
-    "files/test_limits.py",
-    "files/test_properties.py",
-    "labels/test_concurrency.py",
-    "results/test_carried_checks_simulated.py",
-    "results/test_large_comparisons.py",
-    "results/test_rounds_simulated.py",
-    "stats/test_coverage.py",
 )
 SLOW_FIXTURES = {"chromium", "cluster", "redis_server", "server", "shared_data", "smtp_server"}
 
@@ -35,8 +36,7 @@ def pytest_configure(config):
 
 
 def is_quick(test):
-    name = test.nodeid.removeprefix("tests/")
-    if not name.startswith(QUICK) or name.startswith(SLOW_FILES):
+    if not test.nodeid.removeprefix("tests/").startswith(QUICK):
         return False
     databases = test.get_closest_marker("databases")
     if databases and "sqlite" not in databases.args:
