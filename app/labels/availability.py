@@ -1,16 +1,14 @@
 """What is left for a reviewer. Nothing here writes."""
 
 from collections.abc import Iterable
-from datetime import timedelta
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, bindparam, select
 from sqlalchemy.orm import Session
 
 from secondread.app import clock
+from secondread.app.limits import UNDO_WINDOW
 from secondread.app.models import IS_FREE, Item, Label, Lane, Reviewer
-
-UNDO_WINDOW = timedelta(seconds=60)
 
 _UNLABELLED = ~(
     select(Label.id)

@@ -7,6 +7,7 @@ from secrets import token_hex
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from secondread.app import clock
 from secondread.app.errors import Refusal
 from secondread.app.models import (
     Account,
@@ -26,6 +27,7 @@ from secondread.app.models.bulk import in_chunks, tell_planner
 from secondread.app.names import clean_name
 from secondread.app.questions import Question
 from secondread.app.queues.blindfold import Blindfold
+from secondread.app.queues.carried_labels import Terms, carried_items, first_scored
 from secondread.app.queues.coverage import (
     boost_notices,
     check_capacity,
@@ -35,6 +37,7 @@ from secondread.app.queues.coverage import (
 from secondread.app.queues.group_picks import picked_cases
 from secondread.app.queues.history import log_event
 from secondread.app.queues.item_rows import add_draws, add_items
+from secondread.app.queues.known_cases import Known, add_carried, set_apart
 from secondread.app.queues.queries import samples_on
 from secondread.app.queues.reserve import as_reserve, last_reserved
 from secondread.app.queues.resolvers import resolver_notices
@@ -76,6 +79,7 @@ class DraftSample:
     total: int
     # The later steps of a sample that runs until decided.
     ahead: list[Drawn]
+    known: Known
 
 
 @dataclass(frozen=True)
@@ -136,7 +140,16 @@ def draft_queue(
             scored = replace(suite, criterion=question.name)
             _check_reading(session, scored, settings.apart[question.name], local)
             notices += criterion_notices(scored)
-            samples.append(_draft_sample(session, spec, scored, question, seed))
+            terms = Terms(
+                source=source,
+                settings=settings.apart[question.name],
+                rubric=spec.rubric,
+                reviewers=reviewers,
+                since=first_scored(session, scored) if spec.check_judge else None,
+            )
+            samples.append(_draft_sample(session, spec, scored, terms, seed))
+            notices += samples[-1].known.notices(question.name)
+        notices = list(dict.fromkeys(notices))
         if suite.is_grouped:
             notices.append(
                 f"The cases form {counted(samples[0].total, 'group')}, and a sample takes at most "
@@ -150,7 +163,9 @@ def draft_queue(
         cases = _some(pick_cases(session, spec, suite, visible, seed))
     if spec.budget and spec.budget < len(cases):
         raise Refusal(f"budget: the first step alone has {counted(len(cases), 'case')}.")
-    if spec.size and len(cases) < spec.size:
+    if not cases:
+        notices.append("No case is left to read.")
+    elif spec.size and len(cases) < spec.size:
         notices.append(f"Only {len(cases):,} cases can be labelled, so the queue holds them all.")
     overlap = overlap_of(session, spec, suite.run, [case.key for case in cases], seed)
     draft = Draft(spec, suite, source, settings, reviewers, seed, samples, cases, overlap, notices)
@@ -168,15 +183,25 @@ def draft_queue(
 
 
 def _draft_sample(
-    session: Session, spec: QueueSpec, suite: Suite, question: Question, seed: str
+    session: Session, spec: QueueSpec, suite: Suite, terms: Terms, seed: str
 ) -> DraftSample:
     answered, total = picked_cases(session, suite, seed)
-    plan = plan_sample(spec, suite, _some(answered), total)
+    _some(answered)
+    carried = carried_items(session, suite, answered, terms) if spec.carry else {}
+    rest, known = set_apart(answered, carried)
+    plan = plan_sample(spec, suite, rest, total, known.strata)
     last = last_reserved(plan.schedule, spec.budget) if spec.budget else 1
-    draws = draw_rounds(seed, plan, answered, 1, last)
+    draws = draw_rounds(seed, plan, rest, 1, last)
     first = [drawn for drawn in draws if drawn.round == 1]
     ahead = [drawn for drawn in draws if drawn.round > 1]
-    return DraftSample(question, plan, first, total, ahead)
+    return DraftSample(
+        question=terms.settings.question,
+        plan=plan,
+        draws=first,
+        total=total,
+        ahead=ahead,
+        known=known,
+    )
 
 
 def open_queue(session: Session, draft: Draft, by: Account | None) -> Queue:
@@ -225,12 +250,20 @@ def open_queue(session: Session, draft: Draft, by: Account | None) -> Queue:
             if number:
                 session.commit()
             add_draws(session, sample, draws)
+        for number, carried in enumerate(in_chunks(drafted.known.carried, BATCH)):
+            if number:
+                session.commit()
+            add_carried(session, sample, carried)
     tell_planner(session, queue.item_count, Item, Draw)
     queue.status = QueueStatus.OPEN
     queue.reviewers = draft.reviewers
+    # Which cases are known depends on the pick from each group, so voiding would be a second try.
+    if not draft.cases or (suite.is_grouped and any(one.known for one in draft.samples)):
+        queue.shown_at = clock.now()
     session.flush()
     log_event(session, queue, by, "opened", cases=queue.item_count, rubric=queue.rubric)
-    announce(session, queue.reviewers, "opened")
+    if draft.cases:
+        announce(session, queue.reviewers, "opened")
     session.commit()
     return queue
 

@@ -4,6 +4,8 @@ from sqlalchemy.orm import Session
 
 from secondread.app.models import Account, Event, Queue
 
+RUBRIC_CORRECTED = "corrected the rubric"
+
 
 def log_event(
     session: Session, queue: Queue, by: Account | None, action: str, **detail: Any

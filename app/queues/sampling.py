@@ -47,20 +47,23 @@ class Drawn(NamedTuple):
 
 
 def plan_sample(
-    spec: QueueSpec, suite: Suite, cases: Sequence[SuiteCase], total: int
+    spec: QueueSpec, suite: Suite, cases: Sequence[SuiteCase], total: int, known: Sequence[Band]
 ) -> SamplePlan:
+    """`cases` are those that can be drawn, and `known` the strata of those that need not be."""
     size = min(spec.size or len(cases), len(cases))
     judged = Counter(case.judged for case in cases)
-    if spec.draw == "guided" and set(judged) == {None}:
+    if spec.draw == "guided" and set(judged) == {None} and not (known and suite.is_judged):
         raise Refusal(f"draw: no judge scored '{suite.criterion}', so the draw must be uniform.")
-    guided = plan_strata(suite, judged, total, guided=True)
+    guided = plan_strata(suite, judged, total, guided=True, known=known)
     fits = len(drawable_sizes(guided)) <= size
     if spec.draw == "guided" and not fits:
         raise Refusal(f"sample: a guided draw here needs {len(drawable_sizes(guided))} or more.")
     first = None if spec.until_decided else size
-    if spec.draw != "uniform" and fits and set(judged) != {None}:
+    if spec.draw != "uniform" and fits and set(judged) - {None}:
         return SamplePlan("guided", guided, first)
-    return SamplePlan("uniform", plan_strata(suite, judged, total, guided=False), first)
+    return SamplePlan(
+        "uniform", plan_strata(suite, judged, total, guided=False, known=known), first
+    )
 
 
 def criterion_notices(suite: Suite) -> list[str]:

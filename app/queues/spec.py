@@ -101,6 +101,8 @@ class QueueSpec(Coverage):
     policy: str | None = None
     check_judge: bool = False
     draw: Annotated[Literal["guided", "uniform"] | None, Lowered] = None
+    # Whether a measurement sample keeps earlier labels on cases that have not changed.
+    carry: bool = True
     cases: list[str] | None = None
     filter: CaseFilter | None = None
 

@@ -9,6 +9,9 @@ from itertools import accumulate
 from secondread.app.models import Sample
 from secondread.app.runs.suite import Suite
 
+# The round of a carried case. It is in every look, and no round drew it.
+CARRIED_ROUND = 0
+
 
 class BandKind(StrEnum):
     """Which cases a stratum holds. These values are stored, and written in decision records."""
@@ -16,6 +19,10 @@ class BandKind(StrEnum):
     ALL = "all"
     UNSCORED = "unscored"
     UNANSWERED = "unanswered"
+    # Labelled in an earlier queue.
+    CARRIED = "carried"
+    # With the same answer in both runs.
+    TIED = "tied"
     # By the judge's verdict,
     PASSED = "passed"
     FAILED = "failed"
@@ -31,6 +38,8 @@ BAND_NAMES = {
     BandKind.ALL: "all cases",
     BandKind.UNSCORED: "not scored",
     BandKind.UNANSWERED: "no answer",
+    BandKind.CARRIED: "carried",
+    BandKind.TIED: "identical answers",
     BandKind.PASSED: "judge passes",
     BandKind.FAILED: "judge fails",
     BandKind.SCORES: "judge scores {low:g} to {high:g}",
@@ -48,6 +57,17 @@ class Band:
     size: int
     low: float | None = None
     high: float | None = None
+    # For ties, which have no draws to say so: the suite's cases that they were picked from.
+    cases: int | None = None
+
+    @property
+    def is_known(self) -> bool:
+        """Whether all its cases have their values without being read."""
+        return self.kind in (BandKind.CARRIED, BandKind.TIED)
+
+    @property
+    def is_drawn(self) -> bool:
+        return not self.is_known and self.kind != BandKind.UNANSWERED
 
     @property
     def name(self) -> str:
@@ -61,7 +81,7 @@ class Band:
 
 def strata_of(sample: Sample) -> list[Band]:
     return [
-        Band(BandKind(band["kind"]), band["size"], band["low"], band["high"])
+        Band(BandKind(band["kind"]), band["size"], band["low"], band["high"], band.get("cases"))
         for band in sample.strata
     ]
 
@@ -75,15 +95,21 @@ def stratum_index(strata: Sequence[Band], judged: float | None) -> int:
 
 
 def plan_strata(
-    suite: Suite, judged: Mapping[float | None, int], total: int, *, guided: bool
+    suite: Suite,
+    judged: Mapping[float | None, int],
+    total: int,
+    *,
+    guided: bool,
+    known: Sequence[Band] = (),
 ) -> list[Band]:
-    """From the count of answered cases per judge's score. Cases with no answer come last."""
+    """From the count of drawable cases per judge's score. The strata that are drawn come first."""
     answered = sum(judged.values())
     if guided:
         strata = [*judge_bands(suite, judged), Band(BandKind.UNSCORED, judged.get(None, 0))]
     else:
         strata = [Band(BandKind.ALL, answered)]
-    return [band for band in [*strata, Band(BandKind.UNANSWERED, total - answered)] if band.size]
+    unanswered = Band(BandKind.UNANSWERED, total - answered - sum(band.size for band in known))
+    return [band for band in [*strata, *known, unanswered] if band.size]
 
 
 def judge_bands(suite: Suite, judged: Mapping[float | None, int]) -> list[Band]:
@@ -118,5 +144,9 @@ def thirds(values: list[float], counts: Mapping[float, int]) -> list[list[float]
     return [values[:first], values[first:second], values[second:]]
 
 
+def size_of(strata: Iterable[Band], kind: BandKind) -> int:
+    return sum(band.size for band in strata if band.kind == kind)
+
+
 def drawable_sizes(strata: Sequence[Band]) -> list[int]:
-    return [band.size for band in strata if band.kind != BandKind.UNANSWERED]
+    return [band.size for band in strata if band.is_drawn]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any, BinaryIO
 
@@ -33,6 +33,7 @@ from secondread.app.questions.paired_verdict import RUNS, PairedVerdict
 from secondread.app.queues.blindfold import Blindfold
 from secondread.app.queues.settings import QueueSettings, settings_of
 from secondread.app.queues.strata import strata_of
+from secondread.app.results.known_rows import ORIGIN, known_rows
 
 Rows = tuple[list[str], Iterator[Sequence[Any]]]
 
@@ -207,8 +208,14 @@ def _values(session: Session, queue: Queue) -> Rows:
     ]
     columns += ["boosted", "agreement", "overlap", "round", "resolved_by", "resolution_note"]
     several = len(queue.samples) > 1
-    columns += [f"weight.{one.criterion}" for one in queue.samples] if several else ["weight"]
-    return columns, rows()
+    weighing = [f"weight.{one.criterion}" for one in queue.samples] if several else ["weight"]
+    columns += weighing
+    if not any(band.is_known for sample in queue.samples for band in strata_of(sample)):
+        return columns, rows()
+    columns.append(ORIGIN)
+    known = known_rows(session, queue, weighing)
+    own = ((*row, None) for row in rows())
+    return columns, chain(own, ([_plain(row.get(name)) for name in columns] for row in known))
 
 
 def _weights(session: Session, sample: Sample) -> dict[int, float]:

@@ -13,7 +13,7 @@ from secondread.app.labels.items import reread_items
 from secondread.app.models import Account, Item, Label, Queue, QueueStatus, Reviewer, Source
 from secondread.app.names import folded
 from secondread.app.questions.base import MAX_RUBRIC_LENGTH
-from secondread.app.queues.history import log_event
+from secondread.app.queues.history import RUBRIC_CORRECTED, log_event
 from secondread.app.queues.lock import lock_queue
 from secondread.app.queues.reviewers import announce, new_reviewer
 from secondread.app.queues.settings import QueueSettings, settings_of
@@ -50,7 +50,7 @@ def correct_rubric(
     _lock_open(session, queue)
     if of is None and rubric != queue.rubric:
         queue.rubric = rubric
-        log_event(session, queue, by, "corrected the rubric", rubric=rubric)
+        log_event(session, queue, by, RUBRIC_CORRECTED, rubric=rubric)
     elif of is not None and rubric != settings_of(queue).question_named(of).rubric:
         # Parsed afresh, because what `settings_of` gives is shared.
         settings = QueueSettings.model_validate_json(queue.settings)

@@ -6,8 +6,10 @@ from sqlalchemy.orm import object_session
 from secondread.app.labels.stranded_samples import stranding_of
 from secondread.app.models import Queue, QueueKind, QueueStatus, Source
 from secondread.app.models.queues import Stop
+from secondread.app.queues.known_cases import known_in
 from secondread.app.queues.settings import settings_of
 from secondread.app.queues.stops import stop_sentence
+from secondread.app.queues.strata import BandKind
 
 
 class Reviewer(BaseModel):
@@ -41,6 +43,8 @@ class QueueDescription(BaseModel):
     round: int
     deadline: str | None
     cases: int
+    carried: int = Field(description="Further cases that have their labels in earlier queues.")
+    tied: int = Field(description="Further cases whose two answers are identical.")
     labels: int
     labels_due: int = Field(description="Those still to come.")
     budget: int | None = Field(description="Null unless the queue runs until decided.")
@@ -73,6 +77,8 @@ def describe_queue(queue: Queue) -> dict[str, Any]:
         round=queue.round,
         deadline=queue.deadline.isoformat() if queue.deadline else None,
         cases=queue.item_count,
+        carried=known_in(queue, BandKind.CARRIED),
+        tied=known_in(queue, BandKind.TIED),
         labels=queue.label_count,
         labels_due=queue.labels_due,
         budget=queue.budget,

@@ -8,10 +8,10 @@ from sqlalchemy.orm import Session, aliased
 
 from secondread.app import clock
 from secondread.app.errors import Conflict, Forbidden, Refusal
-from secondread.app.labels.availability import UNDO_WINDOW
 from secondread.app.labels.case_state import Answers
 from secondread.app.labels.items import reread_items
 from secondread.app.labels.leases import LEASE, mark_shown
+from secondread.app.limits import UNDO_WINDOW
 from secondread.app.models import (
     AWAITS_RESOLVER,
     Account,

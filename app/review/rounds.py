@@ -10,16 +10,15 @@ from secondread.app.errors import Conflict, Refusal
 from secondread.app.labels.stranded_samples import deactivated_reviewers, stranding_of
 from secondread.app.models import Account, Item, Queue, Sample, Source
 from secondread.app.queues.coverage import check_capacity
-from secondread.app.queues.group_picks import picked_cases
 from secondread.app.queues.history import log_event
 from secondread.app.queues.item_rows import add_draws, add_items, item_ids
+from secondread.app.queues.known_cases import drawable_cases
 from secondread.app.queues.lock import lock_queue
 from secondread.app.queues.reviewers import announce
 from secondread.app.queues.sampling import Drawn, SamplePlan, draw_rounds, in_serving_order
 from secondread.app.queues.schedule import schedule_of
 from secondread.app.queues.settings import settings_of
 from secondread.app.queues.strata import strata_of
-from secondread.app.runs.suite import Suite
 
 
 def round_size(sample: Sample, round_number: int) -> int:
@@ -81,7 +80,7 @@ def extend(session: Session, queue: Queue, round_number: int, by: Account | None
 
 def draws_up_to(session: Session, sample: Sample, round_number: int) -> list[Drawn]:
     queue = sample.queue
-    cases, _ = picked_cases(session, Suite(queue.run, queue.baseline, sample.criterion), queue.seed)
+    cases = drawable_cases(session, sample)
     plan = SamplePlan(sample.draw, strata_of(sample), sample.first_round_size)
     return draw_rounds(queue.seed, plan, cases, sample.round + 1, round_number)
 

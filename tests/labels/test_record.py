@@ -4,8 +4,8 @@ import pytest
 from sqlalchemy import func, select
 
 from secondread.app.errors import Conflict
-from secondread.app.labels.availability import UNDO_WINDOW
 from secondread.app.labels.leases import LEASE
+from secondread.app.limits import UNDO_WINDOW
 from secondread.app.models import Label
 from secondread.app.review import queue_changes
 from tests.support.team import text_of, value_of

@@ -12,7 +12,13 @@ from secondread.app.queues.settings import criteria_of
 from secondread.app.results.evidence import queries
 from secondread.app.results.evidence.facts import Bounds, SampleFacts, Unit
 from secondread.app.results.evidence.for_rules import UNIT_OF, score_facts
-from secondread.app.results.evidence.looks import Look, look_at_scores, looks_at, width
+from secondread.app.results.evidence.looks import (
+    Look,
+    look_at_scores,
+    looks_at,
+    tallies_up_to,
+    width,
+)
 from secondread.app.runs.suite import Suite
 
 
@@ -160,7 +166,7 @@ def _people(
     if not looks:
         return None
     sample, look = min(looks, key=lambda pair: width(pair[1].interval))
-    values = [(tally.value, tally.count) for tally in sample.tallies if tally.round <= look.round]
+    values = [(tally.value, tally.count) for tally in tallies_up_to(sample, look.round)]
     return PeopleFinding(sample, look, _tilt(values), UNIT_OF[question])
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 from secondread.app.labels.stranded_samples import Stranding
 from secondread.app.queues.schedule import step_confidence
-from secondread.app.queues.strata import Band
+from secondread.app.queues.strata import CARRIED_ROUND, Band
 from secondread.stats import GroupMean, look_confidence
 
 Bounds = tuple[float, float]
@@ -69,12 +69,22 @@ class SampleFacts:
         return look_confidence(of_policy, number, round_number)
 
     @property
+    def is_census(self) -> bool:
+        """Whether a stratum whose cases are all in hand is read as having none unseen."""
+        return self.until_decided or any(band.is_known for band in self.strata)
+
+    @property
+    def drawn(self) -> list[Tally]:
+        """Its tallies, less those of carried cases."""
+        return [tally for tally in self.tallies if tally.round != CARRIED_ROUND]
+
+    @property
     def size(self) -> int:
-        return sum(tally.count for tally in self.tallies)
+        return sum(tally.count for tally in self.drawn)
 
     @property
     def splits(self) -> int:
-        return sum(tally.count for tally in self.tallies if tally.split)
+        return sum(tally.count for tally in self.drawn if tally.split)
 
     @property
     def labels_due(self) -> int:

@@ -1,8 +1,8 @@
 """Finding what a rule reads: its metric, the samples on it, and the checks of its judge."""
 
+from collections import Counter
 from dataclasses import replace
 
-from sqlalchemy import func
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import Refusal
@@ -10,6 +10,7 @@ from secondread.app.files.import_options import how_to_give_a_scale
 from secondread.app.models import (
     CaseState,
     Criterion,
+    Item,
     ItemValue,
     Sample,
 )
@@ -198,12 +199,16 @@ def _required_scores(session: Session, suite: Suite, policy: Policy) -> ScoreFac
 
 
 def _splits(session: Session, suite: Suite, with_local: bool) -> list[tuple[int, int]]:
-    """(queue, cases) for the splits on this criterion, in the samples of either run."""
-    splits = []
+    """(queue, cases) for the splits on this criterion, in the samples of either run.
+
+    A carried split is resolved in the queue where it arose.
+    """
+    splits: set[tuple[int, int]] = set()
     for run in suite.runs:
         alone = Suite(run, None, suite.criterion)
         for sample, _ in queries.numbered_samples(session, alone, "verdict", with_local=with_local):
-            split = select_draws(sample, func.count()).where(ItemValue.state == CaseState.SPLIT)
-            if count := session.scalar(split):
-                splits.append((sample.queue_id, count))
-    return sorted(set(splits))
+            items = select_draws(sample, Item.queue_id, Item.id)
+            splits.update(
+                map(tuple, session.execute(items.where(ItemValue.state == CaseState.SPLIT)))
+            )
+    return sorted(Counter(queue_id for queue_id, _ in splits).items())

@@ -7,8 +7,7 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from secondread import stats
-from secondread.app.models import Case, Sample
-from secondread.app.queues.group_picks import picked_cases
+from secondread.app.models import Case
 from secondread.app.results.evidence.facts import Grouping
 from secondread.app.results.evidence.run_summaries import of_finished_runs
 from secondread.app.runs.groups import groups_of
@@ -42,20 +41,6 @@ def grouping_of(session: Session, suite: Suite, answered_cases: int) -> Grouping
         sources=sorted({source for run in suite.runs for source in run.grouped_by or []}),
         unequal=len({mean.size for mean in means}) > 1,
     )
-
-
-def picked_scores(session: Session, sample: Sample, suite: Suite) -> list[Any]:
-    """[score that guided the draw, this suite's score, cases], over a sample's picked cases."""
-    queue = sample.queue
-    drawn_from = Suite(queue.run, queue.baseline, sample.criterion)
-
-    def count() -> list[Any]:
-        picked, _ = picked_cases(session, drawn_from, queue.seed)
-        scores = _scores(session, suite)
-        pairs = Counter((case.judged, scores[case.key]) for case in picked)
-        return [[*pair, cases] for pair, cases in pairs.items()]
-
-    return list(of_finished_runs(session, f"picks {queue.id}", [drawn_from, suite], count))
 
 
 def _scores(session: Session, suite: Suite) -> dict[str, float | None]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from secondread import stats
 from secondread.app.memory import remembered
-from secondread.app.queues.strata import BandKind
+from secondread.app.queues.strata import CARRIED_ROUND, BandKind, size_of
 from secondread.app.results.evidence.facts import Bounds, SampleFacts, ScoreFacts, Tally
 
 # A case's value: the lowest that it could end at, where it stands, and the highest.
@@ -24,6 +24,9 @@ class Counts:
     missing: int
     # None unless some cases share a group.
     groups: int | None = None
+    # Of the eligible cases, those that were not read for this sample. None if there are none.
+    carried: int | None = None
+    tied: int | None = None
 
     def as_json(self) -> dict[str, int]:
         return {name: count for name, count in asdict(self).items() if count is not None}
@@ -72,8 +75,30 @@ def stratum_from(
     return stats.Stratum(size=size, values=values, bounds=bounds, missing=missing, partial=partial)
 
 
+def ties(stratum: int, count: int, judged: float | None = None) -> Tally:
+    return Tally(
+        stratum=stratum,
+        round=CARRIED_ROUND,
+        split=False,
+        value=0.0,
+        filled=0,
+        wanted=0,
+        judged=judged,
+        count=count,
+    )
+
+
 def tallies_by(sample: SampleFacts, round_number: int, stratum: int) -> list[Tally]:
+    band = sample.strata[stratum]
+    if band.kind == BandKind.TIED:
+        return [ties(stratum, band.size)]
     return [one for one in sample.tallies if one.stratum == stratum and one.round <= round_number]
+
+
+def tallies_up_to(sample: SampleFacts, round_number: int) -> list[Tally]:
+    """All that a look reads, known ties included."""
+    places = range(len(sample.strata))
+    return [tally for stratum in places for tally in tallies_by(sample, round_number, stratum)]
 
 
 def strata_at(sample: SampleFacts, round_number: int, bounds: Bounds) -> list[stats.Stratum]:
@@ -94,15 +119,23 @@ def look_at(sample: SampleFacts, round_number: int, bounds: Bounds, confidence: 
     level = sample.confidence(confidence, round_number)
     total = sum(band.size for band in sample.strata)
     seen = [len(stratum.values) + len(stratum.partial) for stratum in strata]
-    unanswered = sum(band.size for band in sample.strata if band.kind == BandKind.UNANSWERED)
-    missing = unanswered + sum(stratum.missing for stratum in strata)
+    missing = size_of(sample.strata, BandKind.UNANSWERED) + sum(
+        stratum.missing for stratum in strata
+    )
     # Cases weigh their share of the suite, not of the sample.
     unseen = sum(
         stratum.size * (stratum.missing / (count + stratum.missing) if count else 1)
         for stratum, count in zip(strata, seen, strict=True)
     )
-    counts = Counts(total, sum(seen) + missing, sum(seen), missing)
-    census = sample.until_decided
+    counts = Counts(
+        total=total,
+        eligible=sum(seen) + missing,
+        observed=sum(seen),
+        missing=missing,
+        carried=size_of(sample.strata, BandKind.CARRIED) or None,
+        tied=size_of(sample.strata, BandKind.TIED) or None,
+    )
+    census = sample.is_census
     # By what it reads, so that a label in a later round does not have this one worked out again.
     key = ("look", sha256(repr(strata).encode()).digest(), level, census)
     interval = remembered(

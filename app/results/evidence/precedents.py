@@ -22,6 +22,7 @@ from secondread.app.models import (
     Sample,
     Source,
 )
+from secondread.app.queues.strata import CARRIED_ROUND
 from secondread.app.results.evidence import queries
 from secondread.app.results.evidence.facts import AlikeFacts, Bounds, CheckFacts, SampleFacts
 from secondread.app.results.evidence.shared_answers import sharing_most
@@ -94,7 +95,7 @@ def _as_check(
             for round_number, time in session.execute(
                 select(Draw.round, func.max(said.created_at))
                 .join(said, said.item_id == Draw.item_id)
-                .where(Draw.sample_id == sample.id)
+                .where(Draw.sample_id == sample.id, Draw.round != CARRIED_ROUND)
                 .group_by(Draw.round)
             )
         ]

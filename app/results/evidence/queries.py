@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from secondread.app.labels.stranded_samples import stranding_of
 from secondread.app.models import (
+    Case,
     CaseState,
     Criterion,
     Draw,
@@ -23,11 +24,12 @@ from secondread.app.models import (
     Score,
     Source,
 )
+from secondread.app.queues.known_cases import strata_by_case
 from secondread.app.queues.queries import samples_on
 from secondread.app.queues.settings import question_of, settings_of
-from secondread.app.queues.strata import judge_bands, strata_of, stratum_index
+from secondread.app.queues.strata import CARRIED_ROUND, judge_bands, strata_of, stratum_index
 from secondread.app.results.evidence.facts import Bounds, CheckFacts, JudgeFacts, SampleFacts, Tally
-from secondread.app.results.evidence.group_scores import group_scores, picked_scores
+from secondread.app.results.evidence.group_scores import group_scores
 from secondread.app.results.evidence.run_summaries import of_finished_runs
 from secondread.app.review.rounds import later_sizes
 from secondread.app.runs.suite import BaselineScore, Suite, select_draws
@@ -143,7 +145,8 @@ def tally_of(row: Sequence[Any], sign: int) -> Tally:
         split=state == CaseState.SPLIT,
         value=value and sign * value,
         filled=filled,
-        wanted=wanted,
+        # A carried case is read as it stands: this sample asks for no label on it.
+        wanted=0 if round_number == CARRIED_ROUND else wanted,
         judged=judged,
         count=count,
         group_size=group_size,
@@ -193,26 +196,39 @@ def check_facts(
     fresh: bool = True,
 ) -> CheckFacts:
     facts = sample_facts(session, sample, number, suite, judged=True)
-    drawn_from = Suite(sample.queue.run, sample.queue.baseline, sample.criterion)
-    if suite.is_grouped:
-        guides = picked_scores(session, sample, suite)
-    elif sample.draw == "uniform" or drawn_from == suite:
-        guides = [(value, value, count) for value, count in judged_counts(session, suite).items()]
-    else:
-        guides = of_finished_runs(
-            session, "cells", [drawn_from, suite], lambda: _side_by_side(session, drawn_from, suite)
-        )
     cells: Counter[tuple[int, float]] = Counter()
     counts: Counter[float | None] = Counter()
-    for guide, value, count in guides:
+    for stratum, value, count in _scores_by_stratum(session, sample, suite):
         counts[value] += count
         if value is not None:
-            cells[stratum_index(facts.strata, guide), value] += count
+            cells[stratum, value] += count
     flat = [(stratum, value, count) for (stratum, value), count in sorted(cells.items())]
     bands = judge_bands(suite, counts)
     return CheckFacts(
         sample=facts, run=suite.run.name, bounds=bounds, cells=flat, bands=bands, fresh=fresh
     )
+
+
+def _scores_by_stratum(session: Session, sample: Sample, suite: Suite) -> list[Any]:
+    """[stratum of the draw, this suite's score, cases]."""
+    strata = strata_of(sample)
+    drawn_from = Suite(sample.queue.run, sample.queue.baseline, sample.criterion)
+
+    def case_by_case() -> list[Any]:
+        scores = dict(session.connection().execute(suite.select(Case.key, suite.judged)).all())
+        pairs = Counter((at, scores[key]) for key, at in strata_by_case(session, sample).items())
+        return [[*pair, count] for pair, count in pairs.items()]
+
+    if suite.is_grouped or any(band.is_known for band in strata):
+        name = f"strata {sample.id}"
+        return list(of_finished_runs(session, name, [drawn_from, suite], case_by_case))
+    if sample.draw == "uniform" or drawn_from == suite:
+        guides = [(value, value, count) for value, count in judged_counts(session, suite).items()]
+    else:
+        guides = of_finished_runs(
+            session, "cells", [drawn_from, suite], lambda: _side_by_side(session, drawn_from, suite)
+        )
+    return [(stratum_index(strata, guide), value, n) for guide, value, n in guides if n]
 
 
 def _side_by_side(

@@ -9,7 +9,7 @@ from statistics import fmean
 from secondread import stats
 from secondread.app.queues.strata import Band, BandKind
 from secondread.app.results.evidence.facts import Bounds, RuleFacts, SampleFacts
-from secondread.app.results.evidence.looks import reach_of
+from secondread.app.results.evidence.looks import reach_of, tallies_up_to
 from secondread.app.results.gate.report import figure
 from secondread.app.wording import counted
 
@@ -79,12 +79,12 @@ def forecast(
 
 
 def _labelled(sample: SampleFacts) -> int:
-    return sum(tally.count for tally in sample.tallies if tally.value is not None)
+    return sum(tally.count for tally in sample.drawn if tally.value is not None)
 
 
 def _as_labelled(sample: SampleFacts, bounds: Bounds) -> Guess:
     seen: list[Counter[float | None]] = [Counter() for _ in sample.strata]
-    for tally in sample.tallies:
+    for tally in tallies_up_to(sample, sample.round):
         if reach := reach_of(sample, tally, bounds):
             seen[tally.stratum][reach[1]] += tally.count
         elif not (tally.wanted or tally.split):

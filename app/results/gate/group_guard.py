@@ -116,4 +116,5 @@ def _weighted_by_size(sample: SampleFacts, round_number: int, facts: RuleFacts) 
         tally.count * tally.group_size * sample.strata[tally.stratum].size / seen[tally.stratum]
         for tally, _ in labelled
     ]
-    return fmean([value for _, value in labelled], weights)
+    ties = [band.cases for band in sample.strata if band.cases]
+    return fmean([value for _, value in labelled] + [0.0] * len(ties), weights + ties)

@@ -8,9 +8,16 @@ from typing import TypeVar
 
 from secondread import stats
 from secondread.app.memory import remembered
-from secondread.app.queues.strata import Band
+from secondread.app.queues.strata import Band, BandKind
 from secondread.app.results.evidence.facts import Bounds, CheckFacts, Tally
-from secondread.app.results.evidence.looks import Reach, reach_of, stratum_from, tallies_by, width
+from secondread.app.results.evidence.looks import (
+    Reach,
+    reach_of,
+    stratum_from,
+    tallies_by,
+    ties,
+    width,
+)
 from secondread.app.results.policy.schema import Policy
 
 T = TypeVar("T")
@@ -35,7 +42,7 @@ class Check:
     @property
     def size(self) -> int:
         """The cases that have people's value."""
-        read = (one for one in self.facts.sample.tallies if one.round <= self.round)
+        read = (one for one in self.facts.sample.drawn if one.round <= self.round)
         return sum(tally.count for tally in read if tally.value is not None)
 
 
@@ -57,8 +64,14 @@ def _strata(
     measure: Callable[[float, Reach], Reach],
     bounds_of: Callable[[float, float], Bounds],
     band: Band | None = None,
+    *,
+    with_known: bool = False,
 ) -> list[stats.Stratum]:
-    """The draw's strata, kept to the cases that the judge scored, or scored within a band."""
+    """The draw's strata, kept to the cases that the judge scored, or scored within a band.
+
+    Carried cases are left out unless asked for. The judge may have been tuned on their labels, and
+    the failures among them are those that nobody chose to mend.
+    """
 
     def within(judged: float | None) -> bool:
         return judged is not None and (band is None or band.holds(judged))
@@ -67,17 +80,22 @@ def _strata(
         people = reach_of(facts.sample, tally, facts.bounds)
         return None if people is None or tally.judged is None else measure(tally.judged, people)
 
+    def tallies(stratum: int) -> list[Tally]:
+        if facts.sample.strata[stratum].kind == BandKind.TIED:
+            return [ties(at, count, judged) for at, judged, count in facts.cells if at == stratum]
+        return tallies_by(facts.sample, round_number, stratum)
+
     sizes: Counter[int] = Counter()
     scores: dict[int, list[float]] = {}
     for stratum, judged, count in facts.cells:
-        if within(judged):
+        if within(judged) and (with_known or facts.sample.strata[stratum].is_drawn):
             sizes[stratum] += count
             scores.setdefault(stratum, []).append(judged)
     return [
         stratum_from(
             size,
             bounds_of(min(scores[stratum]), max(scores[stratum])),
-            (one for one in tallies_by(facts.sample, round_number, stratum) if within(one.judged)),
+            (one for one in tallies(stratum) if within(one.judged)),
             reach,
         )
         for stratum, size in sorted(sizes.items())
@@ -117,6 +135,7 @@ def _bias(facts: CheckFacts, round_number: int, level: float) -> stats.Interval:
         round_number,
         lambda judged, people: (judged - people[2], judged - people[1], judged - people[0]),
         lambda low, high: (low - top, high - bottom),
+        with_known=True,
     )
     return _through(strata, level)
 
@@ -184,7 +203,7 @@ def _could_decide_round(facts: CheckFacts, round_number: int, policy: Policy) ->
 def last_finished(facts: CheckFacts, policy: Policy) -> Check | None:
     """The last round that nobody is still to label or resolve, if it saw both kinds of answer."""
     sample = facts.sample
-    waiting = [one.round for one in sample.tallies if one.split or (one.wanted and sample.is_open)]
+    waiting = [one.round for one in sample.drawn if one.split or (one.wanted and sample.is_open)]
     last = min(waiting, default=sample.round + 1) - 1
     check = _check_round(facts, last, policy) if last else None
     return check if check and check.separation.estimate is not None else None
@@ -198,7 +217,9 @@ def verdicts_by_band(facts: CheckFacts, round_number: int) -> stats.JudgeCheck:
 
     if len(facts.bands) < 2:
         return stats.JudgeCheck([], [])
-    return stats.JudgeCheck(people_in(facts.bands[-1]), people_in(facts.bands[0]))
+    top = people_in(facts.bands[-1])
+    bottom = people_in(facts.bands[0])
+    return stats.JudgeCheck(top, bottom) if top and bottom else stats.JudgeCheck([], [])
 
 
 def _pass_rates(facts: CheckFacts, round_number: int, level: float) -> stats.PassRates:

@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from secondread import stats
+from secondread.app.queues.strata import CARRIED_ROUND
 from secondread.app.results.evidence.facts import Bounds, CheckFacts
 from secondread.app.results.evidence.looks import reach_of
 
@@ -36,7 +37,7 @@ def confusion_of(facts: CheckFacts, round_number: int) -> Confusion | None:
     pairs = [
         (tally.stratum, tally.judged, reach[1], tally.count)
         for tally in facts.sample.tallies
-        if tally.round <= round_number and tally.judged is not None
+        if CARRIED_ROUND < tally.round <= round_number and tally.judged is not None
         if (reach := reach_of(facts.sample, tally, facts.bounds))
     ]
     if not pairs:

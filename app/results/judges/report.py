@@ -175,7 +175,7 @@ def _report(check: Check, queue: Queue, policy: Policy) -> CheckReport:
         fresh=facts.fresh,
         attempt=facts.attempt,
         round=check.round,
-        drawn=sum(tally.count for tally in sample.tallies if tally.round <= check.round),
+        drawn=sum(tally.count for tally in sample.drawn if tally.round <= check.round),
         labelled=sum(map(sum, confusion.counts)) if confusion else 0,
         outcome=check.outcome,
         agreement=check.agreement,

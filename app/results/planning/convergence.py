@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from secondread import stats
 from secondread.app.models import Draw, Item, Label, Sample
+from secondread.app.queues.strata import CARRIED_ROUND
 from secondread.app.results.evidence.facts import Bounds, SampleFacts, Tally
 from secondread.app.results.evidence.looks import look_at
 from secondread.app.results.evidence.queries import ALIKE, sign_of, tally_of
@@ -42,6 +43,7 @@ def convergence(
     last = select(func.max(Label.id)).where(Label.item_id == Item.id, Label.standing.is_(True))
     rows = select_draws(stored, *ALIKE)
     rounds: list[list[Any]] = [[] for _ in range(sample.round)]
+    rows = rows.where(Draw.round != CARRIED_ROUND)
     for row in session.execute(
         rows.where(Draw.round <= sample.round).order_by(last.scalar_subquery())
     ):
@@ -52,7 +54,7 @@ def convergence(
 
     paths = []
     start = 0
-    earlier: list[Tally] = []
+    earlier = [tally for tally in sample.tallies if tally.round == CARRIED_ROUND]
     steps = max(1, MOST_POINTS // sample.round - 1)
     for number, cases in enumerate(rounds, 1):
         cases.sort(key=_is_waiting)

@@ -1,5 +1,6 @@
 """Writing down a decision and all that it was read from."""
 
+from collections import Counter
 from datetime import datetime
 from importlib.metadata import version
 from typing import Any
@@ -23,7 +24,7 @@ from secondread.app.models import (
     Sample,
 )
 from secondread.app.queues.blindfold import Blindfold
-from secondread.app.queues.group_picks import picked_cases
+from secondread.app.queues.known_cases import drawable_cases, origins_of
 from secondread.app.queues.lock import lock_queue
 from secondread.app.queues.sampling import ids_by_stratum
 from secondread.app.queues.settings import settings_of
@@ -148,7 +149,7 @@ def _evidence(session: Session, runs: Suite, rule: str, facts: RuleFacts) -> sch
         ]
         return schema.AlikeRun(run=one.run, samples=uses)
 
-    own = {sample.queue_id for sample in facts.samples}
+    own = Counter({sample.queue_id: sample.splits for sample in facts.samples})
     return schema.Evidence(
         rule=rule,
         criterion=facts.criterion,
@@ -163,7 +164,7 @@ def _evidence(session: Session, runs: Suite, rule: str, facts: RuleFacts) -> sch
         checks=[[check(one, None) for one in of_judge] for of_judge in facts.checks],
         judges=facts.judges,
         bias_checks=[check(one, runs.baseline) for one in facts.bias_checks],
-        other_splits=[split for split in facts.splits if split[0] not in own],
+        other_splits=sorted((Counter(dict(facts.splits)) - own).items()),
         seconds_per_label=facts.seconds_per_label,
         labels_per_case=facts.labels_per_case,
         alike=list(map(alike, facts.alike)),
@@ -179,10 +180,9 @@ def _sample(session: Session, sample: Sample, facts: SampleFacts) -> schema.Samp
     seed = case_ids = groups = None
     if not facts.later_sizes:
         suite = Suite(queue.run, queue.baseline, sample.criterion)
-        answered, _ = picked_cases(session, suite, queue.seed)
         groups = groups_of(session, suite.runs) if suite.is_grouped else None
         seed = queue.seed
-        case_ids = ids_by_stratum(facts.strata, answered)
+        case_ids = ids_by_stratum(facts.strata, drawable_cases(session, sample))
     return schema.Sample(
         id=sample.id,
         queue=queue.id,
@@ -201,9 +201,20 @@ def _sample(session: Session, sample: Sample, facts: SampleFacts) -> schema.Samp
         case_ids=case_ids,
         groups=groups,
         thinned=sample.thinned,
+        origins=[_origin(origin, sample.criterion) for origin, _ in origins_of(session, sample)],
         checks_judge=facts.checks_judge,
         stopped=facts.stopped,
         seed_sha256=schema.text_digest(queue.seed),
+    )
+
+
+def _origin(queue: Queue, criterion: str) -> schema.Origin:
+    return schema.Origin(
+        queue=queue.id,
+        name=queue.name,
+        run=queue.run.name,
+        reading=queue_settings.reading_of(settings_of(queue).apart[criterion]),
+        reviewers=[reviewer.name for reviewer in queue.reviewers],
     )
 
 
@@ -214,6 +225,7 @@ def _cases(session: Session, sample: Sample, last_round: int) -> list[schema.Dra
             sample,
             *ALIKE,
             Item.case_key,
+            Item.queue_id,
             Item.required_annotations,
             Reviewer.name.label("labelled_by"),
             Label.created_at.label("labelled_at"),
@@ -245,6 +257,7 @@ def _cases(session: Session, sample: Sample, last_round: int) -> list[schema.Dra
                 required=row.required_annotations,
                 labels=[],
                 resolution=resolution,
+                carried_from=None if row.queue_id == sample.queue_id else row.queue_id,
                 **{column.key: getattr(row, column.key) for column in ALIKE},
             )
         if row.labelled_by:

@@ -24,9 +24,9 @@ def reading_of(settings: QueueSettings) -> Reading:
     )
 
 
-def rules_from(sample: Sample) -> QueueSettings:
-    """Rules that read a case as the sample's own did."""
-    reading = sample.reading
+def rules_from(sample: Sample, reading: Reading | None = None) -> QueueSettings:
+    """Rules that read a case as the sample's own did, or as an origin's `reading` does."""
+    reading = reading or sample.reading
     routing = None
     if disputes := reading.disputes:
         routing = {"min_annotations": disputes.labels, "agreement_threshold": disputes.agreement}

@@ -44,7 +44,7 @@ def _rule_facts(evidence: Evidence, samples: Mapping[int, Sample]) -> RuleFacts:
         return [_sample_facts(samples[use.sample], use, {}) for use in uses]
 
     own = read(evidence.samples)
-    splits = [(sample.queue_id, sample.splits) for sample in own if sample.splits]
+    splits = Counter({sample.queue_id: sample.splits for sample in own})
     return RuleFacts(
         criterion=evidence.criterion,
         question=evidence.question,
@@ -58,7 +58,7 @@ def _rule_facts(evidence: Evidence, samples: Mapping[int, Sample]) -> RuleFacts:
         checks=[list(map(check, of_judge)) for of_judge in evidence.checks],
         judges=evidence.judges,
         bias_checks=list(map(check, evidence.bias_checks)),
-        splits=sorted(splits + evidence.other_splits),
+        splits=sorted((splits + Counter(dict(evidence.other_splits))).items()),
         seconds_per_label=evidence.seconds_per_label,
         labels_per_case=evidence.labels_per_case,
         alike=[AlikeFacts(one.run, read(one.samples)) for one in evidence.alike],

@@ -30,7 +30,8 @@ class Said(Settings):
 class DrawnCase(Settings):
     id: str
     stratum: Count
-    round: Round
+    # 0 if it is carried.
+    round: int = Field(ge=0, le=32)
     required: Count
     labels: list[Said]
     resolution: Said | None
@@ -40,6 +41,8 @@ class DrawnCase(Settings):
     filled: Count
     wanted: Count
     group_size: Count = Field(1, ge=1)
+    # The earlier queue that has its labels, which is among the sample's `origins`.
+    carried_from: int | None = None
 
 
 class Question(Settings):
@@ -63,6 +66,16 @@ class Reading(Settings):
     labels_due: Count
     labels_needed: Count
     disputes: Disputes | None
+
+
+class Origin(Settings):
+    """A queue from which labels are carried."""
+
+    queue: int
+    name: str
+    run: str
+    reading: Reading
+    reviewers: list[str]
 
 
 class Sample(Settings):
@@ -89,6 +102,7 @@ class Sample(Settings):
     groups: list[list[str]] | None = None
     # Drawn by case before its run had groups. Only its picked cases are recorded.
     thinned: bool = False
+    origins: list[Origin] = Field(default_factory=list)
     # Whether it can validate a judge.
     checks_judge: bool = True
     stopped: bool = False

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from importlib.metadata import version
+from itertools import chain
 from typing import Any
 
 from secondread import stats
@@ -13,7 +14,7 @@ from secondread.app.files.settings import validate
 from secondread.app.labels.case_state import Value, read_case
 from secondread.app.queues.schedule import Schedule
 from secondread.app.queues.settings import QueueSettings
-from secondread.app.queues.strata import drawable_sizes
+from secondread.app.queues.strata import CARRIED_ROUND, BandKind, drawable_sizes, size_of
 from secondread.app.results.records import version_1
 from secondread.app.results.records.queue_settings import rules_from
 from secondread.app.results.records.replay import later_sizes, policy_of, replay_decision
@@ -118,6 +119,9 @@ def _places(sample: Sample) -> Iterator[tuple[int, int, slice]]:
 
 def _allocation(sample: Sample) -> Iterator[str]:
     due = Counter({(n, stratum): ranks.stop - ranks.start for n, stratum, ranks in _places(sample)})
+    for at, band in enumerate(sample.strata):
+        if band.kind == BandKind.CARRIED:
+            due[CARRIED_ROUND, at] = band.size
     if Counter((case.round, case.stratum) for case in sample.cases) != due:
         yield "they are not those that the sample's schedule gives"
     if twice := [key for key, n in Counter(case.id for case in sample.cases).items() if n > 1]:
@@ -145,7 +149,12 @@ def _draw(sample: Sample, seed: str) -> Iterator[str]:
         return
     ranked = [stats.draw(seed, ids, len(sample.cases)) for ids in strata]
     drawn = {(key, n, at) for n, at, ranks in _places(sample) for key in ranked[at][ranks]}
-    recorded = {(case.id, case.round, case.stratum) for case in sample.cases}
+    carried = {case.id for case in sample.cases if case.round == CARRIED_ROUND}
+    if both := sorted(carried.intersection(chain.from_iterable(strata))):
+        yield f"{examples(both)} is carried, and could be drawn too"
+    recorded = {
+        (case.id, case.round, case.stratum) for case in sample.cases if case.id not in carried
+    }
     if extra := sorted(key for key, *_ in recorded - drawn):
         yield f"the seed does not draw {examples(extra)} where the record says"
     if absent := sorted(key for key, *_ in drawn - recorded):
@@ -153,16 +162,26 @@ def _draw(sample: Sample, seed: str) -> Iterator[str]:
 
 
 def _values(sample: Sample) -> Iterator[str]:
-    reviewers = set(sample.reviewers)
+    for origin in sample.origins:
+        own = [case for case in sample.cases if case.carried_from == origin.queue]
+        yield from _read_as(rules_from(sample, origin.reading), origin.reviewers, own)
+    origins = {origin.queue for origin in sample.origins}
+    own = [case for case in sample.cases if case.carried_from not in origins]
+    if unnamed := [case.id for case in own if case.round == CARRIED_ROUND]:
+        yield f"{examples(unnamed)} is carried from no queue that the record names"
+    yield from _read_as(rules_from(sample), sample.reviewers, own)
+
+
+def _read_as(rules: QueueSettings, names: list[str], cases: list[DrawnCase]) -> Iterator[str]:
+    reviewers = set(names)
     strangers = [
         case.id
-        for case in sample.cases
+        for case in cases
         if len(reviewers.intersection(label.by for label in case.labels)) < len(case.labels)
     ]
     if strangers:
         yield f"{examples(strangers)} has a label that is not a reviewer's first"
-    rules = rules_from(sample)
-    if wrong := [case.id for case in sample.cases if not _follows(rules, case)]:
+    if wrong := [case.id for case in cases if not _follows(rules, case)]:
         yield f"the labels of {examples(wrong)} do not give the recorded value"
 
 
@@ -223,9 +242,10 @@ def _uses(record: Record, one_sequence: bool) -> Iterator[str]:
         if places != sorted(set(places)):
             yield f"the samples of rule {evidence.rule} are not counted one after another"
         for sample in (samples[use.sample] for use in evidence.samples):
-            sizes = sum(band.size for band in sample.strata), sum(drawable_sizes(sample.strata))
+            total = sum(band.size for band in sample.strata)
+            answered = total - size_of(sample.strata, BandKind.UNANSWERED)
             # How many of a grouped suite's picks have an answer differs from seed to seed.
-            if sizes != (evidence.total, sizes[1] if evidence.grouping else evidence.answered):
+            if total != evidence.total or not (evidence.grouping or answered == evidence.answered):
                 yield f"the strata of “{sample.name}” do not add up to the suite"
 
 

@@ -82,7 +82,7 @@ class RuleGoal:
 
     def _too_much_is_missing(self, sample: SampleFacts) -> bool:
         """Going by the last step that nobody is still to label or resolve."""
-        waiting = [one.round for one in sample.tallies if one.split or one.wanted]
+        waiting = [one.round for one in sample.drawn if one.split or one.wanted]
         step = min(waiting, default=sample.round + 1) - 1
         if step < 1:
             return False
@@ -114,7 +114,8 @@ class RuleGoal:
 def _surely_missing(look: Look) -> float:
     """The missing share, less three standard errors."""
     share = look.missing_fraction
-    return share - 3 * math.sqrt(max(0, share * (1 - share)) / max(look.counts.observed, 1))
+    read = look.counts.observed - (look.counts.carried or 0) - (look.counts.tied or 0)
+    return share - 3 * math.sqrt(max(0, share * (1 - share)) / max(read, 1))
 
 
 def _mean_filled(strata: Sequence[stats.Stratum], end: int) -> float:

@@ -150,11 +150,17 @@ class Judge(BaseModel):
     checks: list[dict[str, Any]]
 
 
+class RuleCounts(Counts):
+    # Only where the sample has labels from earlier queues, or identical answers.
+    carried: int | None = None
+    tied: int | None = None
+
+
 class Rule(Interval):
     id: str
     metric: str
     decision: Decision
-    counts: Counts
+    counts: RuleCounts
     sentence: str
     next_step: dict[str, Any] | None
 

@@ -10,9 +10,10 @@ from secondread.app.errors import Refusal
 from secondread.app.labels import shortage
 from secondread.app.labels.stranded_samples import stranding_of
 from secondread.app.models import Event, Item, Label, Queue, Retraction
+from secondread.app.queues.known_cases import known_in, origins_of
 from secondread.app.queues.settings import criteria_of, settings_of
 from secondread.app.queues.stops import stop_sentence
-from secondread.app.queues.strata import strata_of
+from secondread.app.queues.strata import BandKind, strata_of
 from secondread.app.results.case_values import reviewed
 from secondread.app.results.steps.progress import keep_up
 from secondread.app.results.stored import statistic
@@ -41,6 +42,9 @@ def show(queue_id: int) -> ResponseReturnValue:
         **_agreement(queue),
         settings=settings_of(queue),
         strata={sample: strata_of(sample) for sample in queue.samples},
+        origins={sample: origins_of(db(), sample) for sample in queue.samples},
+        carried=known_in(queue, BandKind.CARRIED),
+        tied=known_in(queue, BandKind.TIED),
         next_round_adds=rounds.next_round_adds(queue),
         awaiting=resolutions.awaiting_by_queue(db(), [queue], blindfold())[queue.id],
         contested=sorted(contested, key=lambda case: case.item.agreement or 0),

@@ -13,7 +13,7 @@ from secondread.app.errors import Conflict, Forbidden, NotFound, Refusal
 from secondread.app.labels import availability, record, resends
 from secondread.app.labels.assignment import may_get_work
 from secondread.app.labels.case_view import shown_to, view_case
-from secondread.app.limits import LARGEST_INTEGER
+from secondread.app.limits import LARGEST_INTEGER, UNDO_WINDOW
 from secondread.app.models import Item, Label, Queue, QueueStatus, Reviewer
 from secondread.app.projects import all_projects
 from secondread.app.questions import Shown
@@ -229,7 +229,7 @@ def _next_case(reviewer: Reviewer, notice: str = "", **values: Any) -> str:
 def _seconds_to_undo(reviewer: Reviewer) -> float:
     if reviewer.last_label_at is None or not resends.may_undo(db(), reviewer):
         return 0
-    return (reviewer.last_label_at + availability.UNDO_WINDOW - clock.now()).total_seconds()
+    return (reviewer.last_label_at + UNDO_WINDOW - clock.now()).total_seconds()
 
 
 def _case_response(

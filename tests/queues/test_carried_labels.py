@@ -1,0 +1,302 @@
+"""Labels on unchanged answers are carried, and identical answers in a comparison are ties."""
+
+import copy
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import update
+
+from secondread import stats
+from secondread.app.errors import Conflict
+from secondread.app.files.records import CaseRecord, ScoreRecord
+from secondread.app.models import Label
+from secondread.app.queues.known_cases import cases_of
+from secondread.app.results.evidence.precedents import judge_checks as checks_of
+from secondread.app.results.exports import export_rows
+from secondread.app.results.gate import judge_checks
+from secondread.app.results.policy.schema import parse_policy
+from secondread.app.results.policy.versions import PolicyText
+from secondread.app.results.records.create import make_record
+from secondread.app.results.records.schema import digest_of
+from secondread.app.results.records.verify import verify
+from secondread.app.review import queue_changes, rounds
+from tests.support.team import number_of, text_of
+
+POLICY = "rules: [{id: good, metric: correct, min: 0.6}]"
+PREFERRED = """
+metrics: [{id: liked, type: human_preference, criterion: correct}]
+rules: [{id: no-worse, metric: liked, kind: non_inferiority, margin: 0.2}]
+"""
+BOTH = {"reviewers": ["mia", "max"], "num_annotators_per_item": 2}
+
+
+def week(team, name, changed=(), size=20, version="1", errors=(), **parts):
+    """`parts` gives a case's other fields from its number."""
+
+    def case(n):
+        if n in errors:
+            return CaseRecord(f"c{n}", f"Question {n}", error="HTTP 500")
+        return CaseRecord(
+            f"c{n}",
+            f"Question {n}",
+            f"Answer {n} {name if n in changed else ''}",
+            scores={"correct": ScoreRecord(n % 4 != 0, "judgy", version)},
+            **{field: make(n) for field, make in parts.items()},
+        )
+
+    return team.store(name, map(case, range(size)))
+
+
+def truth(key):
+    return "pass" if number_of(key) % 10 else "fail"
+
+
+def close(team, queue):
+    queue_changes.close(team.session, queue, None)
+    team.session.commit()
+
+
+def finished(team, run="v1", answer=truth, **settings):
+    queue = team.queue(run, **settings)
+    for reviewer in [one.name for one in queue.reviewers]:
+        team.label(queue, reviewer, answer)
+    close(team, queue)
+    return queue
+
+
+def carried(team, queue, sample=0):
+    return {case.key for case, _ in cases_of(team.session, queue.samples[sample])[1].carried}
+
+
+def served(team, queue):
+    return {item.case_key for item in team.items(queue)}
+
+
+def record_of(team, run, policy=POLICY, baseline=None):
+    return make_record(team.session, PolicyText(policy, "policy.yaml"), run, baseline).as_json()
+
+
+def test_only_changed_answers_are_read_again(team, visit, cli):
+    week(team, "v1")
+    first = finished(team, name="Week one")
+    run = week(team, "v2", changed={0, 1, 2})
+    team.policy(POLICY)
+    queue = team.queue("v2")
+    assert served(team, queue) == {"c0", "c1", "c2"}
+    team.label(queue, "mia", "pass")
+
+    [rule] = team.gate(run, POLICY).as_json()["rules"]
+    assert rule["counts"] == {
+        "total": 20,
+        "eligible": 20,
+        "observed": 20,
+        "missing": 0,
+        "carried": 17,
+    }
+    exact = stats.rate_interval(19, 1, confidence=rule["confidence"])
+    assert (rule["estimate"], rule["lower"]) == pytest.approx((0.95, exact.lower), abs=1e-3)
+    assert (queue.label_count, len(team.labels(first))) == (3, 20)
+
+    olive = visit("olive")
+    assert "17 from Week one" in text_of(olive.get(f"/queues/{queue.id}"))
+    assert "17 carried" in cli("gate", "v2").out
+    columns, rows = export_rows(team.session, queue, "values")
+    values = {row[0]: dict(zip(columns, row, strict=True)) for row in rows}
+    assert sum(row["weight"] for row in values.values()) == 20
+    assert (values["c10"]["value"], values["c10"]["carried_from"]) == ("fail", first.id)
+
+
+def test_every_round_draws_from_the_rest_and_a_record_replays_it(team):
+    week(team, "v1", size=60)
+    first = finished(team, sample=20, **BOTH)
+    run = week(team, "v2", changed=range(10), size=60, errors={59})
+    queue = team.queue("v2", sample=8, reviewers=["mia", "max"])
+    rounds.extend(team.session, queue, 2, None)
+    team.label(queue, "mia", truth)
+    close(team, queue)
+    unchanged = {key for key in served(team, first) if 10 <= number_of(key) < 59}
+    assert carried(team, queue) == unchanged
+    assert len(served(team, queue) - unchanged) == 16
+
+    record = record_of(team, run)
+    assert verify(record, "it").problems == []
+    assert record["result"] == team.gate(run, POLICY).as_json()
+    [sample] = record["samples"]
+    at = next(at for at, case in enumerate(sample["cases"]) if case["carried_from"] == first.id)
+    for alter in (lambda cases: cases.pop(at), lambda cases: cases[at]["labels"].pop()):
+        altered = copy.deepcopy(record)
+        alter(altered["samples"][0]["cases"])
+        assert verify(altered | {"digest": digest_of(altered)}, "it").problems
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"carry": False},
+        {"rubric": "Be strict."},
+        {"criterion": "grounded"},
+        {"scale": [1, 5]},
+        {"show": ["domain"]},
+        {"reviewers": ["max"]},
+        {"vendor_annotators": ["mia"]},
+        {"local": True},
+        BOTH,
+    ],
+    ids=str,
+)
+def test_nothing_is_carried_to_a_queue_that_asks_otherwise(team, settings):
+    team.run()
+    finished(team, rubric="Be fair.\r\nAnd kind.")
+    same = {"rubric": "Be fair.\nAnd kind.\n"}
+    assert team.queue(**same | settings).item_count == 20
+    assert team.queue(**same, reviewers=["max", "mia"]).item_count == 0
+
+
+def test_local_and_vendor_labels_stay_among_their_own(team):
+    week(team, "v1")
+    finished(team, local=True)
+    finished(team, vendor_annotators=["Mia"], sample=5)
+    assert team.queue().item_count == 20
+    assert team.queue(local=True, reviewers=[]).item_count == 0
+    assert team.queue(vendor_annotators=["mia"]).item_count == 15
+
+
+def test_a_case_that_is_shown_otherwise_is_read_again(team):
+    week(team, "v1", metadata=lambda n: {"tier": 1, "ms": 1}, expected=str)
+    finished(team, show=["tier"])
+    week(
+        team,
+        "v2",
+        metadata=lambda n: {"tier": 1 + (n == 3), "ms": 2},
+        expected=lambda n: "other" if n == 4 else str(n),
+    )
+    assert served(team, team.queue("v2", show=["tier"])) == {"c3", "c4"}
+
+
+def test_splits_and_cant_tells_get_no_second_chance(team):
+    week(team, "v1")
+    first = team.queue(**BOTH)
+    team.label(first, "mia", "pass")
+    others = {f"c{n}" for n in range(19)}
+    team.label(first, "max", lambda key: {"c0": "fail", "c1": None}.get(key, "pass"), only=others)
+    close(team, first)
+    run = week(team, "v2", changed={5})
+    queue = finished(team, "v2", "pass", **BOTH)
+    assert served(team, queue) == {"c5", "c19"}
+
+    [rule] = team.gate(run, POLICY).rules
+    assert (rule.reason, rule.next_step.queue_id) == ("unresolved_disagreement", first.id)
+    assert record_of(team, run)["result"]["decision"] == "MANUAL_REVIEW"
+    team.resolve(first, "c0", "fail")
+    [rule] = team.gate(run, POLICY).rules
+    assert (rule.decision, rule.counts.missing) == ("PASS", 1)
+    assert rule.interval.estimate < 0.95
+    assert verify(record_of(team, run), "it").problems == []
+
+
+def test_the_first_reading_stands(team):
+    week(team, "v1")
+    finished(team, answer="fail")
+    finished(team, answer="pass", carry=False)
+    run = week(team, "v2", changed={0})
+    finished(team, "v2", "pass")
+    assert team.gate(run, POLICY).decision == "FAIL"
+
+
+def test_labels_that_can_be_undone_or_predate_a_corrected_rubric_are_not_carried(team):
+    week(team, "v1")
+    first = team.queue(rubric="Be fiar.")
+    team.label(first, "mia", "pass", only={"c0", "c1"})
+    team.session.execute(update(Label).values(created_at=first.created_at - timedelta(seconds=1)))
+    queue_changes.correct_rubric(team.session, first, "Be fair.", None)
+    team.session.commit()
+    team.label(first, "mia", "pass", only={"c2", "c3"})
+    team.label(first, "mia", "pass", only={"c4"})
+    assert carried(team, team.queue(rubric="Be fair.")) == {"c2", "c3"}
+
+
+def test_a_queue_with_nothing_to_read_decides_at_once(team, visit):
+    week(team, "v1")
+    finished(team)
+    run = week(team, "v2", size=19)
+    team.policy(POLICY)
+    for sample in (5, None, "until_decided"):
+        queue = team.queue("v2", sample=sample)
+        assert (queue.item_count, team.gate(run, POLICY).decision) == (0, "PASS")
+        assert visit("mia").next_case(queue) is None
+        for page in ("", "/settings", "/agreement"):
+            assert visit("olive").get(f"/queues/{queue.id}{page}").status_code < 500
+    assert verify(record_of(team, run), "it").problems == []
+
+
+def test_someone_blind_to_the_earlier_queue_sees_no_figure_from_it(team, visit):
+    week(team, "v1")
+    first = team.queue(reviewers=["mia", "adam"])
+    team.label(first, "mia", truth, only={f"c{n}" for n in range(15)})
+    week(team, "v2", changed={19})
+    queue = team.queue("v2")
+    assert carried(team, queue)
+    path = f"/api/v1/queues/{queue.id}/export/values.csv"
+    asked = {name: {"Authorization": f"Bearer {team.token(name)}"} for name in ("adam", "olive")}
+    client = visit().client
+    assert [client.get(path, headers=one).status_code for one in asked.values()] == [403, 200]
+
+
+def test_a_judge_is_checked_on_freshly_drawn_cases_alone(team):
+    week(team, "v1", size=200)
+    finished(team, sample=150, answer=lambda key: "pass" if number_of(key) % 4 else "fail")
+    run = week(team, "v2", changed={0}, size=200, version="2")
+    recent = finished(team, "v2", "pass", sample=10)
+    [facts] = checks_of(team.session, run.criterion("correct"), with_local=False)
+    check = judge_checks.check_judge(facts, parse_policy(POLICY, "policy", "release"))
+    assert (check.size, check.tells_apart) == (10, False)
+    checking = team.queue("v2", sample="until_decided", check_judge=True)
+    assert carried(team, checking) == served(team, recent)
+
+
+def test_the_pick_from_each_group_ignores_labels_and_cannot_be_redrawn(team):
+    week(team, "v1", size=60, group=lambda n: f"g{n // 3}")
+    first = finished(team)
+    run = week(team, "v2", changed={0}, size=60, group=lambda n: f"g{n // 3}")
+    queue = team.queue("v2")
+    assert carried(team, queue) < served(team, first)
+    assert len(carried(team, queue)) + queue.item_count == 20
+    with pytest.raises(Conflict):
+        queue_changes.void(team.session, queue, None)
+    team.label(queue, "mia", truth)
+    assert verify(record_of(team, run), "it").problems == []
+
+
+@pytest.mark.parametrize("question", ["preference", "paired_verdict"])
+def test_identical_answers_are_ties_and_are_never_served(team, question):
+    policy = (
+        PREFERRED if question == "preference" else PREFERRED.replace("preference", "difference")
+    )
+    better = "candidate" if question == "preference" else {"candidate": "pass", "baseline": "fail"}
+    baseline = week(team, "v1", size=50, errors={49})
+    run = week(team, "v2", changed=range(5), size=50, errors={49})
+    queue = finished(team, "v2", better, baseline="v1", question=question, carry=False)
+    assert served(team, queue) == {f"c{n}" for n in range(5)}
+    result = team.gate(run, policy, baseline)
+    [rule] = result.rules
+    assert (rule.decision, rule.counts.tied, rule.counts.missing) == ("PASS", 44, 1)
+    assert rule.interval.estimate == pytest.approx(5 / 49)
+    record = record_of(team, run, policy, baseline)
+    assert (record["result"], verify(record, "it").problems) == (result.as_json(), [])
+    columns, rows = export_rows(team.session, queue, "values")
+    assert [row[columns.index("state")] for row in rows].count("tied") == 44
+
+    week(team, "v3", changed={7}, size=50)
+    assert team.queue("v2", baseline="v1", question=question).item_count == 0
+    assert team.queue("v2", baseline="v3", question=question).item_count == 1
+
+
+def test_ties_in_long_groups_weigh_their_cases(team):
+    def group(n):
+        return f"g{min(n, 30)}"
+
+    baseline = week(team, "v1", size=400, group=group)
+    run = week(team, "v2", changed=range(30), size=400, group=group)
+    finished(team, "v2", "candidate", baseline="v1")
+    [rule] = team.gate(run, PREFERRED, baseline).rules
+    assert (rule.decision, rule.counts.tied, rule.counts.groups) == ("PASS", 1, 31)
