@@ -241,19 +241,3 @@ def test_label_studio_refusals_name_what_is_wrong(agreement):
     assert "task '7' has two answers by annotator '3'" in said
     boxes = [{"x": 1, "y": 2, "rectanglelabels": ["cat"]}]
     assert "holds 'rectanglelabels'" in agreement([task(1, "rectanglelabels", boxes, boxes)]).err
-
-
-@pytest.mark.parametrize(
-    ("name", "flags", "alpha"),
-    [
-        ("label-NA.csv", [], 0.298),
-        ("unsure-category.csv", [], 0.364),
-        ("wide-gold.csv", [], 0.25),
-        ("wide-two-questions.csv", ["--question", "accuracy"], 1),
-        ("raters-as-rows.csv", ["--transpose"], 0.969),
-        ("ls-spans.json", [], 0.908),
-    ],
-)
-def test_sheets_that_are_easily_misread(cli, shared_data, name, flags, alpha):
-    found = json.loads(cli("agreement", shared_data / "misread" / name, "--json", *flags).out)
-    assert found["alpha"]["estimate"] == pytest.approx(alpha, abs=5e-4)

@@ -9,8 +9,11 @@ import json
 from pathlib import Path
 
 import pytest
+from sqlalchemy import select
 
+from secondread.app.files.image_marks import digests_in
 from secondread.app.files.runs import read_runs
+from secondread.app.models import Case
 
 EXPORTS = Path(__file__).parent / "tool_exports"
 PHOTO = "data:image/png;base64,iVBORw0KGgo"
@@ -56,3 +59,10 @@ def test_deepeval_keeps_what_was_retrieved_and_called():
     assert case.input.startswith(f"Where is this order? ![]({PHOTO}")
     assert (case.context, case.steps) == (PASSAGES, [FOUND])
     assert case.metadata["context"] == ["Order 7 left on Monday."]
+
+
+@pytest.mark.parametrize("name", ["inspect.eval", "promptfoo.json", "deepeval.json"])
+def test_an_exports_image_is_stored(team, cli, name):
+    assert cli("import", EXPORTS / name, "--run", "v1").code == 0
+    case = team.session.scalars(select(Case).order_by(Case.position)).first()
+    assert len(digests_in(case.input)) == 1

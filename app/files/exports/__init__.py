@@ -106,6 +106,7 @@ def read_export(
         for case in run.cases:
             number += 1
             checker.check(number, case)
+        run.notes = [*run.notes, *checker.notes]
     if not number:
         message = f"{filename} holds no cases of {TOOLS[tool]}, so there is nothing to import."
         raise Refusal(message, [*export.remarks.notes, _RIGHT_FILE[tool]])

@@ -52,6 +52,8 @@ class Export:
             table = read_records(self.stream, self.filename, encoding=encoding, quotes="enclose")
             yield from (row for _, row in table.rows)
             table.problems.raise_if_any()
+        elif self.filename.lower().endswith((".jsonl", ".ndjson")):
+            yield from self.lines()
         else:
             try:
                 # One document may be longer than a line or a record may be.

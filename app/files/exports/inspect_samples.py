@@ -86,7 +86,7 @@ class _Messages:
     def _text(self, part: dict[str, Any]) -> str:
         kind = part["type"]
         if kind == "text":
-            return str(self._restored(part["text"]))
+            return str(self._restored(part["text"] or ""))
         source = self._restored(part["image"]) if kind == "image" else ""
         if source.startswith(("data:image/", "http")):
             return f"![]({source})"

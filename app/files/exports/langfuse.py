@@ -89,7 +89,7 @@ def _rows(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """The record, if it is a row, and those that a download or a page of the API has within."""
     inner = [record.get(key) for key in _NESTED]
     rows = [row for one in inner for row in (one if isinstance(one, list) else [one])]
-    if "id" in record and "traces" not in record:
+    if "id" in map(name_key, record) and "traces" not in record:
         yield record
     for row in rows:
         if isinstance(row, dict) and "id" in row:

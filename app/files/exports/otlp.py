@@ -1,11 +1,13 @@
 """OTLP JSON, with OpenTelemetry's GenAI attributes or OpenInference's: a trace is a case."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Literal
 
 from secondread.app.errors import Refusal
 from secondread.app.files.exports.common import Export, optional_text
 from secondread.app.files.exports.otlp_attributes import Attributes, attributes_of, listed, value_of
+from secondread.app.files.exports.remarks import Remarks
 from secondread.app.files.exports.trace_scores import Rating
 from secondread.app.files.exports.traces import Kind, Span, cases_of, unpacked
 from secondread.app.files.records import RunRecord
@@ -37,7 +39,7 @@ _METADATA = {
 }
 _RATERS: dict[str, Literal["code", "model", "person"]]
 _RATERS = {"CODE": "code", "LLM": "model", "HUMAN": "person"}
-_FAILED = (2, "STATUS_CODE_ERROR")
+_FAILED = (2, "2", "STATUS_CODE_ERROR")
 _PARENT_IS_REMOTE = 0x200
 _ROLE_OF_EVENT = {f"gen_ai.{one}.message": one for one in ("system", "user", "assistant", "tool")}
 
@@ -50,23 +52,19 @@ def recognises(record: dict[str, Any]) -> bool:
 
 
 def read(export: Export) -> Iterator[RunRecord]:
-    written = []
-    logged: dict[tuple[str, str], list[_Event]] = {}
-    for request in export.records():
-        if not recognises(request):
-            raise KeyError("resourceSpans")
-        written += _signals(request, "Spans", "spans")
-        for log in _signals(request, "Logs", "logRecords"):
-            events = logged.setdefault((log.get("traceId"), log.get("spanId")), [])
-            events.append(_event(log.get("eventName"), log))
+    # A span's log records may come after it. Reading twice saves holding the whole file.
+    logged = _logged_events(replace(export, remarks=Remarks()))
     traces: dict[str, list[Span]] = {}
-    for span in written:
-        events = [_event(event.get("name"), event) for event in span.get("events") or []]
-        events += logged.get((span["traceId"], span["spanId"]), ())
-        traces.setdefault(span["traceId"], []).append(_span(span, events))
-    for span in written:
-        logged.pop((span["traceId"], span["spanId"]), None)
-    export.remarks.leave_out("log record", "of no span here", sum(map(len, logged.values())))
+    for request in export.records():
+        for span in _signals(request, "Spans", "spans"):
+            events = [_event(event.get("name"), event) for event in span.get("events") or []]
+            events += logged.get((span["traceId"], span["spanId"]), ())
+            traces.setdefault(span["traceId"], []).append(_span(span, events))
+            keys = (pair["key"] for pair in span.get("attributes") or [])
+            export.remarks.leave_out("score", "of a session", sum(map(_is_a_sessions_score, keys)))
+    placed = {(trace_id, span.id) for trace_id, spans in traces.items() for span in spans}
+    unplaced = sum(len(events) for ids, events in logged.items() if ids not in placed)
+    export.remarks.leave_out("log record", "of no span here", unplaced)
     cases = list(cases_of(traces, export.remarks))
     if traces and all(case.input == "" and case.output is None for case in cases):
         raise Refusal(
@@ -77,6 +75,24 @@ def read(export: Export) -> Iterator[RunRecord]:
             ],
         )
     yield RunRecord(cases)
+
+
+def _logged_events(export: Export) -> dict[tuple[str, str], list[_Event]]:
+    """By the ids of their trace and span."""
+    logged: dict[tuple[str, str], list[_Event]] = {}
+    for request in export.records():
+        if not recognises(request):
+            raise KeyError("resourceSpans")
+        for log in _signals(request, "Logs", "logRecords"):
+            events = logged.setdefault((log.get("traceId"), log.get("spanId")), [])
+            events.append(_event(log.get("eventName"), log))
+    return logged
+
+
+def _is_a_sessions_score(key: str) -> bool:
+    return key.startswith(("session.evaluations.", "session.annotations.")) and key.endswith(
+        ".name"
+    )
 
 
 def _signals(request: dict[str, Any], signal: str, key: str) -> Iterator[Any]:
@@ -103,7 +119,7 @@ def _span(written: dict[str, Any], events: list[_Event]) -> Span:
         name=attributes.get("gen_ai.tool.name")
         or attributes.get("tool.name")
         or written.get("name", ""),
-        start=int(written.get("startTimeUnixNano") or 0),
+        start=f"{int(written.get('startTimeUnixNano') or 0):020}",
         input=_input(attributes, events),
         output=_output(attributes, events),
         error=_error(written.get("status") or {}, attributes, events),

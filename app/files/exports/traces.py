@@ -39,14 +39,18 @@ class Kind(Enum):
     OTHER = auto()
 
 
+# What is said within these is never the answer.
+_HELPERS = (Kind.TOOL, Kind.RETRIEVER, Kind.RERANKER, Kind.AID, Kind.EVALUATOR)
+
+
 @dataclass
 class Span:
     id: str
     parent: str | None
     kind: Kind
     name: str
-    # Only its order matters.
-    start: int | str
+    # In any form that sorts by time.
+    start: str
     input: Any = None
     output: Any = None
     error: str | None = None
@@ -122,41 +126,52 @@ def _case(trace_id: str, tree: _Tree, found: set[Remark], left_out: set[str]) ->
             case.metadata |= span.metadata
     if len(tree.roots) < len(tree.tops):
         found.add(Remark.SPANS_MISSING)
-    aids = (Kind.TOOL, Kind.RETRIEVER, Kind.RERANKER, Kind.AID, Kind.EVALUATOR)
-    speakers = [span for span in tree.under(tree.roots or tree.tops, aids) if _speaks(span)]
-    about_the_answer = list(tree.tops)
-    calls: dict[str, Step] = {}
+    speakers = [span for span in tree.under(tree.roots or tree.tops, _HELPERS) if _speaks(span)]
     if speakers:
-        last = speakers[-1]
-        chain = [span for span in tree.around(last) if _speaks(span)]
-        answering = next((span for span in reversed(chain) if span.output is not None), last)
-        asking = next((span for span in reversed(chain) if span.input is not None), last)
-        exchange = _exchange(answering)
-        asked = _exchange(asking).asked if asking is not answering else exchange.asked
-        case.input = asked or (asking.input if asking.input is not None else "")
-        case.output = exchange.answer
-        found |= exchange.remarks
-        calls = _exchange(last).calls | exchange.calls
-        outermost = {span.id for span in speakers if not any(map(_speaks, tree.around(span)[1:]))}
-        if case.output is not None and (len(outermost) > 1 or answering is not chain[-1]):
-            found.add(Remark.LAST_CALL)
-        # A call that a model asked for within some larger work is a step, and no answer.
-        if len(tree.spans) > 1 and answering.kind is Kind.MODEL and _asks_for_a_tool(answering):
-            case.output = None
-            found.discard(Remark.LAST_CALL)
-        case.error = next(filter(None, (span.error for span in tree.around(answering))), None)
-        about_the_answer = tree.around(last)
+        calls = _read_answer(case, tree, speakers, found)
     else:
-        case.error = next(filter(None, (span.error for span in tree.tops)), None)
+        calls = {}
+        case.error = _first_error(tree.tops)
     case.steps = _steps(tree.spans, calls) or None
     case.context = as_passages(_documents(tree.spans), left_out)
-    ids = {span.id for span in about_the_answer}
-    named = [
-        (None if span.id in ids or span.kind is Kind.EVALUATOR else span.name, rating)
+    of_the_answer = {span.id for span in (tree.around(speakers[-1]) if speakers else tree.tops)}
+    ratings = [
+        (None if span.id in of_the_answer or span.kind is Kind.EVALUATOR else span.name, rating)
         for span, rating in tree.ratings
     ]
-    found |= add_scores(case, named)
+    found |= add_scores(case, ratings)
     return case
+
+
+def _read_answer(
+    case: CaseRecord, tree: _Tree, speakers: list[Span], found: set[Remark]
+) -> dict[str, Step]:
+    """From the outermost spans around the last that speaks. Returns the calls in their messages."""
+    last = speakers[-1]
+    inwards = [span for span in reversed(tree.around(last)) if _speaks(span)]
+    asking = next((span for span in inwards if span.input is not None), last)
+    answering = next((span for span in inwards if span.output is not None), last)
+    exchange = _exchange(answering)
+    found |= exchange.remarks
+    case.input = _exchange(asking).asked or ("" if asking.input is None else asking.input)
+    case.error = _first_error(tree.around(answering))
+    within = {span.id for span in tree.under([answering], stop=())}
+    # A model's call that asks for a tool, or that a search follows, was only a step on the way.
+    is_whole_task = answering is inwards[0] and answering.kind is not Kind.MODEL
+    later = {one.kind for one in tree.spans if one.start > answering.start and one.id not in within}
+    goes_on = not is_whole_task and (
+        (len(tree.spans) > 1 and _asks_for_a_tool(answering))
+        or bool(later & {Kind.TOOL, Kind.RETRIEVER})
+    )
+    if not goes_on and exchange.answer is not None:
+        case.output = exchange.answer
+        if any(span.id not in within for span in speakers):
+            found.add(Remark.LAST_CALL)
+    return _exchange(last).calls | exchange.calls
+
+
+def _first_error(spans: list[Span]) -> str | None:
+    return next((span.error for span in spans if span.error), None)
 
 
 def _speaks(span: Span) -> bool:
@@ -192,7 +207,7 @@ def _messages(value: Any) -> list[Any] | None:
 
 
 def _asks_for_a_tool(span: Span) -> bool:
-    return ends_in_a_call(_messages(span.output) or [])
+    return span.kind is Kind.MODEL and ends_in_a_call(_messages(span.output) or [])
 
 
 def _steps(spans: list[Span], calls: dict[str, Step]) -> list[Step]:
