@@ -66,6 +66,13 @@ def test_a_chat_that_stops_short_of_a_reply_is_missing():
     assert "In 2 cases" in notes
 
 
+def test_a_reply_with_no_content_is_missing_and_a_blank_one_is_an_answer():
+    saved_by_langchain = {"type": "ai", "data": {"content": "Sent."}}
+    replies = [REPLY | {"content": None}, REPLY | {"content": ""}, saved_by_langchain]
+    run = run_of(*({"messages": [ASKED, reply]} for reply in replies))
+    assert [case.output for case in run.cases] == [None, "", "Sent."]
+
+
 def test_a_call_can_be_the_whole_answer():
     [case] = run_of({"messages": [ASKED, WORK["openai"][0]]}).cases
     assert case.output == [WORK["openai"][0]]

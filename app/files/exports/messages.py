@@ -76,7 +76,7 @@ def exchange_of(asked: list[Any], replies: list[Any]) -> Exchange:
     if ends_in_a_call(replies):
         # A call that nothing follows is the answer.
         exchange.answer = with_roles(replies[-1:])
-    elif replies and role_of(replies[-1]) == "assistant":
+    elif replies and role_of(replies[-1]) == "assistant" and _parts(replies[-1]):
         is_text = all(part.get("type") in _TEXTS for part in said)
         exchange.answer = "\n".join(map(_text, said)) if is_text else _reply(said)
     return exchange
@@ -87,7 +87,13 @@ def ends_in_a_call(replies: list[Any]) -> bool:
 
 
 def with_roles(messages: list[Any]) -> list[Any]:
-    return [message | {"role": role_of(message)} for message in messages]
+    return [_unwrapped(message) | {"role": role_of(message)} for message in messages]
+
+
+def _unwrapped(message: dict[str, Any]) -> dict[str, Any]:
+    """LangChain saves a message as its type and its data."""
+    is_wrapped = message.keys() == {"type", "data"} and isinstance(message["data"], dict)
+    return message["data"] | {"type": message["type"]} if is_wrapped else message
 
 
 def _reply(parts: list[dict[str, Any]]) -> list[Any]:
@@ -118,6 +124,7 @@ def _read(message: dict[str, Any], exchange: Exchange) -> list[dict[str, Any]]:
 
 
 def _parts(message: dict[str, Any]) -> list[dict[str, Any]]:
+    message = _unwrapped(message)
     if message.get("type") in (*_CALLS, *_RESULTS, *_THINKING):
         return [message]
     if role_of(message) == "tool" and "parts" not in message:
