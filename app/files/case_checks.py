@@ -22,6 +22,8 @@ MAX_NAME_CHARACTERS = 200
 MAX_CRITERIA = 500
 MAX_DEPTH = 100
 
+_BACKSLASH = ord("\\")
+
 
 @dataclass(slots=True)
 class _Criterion:
@@ -209,9 +211,10 @@ def storage_fault(case: CaseRecord) -> str | None:
         if "Integer" in str(error):
             return "holds a whole number that is too large. Put it in quotes"
         return f"is nested more than {MAX_DEPTH} deep"
-    if b"\\u0000" in stored and b"\\u0000" in stored.replace(b"\\\\", b""):
+    if _BACKSLASH in stored and b"\\u0000" in stored.replace(b"\\\\", b""):
         return "holds a NUL character (\\u0000), which cannot be stored"
-    if stored.count(b"[") + stored.count(b"{") > MAX_DEPTH and _depth(content) > MAX_DEPTH:
+    brackets = len(stored) - len(stored.translate(None, b"[{"))
+    if brackets > MAX_DEPTH and _depth(content) > MAX_DEPTH:
         return f"is nested more than {MAX_DEPTH} deep"
     return None
 

@@ -1,6 +1,7 @@
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from sqlalchemy.dialects import postgresql, sqlite
@@ -35,6 +36,8 @@ def insert_rows(
     if not rows:
         return
     connection = session.connection()
+    if not replace:
+        columns, rows = _without_empty_columns(columns, rows)
     names = list(map(connection.dialect.identifier_preparer.quote, columns))
     marks = ", ".join(["?" if connection.dialect.name == "sqlite" else "%s"] * len(columns))
     statement = f"INSERT INTO {model.__tablename__} ({', '.join(names)}) VALUES ({marks})"
@@ -43,6 +46,18 @@ def insert_rows(
         changes = ", ".join(f"{name} = excluded.{name}" for name in names)
         statement += f" ON CONFLICT ({key}) DO UPDATE SET {changes}"
     connection.exec_driver_sql(statement, list(rows))
+
+
+def _without_empty_columns(
+    columns: Sequence[str], rows: Sequence[tuple[Any, ...]]
+) -> tuple[Sequence[str], Sequence[tuple[Any, ...]]]:
+    """SQLite's driver takes several times as long over a null as over a number or a text."""
+    given = [
+        at for at, cells in enumerate(zip(*rows, strict=True)) if cells.count(None) < len(rows)
+    ]
+    if not 1 < len(given) < len(columns):
+        return columns, rows
+    return [columns[at] for at in given], list(map(itemgetter(*given), rows))
 
 
 def put_row(session: Session, model: type[Base], **values: Any) -> None:

@@ -34,6 +34,7 @@ NOT_ONLY_ADMINS = {
     "api.described": Access.ANYONE,
     "api.labelling": Access.REVIEWER,
     "health": Access.ANYONE,
+    "images": Access.SIGNED_IN,
     "quota": Access.OWNER,
     "reviewer": Access.REVIEWER,
     "reviewer.home": Access.SIGNED_IN,
