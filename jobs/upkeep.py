@@ -70,11 +70,16 @@ class Upkeep:
 
 def sweep_queues(session: Session) -> None:
     """Grow or stop the queues that nobody is looking at, as after a process was killed."""
-    if session.scalar(queues_to_keep_up().limit(1)):
+    for queue in session.scalars(queues_to_keep_up()).all():
         # Loaded only now, so that an idle worker stays small.
-        from secondread.app.results.steps.progress import keep_all_up
+        from secondread.app.results.steps.progress import keep_up
 
-        keep_all_up(session)
+        try:
+            keep_up(session, queue)
+        except Exception:
+            # One queue must not hold up the others, or the mail.
+            session.rollback()
+            log.exception("A queue could not be brought up to date.")
 
 
 def prune(session: Session, config: Config) -> None:

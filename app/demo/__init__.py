@@ -21,6 +21,7 @@ FEATURES = [
     "invitation",
     "conversations",
     "rich_cases",
+    "until_decided",
 ]
 
 

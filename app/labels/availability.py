@@ -60,13 +60,17 @@ def has_work(session: Session, reviewer: Reviewer) -> bool:
         return False
     if reviewer.at_quota:
         return False
+    if reviewer.queue.stopped:
+        return reviewer.held_item_id is not None
     who = {"queue_id": reviewer.queue_id, "reviewer_id": reviewer.id}
     return bool(first_free(session, reviewer, Lane)[0] or session.scalar(_HELD, who))
 
 
 def cases_left(reviewer: Reviewer) -> int:
-    """The most that could still come to them, boosts aside."""
+    """The most that could still come to them, boosts and later steps aside."""
     queue = reviewer.queue
+    if queue.stopped:
+        return int(queue.is_open and reviewer.held_item_id is not None)
     limit = queue.item_count if reviewer.quota is None else min(queue.item_count, reviewer.quota)
     return max(0, min(queue.wanted, limit - reviewer.labelled)) if queue.is_open else 0
 

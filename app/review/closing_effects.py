@@ -5,6 +5,7 @@ from sqlalchemy.orm import Session
 
 from secondread.app.errors import Conflict
 from secondread.app.models import CaseState, Item, ItemValue, Queue
+from secondread.app.models.queues import Stop
 from secondread.app.queues.settings import settings_of
 from secondread.app.wording import counted
 
@@ -14,6 +15,8 @@ def closing_effects(session: Session, queue: Queue, *, blind: bool = False) -> l
     if not queue.is_open:
         raise Conflict(f"This queue is {queue.status}.")
     effects = ["A closed queue takes no more labels, and cannot be opened again."]
+    if queue.stopped == Stop.DECIDED:
+        return [*effects, "What it has decided stands, and a decision record then gives its seed."]
     if queue.wanted:
         effects.append(f"{counted(queue.wanted, 'label')} still due will never be given.")
     if queue.is_measurement:

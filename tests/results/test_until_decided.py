@@ -14,6 +14,7 @@ from secondread.app.results.records.create import make_record
 from secondread.app.results.records.verify import verify
 from secondread.app.results.steps.progress import keep_all_up, keep_up, serve_next
 from secondread.app.review import queue_changes, steps
+from secondread.jobs.upkeep import Upkeep
 from tests.support.team import field_of, number_of, text_of
 
 
@@ -39,6 +40,7 @@ def label_steps(team, queue, answer, names=("mia",)):
     """Whole steps at a time, until it stops. Returns the queue's size at each."""
     sizes = []
     while not queue.stopped:
+        assert len(sizes) < 12, "it neither grows nor stops"
         sizes.append(queue.item_count)
         for name in names:
             team.label(queue, name, answer)
@@ -63,6 +65,7 @@ def test_it_stops_within_a_step_at_the_label_that_decides(team, visit):
     said = text_of(mia.get(f"/queues/{queue.id}/review"))
     assert "enough to decide" in said
     assert "pass" not in said.lower()
+    assert "finished" in text_of(mia.get("/"))
     olive = visit("olive")
     assert "It stopped by itself" in text_of(olive.get(f"/queues/{queue.id}"))
     assert "The queue Stopped" in text_of(olive.get(f"/queues/{queue.id}/history"))
@@ -88,7 +91,8 @@ def test_it_grows_in_steps_and_its_record_replays(team, visit):
     assert len(sizes) > 1
     assert sizes == [30, 45, 70, 100, 140][: len(sizes)]
     assert queue.stopped == "decided"
-    assert "Step 2" in visit("olive").get("/projects/default/runs/v1/convergence?rule=good").text
+    chart = f"/projects/default/runs/v1/convergence?rule=good&queue={queue.id}"
+    assert "Step 2" in visit("olive").get(chart).text
     queue_changes.close(team.session, queue, None)
     made = make_record(team.session, PolicyText(floor(0.62), "release.yaml"), run)
     checked = verify(made.as_json(), "record.json")
@@ -167,6 +171,30 @@ def test_splits_pause_it_and_a_resolution_moves_it_on(team):
     team.resolve(queue, split, as_judged(split))
     keep_all_up(team.session)
     assert (queue.stopped, queue.item_count) == (None, 45)
+
+
+def test_a_reviewer_who_is_the_only_resolver_can_end_the_pause(team, visit):
+    _, queue = start(team, reviewers=["mia", "max", "olive"], num_annotators_per_item=2)
+    team.label(queue, "mia", "pass")
+    label_steps(team, queue, as_judged, ["max"])
+    assert queue.stopped == "splits"
+    olive = visit("olive")
+    assert "mia" in text_of(olive.get(f"/queues/{queue.id}/resolve", follow_redirects=True))
+    assert "may get more cases" in text_of(olive.get(f"/queues/{queue.id}"))
+
+
+def test_the_worker_takes_the_step_that_a_killed_process_did_not(team):
+    _, queue = start(team)
+    team.label(queue, "mia", as_judged)
+    Upkeep(team.workspace).tend()
+    assert len(team.items(queue)) == 45
+
+
+def test_a_local_sample_runs_until_decided_too(team):
+    run, queue = start(team, at=0.62, local=True)
+    assert len(label_steps(team, queue, as_judged)) > 1
+    assert team.gate(run, floor(0.62), with_local=True).decision == "PASS"
+    assert team.gate(run, floor(0.62)).decision == "INSUFFICIENT_EVIDENCE"
 
 
 def test_with_no_policy_it_waits_for_one_after_the_first_step(team, visit):

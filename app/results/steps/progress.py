@@ -1,14 +1,14 @@
 """Bringing a queue that runs until decided up to date, whatever has changed.
 
 Nothing is owed from one call to the next: each reads the standing labels afresh. So a process that
-dies between a label and its consequence loses nothing, and the next caller draws it.
+dies between a label and its consequence loses nothing, and the next caller catches up.
 """
 
 from sqlalchemy.orm import Session
 
 from secondread.app.labels import leases
 from secondread.app.labels.assignment import claim_next
-from secondread.app.models import Account, Item, Queue, Reviewer
+from secondread.app.models import Account, Item, Queue, Reviewer, Sample
 from secondread.app.models.queues import Stop
 from secondread.app.queues.create import Draft, open_queue
 from secondread.app.queues.lock import lock_queue
@@ -36,9 +36,12 @@ def keep_up(session: Session, queue: Queue, *, idle: bool = False) -> None:
 
 def _take_one_turn(session: Session, queue: Queue, idle: bool) -> bool:
     """Whether another is needed."""
-    for stale in (*queue.samples, *queue.reviewers, queue):
-        session.expire(stale)
-    version, labels = queue.version, queue.label_count
+    for loaded in list(session.identity_map.values()):
+        if isinstance(loaded, Queue | Sample | Reviewer):
+            session.expire(loaded)
+    version = queue.version
+    labels = queue.label_count
+    reached = [sample.round for sample in queue.samples]
     # A decided queue is not woken by a later policy: its reviewers may have seen the results.
     if not queue.is_open or (queue.stopped == Stop.DECIDED and queue.stopped_version == version):
         return False
@@ -49,7 +52,8 @@ def _take_one_turn(session: Session, queue: Queue, idle: bool) -> bool:
     lock_queue(session, queue.id)
     changes = queue.version - version
     # Further labels undo no decision. Waiting for a quiet moment, a busy queue would never stop.
-    only_labels = changes == queue.label_count - labels
+    has_grown = reached != [sample.round for sample in queue.samples]
+    only_labels = changes == queue.label_count - labels and not has_grown
     if changes and not (only_labels and (choice.grow or choice.stop == Stop.DECIDED)):
         return True
     steps.note_stop(session, queue, choice.stop, choice.budget_needed)
