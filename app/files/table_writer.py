@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import orjson
 
 from secondread.app.errors import Refusal
-from secondread.app.files.cell_texts import cell_text, guarded
+from secondread.app.files.safe_cells import cell_text, guarded
 from secondread.app.files.sheet_layout import Layout
 
 __all__ = ["MEDIA_TYPES", "Layout", "cell_text", "format_of", "write_rows"]

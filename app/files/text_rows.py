@@ -8,8 +8,8 @@ from typing import Literal
 
 from secondread.app.errors import Refusal
 from secondread.app.files.ambiguity import Ambiguity
-from secondread.app.files.cell_texts import unguarded
 from secondread.app.files.rows import NumberedCells
+from secondread.app.files.safe_cells import unguarded
 from secondread.app.files.sources import MAX_RECORD_CHARACTERS
 
 # Whether quotes enclose cells, as in CSV, or are text like any other, as in many TSV files.

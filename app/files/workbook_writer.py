@@ -17,7 +17,7 @@ from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from secondread.app.errors import Refusal
-from secondread.app.files.cell_texts import cell_text
+from secondread.app.files.safe_cells import cell_text
 from secondread.app.files.sheet_layout import Layout
 
 MAX_SHEET_ROWS = 1_048_576

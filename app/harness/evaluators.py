@@ -16,8 +16,8 @@ from secondread.app.harness.config import (
     MatchSettings,
     RegexSettings,
 )
+from secondread.app.harness.json_paths import as_dict, as_json, as_text, pick
 from secondread.app.harness.setups import Setup, digest
-from secondread.app.harness.values import as_dict, as_json, as_text, pick
 from secondread.app.harness.verdicts import Verdict, on_scale
 from secondread.app.retries import CallError
 

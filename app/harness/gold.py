@@ -10,8 +10,8 @@ from secondread.app.files.cells import name_key
 from secondread.app.files.documents import read_records
 from secondread.app.files.records import CaseRecord
 from secondread.app.files.sources import opened
+from secondread.app.harness.json_paths import as_json
 from secondread.app.harness.rag import Passage, is_passage
-from secondread.app.harness.values import as_json
 
 FIELD = "gold_passages"
 

@@ -8,7 +8,7 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 from secondread.app.harness.calls import Stopped
-from secondread.app.harness.values import as_json, as_text
+from secondread.app.harness.json_paths import as_json, as_text
 from secondread.app.retries import CallError, Unserved
 
 LONGEST_RETRY_AFTER = 600

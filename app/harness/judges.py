@@ -12,9 +12,9 @@ from secondread.app.files.settings import read_settings_text
 from secondread.app.harness.calls import Throttle
 from secondread.app.harness.config import JudgeSettings
 from secondread.app.harness.endpoints import Endpoint
+from secondread.app.harness.json_paths import as_text
 from secondread.app.harness.providers import PROVIDERS, Task
 from secondread.app.harness.setups import Setup, digest
-from secondread.app.harness.values import as_text
 from secondread.app.harness.verdicts import VERDICTS, Verdict, read_verdict
 from secondread.app.retries import CallError
 

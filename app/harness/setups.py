@@ -13,9 +13,9 @@ from secondread.app.files.records import CaseRecord
 from secondread.app.files.settings import read_settings_text, validate
 from secondread.app.files.yaml_text import parse_yaml
 from secondread.app.harness.config import AnyEvaluator, Config, RagSettings, SystemSettings
+from secondread.app.harness.config_shorthand import spelled_out
 from secondread.app.harness.image_supply import ImageSupply
 from secondread.app.harness.secret_values import Secrets
-from secondread.app.harness.spellings import spelled_out
 
 # What may be put right between a stop and its resume.
 ADJUSTABLE = ("corpus", "headers", "timeout_s")

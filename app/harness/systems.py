@@ -11,9 +11,9 @@ from secondread.app.harness.answers import Answer, answer_in
 from secondread.app.harness.callables import Functions
 from secondread.app.harness.calls import Throttle
 from secondread.app.harness.config import HttpSettings
+from secondread.app.harness.json_paths import as_dict, as_json, as_text, pick
 from secondread.app.harness.rag import open_rag
 from secondread.app.harness.setups import Setup
-from secondread.app.harness.values import as_dict, as_json, as_text, pick
 from secondread.app.retries import CallError
 
 System = Callable[[CaseRecord], Awaitable[Answer]]

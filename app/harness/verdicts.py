@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from secondread.app.harness.values import as_text
+from secondread.app.harness.json_paths import as_text
 from secondread.app.retries import CallError
 
 # A value, and the reason for it.

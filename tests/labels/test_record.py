@@ -118,7 +118,7 @@ def test_undo_brings_the_case_back_and_the_label_counts_nowhere(team, queue, vis
     assert key in text_of(page)
     assert "Too long" in page.text
     assert team.labels(queue) == []
-    assert (team.item(queue, key).value, queue.label_count, queue.wanted) == (None, 0, 5)
+    assert (value_of(team.item(queue, key)), queue.label_count, queue.wanted) == (None, 0, 5)
     assert [visit("mia").label(queue, "pass") for _ in range(2)] == [key, following]
     assert "Taken back" in text_of(visit("olive").get(f"/queues/{queue.id}/history/labels"))
 

@@ -133,7 +133,7 @@ def test_unnamed_queues_on_one_criterion_can_be_told_apart(team, runs):
 def test_a_paired_verdict_counts_only_with_a_verdict_on_both_answers(team, runs, visit):
     queue = open_queue(team, "paired_verdict")
     key = visit("mia").label(queue, q0A="pass", q0B="cant_tell")
-    assert team.item(queue, key).value is None
+    assert value_of(team.item(queue, key)) is None
     item, _ = visit("mia").next_case(queue)
     half = visit("mia").post(f"/queues/{queue.id}/labels", item=item, q0B="fail")
     assert half.status_code == 422 and "A and B each need a verdict" in half.text

@@ -10,7 +10,7 @@ from secondread.app.queues.coverage import OverlapSample
 from secondread.app.queues.create import draft_queue
 from secondread.app.queues.spec import QueueSpec
 from secondread.app.review import queue_changes
-from tests.support.team import text_of
+from tests.support.team import text_of, value_of
 
 THREE = ["mia", "max", "mo"]
 BOOST = {"enabled": True, "disagreement_threshold": 0.5, "boost_to": 3}
@@ -105,7 +105,7 @@ def test_a_resolution_leaves_a_measured_score_as_the_mean(team, annotate):
     queue = annotate(2, kind="measurement", scale=[1, 5], adjudication={})
     team.label(queue, "mia", 1.0, ["c0"]), team.label(queue, "max", 5.0, ["c0"])
     team.resolve(queue, "c0", 5.0)
-    assert team.item(queue, "c0").value == 3
+    assert value_of(team.item(queue, "c0")) == 3
 
 
 def test_a_quota_is_the_users_then_the_roles_then_the_default(annotate, visit):

@@ -91,7 +91,7 @@ def test_a_label_is_revised_from_the_history_and_the_latest_stands(team, run, vi
     assert "At first" in mia.get(address).text
     item = team.item(queue, "c0")
     mia.post(f"/queues/{queue.id}/labels", item=item.id, value="pass", revision="1")
-    assert (team.item(queue, "c0").value, queue.label_count) == (1, 2)
+    assert (value_of(team.item(queue, "c0")), queue.label_count) == (1, 2)
     assert "Revised since" in visit("olive").get(f"/queues/{queue.id}/history/labels").text
     team.queue(kind="annotation", cases=["c0"])
     latest = f"/queues/{queue.id}/labels/{team.labels(queue)[-1].id}"

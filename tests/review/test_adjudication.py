@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.support.team import field_of, text_of
+from tests.support.team import field_of, text_of, value_of
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def test_cases_come_worst_first_and_skipped_ones_come_round_again(team, queue, v
     assert [case_in(mo.get(f"{path}?skipped={n}")) for n in range(4)] == ["c1", "c2", "c0", "c1"]
     saved = mo.post(f"{path}/{team.item(queue, 'c2').id}", q0="40", skipped="1")
     assert case_in(mo.get(saved.location)) == "c0"
-    assert (team.item(queue, "c2").state, team.item(queue, "c2").value) == ("resolved", 40)
+    assert (team.item(queue, "c2").state, value_of(team.item(queue, "c2"))) == ("resolved", 40)
 
 
 def test_adopting_a_label_fills_the_form_and_stores_nothing(team, queue, visit):
@@ -62,4 +62,4 @@ def test_adopting_does_not_overrule_a_resolution_that_the_resolver_never_saw(tea
     team.resolve(queue, "c2", 10.0)
     page = visit("adam").post(path, start_from=team.labels(queue)[6].id, replaces="")
     saved = visit("adam").post(path, q0="75", replaces=field_of(page.text, "replaces"))
-    assert saved.status_code == 409 and team.item(queue, "c2").value == 10
+    assert saved.status_code == 409 and value_of(team.item(queue, "c2")) == 10

@@ -120,7 +120,7 @@ def test_second_resolver_does_not_overrule_the_first_unawares(team, split, visit
     assert visit("ada").post(resolve_url(team, split), value="fail").status_code == 409
     seen = team.item(split, "c7").resolution_id
     visit("ada").post(resolve_url(team, split), value="fail", replaces=seen)
-    assert team.item(split, "c7").value == 0
+    assert value_of(team.item(split, "c7")) == 0
 
 
 def test_label_cannot_be_undone_once_its_case_is_resolved(team, visit):

@@ -47,7 +47,7 @@ _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 
 
 def provider_name(provider: Any) -> str | None:
-    """Only its name: the rest of a provider's settings can hold an API key."""
+    """A provider's name, and no more: the rest of its settings can hold an API key."""
     if isinstance(provider, dict):
         provider = provider.get("label") or provider.get("id") or provider.get("modelName")
     return provider if isinstance(provider, str) else None

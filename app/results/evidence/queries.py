@@ -132,7 +132,10 @@ def numbered_samples(
 
 
 def sign_of(queue: Queue, suite: Suite) -> Literal[1, -1]:
-    """A queue may have had the same two runs the other way round."""
+    """What turns a queue's differences into the suite's.
+
+    A queue may have had the same two runs the other way round.
+    """
     return 1 if queue.run.digest == suite.run.digest else -1
 
 

@@ -14,7 +14,10 @@ from secondread.stats import Decision
 
 
 def read_in_groups(facts: RuleFacts, read: Callable[[RuleFacts], RuleResult]) -> RuleResult:
-    """`read` decides a rule. Its PASS stands only if the estimate over cases meets the rule too."""
+    """Decide a rule, counting each group once.
+
+    `read` decides a rule. Its PASS stands only if the estimate over cases meets the rule too.
+    """
     result = read(facts)
     grouping = facts.grouping
     if grouping is None:

@@ -33,7 +33,10 @@ class Confusion:
 
 
 def confusion_of(facts: CheckFacts, round_number: int) -> Confusion | None:
-    """None until people have given a value to a case that the judge scored."""
+    """The judge's scores against people's, up to one round.
+
+    None until people have given a value to a case that the judge scored.
+    """
     pairs = [
         (tally.stratum, tally.judged, reach[1], tally.count)
         for tally in facts.sample.tallies
@@ -50,14 +53,14 @@ def confusion_of(facts: CheckFacts, round_number: int) -> Confusion | None:
         seen[stratum] += count
 
     numeric = facts.sample.question == "score"
-    names, place = _categories(facts.bounds) if numeric else (["fail", "pass"], round)
+    names, category_of = _categories(facts.bounds) if numeric else (["fail", "pass"], round)
     fail_at_most = (facts.bands[0].high or 0.0) if numeric else 0.0
     weights = np.zeros((len(names),) * 2)
     counts = np.zeros((len(names),) * 2, dtype=int)
     fails = caught = 0.0
     for stratum, judged, people, count in pairs:
         weight = count * sizes[stratum] / seen[stratum]
-        cell = (place(judged), place(people))
+        cell = (category_of(judged), category_of(people))
         weights[cell] += weight
         counts[cell] += count
         if people <= fail_at_most:

@@ -14,7 +14,7 @@ from secondread.app.results.records.schema import CheckUse, Evidence, Record, Sa
 
 
 def policy_of(record: Record) -> tuple[Policy, list[Rule]]:
-    """With those of its rules that the decision read."""
+    """A record's policy, and those of its rules that the decision read."""
     purpose = purpose_of(record.baseline.name if record.baseline else None)
     policy = parse_policy(record.policy.text, "The record's policy", purpose)
     return policy, policy.rules_for(purpose)

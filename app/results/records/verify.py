@@ -236,10 +236,10 @@ def _uses(record: Record, one_sequence: bool) -> Iterator[str]:
     """What sets a look's confidence and its weights must fit the rest of the record."""
     samples = {sample.id: sample for sample in record.samples}
     for evidence in record.evidence:
-        places = [
+        positions = [
             (samples[use.sample].local and not one_sequence, use.number) for use in evidence.samples
         ]
-        if places != sorted(set(places)):
+        if positions != sorted(set(positions)):
             yield f"the samples of rule {evidence.rule} are not counted one after another"
         for sample in (samples[use.sample] for use in evidence.samples):
             total = sum(band.size for band in sample.strata)
@@ -249,19 +249,19 @@ def _uses(record: Record, one_sequence: bool) -> Iterator[str]:
                 yield f"the strata of “{sample.name}” do not add up to the suite"
 
 
-def _differences(recorded: Any, replayed: Any, place: str, unread: set[str]) -> Iterator[str]:
+def _differences(recorded: Any, replayed: Any, path: str, unread: set[str]) -> Iterator[str]:
     if isinstance(recorded, dict) and isinstance(replayed, dict):
         for key in dict.fromkeys([*replayed, *recorded]):
             if key not in unread:
                 pair = recorded.get(key), replayed.get(key)
-                yield from _differences(*pair, f"{place}.{key}", unread)
+                yield from _differences(*pair, f"{path}.{key}", unread)
     elif isinstance(recorded, list) and isinstance(replayed, list):
         if len(recorded) != len(replayed):
-            yield f"{place} has {len(recorded)} entries, and the replay gives {len(replayed)}"
+            yield f"{path} has {len(recorded)} entries, and the replay gives {len(replayed)}"
         for index, pair in enumerate(zip(recorded, replayed, strict=False)):
-            yield from _differences(*pair, f"{place}[{index}]", unread)
+            yield from _differences(*pair, f"{path}[{index}]", unread)
     elif recorded != replayed and not _nearly(recorded, replayed):
-        yield f"{place} is {recorded!r}, and the replay gives {replayed!r}"
+        yield f"{path} is {recorded!r}, and the replay gives {replayed!r}"
 
 
 def _nearly(one: Any, other: Any) -> bool:

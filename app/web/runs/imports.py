@@ -7,10 +7,10 @@ from flask.typing import ResponseReturnValue
 
 from secondread.app.errors import NotFound, Refusal
 from secondread.app.files.ambiguity import Ambiguity
-from secondread.app.files.cell_texts import cell_text
 from secondread.app.files.import_options import TOOLS
 from secondread.app.files.run_columns import USUAL_NAMES
 from secondread.app.files.run_previews import Preview, preview
+from secondread.app.files.safe_cells import cell_text
 from secondread.app.models import Project, Upload
 from secondread.app.projects import find_project
 from secondread.app.runs.imports import ImportedRun, import_runs, import_summary, plain_filename

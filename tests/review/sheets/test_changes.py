@@ -72,7 +72,7 @@ def test_a_tie_among_more_votes_than_were_due_is_no_majority(team, download, upl
     change(team, queue_changes.set_quota, queue, team.reviewer(queue, out[0]["annotator"]).id, 0)
     [moved] = [row for row in download(queue) if row not in out]
     assert upload(queue, filled(out[:2], "pass") + filled([out[2], moved], "fail")).code == 0
-    assert (team.item(queue, "c0").state, team.item(queue, "c0").value) == ("split", None)
+    assert (team.item(queue, "c0").state, value_of(team.item(queue, "c0"))) == ("split", None)
 
 
 @pytest.fixture

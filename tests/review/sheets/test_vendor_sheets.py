@@ -193,7 +193,7 @@ def test_a_case_resolved_while_a_sheet_was_out_does_not_refuse_it(team, download
     assert upload(queue, filled(ann, "pass") + filled(bob, "fail")).code == 0
     team.resolve(queue, "c0", "fail")
     assert upload(queue, filled(cy, "pass")).code == 0
-    assert (team.item(queue, "c0").state, team.item(queue, "c0").value) == ("resolved", 0)
+    assert (team.item(queue, "c0").state, value_of(team.item(queue, "c0"))) == ("resolved", 0)
 
 
 def test_labels_that_arrive_between_check_and_commit_are_taken_into_account(team, download):
