@@ -2,6 +2,7 @@ import csv
 import io
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from openpyxl import load_workbook
 
 from secondread.app.cli.review.screen import case_lines
@@ -103,6 +104,13 @@ def test_a_field_that_no_case_has_cannot_be_shown(team):
         team.queue(reviewers=["mia"], show="langauge")
 
 
+def test_the_queue_form_names_the_metadata_to_show(team, visit):
+    store(team)
+    form = {"run": "v1", "criterion": "correct", "reviewers": "mia", "show": "tier, language,"}
+    assert visit("olive").post("/projects/default/queues/new", **form).status_code == 303
+    assert "tier platinum language Welsh" in text_of(visit("mia").get("/queues/1/review"))
+
+
 def test_a_page_past_its_budget_stays_small_and_whole(team, visit):
     table = "|a" * 250 + "|\n" + "|-" * 250 + "|\n" + "|x\n" * 15_000 + "|last row"
     chat = [{"role": "user", "content": f"**Turn** {number}"} for number in range(5000)]
@@ -132,5 +140,7 @@ def test_keys_open_folded_parts_and_the_buttons_stay_in_view_on_a_phone(team, br
     assert page.locator("[data-fold]:not([open])").count() == 0
     assert 0 < page.locator("[data-key=p]").bounding_box()["y"] < 620
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    faults = Axe().run(page).response["violations"]
+    assert [one["id"] for one in faults if one["impact"] in ("serious", "critical")] == []
     answer(page, "p")
     page.get_by_text("1 done").wait_for()
