@@ -149,6 +149,8 @@ def _values(session: Session, queue: Queue) -> Rows:
         for question, column in zip(settings.questions, settings.value_columns, strict=True)
         if isinstance(question, PairedVerdict)
     }
+    # Where there are several, each has its own state and weight.
+    criteria = [sample.criterion for sample in queue.samples] if len(queue.samples) > 1 else []
     resolver = func.coalesce(Account.name, Resolution.local_name)
     query = (
         select(Item.id, Label.id, _ANSWERS, Item.case_key)
@@ -181,9 +183,10 @@ def _values(session: Session, queue: Queue) -> Rows:
         # In a measurement sample a resolution overrules no label.
         deciding = [resolved] if resolved and not queue.is_measurement else labels
         finals += [cell for one in paired.values() for cell in _agreed_verdicts(one, deciding)]
-        never_filled = reading.state == CaseState.OPEN and not queue.is_open
-        state = CaseState.MISSING if never_filled else reading.state
-        return (*finals, state.value, len(texts), required, boosted, reading.agreement)
+        states = [reading.state, *(reading.values[name].state for name in criteria)]
+        if not queue.is_open:
+            states = [CaseState.MISSING if one == CaseState.OPEN else one for one in states]
+        return (*finals, *map(str, states), len(texts), required, boosted, reading.agreement)
 
     def rows() -> Iterator[Sequence[Any]]:
         for _, of_item in groupby(_streamed(session, query), itemgetter(0)):
@@ -203,12 +206,12 @@ def _values(session: Session, queue: Queue) -> Rows:
         *settings.value_columns,
         *verdicts,
         "state",
+        *(f"state.{name}" for name in criteria),
         "labels",
         "required_annotations",
     ]
     columns += ["boosted", "agreement", "overlap", "round", "resolved_by", "resolution_note"]
-    several = len(queue.samples) > 1
-    weighing = [f"weight.{one.criterion}" for one in queue.samples] if several else ["weight"]
+    weighing = [f"weight.{name}" for name in criteria] or ["weight"]
     columns += weighing
     if not any(band.is_known for sample in queue.samples for band in strata_of(sample)):
         return columns, rows()

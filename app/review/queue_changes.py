@@ -56,7 +56,7 @@ def correct_rubric(
         settings = QueueSettings.model_validate_json(queue.settings)
         settings.question_named(of).rubric = rubric
         queue.settings = settings.model_dump_json()
-        log_event(session, queue, by, f"corrected the rubric of “{of}”", rubric=rubric)
+        log_event(session, queue, by, RUBRIC_CORRECTED, question=of, rubric=rubric)
 
 
 def set_deadline(session: Session, queue: Queue, deadline: date | None, by: Account | None) -> None:

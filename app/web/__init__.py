@@ -28,6 +28,7 @@ BLUEPRINTS = [
     "queues.exports",
     "queues.form",
     "queues.keys",
+    "queues.needed",
     "queues.pages",
     "queues.sheets",
     "results.agreement",

@@ -23,6 +23,17 @@ def keys_for(cli, key, *options):
     return "".join(key(number_of_row(row)) for row in read_rows("peek.csv"))
 
 
+def reviewed_to_the_end(cli, key, run="v1"):
+    """A step at a time, since piped keys must be known ahead."""
+    while True:
+        cli("labels", "export", run, *REVIEW[2:4], "-o", "step.csv")
+        keys = "".join(key(number_of_row(row)) for row in read_rows("step.csv"))
+        Path("step.csv").unlink()
+        done = cli("review", run, *REVIEW[2:], stdin=keys)
+        if samples(cli)[-1]["stopped"]:
+            return done
+
+
 def agreeing(n):
     return "p" if n % 4 else "f"
 
@@ -35,22 +46,22 @@ def test_one_go_checks_the_judge_and_exits_as_the_gate_does(team, cli):
     team.run(size=1000)
     Path("release.yaml").write_text(POLICY)
     assert cli("gate", "v1").code == 4
-    done = cli(*REVIEW, stdin=keys_for(cli, agreeing))
+    done = reviewed_to_the_end(cli, agreeing)
     assert (done.code, cli("gate", "v1").code) == (0, 0)
     assert "The judge is checked" in done.out
     assert "Reason" not in done.out
 
     again = cli(*REVIEW)
-    assert (again.code, "all labelled" in again.out, len(samples(cli))) == (0, True, 1)
+    assert (again.code, "── Case" in again.out, len(samples(cli))) == (0, False, 1)
 
 
 def test_a_stricter_bar_takes_a_larger_sample(team, cli):
-    for name, bar in (("v1", 0.7), ("v2", 0.85)):
-        team.run(name, size=1000, judge=lambda n: n % 10 != 0, judge_version=name)
+    for name, bar in (("v1", 0.7), ("v2", 0.95)):
+        team.run(name, size=1000, judge_version=name)
         Path("release.yaml").write_text(f"{POLICY}\nminimum_evaluator_agreement: {bar}")
-        assert cli("review", name, *REVIEW[2:], stdin="q").code == 3
-    lenient, strict = (sample["cases"] for sample in samples(cli))
-    assert 30 < lenient < strict
+        assert "The judge is checked" in reviewed_to_the_end(cli, agreeing, name).out
+    lenient, strict = (sample["labels"] for sample in samples(cli))
+    assert lenient < strict
 
 
 def test_a_lenient_judge_is_caught_and_the_release_fails(team, cli):
@@ -158,8 +169,7 @@ def test_the_gates_commands_work_on_a_judges_scores_and_for_a_later_round(team, 
     team.run(size=400, judge=lambda n: 3.0 + n % 3, scale=(1, 5))
     Path("release.yaml").write_text("rules: [{id: good, metric: correct, min: 3.3}]")
     command = next_command(cli("gate", "v1").out)
-    command[command.index("--sample") + 1] = "4"
-    undecided = cli(*command, stdin="4444")
+    undecided = cli(*command, "--sample", 4, stdin="4444")
     assert (undecided.code, "Score “correct” from 1 to 5" in undecided.out) == (3, True)
     assert cli(*next_command(undecided.out)).code == 0
     assert cli(*REVIEW, stdin="4" * 400).code == 0
@@ -173,9 +183,11 @@ def test_the_command_that_compare_prints_checks_the_judge(team, cli):
     )
     compare = ("compare", "v1", "--baseline", "v0", "--policy", "mine.yaml")
     command = next_command(cli(*compare).out)
-    cli("labels", "export", *command[1:], "-o", "sheet.csv")
-    rows = filled(read_rows("sheet.csv"), lambda row: agreeing(number_of_row(row)))
-    cli("labels", "import", write_rows("sheet.csv", rows))
+    for step in range(6):
+        cli("labels", "export", *command[1:], "-o", f"{step}.csv")
+        rows = filled(read_rows(f"{step}.csv"), lambda row: agreeing(number_of_row(row)))
+        if "For the result" in cli("labels", "import", write_rows(f"{step}.csv", rows)).out:
+            break
     assert "The judge is checked" in cli(*command).out
     assert cli(*compare).code == 0
 
@@ -206,7 +218,7 @@ def test_a_gate_that_reads_no_local_sample_points_to_a_queue(team, cli, visit):
     printed = cli("gate", "ré 1", "--workspace").out
     assert "secondread review" not in printed
     [address] = re.findall(r"Open a queue: (\S+)", printed)
-    [size] = re.findall(r"sample of (\d+) cases", printed)
-    assert re.search(rf'name="sample"[^>]*value="{size}"', visit("olive").get(address).text)
+    form = visit("olive").get(address).text
+    assert 'value="until_decided" checked' in form and 'check_judge" value="on" checked' in form
     queue = team.queue("ré 1", sample=10)
     assert f"See the queue: /queues/{queue.id}" in cli("gate", "ré 1", "--workspace").out

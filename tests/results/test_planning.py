@@ -158,7 +158,7 @@ def test_a_new_sample_is_offered_where_a_further_round_costs_more_or_would_not_d
     assert step.action == "extend" and "A new sample of" in step.text
     step = team.gate(run, floor(0.67)).rules[0].next_step
     assert (step.action, step.question) == ("sample", "verdict")
-    assert "No further round" in step.text and f"new sample of {step.size} cases" in step.text
+    assert "No further round" in step.text and f"About {step.size} cases" in step.text
 
 
 def test_a_judge_known_to_be_lenient_is_planned_for_at_its_corrected_rate(team):

@@ -42,6 +42,7 @@ def journey(team, server, browse, cli):
         admin.get_by_label("Run name").fill("v1")
         admin.get_by_role("button", name="Import").click()
         admin.get_by_role("link", name="Open a queue").click()
+        admin.get_by_label("A fixed number").check()
         admin.get_by_label("Cases in the sample").fill(str(sample))
         admin.get_by_label("Labels per case").first.fill("2")
         for name in ("mia", "max"):

@@ -17,11 +17,12 @@ from secondread.app.cli.output import say, say_json, warn
 from secondread.app.cli.queues.exports import export
 from secondread.app.cli.queues.sheets import sheet, upload
 from secondread.app.errors import Refusal
-from secondread.app.files.settings import parse_settings, read_settings_text
+from secondread.app.files.settings import parse_settings, read_settings_text, validate
 from secondread.app.models import Queue, QueueStatus, Source
 from secondread.app.projects import find_project
 from secondread.app.queues.create import draft_queue
 from secondread.app.queues.spec import QueueSpec
+from secondread.app.results.planning.needed_queue import QueueFor, needed_spec
 from secondread.app.results.steps.progress import keep_all_up, keep_up, start_queue
 from secondread.app.review import queue_changes, rounds, steps
 from secondread.app.review.closing_effects import closing_effects
@@ -37,37 +38,59 @@ def queue() -> None:
 
 
 @queue.command("open")
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=click.Path(path_type=Path), required=False)
+@click.option("--for", "run", metavar="RUN", help="Open the queue that the policy needs on RUN.")
+@click.option("--baseline", metavar="RUN", help="With --for: the run to compare it with.")
+@click.option("--reviewers", metavar="A,B", help="With --for. By default, the last queue's.")
+@click.option(
+    "--policy", type=click.Path(path_type=Path), help="With --for. By default, the project's."
+)
 @click.option("--as", "actor", metavar="USER", help="The admin who opens it. Not with --server.")
 @json_option
 @project_option
 @server_option
 @token_option
 def open_(
-    file: Path,
+    file: Path | None,
+    run: str | None,
+    baseline: str | None,
+    reviewers: str | None,
+    policy: Path | None,
     actor: str | None,
     as_json: bool,
     project: str,
     server: str | None,
     token: str | None,
 ) -> None:
-    """Open the queue that a YAML FILE describes."""
-    spec = parse_settings(QueueSpec, read_settings_text(file), str(file))
-    project = spec.project or project
-    if spec.policy:
-        spec.policy = read_settings_text(file.parent / spec.policy)
+    """Open the queue that a YAML FILE describes, or with --for the one that a run needs."""
+    spec: QueueSpec | QueueFor
+    if run and not file:
+        text = read_settings_text(policy) if policy else None
+        given = {"run": run, "baseline": baseline, "reviewers": reviewers or [], "policy": text}
+        spec = validate(QueueFor, given, "These options")
+    elif file and not (run or baseline or reviewers or policy):
+        spec = parse_settings(QueueSpec, read_settings_text(file), str(file))
+        project = spec.project or project
+        if spec.policy:
+            spec.policy = read_settings_text(file.parent / spec.policy)
+    else:
+        raise click.UsageError("Give either a queue FILE, or --for RUN and its options.")
     if server:
         from secondread.app.cli.remote import Remote
 
         settled = {"criteria", "question", "scale", "labels"}
         body = spec.model_dump(mode="json", exclude=settled, exclude_none=True)
-        opened = Remote(server, token).call("POST", "projects", project, "queues", json=body)
+        path = ["projects", project, "queues", *(["needed"] if run else [])]
+        opened = Remote(server, token).call("POST", *path, json=body)
     elif actor is None:
         raise click.UsageError("Missing option '--as'.")
     else:
         with local_session() as session:
             admin = acting_admin(session, actor)
-            draft = draft_queue(session, find_project(session, project), spec)
+            found = find_project(session, project)
+            if isinstance(spec, QueueFor):
+                spec = needed_spec(session, found, spec)
+            draft = draft_queue(session, found, spec)
             started = start_queue(session, draft, admin)
             opened = {**describe_queue(started), "notices": draft.notices}
     report_opened(opened, as_json)

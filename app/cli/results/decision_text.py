@@ -88,10 +88,13 @@ def _command(result: dict[str, Any], rule: dict[str, Any], options: Sequence[str
     if step["action"] == "sample":
         if step["question"] in ("preference", "paired_verdict"):
             words += ["--baseline", result["baseline"]]
-        if step["question"] != "verdict":
-            words += ["--question", step["question"]]
-        return shlex.join([*words, *options, "--sample", str(step["size"]), "--by", "YOU"])
+        words += ["--question", step["question"]]
+        # Where a sample has been read already, the same command alone would only resume it.
+        new = ["--new"] if step.get("again") else []
+        return shlex.join([*words, *options, *new, "--by", "YOU"])
     is_local = sample and sample["local"] and sample["queue"] == step["queue_id"]
+    if step["action"] == "label" and is_local and not result.get("baseline"):
+        return shlex.join([*words, *options, "--by", "YOU"])
     if step["action"] == "resolve" and is_local:
         return shlex.join([*words, *options, "--resolve", "--by", "YOU"])
     return None
@@ -110,8 +113,9 @@ def _page(result: dict[str, Any], rule: dict[str, Any], origin: Origin) -> _Page
             "run": step["run"] or result["run"],
             "criterion": rule["criterion"],
             "question": step["question"],
-            "sample": step["size"],
         }
+        if step.get("check_judge"):
+            settings["check_judge"] = "on"
         if result.get("baseline") and not step["run"]:
             settings["baseline"] = result["baseline"]
         form = f"/projects/{quote(origin.project, safe='')}/queues/new?{urlencode(settings)}"

@@ -15,6 +15,7 @@ from secondread.app.labels.resends import taken_back
 from secondread.app.models import Item, Queue, Resolution, Reviewer
 from secondread.app.questions import Question
 from secondread.app.queues.settings import settings_of
+from secondread.app.results.steps.progress import keep_up
 from secondread.app.review import local_samples, resolutions
 
 
@@ -23,6 +24,15 @@ def label_cases(
 ) -> None:
     """Until there are none left, or Quit is raised."""
     queue = reviewer.queue
+
+    def up_to_date(known: list[int]) -> list[int]:
+        """A sample that runs until decided may have grown or stopped with the last label."""
+        if not queue.until_decided:
+            return known
+        keep_up(session, queue)
+        left = local_samples.items_to_label(session, queue, reviewer, second_opinion=second_opinion)
+        return left[::-1]
+
     to_do = items[::-1]
     try:
         while to_do and (item := local_samples.take(session, reviewer, to_do[-1])):
@@ -31,6 +41,8 @@ def label_cases(
                 to_do.pop()
                 continue
             title = f"Case {queue.item_count - len(to_do) + 1:,} of {queue.item_count:,}"
+            if queue.until_decided:
+                title = f"Case {reviewer.labelled + 1:,}"
             try:
                 undone = taken_back(session, reviewer, item.id)
                 view = view_case(session, queue, item, reviewer.id)
@@ -44,9 +56,11 @@ def label_cases(
             else:
                 to_do.pop()
             session.commit()
+            to_do = up_to_date(to_do)
             if not to_do and screen.wants_last_back():
                 to_do += _take_back(session, reviewer)
                 session.commit()
+                to_do = up_to_date(to_do)
     finally:
         session.rollback()
         if not to_do:

@@ -1,6 +1,7 @@
 """`review`: label a local sample in the terminal, check the judge, and decide the run again."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,16 +14,19 @@ from secondread.app.cli.results.gate import report_gate
 from secondread.app.cli.review.case_loop import label_cases, resolve_splits
 from secondread.app.cli.review.keyboard import keyboard
 from secondread.app.cli.review.report import print_judge
-from secondread.app.cli.review.request import Request, Subject, sample_options, subject_of
+from secondread.app.cli.review.request import Request, Subject, sample_options, subjects_of
 from secondread.app.cli.review.samples import checked_judge, earlier_samples, local_sample
 from secondread.app.cli.review.screen import Quit, Screen
 from secondread.app.models import Queue
+from secondread.app.models.queues import Stop
 from secondread.app.names import clean_name
 from secondread.app.queues.settings import settings_of
+from secondread.app.queues.stops import stop_sentence
 from secondread.app.results.gate.report import EXIT_CODES
 from secondread.app.results.gate.run_decision import purpose_of
 from secondread.app.results.judges.report import judge_report
 from secondread.app.results.policy.schema import QUESTION_OF
+from secondread.app.results.steps.progress import keep_up
 from secondread.app.review import local_samples, queue_changes, rounds
 from secondread.app.review.resolutions import awaiting_by_queue
 from secondread.app.wording import counted
@@ -49,11 +53,11 @@ def review(by: str, resolve: bool, **options: Any) -> int:
     request = Request(**options)
     name = clean_name(by, "reviewer")
     with local_session() as session:
-        subject = subject_of(session, request)
+        subjects = subjects_of(session, request)
         if resolve:
-            _resolve(session, request, subject, name)
-            return 0 if request.flagged else _conclude(session, request, subject)
-        queue = local_sample(session, request, subject)
+            _resolve(session, request, subjects, name)
+            return 0 if request.flagged else _conclude(session, request, subjects)
+        queue = local_sample(session, request, subjects)
         finished = _label(session, request, queue, name)
         if splits := awaiting_by_queue(session, [queue])[queue.id]:
             say(f"\nLabels differ on {counted(splits, 'case')}. To settle that:")
@@ -61,8 +65,17 @@ def review(by: str, resolve: bool, **options: Any) -> int:
         if request.flagged:
             say(f"\nTo read the labels: secondread queue export {queue.id} -o labels.csv")
             return 0
-        code = _conclude(session, request, subject, queue, finished)
-        if code in (3, 4) and finished and not splits and rounds.can_grow(queue):
+        code = _conclude(session, request, subjects, queue, finished)
+        if queue.stopped == Stop.BUDGET:
+            say(f"\nIts budget is spent. To read more: {request.command('--more', '--by', name)}")
+        elif queue.stopped in (Stop.SUITE, Stop.MISSING):
+            say(f"\n{stop_sentence(queue)}")
+        elif (
+            code in (3, 4)
+            and finished
+            and not (splits or queue.until_decided)
+            and rounds.can_grow(queue)
+        ):
             say(f"\nTo label the next round: {request.command('--more', '--by', name)}")
         return code
 
@@ -82,7 +95,8 @@ def _label(session: Session, request: Request, queue: Queue, name: str) -> bool:
             label_cases(session, Screen(keys, queue), reviewer, items, second_opinion=again)
     except (Quit, KeyboardInterrupt) as stop:
         left = len(local_samples.items_to_label(session, queue, reviewer, second_opinion=again))
-        say(f"\nYour labels are saved, with {counted(left, 'case')} to go. To go on:")
+        to_go = "" if queue.until_decided else f", with {counted(left, 'case')} to go"
+        say(f"\nYour labels are saved{to_go}. To go on:")
         flags = ["--second-opinion"] if again else []
         say(f"  {request.command(*flags, '--by', name)}")
         if isinstance(stop, KeyboardInterrupt):
@@ -91,8 +105,9 @@ def _label(session: Session, request: Request, queue: Queue, name: str) -> bool:
     return True
 
 
-def _resolve(session: Session, request: Request, subject: Subject, name: str) -> None:
-    queues = earlier_samples(session, subject)
+def _resolve(session: Session, request: Request, subjects: Sequence[Subject], name: str) -> None:
+    subject = subjects[0]
+    queues = earlier_samples(session, subjects)
     if request.flagged:
         queues = list(
             filter(None, [local_samples.flagged_queue(session, subject.suite, subject.question)])
@@ -104,22 +119,24 @@ def _resolve(session: Session, request: Request, subject: Subject, name: str) ->
         for queue in queues:
             if waiting[queue.id]:
                 resolve_splits(session, Screen(keys, queue), queue, name)
+                keep_up(session, queue)
 
 
 def _conclude(
     session: Session,
     request: Request,
-    subject: Subject,
+    subjects: Sequence[Subject],
     queue: Queue | None = None,
     finished: bool = True,
 ) -> int:
+    subject = subjects[0]
     suite = subject.suite
     code = 0 if finished else _WITHOUT_POLICY["not_checked"]
     # Halfway through, the judge's record would colour the labels still to come.
-    if finished and (scored := checked_judge(subject)):
+    for scored in filter(None, map(checked_judge, subjects if finished else [])):
         report = judge_report(session, suite.run, scored.name, subject.policy, with_local=True)
         print_judge(report, queue.id if queue else None)
-        code = _WITHOUT_POLICY[report.status]
+        code = max(code, _WITHOUT_POLICY[report.status])
     say()
     if subject.is_gated:
         return report_gate(session, suite.run, suite.baseline, policy=request.policy)
@@ -137,8 +154,8 @@ def _draft_policy(session: Session, subject: Subject) -> str:
     kind = next(kind for kind, question in QUESTION_OF.items() if question == subject.question)
     metric = f"id: people, type: {kind}, criterion: {json.dumps(subject.suite.criterion)}"
     ask = "kind: non_inferiority, margin: 0.05" if subject.suite.baseline else "min: 0.75"
-    if subject.question == "score" and (samples := earlier_samples(session, subject)):
-        low, high = settings_of(samples[-1]).question.bounds
+    if subject.question == "score" and (samples := earlier_samples(session, [subject])):
+        low, high = settings_of(samples[-1]).question_named(subject.suite.criterion or "").bounds
         metric = f"{metric}, scale: [{low:g}, {high:g}]"
         ask = f"min: {(low + high) / 2:g}"
     rule = f"id: good-enough, metric: people, {ask}"

@@ -18,14 +18,15 @@ from secondread.app.cli.queues.sheets import (
     sheet_format,
     skip_stored_option,
 )
-from secondread.app.cli.review.request import Request, sample_options, subject_of
+from secondread.app.cli.review.request import Request, sample_options, subjects_of
 from secondread.app.cli.review.samples import local_sample
 from secondread.app.errors import Refusal
 from secondread.app.files.sources import opened
 from secondread.app.limits import LARGEST_INTEGER
 from secondread.app.models import Queue
 from secondread.app.names import clean_name
-from secondread.app.queues.settings import settings_of
+from secondread.app.queues.settings import criteria_of, settings_of
+from secondread.app.results.steps.progress import keep_up
 from secondread.app.review.queue_changes import add_reviewer
 from secondread.app.review.resolutions import awaiting_by_queue
 from secondread.app.review.sheets.columns import how_to_answer
@@ -54,14 +55,17 @@ def export(output: Path, by: str | None, **options: Any) -> None:
     if request.baseline and not name:
         raise Refusal("--by: name who will fill it in, because A and B are flipped for each name.")
     with local_session() as session, new_sheet(output) as stream:
-        queue = local_sample(session, request, subject_of(session, request))
+        queue = local_sample(session, request, subjects_of(session, request))
         reviewer = add_reviewer(session, queue, name, None) if name else None
         rows = write_local_sheet(
             session, queue, reviewer, file_format, stream, second_opinion=request.second_opinion
         )
     say(f"Wrote {counted(rows, 'row')} to {output}.")
     if rows:
-        say(f"In the column “value”, give {how_to_answer(settings_of(queue).question)}. Then:")
+        settings = settings_of(queue)
+        for column, question in zip(settings.value_columns, settings.questions, strict=True):
+            say(f"In the column “{column}”, give {how_to_answer(question)}.")
+        say("Then:")
         say(f"  secondread labels import {shlex.quote(str(output))}{'' if name else ' --by YOU'}")
     else:
         say("Add --more for the sample's next round, or --second-opinion for the same cases again.")
@@ -94,23 +98,27 @@ def import_(
             skip_stored=skip_stored,
         )
         session.commit()
+        keep_up(session, queue)
         recorded = len(sheet.filled) - len(sheet.already_stored)
         say(f"Recorded {counted(recorded, 'label')}, skipping {sheet.skipped}.")
         say_revisions(sheet)
-        say(f"Local sample {queue.id} has {counted(queue.wanted, 'case')} to go.")
+        say(f"Local sample {queue.id} has {counted(queue.labels_due, 'case')} to go.")
         if splits := awaiting_by_queue(session, [queue])[queue.id]:
             say(f"Labels differ on {counted(splits, 'case')}. To settle that:")
-            say(f"  {_review_command(queue)} --resolve --by YOU")
-        elif queue.is_measurement and not queue.wanted:
-            say(f"For the result: {_review_command(queue)} --by YOU")
+            say(f"  {_command_on(queue, 'review')} --resolve --by YOU")
+        elif queue.is_measurement and not queue.labels_due:
+            say(f"For the result: {_command_on(queue, 'review')} --by YOU")
+        elif queue.until_decided:
+            say(f"To label those: {_command_on(queue, 'labels', 'export')} -o FILE")
 
 
-def _review_command(queue: Queue) -> str:
-    words = ["secondread", "review", queue.run.name, "--criterion", queue.criterion or ""]
+def _command_on(queue: Queue, *command: str) -> str:
+    words = ["secondread", *command, queue.run.name]
+    words += [word for name in criteria_of(queue) for word in ("--criterion", name)]
     if queue.baseline:
         words += ["--baseline", queue.baseline.name]
-    if queue.question_type != "verdict":
-        words += ["--question", queue.question_type or ""]
+    if queue.question_type and queue.question_type != "verdict":
+        words += ["--question", queue.question_type]
     if queue.project.name != DEFAULT_PROJECT:
         words += ["--project", queue.project.name]
     if not queue.is_measurement:

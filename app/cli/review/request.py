@@ -30,7 +30,7 @@ Scale = tuple[float, float]
 @dataclass(frozen=True)
 class Request:
     run: str
-    criterion: str
+    criteria: tuple[str, ...]
     sample: int | None
     flagged: bool
     scale: Scale | None
@@ -46,7 +46,6 @@ class Request:
     def command(self, *words: str) -> str:
         """The `review` command on the same sample."""
         options = {
-            "--criterion": self.criterion,
             "--baseline": self.baseline,
             "--question": self.question,
             "--scale": self.scale and "{:g}:{:g}".format(*self.scale),
@@ -54,8 +53,9 @@ class Request:
             "--project": None if self.project == "default" else self.project,
         }
         given = [word for option, value in options.items() if value for word in (option, value)]
+        criteria = [word for name in self.criteria for word in ("--criterion", name)]
         flags = ["--flagged"] if self.flagged else []
-        return shlex.join(["secondread", "review", self.run, *given, *flags, *words])
+        return shlex.join(["secondread", "review", self.run, *criteria, *given, *flags, *words])
 
 
 def _scale(_context: click.Context, _option: click.Parameter, text: str | None) -> Scale | None:
@@ -72,19 +72,28 @@ def sample_options(command: Callable[..., Any]) -> Callable[..., Any]:
     option = click.option
     options = [
         click.argument("run"),
-        option("--criterion", required=True, metavar="NAME", help="What is judged."),
+        option(
+            "--criterion",
+            "criteria",
+            required=True,
+            multiple=True,
+            metavar="NAME",
+            help="What is judged. Repeat it to judge several in one reading.",
+        ),
         option(
             "--sample",
             type=click.IntRange(1, 1_000_000),
             metavar="N",
-            help="The cases to draw. By default, enough for the policy's thresholds.",
+            help="A fixed number of cases. By default it draws until decided.",
         ),
         option("--flagged", is_flag=True, help="The cases that the judge failed, not a sample."),
         option("--scale", metavar="1:5", callback=_scale, help="Give scores, not verdicts."),
         option("--baseline", metavar="RUN", help="Show this run's answers too, as A and B."),
         option("--question", type=click.Choice(list(QUESTION_OF.values()))),
         option("--rubric", type=click.Path(path_type=Path), help="A file that says how to judge."),
-        option("--more", is_flag=True, help="Draw a finished sample's next round."),
+        option(
+            "--more", is_flag=True, help="Draw a finished sample's next round, or renew its budget."
+        ),
         option("--new", is_flag=True, help="Draw another sample, read at a stricter confidence."),
         option("--second-opinion", is_flag=True, help="Take the cases that others labelled too."),
         policy_option,
@@ -101,48 +110,55 @@ class Subject:
     question: str
     scale: Scale | None
     policy: Policy
+    # None where it is the defaults.
+    policy_text: str | None
     # False where no policy has a rule to decide afterwards.
     is_gated: bool
 
 
-def subject_of(session: Session, request: Request) -> Subject:
-    """A policy that could not be used is refused here, before anyone labels for it."""
+def subjects_of(session: Session, request: Request) -> list[Subject]:
+    """One for each criterion. A policy that cannot be used is refused before anyone labels."""
     if request.more + request.new + request.flagged > 1:
         raise Refusal("Give only one of --more, --new and --flagged.")
     project = find_project(session, request.project)
     run = find_run(session, project, request.run)
     baseline = find_run(session, project, request.baseline) if request.baseline else None
-    suite = Suite(run, baseline, request.criterion.strip())
-    check_complete(suite)
-    if not suite.criterion:
+    runs = Suite(run, baseline)
+    check_complete(runs)
+    names = list(dict.fromkeys(name.strip() for name in request.criteria))
+    if not all(names):
         raise Refusal("--criterion: name what is judged, such as 'correct'.")
-    policy, is_gated = _policy(session, suite, request.policy)
-    question = request.question or _usual_question(session, suite, policy, request)
-    if (question in ("preference", "paired_verdict")) != bool(baseline):
-        raise Refusal("--baseline: preference and paired_verdict need one, and only they.")
-    if request.scale and question != "score":
-        raise Refusal(f"--scale: a {question} question takes none.")
-    return Subject(
-        suite=suite, question=question, scale=request.scale, policy=policy, is_gated=is_gated
-    )
+    if request.flagged and len(names) > 1:
+        raise Refusal("--flagged: a judge flags cases on one criterion, so give only one.")
+    policy, text, is_gated = _policy(session, runs, request.policy)
+    subjects = []
+    for name in names:
+        suite = Suite(run, baseline, name)
+        question = request.question or _usual_question(session, suite, policy, request)
+        if (question in ("preference", "paired_verdict")) != bool(baseline):
+            raise Refusal("--baseline: preference and paired_verdict need one, and only they.")
+        if request.scale and question != "score":
+            raise Refusal(f"--scale: a {question} question takes none.")
+        subjects.append(Subject(suite, question, request.scale, policy, text, is_gated))
+    return subjects
 
 
-def _policy(session: Session, suite: Suite, path: Path | None) -> tuple[Policy, bool]:
+def _policy(session: Session, suite: Suite, path: Path | None) -> tuple[Policy, str | None, bool]:
     try:
         text = find_policy(session, suite.run, suite.baseline, path)
     except NotFound:
         # A comparison's policy has no rule for one run, but it does set the judge's bar.
         other = policy_file(None, None if suite.baseline else suite.run)
         if other is None:
-            return policy_or_defaults(session, suite.run), False
+            return policy_or_defaults(session, suite.run), None, False
         text = other
     purpose = purpose_of(suite.baseline)
     rules = parse_settings(Policy, text.text, text.source).rules
     if rules and not any(rule.purpose == purpose for rule in rules):
-        return text.parse(rules[0].purpose), False
+        return text.parse(rules[0].purpose), text.text, False
     policy = text.parse(purpose)
     gather_all(session, policy, text.source, Suite(suite.run, suite.baseline), with_local=True)
-    return policy, True
+    return policy, text.text, True
 
 
 def _usual_question(session: Session, suite: Suite, policy: Policy, request: Request) -> str:
@@ -151,7 +167,7 @@ def _usual_question(session: Session, suite: Suite, policy: Policy, request: Req
     name = suite.criterion or ""
     fitting = ("preference", "paired_verdict") if suite.baseline else ("verdict", "score")
     begun = [
-        sample.queue
+        sample
         for question in fitting
         for sample in samples_on(session, suite.run, suite.baseline, name, question, local=True)
         if sample.queue.is_open
@@ -165,13 +181,12 @@ def _usual_question(session: Session, suite: Suite, policy: Policy, request: Req
         if rule.metric == name
     )
     likely = [
-        *(queue.question_type for queue in begun if queue.wanted and not request.flagged),
-        # The gate names every question but a verdict in the command that it prints.
+        *(one.question_type for one in begun if one.queue.labels_due and not request.flagged),
         *(["verdict"] if request.sample and "verdict" in declared else []),
         *([fitting[scored.numeric]] if scored and not suite.baseline else []),
         *declared,
         *(["paired_verdict"] if reads_verdicts else []),
-        *(queue.question_type for queue in begun),
+        *(one.question_type for one in begun),
     ]
     known = [one.name for one in suite.run.criteria] + [one.criterion for one in policy.metrics]
     if known and not (likely or scored or request.sample):

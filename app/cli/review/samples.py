@@ -1,29 +1,26 @@
 """Finding the local sample that a command means, and drawing one only where there is none."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from sqlalchemy.orm import Session
 
 from secondread import stats
 from secondread.app.cli.output import say
 from secondread.app.cli.review.request import Request, Scale, Subject
 from secondread.app.errors import Refusal
-from secondread.app.files.settings import read_settings_text
+from secondread.app.files.settings import read_settings_text, validate
 from secondread.app.models import Criterion, Queue, QueueKind
+from secondread.app.models.queues import Stop
 from secondread.app.questions.base import MAX_RUBRIC_LENGTH
 from secondread.app.queues.create import draft_queue, open_queue
 from secondread.app.queues.queries import samples_on
 from secondread.app.queues.settings import settings_of
-from secondread.app.queues.spec import QueueSpec
-from secondread.app.results.evidence import precedents, queries
-from secondread.app.results.gate import next_step
-from secondread.app.results.gate.forecast import forecast
-from secondread.app.results.gate.judge_status import standing
-from secondread.app.results.gate.run_decision import gather_all
-from secondread.app.review import local_samples, queue_changes, rounds
-from secondread.app.runs.suite import Suite
+from secondread.app.queues.spec import UNTIL_DECIDED, USUAL_BUDGET, QueueSpec
+from secondread.app.results.evidence import queries
+from secondread.app.results.steps.progress import keep_up
+from secondread.app.review import local_samples, queue_changes, rounds, steps
 from secondread.app.wording import counted, level
-
-# A case left unlabelled counts at its worst, so nobody is given more than a sitting unasked.
-MOST_UNASKED = 300
 
 
 def checked_judge(subject: Subject) -> Criterion | None:
@@ -34,7 +31,13 @@ def checked_judge(subject: Subject) -> Criterion | None:
     return scored if subject.question == scored.question_type else None
 
 
-def earlier_samples(session: Session, subject: Subject) -> list[Queue]:
+def earlier_samples(session: Session, subjects: Sequence[Subject]) -> list[Queue]:
+    """The local samples that ask every one of these."""
+    first, *others = (_asking(session, subject) for subject in subjects)
+    return [queue for queue in first if all(queue in queues for queues in others)]
+
+
+def _asking(session: Session, subject: Subject) -> list[Queue]:
     suite = subject.suite
     name = suite.criterion or ""
     samples = samples_on(session, suite.run, suite.baseline, name, subject.question, local=True)
@@ -46,22 +49,26 @@ def _every_sample(session: Session, subject: Subject) -> list[Queue]:
     return [sample.queue for sample in samples]
 
 
-def local_sample(session: Session, request: Request, subject: Subject) -> Queue:
+def local_sample(session: Session, request: Request, subjects: Sequence[Subject]) -> Queue:
+    subject = subjects[0]
     rubric = read_settings_text(request.rubric) if request.rubric else None
     if rubric and (len(rubric) > MAX_RUBRIC_LENGTH or "\0" in rubric):
         raise Refusal(f"{request.rubric} is not text of at most {MAX_RUBRIC_LENGTH:,} characters.")
     if request.flagged:
         queue = local_samples.flagged_queue(session, subject.suite, subject.question)
     else:
-        queue = _to_go_on_with(session, request, subject)
+        queue = _to_go_on_with(session, request, subjects)
     if queue is None:
-        return _draw(session, request, subject, rubric or "")
-    if subject.scale and subject.scale != (bounds := settings_of(queue).question.bounds):
+        return _draw(session, request, subjects, rubric or "")
+    bounds = settings_of(queue).question_named(subject.suite.criterion or "").bounds
+    if subject.scale and subject.scale != bounds:
         raise Refusal(
             f"--scale: local sample {queue.id} scores these answers from {bounds[0]:g} to "
             f"{bounds[1]:g}. For another scale, close it first: secondread queue close {queue.id}"
         )
-    if not request.flagged:
+    if queue.until_decided:
+        _go_on(session, request, subject, queue)
+    elif not request.flagged:
         _grow(session, request, subject, queue)
     if rubric is not None:
         queue_changes.correct_rubric(session, queue, rubric, None)
@@ -69,18 +76,18 @@ def local_sample(session: Session, request: Request, subject: Subject) -> Queue:
     return queue
 
 
-def _to_go_on_with(session: Session, request: Request, subject: Subject) -> Queue | None:
+def _to_go_on_with(session: Session, request: Request, subjects: Sequence[Subject]) -> Queue | None:
     earlier = [
         queue
-        for queue in earlier_samples(session, subject)
+        for queue in earlier_samples(session, subjects)
         if queue.is_open and not queue.samples[0].thinned
     ]
-    if unfinished := [queue for queue in earlier if queue.wanted]:
+    if unfinished := [queue for queue in earlier if queue.labels_due]:
         return unfinished[-1]
     if request.new or not earlier:
         return None
-    # The gate asks for a fresh sample of some size when the judge is newer than the labels.
-    if request.sample and (scored := checked_judge(subject)):
+    # Asking for a size, of a judge that is newer than the labels, is asking for a fresh sample.
+    for scored in filter(None, map(checked_judge, subjects if request.sample else [])):
         born = queries.same_judge(session, scored)[0].run.created_at
         if earlier[-1].created_at < born:
             say(f"Local sample {earlier[-1].id} is older than this judge, and cannot validate it.")
@@ -88,11 +95,24 @@ def _to_go_on_with(session: Session, request: Request, subject: Subject) -> Queu
     return earlier[-1]
 
 
+def _go_on(session: Session, request: Request, subject: Subject, queue: Queue) -> None:
+    """Bring a sample that runs until decided up to date with today's policy."""
+    renewed = request.more and queue.stopped == Stop.BUDGET
+    if renewed or queue.policy != subject.policy_text:
+        budget = max((queue.budget or 0) + USUAL_BUDGET, queue.budget_needed or 0)
+        steps.resume(session, queue, budget if renewed else None, None)
+        queue.policy = subject.policy_text
+    keep_up(session, queue)
+    if request.sample or (request.more and not renewed):
+        say(f"Local sample {queue.id} sets its own size. For a fixed one: --new --sample N.")
+    say(f"Local sample {queue.id} has {counted(queue.label_count, 'label')} so far.")
+
+
 def _grow(session: Session, request: Request, subject: Subject, queue: Queue) -> None:
-    [sample] = queue.samples
+    sample = next(one for one in queue.samples if one.criterion == subject.suite.criterion)
     later = rounds.later_rounds(sample)
     size = request.sample or 0
-    if size > queue.item_count and later:
+    if size > rounds.round_size(sample, sample.round) and later:
         wanted = next((one for one in later if rounds.round_size(sample, one) >= size), later[-1])
     elif request.more and not queue.wanted:
         if not later:
@@ -111,41 +131,53 @@ def _grow(session: Session, request: Request, subject: Subject, queue: Queue) ->
     )
 
 
-def _draw(session: Session, request: Request, subject: Subject, rubric: str) -> Queue:
+def _draw(session: Session, request: Request, subjects: Sequence[Subject], rubric: str) -> Queue:
+    subject = subjects[0]
     suite = subject.suite
-    earlier = earlier_samples(session, subject)
+    earlier = _asking(session, subject)
     if request.more:
         raise Refusal("--more: there is no open local sample on these answers to extend.")
-    number = len(_every_sample(session, subject)) + 1
-    confidence = stats.look_confidence(subject.policy.confidence_level, number, 1)
-    size = request.sample
-    if size is None and not request.flagged:
-        size = _planned_size(session, subject, confidence)
-    spec = QueueSpec(
-        name=f"Local {'flagged' if request.flagged else 'sample'}: {suite.criterion}"[:120],
-        kind=QueueKind.FLAGGED if request.flagged else QueueKind.MEASUREMENT,
-        run=request.run,
-        baseline=request.baseline,
-        criterion=suite.criterion,
-        question=subject.question,
-        scale=_scale(subject) if subject.question == "score" else None,
-        rubric=rubric or (earlier[-1].rubric if earlier else ""),
-        sample=size,
-    )
+    number = max(len(_every_sample(session, one)) for one in subjects) + 1
+    names = ", ".join(one.suite.criterion or "" for one in subjects)
+    settings: dict[str, Any] = {
+        "name": f"Local {'flagged' if request.flagged else 'sample'}: {names}"[:120],
+        "kind": QueueKind.FLAGGED if request.flagged else QueueKind.MEASUREMENT,
+        "run": request.run,
+        "baseline": request.baseline,
+        "criteria": list(map(_criterion, subjects)),
+        "rubric": rubric or (earlier[-1].rubric if earlier else ""),
+        "sample": request.sample,
+    }
+    if not (request.sample or request.flagged):
+        settings["sample"] = UNTIL_DECIDED
+        settings["policy"] = subject.policy_text
+        settings["check_judge"] = any(map(checked_judge, subjects))
+    spec = validate(QueueSpec, settings, "These options")
     queue = open_queue(session, draft_queue(session, suite.run.project, spec, local=True), None)
     cases = counted(queue.item_count, "case")
     if request.flagged:
         say(f"The judge flagged {cases}. Your labels settle those, and count in no decision.")
         return queue
-    say(f"Drew local sample {queue.id}: {cases}, at random and blind.")
+    if queue.until_decided:
+        keep_up(session, queue)
+        say(f"Drew local sample {queue.id}, at random and blind. It stops once it is decided.")
+    else:
+        say(f"Drew local sample {queue.id}: {cases}, at random and blind.")
     if not queries.counts_in(suite.run.project, queue):
         say(
             f"It will count in no decision: the project requires "
             f"{suite.run.project.reviewers_per_case} reviewers per case. Open a queue instead."
         )
     elif number > 1:
-        say(f"It is not the first on these answers, so it is read at {level(confidence)}.")
+        confidence = stats.look_confidence(subject.policy.confidence_level, number, 1)
+        how = "more strictly" if queue.until_decided else f"at {level(confidence)}"
+        say(f"It is not the first on these answers, so it is read {how}.")
     return queue
+
+
+def _criterion(subject: Subject) -> dict[str, Any]:
+    scale = _scale(subject) if subject.question == "score" else None
+    return {"name": subject.suite.criterion, "question": subject.question, "scale": scale}
 
 
 def _scale(subject: Subject) -> Scale:
@@ -157,28 +189,3 @@ def _scale(subject: Subject) -> Scale:
     if scale := next(filter(None, scales), None):
         return scale
     raise Refusal("--scale: give the lowest and the highest score, such as --scale 1:5.")
-
-
-def _planned_size(session: Session, subject: Subject, confidence: float) -> int:
-    """Enough to check the judge and to decide each rule on this criterion, where any size is."""
-    suite = subject.suite
-    policy = subject.policy
-    sizes: list[int | None] = []
-    if scored := checked_judge(subject):
-        judge = queries.judge_facts(session, scored)
-        known = standing(precedents.judge_checks(session, scored, with_local=True), policy)
-        plan = next_step.plan_check(policy, judge, known)
-        sizes.append(plan.size or (sum(judge.bands) if len(judge.bands) > 1 else None))
-    if subject.is_gated:
-        runs = Suite(suite.run, suite.baseline)
-        for rule, facts in gather_all(session, policy, "The policy", runs, with_local=True):
-            if (facts.criterion, facts.question) == (suite.criterion, subject.question):
-                likely = forecast(rule.bar, facts, confidence)
-                sizes.append(likely.size if likely else None)
-    size = min(max(filter(None, sizes), default=next_step.FIRST_SAMPLE), suite.total(session))
-    if size > MOST_UNASKED:
-        say(
-            f"About {size:,} labels may be needed. This starts with {MOST_UNASKED}, "
-            "and --more draws the next round."
-        )
-    return min(size, MOST_UNASKED)

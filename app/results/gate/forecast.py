@@ -17,6 +17,8 @@ from secondread.app.wording import counted
 ASSUMED_KAPPA = 0.7
 # Fewer labelled cases than this say less than the judge does.
 TELLING_CASES = 20
+# Where no size will do, a suite this many times as large is tried.
+LARGER_SUITE = 1_000
 LEFT_OPEN = "the cases that people cannot tell leave it open however many are labelled"
 
 # The weight of each value that people may give. None is a case that they cannot tell.
@@ -34,6 +36,8 @@ class Forecast:
     reason: str | None
     confidence: float
     assumption: str
+    # With no size, how large a suite like this one would have to be, if that is all that is amiss.
+    suite_needed: int | None = None
 
 
 def forecast(
@@ -75,7 +79,15 @@ def forecast(
         reason=plan.reason,
         confidence=confidence,
         assumption=assumption,
+        suite_needed=None if plan.size else _suite_needed(bar, guess, facts.bounds, confidence),
     )
+
+
+def _suite_needed(bar: stats.Bar, guess: Guess, bounds: Bounds, confidence: float) -> int | None:
+    larger: Guess = [(size * LARGER_SUITE, spread) for size, spread in guess]
+    size = _plan(bar, larger, bounds, confidence).size
+    answered = sum(size for size, spread in guess if spread)
+    return size and round(size * sum(size for size, _ in guess) / answered)
 
 
 def _labelled(sample: SampleFacts) -> int:

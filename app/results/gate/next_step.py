@@ -7,6 +7,7 @@ from secondread import stats
 from secondread.app.memory import remembered
 from secondread.app.results.evidence.facts import JudgeFacts, RuleFacts, SampleFacts
 from secondread.app.results.gate import judge_checks
+from secondread.app.results.gate.dead_ends import errors_step, no_size_step
 from secondread.app.results.gate.forecast import Forecast, forecast
 from secondread.app.results.gate.judge_status import Standing, standing
 from secondread.app.results.gate.report import NextStep, RuleResult
@@ -16,12 +17,16 @@ from secondread.stats import Decision
 
 # Enough to learn roughly where a system stands, when nothing is known of it.
 FIRST_SAMPLE = 100
+_TO_DO = {"paired_verdict": "give paired verdicts on", "preference": "say which is better in"}
 YOUR_PACE = "at your reviewers' pace"
 
 
 def next_step(policy: Policy, rule: Rule, result: RuleResult, facts: RuleFacts) -> NextStep | None:
-    if result.decision in (Decision.PASS, Decision.FAIL):
+    if result.decision == Decision.PASS:
         return None
+    if result.decision == Decision.FAIL:
+        worst = "where the versions differ" if rule.kind else "that did worst"
+        return NextStep(f"Read the cases {worst}, mend the system, and decide its next run.")
     if facts.splits:
         return _resolve(facts.splits)
     if result.reason == "contradicting_looks":
@@ -36,6 +41,8 @@ def next_step(policy: Policy, rule: Rule, result: RuleResult, facts: RuleFacts) 
             "Run the baseline again with the candidate's checks and expected answers, or put "
             "the rule on a human metric."
         )
+    if errors := errors_step(rule, facts):
+        return errors
     if result.reason == "judge_bias_not_bounded":
         return _more_paired_verdicts(rule, result, facts)
     pace = facts.seconds_per_label
@@ -64,7 +71,9 @@ def next_step(policy: Policy, rule: Rule, result: RuleResult, facts: RuleFacts) 
     if on_scores_alone:
         new = "groups of cases" if facts.grouping else "cases"
         return NextStep(f"Add {new} to the suite: these are too few to tell.")
-    growing = [sample for sample in facts.samples if sample.later_sizes]
+    growing = [
+        sample for sample in facts.samples if sample.later_sizes and not sample.until_decided
+    ]
     growing.sort(key=lambda sample: sample.stranding is not None)
     if growing:
         return _later_round(policy, result, facts, growing[0])
@@ -78,7 +87,16 @@ def plan_new_sample(
     number = 1 + max([len(facts.samples) + facts.uncounted, *(s.number for s in facts.samples)])
     confidence = stats.look_confidence(policy.confidence_level, number, 1)
     mean = result.interval.estimate if result.read_from == "corrected judge" else None
+    if _judge_is_below_bar(policy, facts):
+        facts = replace(facts, scores=None)
     return forecast(result.bar, facts, confidence, guided=guided, mean=mean)
+
+
+def _judge_is_below_bar(policy: Policy, facts: RuleFacts) -> bool:
+    """Its scores then say nothing of where people will put the system."""
+    known = standing(facts.checks[0], policy) if facts.checks else None
+    last = known.set_back_by if known and not known.largest else None
+    return last is not None and last.outcome == judge_checks.Outcome.BELOW_BAR
 
 
 def next_check_confidence(policy: Policy, judge: JudgeFacts, known: Standing) -> float:
@@ -140,12 +158,20 @@ def check_step(
     size = plan.size or sum(judge.bands)
     sample = "fresh sample" if known.checks else "sample"
     text = (
-        f"Check the judge on a {sample} of {counted(size, 'case')}"
-        f"{at_pace(size * labels_per_case, pace)}."
+        f"Check the judge on a {sample}, which stops once that is decided. A good judge needs "
+        f"about {counted(size, 'case')}{at_pace(size * labels_per_case, pace)}."
     )
     if plan.size is None:
         text += " Even that may be too few for a good judge to pass."
-    return NextStep(text, "sample", size=size, question=judge.question, run=judge.run)
+    return NextStep(
+        text,
+        "sample",
+        size=size,
+        question=judge.question,
+        check_judge=True,
+        again=bool(known.checks),
+        run=judge.run,
+    )
 
 
 def at_pace(labels: int, pace: float | None, pace_is: str = YOUR_PACE) -> str:
@@ -183,7 +209,9 @@ def _instead_of(sample: SampleFacts) -> NextStep | None:
     """A new sample in place of this one, if it is stranded."""
     if sample.stranding is None:
         return None
-    return NextStep(sample.stranding.sentence, "sample", size=sample.size, question=sample.question)
+    return NextStep(
+        sample.stranding.sentence, "sample", size=sample.size, question=sample.question, again=True
+    )
 
 
 def _later_round(
@@ -191,7 +219,7 @@ def _later_round(
 ) -> NextStep:
     """The first round that is likely to decide at its own confidence."""
     needed = 0
-    reason = "no round is large enough"
+    plan = None
     # Each round is read more strictly than the last, and in the end a second sample costs less.
     anew = plan_new_sample(policy, result, facts)
     for number, size in enumerate(sample.later_sizes, sample.round + 1):
@@ -200,7 +228,6 @@ def _later_round(
         confidence = stats.look_confidence(policy.confidence_level, sample.number, number)
         plan = forecast(result.bar, facts, confidence, sample=sample)
         if plan and plan.size is None:
-            reason = plan.reason or reason
             break
         needed = (plan.size or 0) if plan else 0
         if size >= needed:
@@ -211,8 +238,9 @@ def _later_round(
     if anew and anew.size:
         step = _new_sample(policy, result, facts)
         return replace(step, text=f"No further round is likely to decide this rule. {step.text}")
-    caveat = f" Going by the labels so far, no size will do: {reason}."
-    return _extend(sample, sample.round + 1, facts.seconds_per_label, caveat)
+    if hopeless := anew or plan:
+        return no_size_step(hopeless, facts)
+    return _extend(sample, sample.round + 1, facts.seconds_per_label)
 
 
 def _extend(sample: SampleFacts, number: int, pace: float | None, caveat: str = "") -> NextStep:
@@ -229,16 +257,28 @@ def _new_sample(policy: Policy, result: RuleResult, facts: RuleFacts) -> NextSte
         return NextStep("Run the system again: no case has an answer to label.")
     plan = plan_new_sample(policy, result, facts)
     if plan and plan.size is None and result.counts.observed and facts.samples:
-        return NextStep(f"Improve the system or add cases. No size will do: {plan.reason}.")
+        return no_size_step(plan, facts)
     size = min(plan.size if plan and plan.size else FIRST_SAMPLE, facts.answered)
-    time = at_pace(size * facts.labels_per_case, facts.seconds_per_label)
     sample = "new sample" if facts.samples else "sample"
-    text = f"Have people label a {sample} of {counted(size, 'case')}{time}."
-    if plan and plan.size is None:
-        text += f" If {plan.assumption}, no size will do: {plan.reason}."
+    to_do = _TO_DO.get(facts.question, "label")
+    text = f"Have people {to_do} a {sample}, which stops once this is decided."
+    if plan and plan.size:
+        time = at_pace(size * facts.labels_per_case, facts.seconds_per_label)
+        text += f" About {counted(size, 'case')}{time} are likely to do if {plan.assumption}."
     elif plan:
-        text += f" That is likely to decide it if {plan.assumption}."
-    return NextStep(text, "sample", size=size, question=facts.question)
+        # A judge is often several points off, so its word alone is no reason not to look.
+        text += f" If {plan.assumption}, no size will do: {plan.reason}."
+        if plan.suite_needed:
+            text += f" The suite would then need about {counted(plan.suite_needed, 'case')}."
+    unchecked = result.reason == "judge_not_checked" and not _judge_is_below_bar(policy, facts)
+    return NextStep(
+        text,
+        "sample",
+        size=size,
+        question=facts.question,
+        check_judge=unchecked,
+        again=bool(facts.samples),
+    )
 
 
 def _more_paired_verdicts(rule: Rule, result: RuleResult, facts: RuleFacts) -> NextStep:
@@ -253,6 +293,5 @@ def _more_paired_verdicts(rule: Rule, result: RuleResult, facts: RuleFacts) -> N
     if samples:
         return NextStep("Read where the judge and people differ, and decide by hand.")
     size = min(FIRST_SAMPLE, facts.answered)
-    time = at_pace(size * facts.labels_per_case, pace)
-    text = f"Have people give paired verdicts on {counted(size, 'case')}{time}."
+    text = "Have people give paired verdicts on a sample, which stops once this is decided."
     return NextStep(text, "sample", size=size, question="paired_verdict")

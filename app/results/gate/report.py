@@ -45,9 +45,12 @@ class NextStep:
     action: Literal["resolve", "label", "extend", "sample"] | None = None
     queue_id: int | None = None
     round: int | None = None
-    # For a new sample: its cases and its question.
+    # For a new sample, which runs until decided: the cases that a fixed one would need, its
+    # question, whether it should also check the judge, and whether there are earlier ones.
     size: int | None = None
     question: str | None = None
+    check_judge: bool = False
+    again: bool = False
     # The run to sample, where a comparison needs a judge checked on one of its two.
     run: str | None = None
 

@@ -1,5 +1,6 @@
 """Deciding one rule from its facts. Nothing here reads the database."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -62,10 +63,27 @@ def _on_looks(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult:
     if len({one.decision for one in decided}) > 1:
         why = "One look at these answers passes the rule and another fails it."
         result = _for_review(result, "contradicting_looks", why)
+    elif note := _why_an_earlier_look(result, looks):
+        result = replace(result, notes=[*result.notes, note])
     # The judge's figure is set beside people's only where the two are on one scale.
     if (scores := facts.scores) and scores.bounds == facts.bounds and scores.observed:
         result = replace(result, judge=scores.judge, judge_estimate=scores.mean)
     return result
+
+
+def _why_an_earlier_look(result: RuleResult, looks: Sequence[Look]) -> str | None:
+    shown = result.counts.observed
+    most = max((look.counts.observed for look in looks), default=0)
+    if most <= shown:
+        return None
+    why = "its interval is narrower"
+    if result.decision != Decision.INSUFFICIENT_EVIDENCE:
+        why = "of the looks that decide the rule, it has the narrowest interval"
+    return (
+        f"These figures are from a look at {counted(shown, 'case')}, and not the one at "
+        f"{most:,}, because {why}. Later looks are read more strictly, and count unlabelled "
+        "cases at their worst."
+    )
 
 
 def _no_look(policy: Policy, facts: RuleFacts) -> Look:
@@ -159,11 +177,9 @@ def _read(rule: Rule, facts: RuleFacts, look: Look, read_from: str) -> RuleResul
     limit = rule.max_missing_fraction
     decision = Decision.INSUFFICIENT_EVIDENCE
     if interval.estimate is None:
-        who = (
-            "People have labelled no sampled case"
-            if read_from == "people"
-            else "No case has a score"
-        )
+        who = "No case has a score"
+        if read_from == "people":
+            who = _NO_LABELS.get(facts.question, "People have labelled no sampled case")
         reason = "nothing_observed"
         sentence = f"{who} on “{facts.criterion}”."
     elif limit is not None and round(look.missing_fraction, 12) > limit:
@@ -199,6 +215,10 @@ _CONCLUSIONS = {
     Decision.PASS: ("interval_meets_rule", "is"),
     Decision.FAIL: ("interval_misses_rule", "is not"),
     Decision.INSUFFICIENT_EVIDENCE: ("interval_spans_threshold", "may or may not be"),
+}
+_NO_LABELS = {
+    "paired_verdict": "This rule reads a pass or fail on both answers, and people have given none",
+    "preference": "This rule reads which answer people prefer, and they have given no preference",
 }
 _SOURCES = {
     "people": "People's labels give",

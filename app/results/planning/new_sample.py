@@ -178,7 +178,7 @@ def _worded(
 ) -> Plan:
     if found is None:
         reason = "nothing says yet where the system stands"
-        sentence = f"Start with about {next_step.FIRST_SAMPLE} cases: {reason}."
+        sentence = f"Sample until decided: {reason}, so no size can be given."
         return Plan(
             cases=None,
             labels=None,
@@ -192,6 +192,8 @@ def _worded(
     known = (found.expected, found.reason, found.assumption, found.confidence)
     if found.size is None:
         sentence = f"If {found.assumption}, no size will do: {found.reason}."
+        if found.suite_needed:
+            sentence += f" The suite would need about {counted(found.suite_needed, 'case')}."
         return Plan(None, None, None, *known, sentence)
     labels = found.size * per_case
     work = counted(found.size, "case") + (f", {counted(labels, 'label')}" if per_case > 1 else "")

@@ -3,6 +3,7 @@
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import Refusal
+from secondread.app.files.settings import parse_settings
 from secondread.app.models import Queue, Sample, Source
 from secondread.app.queues.create import Draft
 from secondread.app.results.evidence import precedents
@@ -29,7 +30,9 @@ def goals_of(session: Session, queue: Queue) -> list[Goal]:
     try:
         policy, goals = _rule_goals(session, suite, queue.policy, local)
     except Refusal:
-        policy, goals = Policy(rules=[]), []
+        # One with rules for the other purpose still sets the judge's bar.
+        policy = parse_settings(Policy, queue.policy or "rules: []", OWN_POLICY)
+        goals = []
     if queue.check_judge:
         for sample in queue.samples:
             goals += _judge_goals(session, policy, sample, local)

@@ -6,11 +6,13 @@ from flask.typing import ResponseReturnValue
 from pydantic import Field
 
 from secondread.app.files.settings import Settings
+from secondread.app.models import Project
 from secondread.app.projects import find_project
 from secondread.app.queues.create import draft_queue
 from secondread.app.queues.queries import queues_of
 from secondread.app.queues.spec import QueueSpec, SampleSize
 from secondread.app.results.exports import label_rows
+from secondread.app.results.planning.needed_queue import QueueFor, needed_spec
 from secondread.app.results.steps.progress import keep_up, start_queue
 from secondread.app.review import queue_changes, rounds, steps
 from secondread.app.review.closing_effects import closing_effects
@@ -50,8 +52,19 @@ def index(project: str) -> dict[str, Any]:
 @describe(replies.OpenedQueue, takes=QueueSpec, status=201)
 def open_(project: str) -> tuple[dict[str, Any], int]:
     """Open a queue. The body has the keys of a queue file."""
+    return _open(find_project(db(), project), json_body(QueueSpec))
+
+
+@bp.post("/projects/<project>/queues/needed")
+@allow(Access.ADMIN)
+@describe(replies.OpenedQueue, takes=QueueFor, status=201)
+def open_needed(project: str) -> tuple[dict[str, Any], int]:
+    """Open the one queue that the policy needs on a run. With none needed, it answers 409."""
     found = find_project(db(), project)
-    spec = json_body(QueueSpec)
+    return _open(found, needed_spec(db(), found, json_body(QueueFor)))
+
+
+def _open(found: Project, spec: QueueSpec) -> tuple[dict[str, Any], int]:
     draft = draft_queue(db(), found, spec, blindfold=blindfold())
     return {**describe_queue(start_queue(db(), draft, viewer())), "notices": draft.notices}, 201
 

@@ -6,8 +6,9 @@ from flask.typing import ResponseReturnValue
 from secondread.app.errors import Refusal
 from secondread.app.projects import find_project
 from secondread.app.results.gate.policy_trial import UnfitPolicy, can_try, suite_in_hand, try_policy
+from secondread.app.results.policy.drafts import starting_policy
 from secondread.app.results.policy.schema import Purpose
-from secondread.app.results.policy.versions import policy_history, save_policy, starting_policy
+from secondread.app.results.policy.versions import policy_history, save_policy
 from secondread.app.results.steps.progress import keep_all_up
 from secondread.app.runs.suite import Suite
 from secondread.app.web.shared.access import Access, allow

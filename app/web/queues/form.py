@@ -11,10 +11,11 @@ from secondread.app.errors import Refusal
 from secondread.app.files.settings import validate
 from secondread.app.models import Project, Run, RunState
 from secondread.app.projects import find_project
-from secondread.app.queues.create import draft_queue, open_queue
+from secondread.app.queues.create import draft_queue
 from secondread.app.queues.estimates import cost_of
 from secondread.app.queues.reviewers import NoResolver
-from secondread.app.queues.spec import QueueSpec
+from secondread.app.queues.spec import UNTIL_DECIDED, USUAL_BUDGET, QueueSpec
+from secondread.app.results.steps.progress import start_queue
 from secondread.app.runs.case_filter import CaseFilter
 from secondread.app.runs.queries import find_run, runs_of
 from secondread.app.runs.usual_criterion import people_scale, usual_criterion
@@ -57,7 +58,7 @@ def create(project: str) -> ResponseReturnValue:
                 "Check them, and open the queue."
             )
         draft = draft_queue(db(), found, submitted_spec(), blindfold=hidden)
-        queue = open_queue(db(), draft, viewer())
+        queue = start_queue(db(), draft, viewer())
     except Refusal as refusal:
         no_resolver = isinstance(refusal, NoResolver)
         return form_again("queues/new.html", refusal, **_choices(found), no_resolver=no_resolver)
@@ -99,7 +100,13 @@ def submitted_spec() -> QueueSpec:
     if question in ("preference", "paired_verdict"):
         names.append("baseline")
     if kind == "measurement":
-        names += ["sample", "draw", *(["reading"] if question == "verdict" else [])]
+        if text_of("sizing") == UNTIL_DECIDED:
+            names.append("budget")
+            checks_judge = bool(text_of("check_judge")) and "baseline" not in names
+            settings |= {"sample": UNTIL_DECIDED, "check_judge": checks_judge}
+        else:
+            names.append("sample")
+        names += ["draw", *(["reading"] if question == "verdict" else [])]
     else:
         settings |= _picked_cases()
     if text_of("source") == "vendor":
@@ -141,6 +148,7 @@ def _choices(project: Project) -> dict[str, Any]:
         "people_scale": people_scale,
         "usual_criterion": usual_criterion,
         "usual_sample": usual_sample,
+        "usual_budget": USUAL_BUDGET,
         "rows": question_rows(),
         "accounts": active_accounts(db()),
     }

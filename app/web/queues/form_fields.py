@@ -15,7 +15,7 @@ WITH_LABELS = ("choice", "multi_choice", "span")
 
 def question_rows() -> list[str]:
     """What each question's field names end in: nothing for the first, then `_2`, `_3`..."""
-    given = [row for row in request.form.getlist("rows") if row.isdecimal() and len(row) < 5]
+    given = [row for row in request.values.getlist("rows") if row.isdecimal() and len(row) < 5]
     numbers = [int(row) for row in given if row != request.form.get("remove_question")]
     if "add_question" in request.form and len(numbers) < MAX_QUESTIONS - 1:
         numbers.append(max([1, *map(int, given)]) + 1)

@@ -16,6 +16,7 @@ from secondread.app.queues.lock import lock_queue
 from secondread.app.queues.queries import find_item
 from secondread.app.queues.settings import QueueSettings, settings_of
 from secondread.app.results.case_values import reviewed
+from secondread.app.results.steps.progress import keep_up
 from secondread.app.review import resolutions
 from secondread.app.web.review.answer_form import (
     as_typed,
@@ -100,6 +101,7 @@ def resolve(queue_id: int, item_id: int) -> ResponseReturnValue:
             raise
         return case_again(_page(queue, item, refusal=refusal, replaces=seen, **typed), refusal)
     db().commit()
+    keep_up(db(), queue)
     kept = set_aside(asked)
     if request.form.get("from") == "run" and not kept:
         flash(f"Case {item.case_key} is settled.")
@@ -123,6 +125,7 @@ def undo(queue_id: int) -> ResponseReturnValue:
     item = find_item(db(), queue, resolution.item_id)
     resolutions.take_back(db(), queue, item, resolution)
     db().commit()
+    keep_up(db(), queue)
     if not resolutions.may_resolve(db(), queue, item, viewer(), hidden):
         return _worst_page(queue, notice="Your last resolution was taken back.")
     settings = _asked(queue, item)
