@@ -22,6 +22,7 @@ FEATURES = [
     "conversations",
     "rich_cases",
     "until_decided",
+    "weeks",
 ]
 
 

@@ -1,4 +1,4 @@
-"""Two weekly releases: the second has carried labels, known ties, and queues that stop themselves."""
+"""Two weekly releases: the second has carried labels, ties, and queues that stop themselves."""
 
 from collections.abc import Callable
 from dataclasses import replace
