@@ -39,7 +39,7 @@ def test_log_of_work_and_of_errors_holds_no_secret_link_or_case(team, tmp_path):
     team.run(says="PRIVATE")
     queue, token = team.queue(), team.token()
     broken = team.queue(kind="annotation")
-    # Reading these rules fails with an error that quotes them.
+    # Reading these settings fails with an error that quotes them.
     broken.settings = '{"questions": "PRIVATE"}'
     enqueue(team.session, "compute_statistic", name="agreement", queue_id=broken.id)
     team.session.commit()
@@ -67,7 +67,7 @@ def test_log_of_work_and_of_errors_holds_no_secret_link_or_case(team, tmp_path):
         f"/queues/{broken.id}/review",
         "compute_statistic",
         "ValidationError",
-        "rules.py",
+        "settings.py",
     ):
         assert useful in written
 
