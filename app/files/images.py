@@ -50,6 +50,7 @@ def from_data_url(url: str) -> Image:
 def _media_type(content: bytes) -> str:
     # Pillow is slow to import, and most runs have no image.
     from PIL import Image as pillow
+    from PIL import UnidentifiedImageError
 
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -66,7 +67,7 @@ def _media_type(content: bytes) -> str:
         raise
     except pillow.DecompressionBombError as error:
         raise BadImage(_TOO_MANY_PIXELS) from error
-    except pillow.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise BadImage("is not a PNG, JPEG, WebP or GIF") from error
     except (OSError, SyntaxError, ValueError, EOFError, IndexError) as error:
         raise BadImage("is damaged or cut short") from error

@@ -128,6 +128,8 @@ def guess_mapping(columns: Sequence[str], first: Sequence[Mapping[str, Any]]) ->
             # Beside a column such as gpt4_response, "answer" is the expected one.
             likely += [column for key, column in by_key.items() if _SYSTEMS_ANSWER.fullmatch(key)]
             likely.sort(key=lambda column: name_key(column) == "answer")
+        if field in ("context", "steps"):
+            likely = [column for column in likely if not _holds_counts(column, first)]
         if free := [column for column in likely if column not in guess.values()]:
             guess[field] = free[0]
     for column in columns:
@@ -144,6 +146,10 @@ def guess_mapping(columns: Sequence[str], first: Sequence[Mapping[str, Any]]) ->
 def criterion_name(title: str) -> str:
     """A name that is easy to type in a policy: 'Answer Relevancy' gives answer_relevancy."""
     return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", "_", title).strip("_").lower()
+
+
+def _holds_counts(column: str, first: Sequence[Mapping[str, Any]]) -> bool:
+    return any(str(value_at(row, column)).isdecimal() for row in first)
 
 
 def _looks_like_scores(column: str, first: Sequence[Mapping[str, Any]]) -> bool:

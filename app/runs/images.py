@@ -20,7 +20,7 @@ def store_images(
     """`held` has a position and digest for each mark. One whose image is nowhere is only text."""
     if not held:
         return
-    known = set()
+    known: set[str] = set()
     for digests in in_chunks({digest for _, digest in held}):
         found = select(StoredImage.digest).where(StoredImage.digest.in_(digests))
         # The lock keeps another run's discard from freeing them before this commits.

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from secondread.app.errors import Refusal
+from secondread.app.files.run_columns import guess_mapping
 from secondread.app.files.runs import ImportOptions, read_runs
 from secondread.app.runs.queries import find_run
 
@@ -62,3 +63,8 @@ def test_questions_on_one_passage_can_be_grouped_by_it(cli, team, tmp_path):
     (tmp_path / "run.csv").write_text("id,input,output,context\n" + rows)
     assert cli("import", "run.csv", "--run", "v1", "--group", "context").code == 0
     assert find_run(team.session, team.project, "v1").group_count == 2
+
+
+def test_a_preview_proposes_passages_and_not_a_count_of_steps():
+    row = {"contexts": "['30 days.']", "steps": "4"}
+    assert guess_mapping(list(row), [row]) == {"context": "contexts"}
