@@ -91,7 +91,7 @@ def draw_rounds(
 ) -> list[Drawn]:
     """The cases that the rounds from `first` to `last` add."""
     counts = {number: sample.schedule.counts(number) for number in range(first - 1, last + 1)}
-    drawn = {}
+    drawn: dict[str, tuple[int, int]] = {}
     for stratum, keys in enumerate(ids_by_stratum(sample.strata, cases)):
         ranked = stats.draw(seed, keys, counts[last][stratum])
         for number in range(first, last + 1):
