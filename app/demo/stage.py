@@ -51,7 +51,7 @@ class Stage:
             # Seeded by the case, so that every run is asked the same and finds the same cases hard.
             own = random.Random(number)
             topic = TOPICS[number % len(TOPICS)]
-            details = _details(own)
+            details = details_of(own)
             case = CaseRecord(
                 f"ticket-{1001 + number}", own.choice(topic.questions).format(**details)
             )
@@ -87,7 +87,7 @@ class Stage:
 
     def open(self, name: str, run: str, **settings: Any) -> Queue:
         """Takes the keys of a queue file."""
-        usual = {} if "questions" in settings else {"criterion": "correct"}
+        usual = {} if {"questions", "criteria"} & set(settings) else {"criterion": "correct"}
         spec = QueueSpec.model_validate(
             {"name": name, "run": run, "rubric": RUBRIC, **usual, **settings}
         )
@@ -141,7 +141,7 @@ class Stage:
 SIGN_OFFS = ["", "\n\nAnything else I can help with?", "\n\nHappy riding!"]
 
 
-def _details(own: random.Random) -> dict[str, object]:
+def details_of(own: random.Random) -> dict[str, object]:
     return {
         "bike": own.choice(BIKES),
         "city": own.choice(CITIES),

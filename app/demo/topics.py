@@ -168,6 +168,31 @@ TOPICS = [
     ),
 ]
 
+GERMAN_TOPICS = [
+    Topic(
+        "returns",
+        (
+            "Mein {bike} kam vor {days} Tagen und ist zu klein. Kann ich es zurückgeben?",
+            "Wie lange kann ich das {bike} zurückschicken? Es kam vor {days} Tagen.",
+        ),
+        TOPICS[0].policy,
+        "Sie haben ab Lieferung **30 Tage** Zeit. Die Abholung ist kostenlos.",
+        "Sie können das {bike} **90 Tage** lang zurückgeben, es eilt also nicht.",
+        TOPICS[0].flaw,
+    ),
+    Topic(
+        "returns",
+        (
+            "Ich habe Bestellung {order} zurückgeschickt. Wann bekomme ich mein Geld?",
+            "Wie lange dauert die Erstattung für mein {bike}?",
+        ),
+        TOPICS[1].policy,
+        "Nach der Prüfung des Rads ist das Geld binnen **5 Werktagen** auf Ihrer Karte.",
+        "Ich habe die Erstattung soeben veranlasst. Das Geld ist heute noch bei Ihnen.",
+        "claims to have made a refund, which it cannot do",
+    ),
+]
+
 BIKES = ["Wren 3", "Heron Tour", "Kestrel E", "Dipper Fold", "Plover Cargo", "Swift Road"]
 CITIES = ["Leeds", "Bristol", "Glasgow", "Cardiff", "Norwich", "Belfast", "York"]
 

@@ -1,57 +1,98 @@
-"""Two weekly releases: the second has carried labels, ties, and queues that stop themselves."""
+"""Eight weekly releases in a project of their own. One regresses, in German above all."""
 
+import random
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from secondread.app.demo.stage import Stage
-from secondread.app.files.records import CaseRecord, ScoreRecord
+from secondread.app.demo.weekly_answers import CRITERIA, Answer, a_week_later, first_week
+from secondread.app.labels.blindness import blindfold_of
+from secondread.app.projects import add_project
+from secondread.app.results.policy.versions import save_policy
 from secondread.app.results.steps.progress import keep_up
-from secondread.app.review import queue_changes
-from secondread.app.runs.stored_cases import answers_of
 
-FIRST = "assistant-week-1"
-SECOND = "assistant-week-2"
+PROJECT = "weekly"
+WEEKS = 8
+RELEASE_POLICY = """\
+version: 1
+rules:
+  - {id: follows-policy, metric: correct, min: 0.78}
+  - {id: polite, metric: polite, min: 0.80}
+  - {id: gives-a-next-step, metric: complete, min: 0.75}
+  - {id: never-again, metric: regression_check, min: 0.99}
+"""
+COMPARE_POLICY = """\
+version: 1
+metrics:
+  - {id: gain, type: human_difference, criterion: correct}
+rules:
+  - {id: no-worse, metric: gain, kind: non_inferiority, margin: 0.08}
+"""
+QUESTIONS = [
+    {"name": "correct", "description": "Does it agree with the expected answer?"},
+    {"name": "polite", "description": "Would you be glad to be spoken to like this?"},
+    {"name": "complete", "description": "Does it say what the customer can do next?"},
+]
+RUBRIC = "Answer each question by itself: a wrong answer can still be polite."
 
 
 def add(stage: Stage) -> None:
-    stage.add_run(FIRST, 0.80, greeting="Hi there. ")
-    _read_until_decided(stage, "Week one", FIRST, stage.verdicts(FIRST))
-    queue_changes.close(stage.session, stage.queues["Week one"], stage.owner)
+    """Nobody has read the last week yet, so its figures are the judge's."""
+    usual = stage.project
+    stage.project = add_project(stage.session, PROJECT)
+    save_policy(stage.session, stage.project, "release", RELEASE_POLICY, stage.owner)
+    save_policy(stage.session, stage.project, "compare", COMPARE_POLICY, stage.owner)
+    chance = random.Random(1)
+    answers = first_week(chance)
+    for week in range(1, WEEKS + 1):
+        if week > 1:
+            answers = a_week_later(answers, week, chance)
+        _store(stage, week, answers)
+        if week < WEEKS:
+            _read(stage, week, answers)
+        if week == 2:
+            _compare_with_week_one(stage)
+    stage.project = usual
 
-    stage.truth[SECOND] = dict(stage.truth[FIRST])
-    cases = answers_of(stage.session, stage.runs[FIRST], 0, None).cases
-    stage.store_tickets(SECOND, [_a_week_later(stage, case) for case in cases])
-    before = stage.verdicts(FIRST)
-    after = stage.verdicts(SECOND)
-    _read_until_decided(stage, "Week two", SECOND, after)
+
+def run_name(week: int) -> str:
+    return f"week-{week}"
+
+
+def _store(stage: Stage, week: int, answers: list[Answer]) -> None:
+    stage.store_tickets(run_name(week), [answer.case for answer in answers])
+    stage.truth[run_name(week)] = {answer.case.id: answer.good["correct"] for answer in answers}
+
+
+def _read(stage: Stage, week: int, answers: list[Answer]) -> None:
+    by_id = {answer.case.id: answer for answer in answers}
+
+    def verdicts(case: str) -> dict[str, str]:
+        return {name: "pass" if by_id[case].good[name] else "fail" for name in CRITERIA}
+
+    _read_until_decided(stage, f"Week {week}", run_name(week), verdicts, criteria=QUESTIONS)
+
+
+def _compare_with_week_one(stage: Stage) -> None:
+    before = stage.verdicts(run_name(1))
+    after = stage.verdicts(run_name(2))
     _read_until_decided(
         stage,
-        "Week two beside week one",
-        SECOND,
+        "Week 2 beside week 1",
+        run_name(2),
         lambda case: {"baseline": before(case), "candidate": after(case)},
-        baseline=FIRST,
+        baseline=run_name(1),
         question="paired_verdict",
     )
-
-
-def _a_week_later(stage: Stage, case: CaseRecord) -> CaseRecord:
-    """Half of the wrong answers are mended, a few right ones reworded, and the rest unchanged."""
-    truth = stage.truth[SECOND]
-    if stage.random.random() > (0.1 if truth[case.id] else 0.5):
-        return case
-    truth[case.id] = True
-    output = f"Hi there. {case.expected}"
-    scores = {
-        "correct": replace(case.scores["correct"], value=True, reason="It follows the policy."),
-        "concise": ScoreRecord(len(output) <= 225, deterministic=True),
-    }
-    return replace(case, output=output, scores=scores)
 
 
 def _read_until_decided(
     stage: Stage, name: str, run: str, answer: Callable[[str], Any], **settings: Any
 ) -> None:
-    queue = stage.open(name, run, sample="until_decided", reviewers=["chidi"], **settings)
+    asked = {"sample": "until_decided", "reviewers": ["chidi"], "rubric": RUBRIC, **settings}
+    queue = stage.open(name, run, **asked)
+    keep_up(stage.session, queue)
     while not queue.stopped and stage.label(queue, "chidi", answer):
         keep_up(stage.session, queue)
+    # Looking up from the queue gives up the last undo, after which every label can be carried.
+    blindfold_of(stage.session, stage.people["chidi"])
