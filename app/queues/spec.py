@@ -68,7 +68,7 @@ class CriterionSpec(Settings):
     question: Annotated[str | None, Lowered] = None
     scale: Scale = None
     description: str = ""
-    rubric: str = Field("", max_length=MAX_RUBRIC_LENGTH)
+    rubric: str = Field(default="", max_length=MAX_RUBRIC_LENGTH)
 
     @model_validator(mode="before")
     @classmethod

@@ -1,6 +1,7 @@
 """How many labels a decision needs: on the command line, in the queue form, beside a rule."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -136,6 +137,46 @@ def test_with_no_judge_and_no_label_the_plan_claims_nothing(team, cli):
 def test_no_size_will_do_when_unanswered_cases_leave_the_rule_open(team):
     run = team.run(size=400, errors=range(120))
     assert "cases with no answer" in team.gate(run, floor(0.6)).rules[0].next_step.text
+
+
+def test_errors_that_rule_out_a_pass_come_before_any_labelling(team):
+    run = team.run(size=300, errors=range(90))
+    team.queue(sample=20)
+    step = team.gate(run, floor(0.75)).rules[0].next_step
+    assert (step.action, step.text.startswith("Run the 90 cases with no answer")) == (None, True)
+    assert team.gate(run, floor(0.65)).rules[0].next_step.action == "label"
+
+
+def test_a_suite_too_small_to_decide_is_told_how_large_it_would_have_to_be(team):
+    run = team.run(size=120)
+    team.label(team.queue(sample=60), "mia", verdicts(as_judged))
+    step = team.gate(run, floor(0.72)).rules[0].next_step
+    needed = re.search(r"would need about (\d+) cases, and has 120", step.text)[1]
+    assert step.action is None and int(needed) > 120
+    larger = team.run("larger", size=int(needed) * 5 // 4)
+    team.label(team.queue("larger", sample=60), "mia", verdicts(as_judged))
+    assert team.gate(larger, floor(0.72)).rules[0].next_step.action in ("extend", "sample")
+
+
+def test_a_judge_below_the_bar_is_not_planned_from(team):
+    team.run(size=400)
+    later = team.run("v2", size=400)
+    assert "if people put the system at" in team.gate(later, floor(0.6)).rules[0].next_step.text
+    team.label(team.queue(sample=60), "mia", verdicts(lambda n: not as_judged(n)))
+    step = team.gate(later, floor(0.6)).rules[0].next_step
+    assert (step.action, step.check_judge, " if " in step.text) == ("sample", False, False)
+
+
+def test_an_earlier_look_says_why_it_is_shown_and_a_failure_says_what_to_do(team):
+    run = team.run(size=1000)
+    queue = team.queue(sample=100)
+    team.label(queue, "mia", verdicts(as_judged))
+    grow(team, queue, 2)
+    team.label(queue, "mia", "pass", only=[item.case_key for item in team.items(queue)[100:110]])
+    [rule] = team.gate(run, floor(0.95)).rules
+    assert (rule.decision, rule.counts.observed) == ("FAIL", 100)
+    assert "a look at 100 cases, and not the one at 110" in rule.notes[0]
+    assert "mend the system" in rule.next_step.text
 
 
 def test_no_size_will_do_when_people_cannot_tell_too_often(team):

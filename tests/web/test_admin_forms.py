@@ -99,6 +99,7 @@ def test_the_queue_form_follows_the_run_keeps_what_was_typed_and_warns(team, bro
     two_runs(team)
     page = browse("olive", NEW_QUEUE)
     criterion, size = page.locator("[name=criterion]"), page.locator("[name=sample]")
+    page.get_by_label("A fixed number").check()
     page.locator("[name=run]").select_option("older")
     expect(criterion).to_have_value("polite")
     expect(size).to_have_value("100")

@@ -45,6 +45,7 @@ def test_with_no_policy_one_button_and_some_reading_decide_the_release(browse, t
     assert 12 <= read <= 30
     page.get_by_role("link", name="See the decision").click()
     assert page.inner_text("[data-decision]") == "PASS"
+    assert page.inner_text("main").count("People's labels give 100.0%") == 2
 
 
 def test_the_queue_asks_what_the_policy_reads_as_the_last_queue_did(team, visit, cli):

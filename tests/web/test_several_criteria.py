@@ -3,6 +3,7 @@
 from secondread.app.queues.queries import find_queue
 from secondread.app.queues.settings import settings_of
 from tests.support.browser import answer, case_on, ready
+from tests.support.sheets import read_rows, write_rows
 from tests.support.team import text_of
 
 THREE = ["correct", "grounded", {"name": "polite", "rubric": "No sarcasm."}]
@@ -77,6 +78,41 @@ def test_a_resolver_is_asked_only_where_reviewers_differ(team, visit):
     beside_a_rule = text_of(olive.get(f"/queues/{queue.id}/agreement?criterion=grounded"))
     assert "“grounded” 0.0%" in beside_a_rule
     assert "“correct”" not in beside_a_rule
+
+
+def test_sheets_and_the_api_take_an_answer_to_each_criterion(team, cli, visit):
+    team.run("v0")
+    team.run()
+    vendors = team.queue(criteria=THREE, vendor_annotators=["vic"], sample=2, draw="uniform")
+    cli("queue", "sheet", vendors.id, "-o", "out.csv")
+    given = {"value.correct": "pass", "value.grounded": "can't tell", "value.polite": "fail"}
+    rows = [row | given for row in read_rows("out.csv")]
+    assert cli("queue", "upload", vendors.id, write_rows("in.csv", rows), "--as", "olive").code == 0
+    assert said(team, vendors) == [["pass", None, "fail"]] * 2
+
+    asked = ["tone", {"name": "correct", "question": "paired_verdict"}]
+    pairs = team.queue(criteria=asked, baseline="v0", sample=1, draw="uniform")
+    mia = visit("mia")
+    assert mia.get(f"/queues/{pairs.id}/review").text.count("data-question") == 3
+    api = f"/api/v1/queues/{pairs.id}"
+    headers = {"Authorization": f"Bearer {team.token('mia')}"}
+    case = mia.client.post(f"{api}/next", headers=headers).json["case"]
+    value = {"tone": "tie", "correct": ["pass", "pass"]}
+    mia.client.post(f"{api}/labels", json={"item": case["item"], "value": value}, headers=headers)
+    compared = text_of(visit("olive").get("/projects/default/runs/v1/compare?baseline=v0"))
+    assert "People prefer neither version" in compared and "People pass as many" in compared
+
+
+def test_keys_and_accuracy_belong_to_one_criterion(team, visit):
+    team.run(size=1)
+    queue = team.queue(criteria=THREE)
+    olive = visit("olive")
+    [item] = team.items(queue)
+    for criterion in ("correct", "polite"):
+        olive.post(f"/queues/{queue.id}/keys/{item.id}", criterion=criterion, value="pass")
+    visit("mia").label(queue, q0="pass", q1="fail", q2="fail")
+    page = text_of(olive.get("/projects/default/review"))
+    assert "mia correct 100.0%" in page and "mia polite 0.0%" in page
 
 
 def test_the_form_opens_a_sample_for_each_of_its_questions(team, visit):

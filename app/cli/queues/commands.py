@@ -66,7 +66,7 @@ def open_(
     spec: QueueSpec | QueueFor
     if run and not file:
         text = read_settings_text(policy) if policy else None
-        given = {"run": run, "baseline": baseline, "reviewers": reviewers or [], "policy": text}
+        given = {"run": run, "baseline": baseline, "reviewers": reviewers, "policy": text}
         spec = validate(QueueFor, given, "These options")
     elif file and not (run or baseline or reviewers or policy):
         spec = parse_settings(QueueSpec, read_settings_text(file), str(file))

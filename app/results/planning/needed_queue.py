@@ -22,8 +22,10 @@ from secondread.app.runs.suite import Suite
 class QueueFor(Settings):
     run: str
     baseline: str | None = None
-    reviewers: Names = Field(default_factory=list, description="By default, the last queue's.")
-    policy: str | None = Field(None, description="A policy's text. By default, the project's.")
+    reviewers: Names | None = Field(default=None, description="By default, the last queue's.")
+    policy: str | None = Field(
+        default=None, description="A policy's text. By default, the project's."
+    )
 
 
 def rules_to_sample(result: GateResult) -> dict[str, RuleResult]:

@@ -1,5 +1,6 @@
 """One button from an undecided run to the queue that decides it, with a first policy if need be."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +11,9 @@ from secondread.app.accounts.queries import active_accounts
 from secondread.app.errors import Refusal
 from secondread.app.files.cells import parse_number
 from secondread.app.models import Run
+from secondread.app.questions import Question
 from secondread.app.queues.create import draft_queue
+from secondread.app.queues.spec import read_question
 from secondread.app.results.gate.report import GateResult
 from secondread.app.results.gate.run_decision import purpose_of
 from secondread.app.results.planning import needed_queue
@@ -35,20 +38,28 @@ def queue_to_offer(run: Run, baseline: Run | None, result: GateResult | None) ->
     questions = [needed_queue.question_for(rule, bool(baseline)) for rule in rules]
     if not (drafts or questions) or not run.answered_count or Suite(run, baseline).unfinished:
         return {}
-    # The same questions, as the queue form names its fields.
-    in_form: dict[str, Any] = {"rows": list(range(2, len(questions) + 1))}
-    for number, question in enumerate(questions, 1):
-        row = f"_{number}" if number > 1 else ""
-        in_form |= {f"criterion{row}": question["name"], f"question{row}": question["type"]}
-        if scale := question.get("scale"):
-            in_form |= {f"scale_low{row}": f"{scale[0]:g}", f"scale_high{row}": f"{scale[1]:g}"}
     return {
         "drafts": drafts,
-        "questions": questions,
-        "in_form": in_form,
+        "questions": list(map(read_question, questions)),
         "accounts": active_accounts(db()),
         "reviewers": needed_queue.last_reviewers(db(), run.project) or [viewer().name],
     }
+
+
+@bp.app_template_global()
+def form_address(
+    run: Run, baseline: Run | None, questions: Sequence[Question], sample: int | None = None
+) -> str:
+    """The queue form, filled in to ask these questions."""
+    fields: dict[str, Any] = {"run": run.name, "baseline": baseline and baseline.name}
+    fields |= {"sample": sample, "rows": list(range(2, len(questions) + 1))}
+    for number, question in enumerate(questions, 1):
+        row = f"_{number}" if number > 1 else ""
+        fields |= {f"criterion{row}": question.name, f"question{row}": question.type}
+        if question.type == "score":
+            low, high = question.bounds
+            fields |= {f"scale_low{row}": f"{low:g}", f"scale_high{row}": f"{high:g}"}
+    return url_for("queue_form.new", project=run.project.name, **fields)
 
 
 @bp.get("")
