@@ -19,6 +19,7 @@ from secondread.app.results.policy.versions import PolicyText
 from secondread.app.results.records.create import make_record
 from secondread.app.results.records.schema import digest_of
 from secondread.app.results.records.verify import verify
+from secondread.app.results.steps.progress import keep_up
 from secondread.app.review import queue_changes, rounds
 from tests.support.team import number_of, text_of
 
@@ -224,9 +225,42 @@ def test_a_queue_with_nothing_to_read_decides_at_once(team, visit):
         queue = team.queue("v2", sample=sample)
         assert (queue.item_count, team.gate(run, POLICY).decision) == (0, "PASS")
         assert visit("mia").next_case(queue) is None
-        for page in ("", "/settings", "/agreement"):
-            assert visit("olive").get(f"/queues/{queue.id}{page}").status_code < 500
+    olive = visit("olive")
+    of_run = "/projects/default/runs/v2"
+    chart = f"{of_run}/convergence?rule=good&queue={queue.id}"
+    for page in (f"/queues/{queue.id}", of_run, f"{of_run}/judge?criterion=correct", chart):
+        assert olive.get(page).status_code == 200, page
     assert verify(record_of(team, run), "it").problems == []
+
+
+def test_a_new_criterion_is_read_while_the_old_one_is_carried(team, visit):
+    week(team, "v1", size=100)
+    finished(team)
+    run = week(team, "v2", size=99)
+    team.policy(POLICY.replace("0.6", "0.9"))
+    asked = {"criterion": None, "criteria": ["correct", "kind"], "sample": "until_decided"}
+    queue = team.queue("v2", check_judge=True, **asked)
+    assert (len(carried(team, queue)), carried(team, queue, 1), queue.item_count) == (99, set(), 30)
+    keep_up(team.session, queue)
+    [rule] = team.gate(run, POLICY).rules
+    assert (rule.counts.observed, rule.counts.carried) == (99, 99)
+
+
+def test_steps_shrink_to_the_cases_that_changed_and_the_queue_stops(team):
+    week(team, "v1", size=300)
+    finished(team)
+    run = week(team, "v2", changed=range(100), size=300)
+    policy = POLICY.replace("0.6", "0.78")
+    team.policy(policy)
+    queue = team.queue("v2", sample="until_decided")
+    assert queue.item_count == 10
+    while team.label(queue, "mia", truth) and not queue.stopped:
+        keep_up(team.session, queue)
+    assert (queue.stopped, queue.round > 1) == ("decided", True)
+    assert served(team, queue) < {f"c{n}" for n in range(100)}
+    close(team, queue)
+    record = record_of(team, run, policy)
+    assert (record["result"]["decision"], verify(record, "it").problems) == ("PASS", [])
 
 
 def test_someone_blind_to_the_earlier_queue_sees_no_figure_from_it(team, visit):

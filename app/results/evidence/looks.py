@@ -9,7 +9,7 @@ import numpy as np
 
 from secondread import stats
 from secondread.app.memory import remembered
-from secondread.app.queues.strata import CARRIED_ROUND, BandKind, size_of
+from secondread.app.queues.strata import CARRIED_ROUND, Band, BandKind, size_of
 from secondread.app.results.evidence.facts import Bounds, SampleFacts, ScoreFacts, Tally
 
 # A case's value: the lowest that it could end at, where it stands, and the highest.
@@ -102,15 +102,14 @@ def tallies_up_to(sample: SampleFacts, round_number: int) -> list[Tally]:
 
 
 def strata_at(sample: SampleFacts, round_number: int, bounds: Bounds) -> list[stats.Stratum]:
-    return [
-        stratum_from(
-            band.size,
-            bounds,
-            tallies_by(sample, round_number, index),
-            lambda tally: reach_of(sample, tally, bounds),
-        )
-        for index, band in enumerate(sample.strata)
-    ]
+    def stratum(index: int, band: Band) -> stats.Stratum:
+        # As an array, because there may be a million and they are read after every label.
+        if band.kind == BandKind.TIED:
+            return stats.Stratum(band.size, np.zeros(band.size), bounds)
+        tallies = tallies_by(sample, round_number, index)
+        return stratum_from(band.size, bounds, tallies, lambda one: reach_of(sample, one, bounds))
+
+    return [stratum(index, band) for index, band in enumerate(sample.strata)]
 
 
 def look_at(sample: SampleFacts, round_number: int, bounds: Bounds, confidence: float) -> Look:

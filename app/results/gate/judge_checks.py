@@ -182,7 +182,8 @@ def check_judge(facts: CheckFacts, policy: Policy) -> Check:
 
 def could_be_decided(facts: CheckFacts, policy: Policy) -> bool:
     """A quick guess at whether `check_judge` is worth working out."""
-    rounds = range(facts.sample.round, 0, -1) if facts.cells else ()
+    can_check = any(facts.sample.strata[stratum].is_drawn for stratum, *_ in facts.cells)
+    rounds = range(facts.sample.round, 0, -1) if can_check else ()
     return any(_could_decide_round(facts, number, policy) for number in rounds)
 
 

@@ -80,6 +80,8 @@ def chart(project: str, run: str) -> ResponseReturnValue:
     sample = next((one for one in facts.samples if one.queue_id == whole_number("queue")), None)
     if sample is None:
         raise NotFound("This rule reads no such sample.")
+    if not sample.size:
+        return ""
     paths = convergence(db(), sample, suite, facts.bounds, policy.confidence_level)
     axis = _axis(paths, rule.bar, facts)
     return render_template(
