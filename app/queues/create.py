@@ -148,8 +148,7 @@ def draft_queue(
                 since=first_scored(session, scored) if spec.check_judge else None,
             )
             samples.append(_draft_sample(session, spec, scored, terms, seed))
-            notices += samples[-1].known.notices(question.name)
-        notices = list(dict.fromkeys(notices))
+        notices += known_notices(samples)
         if suite.is_grouped:
             notices.append(
                 f"The cases form {counted(samples[0].total, 'group')}, and a sample takes at most "
@@ -180,6 +179,12 @@ def draft_queue(
             if spec.num_annotators_per_item.min:
                 notices.append("With quotas this tight, the overlap sample goes before `min`.")
     return draft
+
+
+def known_notices(samples: list[DraftSample]) -> list[str]:
+    """What need not be read. Ties are the same on every criterion, and are told of once."""
+    notices = (text for one in samples for text in one.known.notices(one.question.name))
+    return list(dict.fromkeys(notices))
 
 
 def _draft_sample(

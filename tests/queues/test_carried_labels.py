@@ -11,6 +11,7 @@ from secondread.app.errors import Conflict
 from secondread.app.files.records import CaseRecord, ScoreRecord
 from secondread.app.models import Label
 from secondread.app.queues.known_cases import cases_of
+from secondread.app.queues.queries import workspace_queues
 from secondread.app.results.evidence.precedents import judge_checks as checks_of
 from secondread.app.results.exports import export_rows
 from secondread.app.results.gate import judge_checks
@@ -160,6 +161,24 @@ def test_local_and_vendor_labels_stay_among_their_own(team):
     assert team.queue().item_count == 20
     assert team.queue(local=True, reviewers=[]).item_count == 0
     assert team.queue(vendor_annotators=["mia"]).item_count == 15
+
+
+def test_the_terminal_and_the_form_carry_unless_told_not_to(team, cli, visit):
+    week(team, "v1")
+    finished(team, local=True)
+    finished(team)
+    week(team, "v2", changed={0})
+    review = ("review", "v2", "--criterion", "correct", "--by", "sam", "--sample", 5)
+    assert "19 unchanged cases" in cli(*review, stdin="p").out
+    assert "5 cases, at random" in cli(*review, "--new", "--no-carry").out
+
+    olive = visit("olive")
+    form = {"run": "v2", "criterion": "correct", "reviewers": "mia"}
+    for again in ("", "on"):
+        assert (
+            olive.post("/projects/default/queues/new", read_again=again, **form).status_code == 303
+        )
+    assert [queue.item_count for queue in team.session.scalars(workspace_queues())][:2] == [20, 1]
 
 
 def test_a_case_that_is_shown_otherwise_is_read_again(team):

@@ -39,6 +39,7 @@ class Request:
     rubric: Path | None
     more: bool
     new: bool
+    no_carry: bool
     second_opinion: bool
     policy: Path | None
     project: str
@@ -95,6 +96,7 @@ def sample_options(command: Callable[..., Any]) -> Callable[..., Any]:
             "--more", is_flag=True, help="Draw a finished sample's next round, or renew its budget."
         ),
         option("--new", is_flag=True, help="Draw another sample, read at a stricter confidence."),
+        option("--no-carry", is_flag=True, help="Read again cases that earlier samples labelled."),
         option("--second-opinion", is_flag=True, help="Take the cases that others labelled too."),
         policy_option,
         project_option,

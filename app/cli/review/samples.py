@@ -13,7 +13,7 @@ from secondread.app.files.settings import read_settings_text, validate
 from secondread.app.models import Criterion, Queue, QueueKind
 from secondread.app.models.queues import Stop
 from secondread.app.questions.base import MAX_RUBRIC_LENGTH
-from secondread.app.queues.create import draft_queue, open_queue
+from secondread.app.queues.create import draft_queue, known_notices, open_queue
 from secondread.app.queues.queries import samples_on
 from secondread.app.queues.settings import settings_of
 from secondread.app.queues.spec import UNTIL_DECIDED, USUAL_BUDGET, QueueSpec
@@ -147,13 +147,15 @@ def _draw(session: Session, request: Request, subjects: Sequence[Subject], rubri
         "criteria": list(map(_criterion, subjects)),
         "rubric": rubric or (earlier[-1].rubric if earlier else ""),
         "sample": request.sample,
+        "carry": not request.no_carry,
     }
     if not (request.sample or request.flagged):
         settings["sample"] = UNTIL_DECIDED
         settings["policy"] = subject.policy_text
         settings["check_judge"] = any(map(checked_judge, subjects))
     spec = validate(QueueSpec, settings, "These options")
-    queue = open_queue(session, draft_queue(session, suite.run.project, spec, local=True), None)
+    draft = draft_queue(session, suite.run.project, spec, local=True)
+    queue = open_queue(session, draft, None)
     cases = counted(queue.item_count, "case")
     if request.flagged:
         say(f"The judge flagged {cases}. Your labels settle those, and count in no decision.")
@@ -163,6 +165,8 @@ def _draw(session: Session, request: Request, subjects: Sequence[Subject], rubri
         say(f"Drew local sample {queue.id}, at random and blind. It stops once it is decided.")
     else:
         say(f"Drew local sample {queue.id}: {cases}, at random and blind.")
+    for notice in known_notices(draft.samples):
+        say(notice)
     if not queries.counts_in(suite.run.project, queue):
         say(
             f"It will count in no decision: the project requires "

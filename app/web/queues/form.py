@@ -106,6 +106,7 @@ def submitted_spec() -> QueueSpec:
             settings |= {"sample": UNTIL_DECIDED, "check_judge": checks_judge}
         else:
             names.append("sample")
+        settings["carry"] = not text_of("read_again")
         names += ["draw", *(["reading"] if question == "verdict" else [])]
     else:
         settings |= _picked_cases()
