@@ -12,6 +12,8 @@ from secondread.app.models import Event
 from secondread.app.results.policy.versions import PolicyText
 from secondread.app.results.records.create import make_record
 from secondread.app.results.records.verify import verify
+from secondread.app.results.steps.choice import Choice, QueueState, SampleState, choose
+from secondread.app.results.steps.needs import Need
 from secondread.app.results.steps.progress import keep_all_up, keep_up, serve_next
 from secondread.app.review import queue_changes, steps
 from secondread.jobs.upkeep import Upkeep
@@ -150,6 +152,15 @@ def test_a_spent_budget_is_raised_by_page_api_and_command(team, visit, cli, monk
     assert verify(made.as_json(), "record.json").problems == []
 
 
+def test_the_samples_whose_steps_fit_the_budget_grow_without_the_others():
+    steps = {1: {"a", "b"}, 2: {"b", "c"}, 3: {"d", "e", "f"}}
+    samples = [SampleState(number, Need.MORE, cases) for number, cases in steps.items()]
+    assert choose(samples, QueueState(cases=30, budget=36)).grow == (1, 2, 3)
+    assert choose(samples, QueueState(cases=30, budget=33)).grow == (1, 2)
+    assert choose(samples, QueueState(cases=30, budget=31)) == Choice((), "budget", 36)
+    assert choose(samples, QueueState(cases=30, budget=31, labels_to_come=True)) == Choice()
+
+
 def test_it_stops_when_missing_cases_leave_no_decision(team):
     _, queue = start(team, errors=range(160))
     assert len(label_steps(team, queue, "pass")) <= 3
@@ -243,6 +254,14 @@ def test_nobody_idles_while_a_colleague_holds_the_last_case(team):
     assert queue.item_count == 30
     following = serve_next(team.session, team.reviewer(queue, "mia"))
     assert (held.round, following.round) == (1, 2)
+
+
+def test_a_case_passed_on_to_an_absent_colleague_holds_nobody_up(team):
+    _, queue = start(team, reviewers=["mia", "max"])
+    team.label(queue, "mia", None, only=[team.items(queue)[0].case_key])
+    team.label(queue, "mia", as_judged)
+    assert queue.wanted == 1
+    assert serve_next(team.session, team.reviewer(queue, "mia")).round == 2
 
 
 def test_one_reviewer_does_not_run_ahead_of_a_second_opinion(team):
