@@ -92,10 +92,12 @@ def usual(size: int, changed: float, rates: tuple[float, ...] = RATES, **judge: 
 def from_nq301() -> Season:
     """A changed answer takes the two verdicts, people's and the judge's, of a random real one."""
     real = suites.nq301()
+    # Answers that the judge did not score form a stratum of their own.
+    scores = np.nan_to_num(real.judge, nan=-1)
 
     def answers(random: np.random.Generator, n: int) -> tuple[np.ndarray, np.ndarray]:
         picked = random.integers(len(real.people), size=(n, 1))
-        return real.people[picked] > 0, real.judge[picked]
+        return real.people[picked] > 0, scores[picked]
 
     return Season(len(real.people), 0.3, answers, [float(real.people.mean())], [0.45])
 
