@@ -111,7 +111,7 @@ def test_keys_and_accuracy_belong_to_one_criterion(team, visit):
     for criterion in ("correct", "polite"):
         olive.post(f"/queues/{queue.id}/keys/{item.id}", criterion=criterion, value="pass")
     visit("mia").label(queue, q0="pass", q1="fail", q2="fail")
-    page = text_of(olive.get("/projects/default/review"))
+    page = text_of(olive.get("/projects/default/accuracy"))
     assert "mia correct 100.0%" in page and "mia polite 0.0%" in page
 
 

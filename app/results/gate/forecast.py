@@ -19,6 +19,7 @@ ASSUMED_KAPPA = 0.7
 TELLING_CASES = 20
 # Where no size will do, a suite this many times as large is tried.
 LARGER_SUITE = 1_000
+SUITE_GROWTH = 1.25
 LEFT_OPEN = "the cases that people cannot tell leave it open however many are labelled"
 
 # The weight of each value that people may give. None is a case that they cannot tell.
@@ -84,10 +85,17 @@ def forecast(
 
 
 def _suite_needed(bar: stats.Bar, guess: Guess, bounds: Bounds, confidence: float) -> int | None:
-    larger: Guess = [(size * LARGER_SUITE, spread) for size, spread in guess]
-    size = _plan(bar, larger, bounds, confidence).size
-    answered = sum(size for size, spread in guess if spread)
-    return size and round(size * sum(size for size, _ in guess) / answered)
+    def size_in(times: float) -> int | None:
+        larger: Guess = [(round(size * times), spread) for size, spread in guess]
+        return _plan(bar, larger, bounds, confidence).size
+
+    if (fewest := size_in(LARGER_SUITE)) is None:
+        return None
+    # A suite of just that many may not do, because it knows its strata's weights less well.
+    times = max(fewest / sum(size for size, spread in guess if spread), SUITE_GROWTH)
+    while times < LARGER_SUITE and size_in(times) is None:
+        times *= SUITE_GROWTH
+    return round(times * sum(size for size, _ in guess))
 
 
 def _labelled(sample: SampleFacts) -> int:
