@@ -101,6 +101,10 @@ def test_only_changed_answers_are_read_again(team, visit, cli):
 
     olive = visit("olive")
     assert "17 from Week one" in text_of(olive.get(f"/queues/{queue.id}"))
+    assert "Carried 17" in text_of(olive.get("/projects/default/runs/v2/gate"))
+    recorded = text_of(olive.get("/projects/default/runs/v2/record.html"))
+    assert "Carried 17" in recorded
+    assert recorded.count(f"From queue {first.id}") == 17
     assert "17 carried" in cli("gate", "v2").out
     columns, rows = export_rows(team.session, queue, "values")
     values = {row[0]: dict(zip(columns, row, strict=True)) for row in rows}
@@ -321,7 +325,7 @@ def test_the_pick_from_each_group_ignores_labels_and_cannot_be_redrawn(team):
 
 
 @pytest.mark.parametrize("question", ["preference", "paired_verdict"])
-def test_identical_answers_are_ties_and_are_never_served(team, question):
+def test_identical_answers_are_ties_and_are_never_served(team, visit, question):
     policy = (
         PREFERRED if question == "preference" else PREFERRED.replace("preference", "difference")
     )
@@ -338,6 +342,9 @@ def test_identical_answers_are_ties_and_are_never_served(team, question):
     assert (record["result"], verify(record, "it").problems) == (result.as_json(), [])
     columns, rows = export_rows(team.session, queue, "values")
     assert [row[columns.index("state")] for row in rows].count("tied") == 44
+
+    page = visit("olive").get("/projects/default/runs/v2/compare?baseline=v1")
+    assert "44 ties with identical answers" in text_of(page)
 
     week(team, "v3", changed={7}, size=50)
     assert team.queue("v2", baseline="v1", question=question).item_count == 0
