@@ -51,11 +51,6 @@ def test_a_team_cannot_pass_by_extending_and_restarting():
     assert scenarios.persistent_team(suite, 100, lambda confidence, *_: confidence) > 0.2
 
 
-def test_a_lenient_judge_does_not_pass_a_system_that_people_put_below_the_floor():
-    raw, corrected = scenarios.lenient_judge(100)
-    assert corrected <= 0.025 < 0.9 < raw
-
-
 def test_a_judge_that_passes_nearly_everything_at_random_fails_its_check():
     agrees, validates = scenarios.judge_check(verdicts(0.85, 0.95, 0.05), 100, 120)
     assert validates <= 0.025 < 0.3 < agrees

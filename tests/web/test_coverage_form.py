@@ -48,10 +48,15 @@ def test_the_form_opens_a_queue_with_every_setting_over_a_data_set(team, olive):
 
 
 def test_fields_that_the_form_hides_are_not_read(team, olive):
-    hidden = {"rows": "2", "criterion_2": "more", "overlap_fraction": "7", **BOOST}
+    hidden = {"overlap_fraction": "7", **BOOST}
     assert olive.post(NEW, **PLAIN | hidden | {"kind": "measurement"}).status_code == 303
     rules = settings_of(team.session.scalar(select(Queue)))
-    assert (len(rules.questions), rules.most_due, rules.coverage.boost) == (1, 1, None)
+    assert (rules.most_due, rules.coverage.boost) == (1, None)
+
+    second_question = {"rows": "2", "criterion_2": "more", "kind": "flagged"}
+    assert olive.post(NEW, **PLAIN | second_question).status_code == 303
+    flagged = team.session.scalar(select(Queue).filter_by(kind="flagged"))
+    assert len(settings_of(flagged).questions) == 1
 
 
 def test_questions_are_added_and_removed_without_javascript(team, olive):
