@@ -8,6 +8,8 @@ from statistics import fmean
 import pytest
 
 from secondread.app.files.runs import read_runs
+from secondread.app.queues.known_cases import known_in
+from secondread.app.queues.strata import BandKind
 from secondread.app.results.stored import statistic
 from secondread.app.runs.store import store_run
 from tests.support.team import text_of
@@ -44,7 +46,8 @@ def replay(team, run, labels, **settings):
     queue = team.queue(run, reviewers=list(labels), num_annotators_per_item=len(labels), **settings)
     for name, given in labels.items():
         team.label(queue, name, given.get)
-    assert (queue.wanted, queue.label_count) == (0, len(labels) * queue.run.case_count)
+    to_read = queue.run.case_count - known_in(queue, BandKind.TIED)
+    assert (queue.wanted, queue.label_count) == (0, len(labels) * to_read)
     return queue
 
 
