@@ -53,7 +53,7 @@ def test_fields_that_the_form_hides_are_not_read(team, olive):
     rules = settings_of(team.session.scalar(select(Queue)))
     assert (rules.most_due, rules.coverage.boost) == (1, None)
 
-    second_question = {"rows": "2", "criterion_2": "more", "kind": "flagged"}
+    second_question = {"kind": "flagged", "criterion": "correct", "rows": "2", "criterion_2": "b"}
     assert olive.post(NEW, **PLAIN | second_question).status_code == 303
     flagged = team.session.scalar(select(Queue).filter_by(kind="flagged"))
     assert len(settings_of(flagged).questions) == 1
