@@ -119,7 +119,7 @@ def test_a_long_answer_is_paged_its_escapes_do_not_run_and_a_held_key_labels_onc
     for _ in range(15):
         os.write(session.keys, b"p")
         time.sleep(0.02)
-    session.press("q", until="8 cases to go")
+    session.press("q", until="Your labels are saved")
     assert (session.exit_code(), labelled(team)) == (3, [("pass", "")])
 
 

@@ -29,8 +29,8 @@ def test_with_no_policy_or_sample_the_page_says_how_many_to_label(team, visit):
     step = report_on(team, team.run(size=400)).next_step
     page = visit("olive").get(PAGE)
     assert "nobody has labelled a sample" in text_of(page)
-    assert f"Check the judge on a sample of {step.size} cases" in text_of(page)
-    assert f"sample={step.size}" in page.text
+    assert f"A good judge needs about {step.size} cases" in text_of(page)
+    assert "check_judge=on" in page.text
     assert visit("mia").get(PAGE).status_code == 403
 
 
