@@ -45,8 +45,15 @@ def prepare_comparison(session: Session, _config: Config, job: Job) -> None:
     differing_cases.prepare_comparison(session, **job.arguments)
 
 
+def decide_runs(session: Session, _config: Config, job: Job) -> None:
+    from secondread.app.results.overview import stored_decisions
+
+    stored_decisions.decide_runs(session, **job.arguments)
+
+
 TASKS: dict[str, Task] = {
     "compute_statistic": compute_statistic,
+    "decide_runs": decide_runs,
     "prepare_comparison": prepare_comparison,
     "send_assignment": send_mail,
     "send_invitation": send_mail,
@@ -61,6 +68,7 @@ def preload() -> None:
     for name in [
         "secondread.app.mail.delivery",
         "secondread.app.results.compare.differing_cases",
+        "secondread.app.results.overview.stored_decisions",
         *STATISTICS.values(),
     ]:
         import_module(name.partition(":")[0])

@@ -13,11 +13,12 @@ from sqlalchemy.orm import Session
 from secondread.app import clock
 from secondread.app.accounts.links import Purpose
 from secondread.app.accounts.submissions import forget_old_replies
-from secondread.app.background import HEARTBEAT, IS_MAIL, report_alive
+from secondread.app.background import HEARTBEAT, IS_MAIL, ask_once, report_alive
 from secondread.app.config import Config
 from secondread.app.models import AccountLink, AttemptCount, Job, JobState, SentForm, SignIn
 from secondread.app.models.engine import cause_of
 from secondread.app.queues.stops import queues_to_keep_up
+from secondread.app.results.overview.evidence_versions import Evidence
 from secondread.app.workspace import Workspace
 from secondread.jobs.one_job import recover_abandoned
 
@@ -48,6 +49,9 @@ class Upkeep:
         self.reported_at = self.pruned_at = datetime.min
         self.swept_at = datetime.min
         self.problem: str | None = None
+        # Versions of the evidence: at the last sweep, and when decisions were last asked for.
+        self.seen = ""
+        self.decided = ""
 
     def tend(self, problem: str | None = None) -> None:
         now = clock.now()
@@ -66,6 +70,16 @@ class Upkeep:
             if now - self.swept_at > SWEEP_EVERY:
                 self.swept_at = now
                 sweep_queues(session)
+                self.sweep_decisions(session)
+
+    def sweep_decisions(self, session: Session) -> None:
+        """Have stored decisions brought up to date, once the evidence has rested for a sweep."""
+        evidence = Evidence(session)
+        if evidence.version == self.seen != self.decided:
+            for project_id in evidence.projects_with_a_policy:
+                ask_once(session, "decide_runs", project_id=project_id)
+            self.decided = evidence.version
+        self.seen = evidence.version
 
 
 def sweep_queues(session: Session) -> None:

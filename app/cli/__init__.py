@@ -36,6 +36,7 @@ COMMANDS = {
         "move",
         "Move the workspace from SQLite to PostgreSQL.",
     ),
+    "overview": ("results.overview", "overview", "Show a project's decisions, run by run."),
     "plan": ("results.plan", "plan", "Say how many labels a decision needs."),
     "potato": ("queues.potato", "potato", "Bring in a Potato project as an annotation queue."),
     "restore": ("server.backups", "restore", "Bring the workspace back from a backup."),

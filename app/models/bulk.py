@@ -69,6 +69,13 @@ def put_row(session: Session, model: type[Base], **values: Any) -> None:
     )
 
 
+def add_row_if_new(session: Session, model: type[Base], **values: Any) -> bool:
+    """Whether it was added. Of two processes that try at once, one is told so."""
+    insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
+    adding = insert(model).values(values).on_conflict_do_nothing()
+    return session.execute(adding.returning(*model.__table__.primary_key)).first() is not None
+
+
 def put_row_aside(session: Session, model: type[Base], **values: Any) -> None:
     """Store a row for other processes, and neither commit nor start the caller's transaction."""
     driver = session.connection().connection.driver_connection

@@ -23,6 +23,7 @@ BLUEPRINTS = [
     "accounts.people",
     "accounts.sign_in",
     "api",
+    "projects.overview",
     "projects.pages",
     "projects.policies",
     "queues.exports",

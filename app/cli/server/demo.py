@@ -10,6 +10,7 @@ from secondread.app.cli.output import say
 from secondread.app.cli.server.serve import run_server
 from secondread.app.config import Config
 from secondread.app.demo import BANNER, fill
+from secondread.app.demo.weeks import PROJECT
 from secondread.app.workspace import Workspace
 
 
@@ -31,7 +32,7 @@ def demo(port: int) -> None:
         say(BANNER)
         say(f"Sign in as demo (the Owner) or as ana (a reviewer), with the password {password}")
         say(f"To try the command line on it: export SECONDREAD_HOME={home}")
-        run_server(config, "127.0.0.1", port, BANNER=BANNER)
+        run_server(config, "127.0.0.1", port, BANNER=BANNER, ADMIN_START=f"/projects/{PROJECT}")
     finally:
         # The server's forked workers leave through here too.
         if os.getpid() == maker:

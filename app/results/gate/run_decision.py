@@ -56,13 +56,18 @@ def gate(
         )
     facts = gather_all(session, policy, policy_text.source, suite, with_local=with_local)
     result = decide(policy, facts, run.name, baseline_name)
-    # A judge's check on another run moves these figures too, as its labels arrive.
-    checks = (session.get_one(Queue, r.check_queue_id) for r in result.rules if r.check_queue_id)
-    if blindfold and (
-        blindfold.hides_figures(run, baseline) or any(map(blindfold.hides_queue, checks))
-    ):
+    checks = [rule.check_queue_id for rule in result.rules if rule.check_queue_id]
+    if blindfold and is_hidden(session, blindfold, suite.runs, checks):
         return result.without_figures(blindfold.reason)
     return result
+
+
+def is_hidden(
+    session: Session, blindfold: Blindfold, runs: Sequence[Run], check_queues: Sequence[int]
+) -> bool:
+    """Whether a decision's figures are. A judge's check on another run moves them too."""
+    checks = (session.get_one(Queue, queue_id) for queue_id in check_queues)
+    return blindfold.hides_figures(*runs) or any(map(blindfold.hides_queue, checks))
 
 
 def gather_all(

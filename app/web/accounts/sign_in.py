@@ -1,6 +1,15 @@
 """The ways in: a password, an invitation or a reset link."""
 
-from flask import Blueprint, flash, redirect, render_template, request, session, url_for
+from flask import (
+    Blueprint,
+    current_app,
+    flash,
+    redirect,
+    render_template,
+    request,
+    session,
+    url_for,
+)
 from flask.typing import ResponseReturnValue
 from flask_login import current_user, login_user, logout_user
 
@@ -35,7 +44,10 @@ def submit() -> ResponseReturnValue:
     account = authenticate(db(), text_of("name"), request.form.get("password", ""))
     if account is None:
         return form_again("accounts/login.html", Refusal("That name or password is not right."))
-    return enter_as(account, _own_address(request.args.get("next", "")))
+    address = _own_address(request.args.get("next", ""))
+    if address == "/" and account.is_admin:
+        address = current_app.config.get("ADMIN_START", address)
+    return enter_as(account, address)
 
 
 @bp.post("/logout")

@@ -6,14 +6,17 @@ from secondread.app.files.settings import Settings
 from secondread.app.models import Project
 from secondread.app.projects import add_project, all_projects, find_project
 from secondread.app.results.gate.policy_trial import UnfitPolicy, can_try, suite_in_hand, try_policy
+from secondread.app.results.overview.report import RUNS_SHOWN, overview
 from secondread.app.results.policy.schema import Purpose
 from secondread.app.results.policy.versions import save_policy, stored_policy
 from secondread.app.results.steps.progress import keep_all_up
+from secondread.app.runs.queries import runs_of
 from secondread.app.web.api import replies
 from secondread.app.web.api.bodies import json_body
 from secondread.app.web.api.openapi import describe
 from secondread.app.web.shared.access import Access, allow
-from secondread.app.web.shared.context import db, viewer
+from secondread.app.web.shared.context import blindfold, db, viewer
+from secondread.app.web.shared.forms import page_of
 
 bp = Blueprint("projects", __name__, url_prefix="/projects")
 POLICY = "/<project>/policies/<any(release, compare):purpose>"
@@ -47,6 +50,16 @@ def add() -> tuple[dict[str, Any], int]:
     project = add_project(db(), json_body(NewProject).name)
     db().commit()
     return _described(project), 201
+
+
+@bp.get("/<project>/overview")
+@allow(Access.ADMIN)
+@describe(replies.Overview, query={"page": "From 1. Or follow `next`."})
+def decisions(project: str) -> dict[str, Any]:
+    """List each run's decision under the project's release policy, newest first."""
+    found = find_project(db(), project)
+    page = page_of(runs_of(found), RUNS_SHOWN)
+    return {**overview(db(), found, page.rows, blindfold()).as_json(), "next": page.next_url}
 
 
 @bp.get(POLICY)

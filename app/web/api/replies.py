@@ -173,3 +173,21 @@ class Gate(BaseModel):
     sentence: str
     evidence: str
     rules: list[Rule]
+
+
+class RunDecision(BaseModel):
+    run: str
+    run_status: RunState
+    decision: Decision | None
+    sentence: str | None
+    since: str | None = Field(description="When it was first found to be this decision.")
+    hidden: str | None = Field(description="Why it has no rules, for someone who is blind to it.")
+    rules: list[dict[str, Any]]
+
+
+class Overview(BaseModel):
+    project: str
+    has_policy: bool
+    latest: str | None = Field(description="The newest complete run on this page.")
+    runs: list[RunDecision]
+    next: str | None

@@ -10,6 +10,7 @@ from secondread.app.errors import Refusal
 from secondread.app.models import Queue, QueueStatus, Run
 from secondread.app.queues.queries import queues_of, workspace_queues
 from secondread.app.results.agreement.key_accuracy import reviewer_accuracy
+from secondread.app.results.overview.report import overview
 from secondread.app.review import resolutions
 from secondread.app.review.key_secrecy import reviewed_by
 from secondread.app.runs.queries import runs_of
@@ -41,15 +42,18 @@ def index() -> ResponseReturnValue:
     except Refusal as refusal:
         return form_again("projects/index.html", refusal, **values)
     db().commit()
-    return redirect(url_for(".runs", project=project.name), 303)
+    return redirect(url_for("overview.show", project=project.name), 303)
 
 
-@bp.get("/<project>")
+@bp.get("/<project>/runs")
 @allow(Access.ADMIN)
 def runs(project: str) -> ResponseReturnValue:
     found = projects.find_project(db(), project)
     page = page_of(runs_of(found).options(selectinload(Run.criteria)))
-    return render_template("projects/runs.html", project=found, page=page, blindfold=blindfold())
+    decided = overview(db(), found, page.rows, blindfold(), wait=False).runs
+    return render_template(
+        "projects/runs.html", project=found, page=page, decided=decided, blindfold=blindfold()
+    )
 
 
 @bp.get("/<project>/review")

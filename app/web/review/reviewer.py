@@ -61,7 +61,7 @@ def home() -> ResponseReturnValue:
     if viewer().is_admin and not work and not resolvable and "all" not in request.args:
         first, *others = all_projects(db())
         return redirect(
-            url_for("projects.index") if others else url_for("projects.runs", project=first.name)
+            url_for("projects.index") if others else url_for("overview.show", project=first.name)
         )
     return render_template("review/home.html", work=work, resolvable=resolvable)
 

@@ -18,6 +18,10 @@ class Axis:
         share = (value - self.low) / (self.high - self.low)
         return round(100 * min(max(share, 0), 1), 2)
 
+    def down(self, value: float, top: float, height: float) -> float:
+        """Where a value lies on an upright axis, in pixels from the top of the figure."""
+        return round(top + height * (1 - self.at(value) / 100), 1)
+
 
 def axis_around(values: Sequence[float], bounds: Bounds, unit: Unit) -> Axis:
     """An axis with round ticks and some room around the values, within the metric's range."""

@@ -1,0 +1,1 @@
+"""A project at a glance: each run's stored decision, and each rule over the runs."""

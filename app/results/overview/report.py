@@ -1,0 +1,137 @@
+"""A project's overview, as one viewer may see it: for its page, the API and the terminal."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from secondread.app.background import ask_once
+from secondread.app.models import Project, Run
+from secondread.app.queues.blindfold import Blindfold
+from secondread.app.results.gate.run_decision import is_hidden
+from secondread.app.results.overview.evidence_versions import Evidence
+from secondread.app.results.overview.standing import RuleStanding, Standing
+from secondread.app.results.overview.stored_decisions import (
+    TASK,
+    can_be_decided,
+    current_decision,
+    stored_decisions,
+)
+from secondread.stats import Decision
+
+RUNS_SHOWN = 30
+# Up to here a page works out every decision itself. Beyond, it leaves all but one to the worker.
+FEW_RUNS = 12
+
+
+@dataclass(frozen=True)
+class RunStanding:
+    run: Run
+    # None if there is nothing to decide, or the worker has yet to decide it for the first time.
+    standing: Standing | None
+    # The worker is to decide it. A standing is then only as of its time, and never current.
+    pending: bool
+    # Why the standing has no rules for this viewer.
+    hidden: str | None
+
+    @property
+    def decision(self) -> Decision | None:
+        return self.standing.decision if self.standing and not self.pending else None
+
+    def as_json(self) -> dict[str, Any]:
+        head = {"run": self.run.name, "run_status": self.run.state.value, "hidden": self.hidden}
+        if self.standing is None or self.pending:
+            return head | {"decision": None, "sentence": None, "since": None, "rules": []}
+        rules = [rule.model_dump(mode="json", exclude={"bar"}) for rule in self.standing.rules]
+        return head | {
+            "decision": self.decision and self.decision.value,
+            "sentence": self.standing.sentence,
+            "since": f"{self.standing.since:%Y-%m-%dT%H:%M:%SZ}",
+            "rules": rules,
+        }
+
+
+@dataclass(frozen=True)
+class Trend:
+    """One rule over the runs, oldest first. A run that has no reading of it has None."""
+
+    latest: RuleStanding
+    points: list[tuple[RunStanding, RuleStanding | None]]
+
+
+@dataclass(frozen=True)
+class Overview:
+    project: Project
+    has_policy: bool
+    # Newest first.
+    runs: list[RunStanding]
+
+    @property
+    def latest(self) -> RunStanding | None:
+        """The newest run that is complete."""
+        return next((one for one in self.runs if one.standing), None)
+
+    @property
+    def trends(self) -> list[Trend]:
+        readings = [
+            (one, {rule.id: rule for rule in one.standing.rules} if one.standing else {})
+            for one in self.runs
+        ]
+        newest: dict[str, RuleStanding] = {}
+        for one, rules in readings:
+            if not one.pending:
+                newest |= {name: rule for name, rule in rules.items() if name not in newest}
+        return [
+            Trend(rule, [(one, _alike(rules.get(name), rule)) for one, rules in reversed(readings)])
+            for name, rule in newest.items()
+        ]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "project": self.project.name,
+            "has_policy": self.has_policy,
+            "latest": self.latest and self.latest.run.name,
+            "runs": [one.as_json() for one in self.runs],
+        }
+
+
+def _alike(rule: RuleStanding | None, latest: RuleStanding) -> RuleStanding | None:
+    """An earlier policy may have used the id for another rule."""
+    same = rule and (rule.criterion, rule.bar, rule.unit) == (
+        latest.criterion,
+        latest.bar,
+        latest.unit,
+    )
+    return rule if same else None
+
+
+def overview(
+    session: Session,
+    project: Project,
+    runs: Sequence[Run],
+    blindfold: Blindfold | None = None,
+    *,
+    wait: bool = True,
+) -> Overview:
+    """Of these runs, newest first. Unless told to `wait`, it may leave some pending. Commits."""
+    evidence = Evidence(session)
+    stored = stored_decisions(session, runs, evidence)
+    decidable = [run for run in runs if can_be_decided(run, evidence)]
+    waited_for = decidable if wait or len(decidable) <= FEW_RUNS else decidable[:1]
+    found = []
+    for run in runs:
+        kept = stored.get(run.id)
+        standing = kept.standing if kept else None
+        pending = run in decidable and not (kept and kept.is_current)
+        if pending and run in waited_for:
+            standing = current_decision(session, run)
+            pending = False
+        hidden = None
+        if standing and blindfold and is_hidden(session, blindfold, [run], standing.check_queues):
+            standing = standing.model_copy(update={"rules": []})
+            hidden = blindfold.reason
+        found.append(RunStanding(run, standing, pending, hidden))
+    if any(one.pending for one in found):
+        ask_once(session, TASK, project_id=project.id)
+    return Overview(project, evidence.has_policy(project.id), found)

@@ -1,0 +1,154 @@
+"""Each run's decision under its project's release policy, kept by the version of its evidence."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from secondread.app import clock
+from secondread.app.errors import Refusal
+from secondread.app.models import (
+    Account,
+    Draw,
+    Item,
+    Project,
+    Queue,
+    Reviewer,
+    Run,
+    RunState,
+    Sample,
+    StoredStatistic,
+)
+from secondread.app.models.bulk import add_row_if_new
+from secondread.app.queues.strata import CARRIED_ROUND
+from secondread.app.results.gate.report import RuleResult
+from secondread.app.results.gate.run_decision import gate
+from secondread.app.results.overview.evidence_versions import Evidence, Reach
+from secondread.app.results.overview.standing import RuleStanding, Standing
+from secondread.app.results.policy.versions import stored_policy
+from secondread.app.runs.queries import runs_of
+
+TASK = "decide_runs"
+
+
+@dataclass(frozen=True)
+class Stored:
+    standing: Standing
+    version: str
+    is_current: bool
+
+
+def current_decision(session: Session, run: Run) -> Standing | None:
+    """The run's decision as the evidence now stands, with nothing hidden. Commits.
+
+    None if the run is not complete or its project has no release policy. Whatever finds that a
+    decision has changed, be it a page or the worker, finds it here.
+    """
+    session.commit()
+    # Taken before the evidence is read, so that a label arriving meanwhile outdates the result.
+    evidence = Evidence(session)
+    if not can_be_decided(run, evidence):
+        return None
+    before = stored_decisions(session, [run], evidence).get(run.id)
+    if before and before.is_current:
+        return before.standing
+    standing, reach = _decide(session, run)
+    if before and before.standing.decision == standing.decision:
+        standing.since = before.standing.since
+        standing.previous = before.standing.previous
+    elif before:
+        standing.previous = before.standing.decision
+    # Of several processes that find the same change, one stores it.
+    _store_in_place_of(session, run, before, standing, reach, evidence.version_for(run, reach))
+    session.commit()
+    return standing
+
+
+def can_be_decided(run: Run, evidence: Evidence) -> bool:
+    return run.state == RunState.COMPLETE and evidence.has_policy(run.project_id)
+
+
+def stored_decisions(
+    session: Session, runs: Sequence[Run], evidence: Evidence
+) -> dict[int, Stored]:
+    """By run id, what was last worked out. Nothing is worked out here."""
+    by_name = {_name(run): run for run in runs}
+    rows = select(StoredStatistic.name, StoredStatistic.version, StoredStatistic.result)
+    found = {}
+    for name, version, result in session.execute(rows.where(StoredStatistic.name.in_(by_name))):
+        run = by_name[name]
+        is_current = version == evidence.version_for(run, Reach(**result["reach"]))
+        found[run.id] = Stored(Standing.model_validate(result["standing"]), version, is_current)
+    return found
+
+
+def decide_runs(session: Session, project_id: int) -> None:
+    """The worker's task: bring a project's decisions up to date, the newest first."""
+    runs = session.scalars(runs_of(session.get_one(Project, project_id))).all()
+    for run in outdated(session, runs):
+        current_decision(session, run)
+
+
+def outdated(session: Session, runs: Sequence[Run]) -> list[Run]:
+    evidence = Evidence(session)
+    stored = stored_decisions(session, runs, evidence)
+    current = {run_id for run_id, one in stored.items() if one.is_current}
+    return [run for run in runs if can_be_decided(run, evidence) and run.id not in current]
+
+
+def _decide(session: Session, run: Run) -> tuple[Standing, Reach]:
+    for loaded in list(session.identity_map.values()):
+        if isinstance(loaded, Queue | Sample | Reviewer | Project | Account):
+            session.expire(loaded)
+    now = clock.now()
+    try:
+        result = gate(session, stored_policy(session, run.project, "release"), run)
+    except Refusal as refusal:
+        decision = None
+        sentence = " ".join([refusal.message, *refusal.problems])
+        rules = []
+    else:
+        decision = result.decision
+        sentence = result.sentence
+        rules = result.rules
+    standing = Standing(
+        decision=decision,
+        sentence=sentence,
+        rules=list(map(RuleStanding.of, rules)),
+        check_queues=sorted({rule.check_queue_id for rule in rules if rule.check_queue_id}),
+        as_of=now,
+        since=now,
+    )
+    return standing, _reach_of(session, run, rules)
+
+
+def _reach_of(session: Session, run: Run, rules: list[RuleResult]) -> Reach:
+    own = select(Sample.id).join(Queue).join(Run, Run.id == Queue.run_id)
+    carried = select(Item.queue_id).join(Draw, Draw.item_id == Item.id).distinct()
+    carried = carried.where(
+        Draw.sample_id.in_(own.where(Run.digest == run.digest)), Draw.round == CARRIED_ROUND
+    )
+    on_a_judge = any(rule.read_from not in ("people", "check") for rule in rules)
+    return Reach(sorted(session.scalars(carried)), on_a_judge)
+
+
+def _store_in_place_of(
+    session: Session,
+    run: Run,
+    before: Stored | None,
+    standing: Standing,
+    reach: Reach,
+    version: str,
+) -> bool:
+    """False if another process has stored one since `before` was read."""
+    result = {"standing": standing.model_dump(mode="json"), "reach": asdict(reach)}
+    values = {"version": version, "result": result, "computed_at": standing.as_of}
+    if before is None:
+        return add_row_if_new(session, StoredStatistic, name=_name(run), **values)
+    unchanged = update(StoredStatistic).filter_by(name=_name(run), version=before.version)
+    return session.connection().execute(unchanged.values(values)).rowcount == 1
+
+
+def _name(run: Run) -> str:
+    return f"decision:{run.uid}"
