@@ -12,6 +12,14 @@ def percent(share: float | None) -> str:
     return "–" if share is None else f"{share:.1%}"
 
 
+def figure(value: float | None, unit: str) -> str:
+    if value is None:
+        return "–"
+    if unit == "points":
+        return f"{value * 100:+z.1f} points"
+    return format(value, {"share": ".1%", "number": "z.2f", "signed": "+z.3f"}[unit])
+
+
 def level(confidence: float) -> str:
     """A confidence with as many digits as it needs: 95%, 98.75%."""
     return f"{confidence * 100:.7g}%" if confidence > 0.9999 else f"{confidence * 100:.4g}%"

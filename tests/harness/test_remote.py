@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from secondread.app.cli.remote import Remote
+from secondread.app.client.remote import Remote
 from secondread.app.errors import Outage
 from secondread.app.runs.queries import find_run
 from tests.support.servers import SECONDREAD

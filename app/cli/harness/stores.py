@@ -84,7 +84,7 @@ class LocalRunStore:
 class RemoteRunStore:
     def __init__(self, server: str, token: str | None, project: str) -> None:
         # aiohttp is slow to import, and a local run has no use for it.
-        from secondread.app.cli.remote import Remote
+        from secondread.app.client.remote import Remote
 
         self._remote = Remote(server, token)
         self._project = ("projects", project)

@@ -72,16 +72,16 @@ def open_(
         spec = parse_settings(QueueSpec, read_settings_text(file), str(file))
         project = spec.project or project
         if spec.policy:
-            spec.policy = read_settings_text(file.parent / spec.policy)
+            policy = file.parent / spec.policy
+            spec.policy = read_settings_text(policy)
     else:
         raise click.UsageError("Give either a queue FILE, or --for RUN and its options.")
     if server:
-        from secondread.app.cli.remote import Remote
+        from secondread import Client
 
-        settled = {"criteria", "question", "scale", "labels"}
-        body = spec.model_dump(mode="json", exclude=settled, exclude_none=True)
-        path = ["projects", project, "queues", *(["needed"] if run else [])]
-        opened = Remote(server, token).call("POST", *path, json=body)
+        settled = {"criteria", "question", "scale", "labels", "policy", "project"}
+        keys = spec.model_dump(mode="json", exclude=settled, exclude_none=True)
+        opened = Client(server, token, project=project).open_queue(policy=policy, **keys).json
     elif actor is None:
         raise click.UsageError("Missing option '--as'.")
     else:

@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
 from secondread.app.cli.output import say, say_json
-from secondread.app.results.gate.report import figure
-from secondread.app.wording import level
+from secondread.app.client import decision_words as words
 
 _COLOURS = {"PASS": "green", "FAIL": "red", "MANUAL_REVIEW": "yellow"}
-_SIGNS = {"PASS": "✅", "FAIL": "❌", "MANUAL_REVIEW": "✋", "INSUFFICIENT_EVIDENCE": "⏳"}
 
 
 @dataclass(frozen=True)
@@ -36,17 +34,13 @@ def print_decision(result: dict[str, Any], style: str, origin: Origin) -> int:
     return int(result["exit_code"])
 
 
-def _subject(result: dict[str, Any]) -> str:
-    return " against ".join(filter(None, [result["run"], result.get("baseline")]))
-
-
-def _counts(rule: dict[str, Any]) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in rule["counts"].items())
-
-
 def _print_text(result: dict[str, Any], origin: Origin) -> None:
     decision = result["decision"]
-    say(f"{decision or 'No decision'}: {_subject(result)}", bold=True, fg=_COLOURS.get(decision))
+    say(
+        f"{decision or 'No decision'}: {words.subject(result)}",
+        bold=True,
+        fg=_COLOURS.get(decision),
+    )
     say(result["sentence"])
     for rule in result["rules"]:
         say()
@@ -54,7 +48,7 @@ def _print_text(result: dict[str, Any], origin: Origin) -> None:
             f"{rule['decision']}  {rule['id']} ({rule['reason']})",
             fg=_COLOURS.get(rule["decision"]),
         )
-        for line in [rule["sentence"], *_details(rule), f"Cases: {_counts(rule)}."]:
+        for line in [rule["sentence"], *words.details(rule), f"Cases: {words.counts(rule)}."]:
             say(f"  {line}")
         if step := rule["next_step"]:
             say(f"  Next: {step['text']}")
@@ -67,36 +61,24 @@ def _print_text(result: dict[str, Any], origin: Origin) -> None:
         say(f"\nEvidence: {result['evidence']}.")
 
 
-def _details(rule: dict[str, Any]) -> list[str]:
-    lines = list(rule["notes"])
-    if (judge := rule["judge"]) and judge["estimate"] is not None and rule["read_from"] != "judge":
-        lines.append(
-            f"On its own, {judge['name']} gives {figure(judge['estimate'], rule['unit'])}."
-        )
-    if sample := rule["sample"]:
-        kind = "local sample" if sample["local"] else "sample"
-        lines.append(f"Read from {kind} {sample['number']}, round {sample['round']}.")
-    return lines
-
-
 def _command(result: dict[str, Any], rule: dict[str, Any], options: Sequence[str]) -> str | None:
     step = rule["next_step"]
     sample = rule["sample"]
     if step["action"] == "extend":
         return f"secondread queue extend {step['queue_id']} --round {step['round']}"
-    words = ["secondread", "review", step["run"] or result["run"], "--criterion", rule["criterion"]]
+    parts = ["secondread", "review", step["run"] or result["run"], "--criterion", rule["criterion"]]
     if step["action"] == "sample":
         if step["question"] in ("preference", "paired_verdict"):
-            words += ["--baseline", result["baseline"]]
-        words += ["--question", step["question"]]
+            parts += ["--baseline", result["baseline"]]
+        parts += ["--question", step["question"]]
         # Where a sample has been read already, the same command alone would only resume it.
         new = ["--new"] if step.get("again") else []
-        return shlex.join([*words, *options, *new, "--by", "YOU"])
+        return shlex.join([*parts, *options, *new, "--by", "YOU"])
     is_local = sample and sample["local"] and sample["queue"] == step["queue_id"]
     if step["action"] == "label" and is_local and not result.get("baseline"):
-        return shlex.join([*words, *options, "--by", "YOU"])
+        return shlex.join([*parts, *options, "--by", "YOU"])
     if step["action"] == "resolve" and is_local:
-        return shlex.join([*words, *options, "--resolve", "--by", "YOU"])
+        return shlex.join([*parts, *options, "--resolve", "--by", "YOU"])
     return None
 
 
@@ -132,33 +114,19 @@ def _plain(text: str) -> str:
 
 def as_markdown(result: dict[str, Any], origin: Origin) -> str:
     decision = result["decision"]
-    title = f"{_SIGNS[decision]} {_plain(decision)}" if decision else "No decision"
-    lines = [f"### {title}: {_plain(_subject(result))}", "", _plain(result["sentence"])]
+    title = f"{words.SIGNS[decision]} {_plain(decision)}" if decision else "No decision"
+    lines = [f"### {title}: {_plain(words.subject(result))}", "", _plain(result["sentence"])]
     if result["rules"]:
-        lines += [
-            "",
-            "| Rule | Decision | Asks for | Estimate | Interval | Cases |",
-            "|---" * 6 + "|",
-        ]
-        lines += map(_markdown_row, result["rules"])
+        lines += ["", _markdown_row(words.COLUMNS), "|---" * len(words.COLUMNS) + "|"]
+        lines += [_markdown_row(words.cells(rule)) for rule in result["rules"]]
         lines.append("")
         for rule in result["rules"]:
-            step = [f"Next: {rule['next_step']['text']}"] if rule["next_step"] else []
-            text = " ".join([rule["sentence"], *_details(rule), *step])
-            page = _page(result, rule, origin) if step and origin.address else None
+            page = _page(result, rule, origin) if rule["next_step"] and origin.address else None
             link = f" [{page.purpose}](<{page.address}>)" if page else ""
-            lines.append(f"- **{_plain(rule['id'])}**: {_plain(text)}{link}")
+            lines.append(f"- **{_plain(rule['id'])}**: {_plain(words.paragraph(rule))}{link}")
         lines += ["", f"Evidence: {result['evidence']}."]
     return "\n".join(lines)
 
 
-def _markdown_row(rule: dict[str, Any]) -> str:
-    estimate, lower, upper = (
-        figure(rule[key], rule["unit"]) for key in ("estimate", "lower", "upper")
-    )
-    interval = (
-        f"{lower} to {upper} ({level(rule['confidence'])})" if rule["estimate"] is not None else "–"
-    )
-    decision = f"{_SIGNS[rule['decision']]} {rule['decision']}"
-    cells = [rule["id"], decision, rule["asks"], estimate, interval, _counts(rule)]
+def _markdown_row(cells: Sequence[str]) -> str:
     return f"| {' | '.join(map(_plain, cells))} |"

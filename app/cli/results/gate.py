@@ -1,6 +1,7 @@
 """`gate` and `compare`."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,9 @@ from sqlalchemy.orm import Session
 
 from secondread.app.cli.context import local_session
 from secondread.app.cli.options import json_option, project_option, server_option, token_option
+from secondread.app.cli.output import warn
 from secondread.app.cli.results.decision_text import Origin, print_decision
+from secondread.app.client.polls import await_decision
 from secondread.app.config import setting
 from secondread.app.errors import NotFound
 from secondread.app.files.settings import read_settings_text
@@ -20,6 +23,7 @@ from secondread.app.results.gate.run_decision import purpose_of
 from secondread.app.results.policy.versions import PolicyText, stored_policy
 from secondread.app.results.records.create import decide_and_record
 from secondread.app.runs.queries import find_run
+from secondread.app.wording import counted
 from secondread.app.workspace import DEFAULT_PROJECT
 
 policy_option = click.option(
@@ -42,6 +46,13 @@ def deciding_options(command: Callable[..., int]) -> Callable[..., int]:
             "--record",
             type=click.Path(dir_okay=False, path_type=Path),
             help="Write the decision record here: as JSON if the name ends in .json, else as HTML.",
+        ),
+        click.option(
+            "--wait",
+            type=click.IntRange(0, 365 * 86_400),
+            default=0,
+            metavar="SECONDS",
+            help="While it is undecided, wait this long for people to decide.",
         ),
         project_option,
         server_option,
@@ -79,28 +90,51 @@ def _decide(
     as_json: bool,
     style: str,
     record: Path | None,
+    wait: int,
     project: str,
     server: str | None,
     token: str | None,
 ) -> int:
     style = "json" if as_json else style
+    on_wait = partial(_say_waiting, wait)
     if server:
-        from secondread.app.cli.remote import Remote
+        from secondread import Client, IncompleteRun
 
-        given = policy_file(policy, baseline)
-        body = given and {"policy": given.text, "source": given.source}
-        path = ("projects", project, "runs", run, "compare" if baseline else "gate")
-        query = {"baseline": baseline} if baseline else {}
-        query |= {"record": "true"} if record else {}
-        remote = Remote(server, token)
-        result = remote.call("POST" if body else "GET", *path, json=body, params=query)
-        return _report(result, style, record, Origin(project, address=remote.address))
-    with local_session() as session:
+        client = Client(server, token, project=project)
+        ask = partial(client.compare, run, baseline) if baseline else partial(client.gate, run)
+        try:
+            file = _policy_path(policy, baseline)
+            result = ask(file, wait=wait, record=bool(record), on_wait=on_wait).json
+        except IncompleteRun as incomplete:
+            result = incomplete.json
+        return _report(result, style, record, Origin(project, address=client.url))
+
+    def find_runs(session: Session) -> tuple[Run, Run | None]:
         home = find_project(session, project)
-        runs = [find_run(session, home, name) for name in (run, baseline) if name is not None]
+        candidate = find_run(session, home, run)
+        return candidate, None if baseline is None else find_run(session, home, baseline)
+
+    def ask_locally() -> dict[str, Any]:
+        # Nothing is held open between two looks.
+        with local_session() as session:
+            runs = find_runs(session)
+            text = find_policy(session, *runs, policy)
+            return decide(session, text, *runs, with_local=not workspace).as_json()
+
+    if wait:
+        await_decision(ask_locally, wait, on_wait)
+    with local_session() as session:
+        runs = find_runs(session)
         return report_gate(
             session, *runs, policy=policy, with_local=not workspace, style=style, record=record
         )
+
+
+def _say_waiting(seconds: int, result: dict[str, Any]) -> None:
+    warn(f"Waiting up to {counted(seconds, 'second')}. {result['sentence']}")
+    for rule in result["rules"]:
+        if rule["next_step"]:
+            warn(f"  {rule['id']}: {rule['next_step']['text']}")
 
 
 def report_gate(
@@ -135,9 +169,13 @@ def _report(result: dict[str, Any], style: str, record: Path | None, origin: Ori
     return print_decision(result, style, origin)
 
 
-def policy_file(path: Path | None, baseline: Run | str | None) -> PolicyText | None:
+def _policy_path(path: Path | None, baseline: Run | str | None) -> Path | None:
     usual = Path(f"{purpose_of(baseline)}.yaml")
-    path = path or (usual if usual.exists() else None)
+    return path or (usual if usual.exists() else None)
+
+
+def policy_file(path: Path | None, baseline: Run | str | None) -> PolicyText | None:
+    path = _policy_path(path, baseline)
     return PolicyText(read_settings_text(path), str(path)) if path else None
 
 

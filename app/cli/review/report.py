@@ -2,10 +2,10 @@
 
 from secondread.app.cli.output import say
 from secondread.app.results.evidence.facts import Unit
-from secondread.app.results.gate.report import figure, span
+from secondread.app.results.gate.report import span
 from secondread.app.results.judges.confusion import Confusion
 from secondread.app.results.judges.report import JudgeReport
-from secondread.app.wording import level, percent
+from secondread.app.wording import figure, level, percent
 
 
 def print_judge(report: JudgeReport, queue_id: int | None) -> None:

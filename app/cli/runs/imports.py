@@ -1,6 +1,5 @@
 """`secondread import`."""
 
-import json
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -21,7 +20,7 @@ from secondread.app.cli.options import (
 )
 from secondread.app.cli.output import say, say_json
 from secondread.app.errors import Refusal
-from secondread.app.files.bundles import RunFile, folder_of, packed
+from secondread.app.files.bundles import RunFile, folder_of
 from secondread.app.files.grades import Letters
 from secondread.app.files.import_options import TOOLS, ImportOptions, parse_scale
 from secondread.app.files.text_rows import Quotes
@@ -109,14 +108,11 @@ def import_file(
     folder = folder_of(Path(file.name))
     with _seekable(file) as stream:
         if server:
-            from secondread.app.cli.remote import Remote
+            from secondread import Client
 
-            form = {"run": name, "options": json.dumps(options)}
-            with packed(RunFile(stream, plain_filename(file.name), folder), chosen) as sent:
-                files = {"file": (sent.filename, sent.stream)}
-                imported = Remote(server, token).call(
-                    "POST", "projects", project, "runs", data=form, files=files
-                )
+            sent = RunFile(stream, plain_filename(file.name), folder)
+            runs = Client(server, token, project=project).import_run(sent, name, **options)
+            imported = {"runs": [run.json for run in runs]}
         else:
             with local_session() as session:
                 found = find_project(session, project)

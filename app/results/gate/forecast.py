@@ -10,8 +10,7 @@ from secondread import stats
 from secondread.app.queues.strata import Band, BandKind
 from secondread.app.results.evidence.facts import Bounds, RuleFacts, SampleFacts
 from secondread.app.results.evidence.looks import reach_of, tallies_up_to
-from secondread.app.results.gate.report import figure
-from secondread.app.wording import counted
+from secondread.app.wording import counted, figure
 
 # How well a judge is taken to agree with people before anyone has labelled its answers.
 ASSUMED_KAPPA = 0.7

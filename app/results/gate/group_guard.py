@@ -8,8 +8,9 @@ from statistics import fmean
 from secondread import stats
 from secondread.app.results.evidence.facts import Grouping, RuleFacts, SampleFacts, ScoreFacts
 from secondread.app.results.evidence.looks import Counts, reach_of
-from secondread.app.results.gate.report import RuleResult, demand, figure
+from secondread.app.results.gate.report import RuleResult, demand
 from secondread.app.runs.groups import grouping_sentence
+from secondread.app.wording import figure
 from secondread.stats import Decision
 
 

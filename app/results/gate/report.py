@@ -7,19 +7,12 @@ from secondread import stats
 from secondread.app.models import RunState
 from secondread.app.results.evidence.facts import Bounds, Unit
 from secondread.app.results.evidence.looks import Counts, Look
+from secondread.app.wording import figure
 from secondread.stats import Decision
 
 # In the order in which they prevail.
 EXIT_CODES = {Decision.FAIL: 1, Decision.MANUAL_REVIEW: 4, Decision.INSUFFICIENT_EVIDENCE: 3}
 EXIT_INCOMPLETE = 5
-
-
-def figure(value: float | None, unit: Unit) -> str:
-    if value is None:
-        return "–"
-    if unit == "points":
-        return f"{value * 100:+z.1f} points"
-    return format(value, {"share": ".1%", "number": "z.2f", "signed": "+z.3f"}[unit])
 
 
 def span(interval: stats.Interval, unit: Unit) -> str:

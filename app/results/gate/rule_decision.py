@@ -9,9 +9,9 @@ from secondread.app.results.evidence.facts import RuleFacts, ScoreFacts
 from secondread.app.results.evidence.looks import Counts, Look, look_at_scores, looks_at, width
 from secondread.app.results.gate import judge_checks, judge_correction, judge_status, next_step
 from secondread.app.results.gate.group_guard import read_in_groups
-from secondread.app.results.gate.report import RuleResult, demand, figure, span
+from secondread.app.results.gate.report import RuleResult, demand, span
 from secondread.app.results.policy.schema import Policy, Rule
-from secondread.app.wording import counted, level, percent
+from secondread.app.wording import counted, figure, level, percent
 from secondread.stats import Decision
 
 

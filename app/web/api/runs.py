@@ -73,6 +73,8 @@ def show(project: str, run: str) -> dict[str, Any]:
 def cases(project: str, run: str) -> dict[str, Any]:
     """List a run's cases. With a filter, a page can be empty and still have a next."""
     found = run_at(project, run)
+    if unknown := sorted(set(request.args) - {*FILTERS, "start"}):
+        raise Refusal(f"'{unknown[0]}' is not a filter. They are: {', '.join(FILTERS)}.")
     _, page = requested_cases(found)
     return {
         "cases": [asdict(as_record(found, one, page.scores[one.position])) for one in page.cases],

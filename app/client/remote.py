@@ -16,6 +16,9 @@ from secondread.app.errors import Outage, Refusal
 from secondread.app.http_sessions import open_session
 from secondread.app.retries import CallError, Result, with_retries
 
+# pytest then prints no frame that holds the token.
+__tracebackhide__ = True
+
 TIMEOUT = aiohttp.ClientTimeout(total=None, sock_connect=10, sock_read=600)
 
 
@@ -27,15 +30,15 @@ class Remote:
 
     def __init__(self, server: str, token: str | None) -> None:
         if not server.startswith(("http://", "https://")):
-            raise Refusal(f"--server: '{server}' must start with https:// or http://.")
+            raise Refusal("The server's address must start with https:// or http://.")
         token = (token or "").strip()
         if not (token.isascii() and token.isprintable() and token):
-            raise Refusal("--server needs an API token: set SECONDREAD_TOKEN.")
+            raise Refusal("The server needs an API token: set SECONDREAD_TOKEN.")
         try:
             # It appears in messages and links, which end up in logs and pull requests.
             self.address = str(URL(server).with_user(None)).rstrip("/")
         except ValueError as error:
-            raise Refusal(f"--server: {error}") from error
+            raise Refusal(f"The server's address cannot be used: {error}") from None
         self._headers = {"Authorization": f"Bearer {token}"}
 
     def call(
@@ -63,7 +66,10 @@ class Remote:
         try:
             return _wait_for(with_retries(attempt) if repeatable else attempt())
         except CallError as error:
-            raise Outage(str(error)) from error
+            raise Outage(str(error)) from None
+        except Refusal as refusal:
+            # The thread's frames would tell the caller nothing.
+            raise refusal.with_traceback(None) from None
 
     async def _exchange(self, method: str, url: URL, body: Any) -> Any:
         try:
