@@ -103,13 +103,15 @@ def _tuned_on(samples: Sequence[CheckFacts]) -> set[str]:
 
 
 def _is_below_bar(facts: CheckFacts, policy: Policy) -> bool:
-    return judge_checks.check_judge(facts, policy).outcome == Outcome.BELOW_BAR
+    """At one candidate's level: a stricter one would keep a judge that it should withdraw."""
+    return judge_checks.check_judge(facts, policy.for_one_candidate).outcome == Outcome.BELOW_BAR
 
 
 def _withdraws(check: Check, relied_on: Check | None, policy: Policy) -> bool:
-    if check.outcome == Outcome.BELOW_BAR:
+    if _is_below_bar(check.facts, policy):
         return True
-    return relied_on is not None and judge_checks.errs_differently(check.facts, relied_on, policy)
+    alone = policy.for_one_candidate
+    return relied_on is not None and judge_checks.errs_differently(check.facts, relied_on, alone)
 
 
 def _after(mark: Check | None, among: list[Check]) -> list[Check]:

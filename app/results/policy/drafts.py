@@ -1,10 +1,10 @@
 """A first policy, on criteria that a run has."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from secondread.app.models import Run
+from secondread.app.results.policy.edits import flow
 from secondread.app.results.policy.schema import Purpose
 from secondread.app.runs.usual_criterion import people_scale, usual_criterion
 
@@ -44,15 +44,15 @@ def draft_policy(drafts: Sequence[DraftRule], purpose: Purpose) -> str:
     rules = []
     for draft in drafts:
         suffix = f"-{draft.criterion}" if len(drafts) > 1 else ""
-        metric = _scalar(f"people{suffix}")
+        metric = flow(f"people{suffix}")
         kind = "human_score" if draft.scale else "human_rate"
-        rule = f"id: {_scalar(f'good-enough{suffix}')}, metric: {metric}, min"
+        rule = f"id: {flow(f'good-enough{suffix}')}, metric: {metric}, min"
         if purpose == "compare":
             kind = "human_difference"
-            rule = f"id: {_scalar(f'no-worse{suffix}')}, metric: {metric}"
+            rule = f"id: {flow(f'no-worse{suffix}')}, metric: {metric}"
             rule += ", kind: non_inferiority, margin"
         scale = ", scale: [{:g}, {:g}]".format(*draft.scale) if draft.scale else ""
-        criterion = _scalar(draft.criterion)
+        criterion = flow(draft.criterion)
         metrics.append(f"  - {{id: {metric}, type: {kind}, criterion: {criterion}{scale}}}")
         rules.append(f"  - {{{rule}: {draft.threshold:g}}}")
     lines = ["version: 1", "confidence_level: 0.95", "metrics:", *metrics, "rules:", *rules, ""]
@@ -62,8 +62,3 @@ def draft_policy(drafts: Sequence[DraftRule], purpose: Purpose) -> str:
 def starting_policy(run: Run | None, purpose: Purpose) -> str:
     """A first draft for the editor."""
     return draft_policy(draft_rules(run, purpose)[:1], purpose)
-
-
-def _scalar(text: str) -> str:
-    plain = text.replace("-", "_").isidentifier() and text.lower() not in ("true", "false", "null")
-    return text if plain else json.dumps(text, ensure_ascii=False)

@@ -13,6 +13,7 @@ from secondread.stats import Bar, Decision
 
 Purpose = Literal["release", "compare"]
 Number = Annotated[float, within("a number")]
+MOST_CANDIDATES = 20
 
 # The question whose measurement samples each human metric reads.
 QUESTION_OF = {
@@ -102,11 +103,31 @@ Blocking = Annotated[
 class Policy(Settings):
     version: Annotated[int, Field(ge=1, le=1), within("1")] = 1
     confidence_level: Annotated[float, Field(ge=0.8, le=0.999), within("from 0.8 to 0.999")] = 0.95
+    # How many runs share a comparison's error rate. `parse_policy` raises the level to suit.
+    candidates: Annotated[
+        int, Field(ge=1, le=MOST_CANDIDATES), within(f"from 1 to {MOST_CANDIDATES}")
+    ] = 1
     minimum_evaluator_agreement: Share = 0.70
     require_validated_evaluators: bool = True
     block_on: list[Blocking] = Field(default=["FAIL", "MANUAL_REVIEW", "INSUFFICIENT_EVIDENCE"])
     metrics: list[HumanMetric] = Field(default_factory=list, max_length=200)
     rules: list[Rule] = Field(max_length=200)
+
+    @property
+    def for_one_candidate(self) -> Self:
+        """At the level that was written."""
+        return self if self.candidates == 1 else self._with_error_times(self.candidates, 1)
+
+    def _with_error_times(self, factor: float, candidates: int) -> Self:
+        level = round(1 - (1 - self.confidence_level) * factor, 15 if candidates > 1 else 12)
+        return self.model_copy(update={"confidence_level": level, "candidates": candidates})
+
+    def as_read_for(self, purpose: Purpose) -> Self:
+        """With a comparison's error rate divided among its candidates (Bonferroni)."""
+        if self.candidates == 1:
+            return self
+        candidates = self.candidates if purpose == "compare" else 1
+        return self._with_error_times(1 / candidates, candidates)
 
     def human_metric(self, rule: Rule) -> HumanMetric | None:
         return next((metric for metric in self.metrics if metric.id == rule.metric), None)
@@ -126,7 +147,7 @@ def parse_policy(text: str, source: str, purpose: Purpose) -> Policy:
     policy = parse_settings(Policy, text, source)
     if problems := _problems(policy, purpose):
         raise Refusal(f"{source} cannot be used.", problems)
-    return policy
+    return policy.as_read_for(purpose)
 
 
 def _problems(policy: Policy, purpose: Purpose) -> list[str]:

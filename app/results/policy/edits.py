@@ -1,0 +1,106 @@
+"""Changing a policy's text in place, so that its comments and layout stay as they were typed."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+
+from secondread.app.errors import Refusal
+from secondread.app.files.yaml_text import parse_yaml
+
+SOURCE = "The policy"
+
+
+def flow(value: Any) -> str:
+    """As YAML on one line."""
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{flow(key)}: {flow(one)}" for key, one in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(flow, value)) + "]"
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    is_word = isinstance(value, str) and re.fullmatch(r"[^\W\d_][\w-]*", value)
+    if is_word and value.lower() not in ("true", "false", "null"):
+        return str(value)
+    return json.dumps(value, ensure_ascii=False)
+
+
+def with_setting(text: str, key: str, value: Any) -> str:
+    expected = parse_yaml(text, SOURCE) | {key: value}
+    root = _root(text)
+    if old := _value_of(root, key):
+        changed = text[: old.start_mark.index] + flow(value) + text[old.end_mark.index :]
+    else:
+        changed = _with_key(text, root, f"{key}: {flow(value)}")
+    return _checked(changed, expected, f"{key}: {flow(value)}")
+
+
+def with_entry(text: str, key: str, entry: Mapping[str, Any]) -> str:
+    """With one more entry at the end of the list under `key`."""
+    content = parse_yaml(text, SOURCE)
+    entries = content.get(key) or []
+    if not isinstance(entries, list):
+        raise Refusal(f"{SOURCE}: {key} must be a list.")
+    root = _root(text)
+    node = _value_of(root, key)
+    line = flow(entry)
+    as_list = f" [{line}]" if root.flow_style else f"\n{_indent(root)}  - {line}"
+    if node is None:
+        changed = _with_key(text, root, f"{key}:{as_list}")
+    elif not (isinstance(node, SequenceNode) and entries):
+        name = next(name for name, value in root.value if value is node)
+        start = text.index(":", name.end_mark.index) + 1
+        is_blank = node.start_mark.index == node.end_mark.index
+        changed = text[:start] + as_list + text[start if is_blank else node.end_mark.index :]
+    elif node.flow_style:
+        end = _end_of(node.value[-1])
+        changed = f"{text[:end]}, {line}{text[end:]}"
+    else:
+        changed = _with_line(text, node, f"{_indent(node)}- {line}")
+    return _checked(changed, content | {key: [*entries, entry]}, f"{line} under {key}")
+
+
+def _root(text: str) -> MappingNode:
+    root: MappingNode = YAML(typ="safe", pure=True).compose(text)
+    return root
+
+
+def _value_of(root: MappingNode, key: str) -> Node | None:
+    return next((value for name, value in root.value if name.value == key), None)
+
+
+def _indent(node: Node) -> str:
+    column: int = node.start_mark.column
+    return " " * column
+
+
+def _with_key(text: str, root: MappingNode, setting: str) -> str:
+    if not root.flow_style:
+        return _with_line(text, root, _indent(root) + setting)
+    start = root.start_mark.index + 1
+    return f"{text[:start]}{setting}, {text[start:]}"
+
+
+def _with_line(text: str, after: Node, line: str) -> str:
+    end = (text + "\n").index("\n", _end_of(after) - 1)
+    return f"{text[:end]}\n{line}{text[end:]}"
+
+
+def _end_of(node: Node) -> int:
+    """A block's own end lies past the comments that follow it, so this is its last value's."""
+    if isinstance(node, ScalarNode) or getattr(node, "flow_style", False):
+        return int(node.end_mark.index)
+    return _end_of(node.value[-1][1] if isinstance(node, MappingNode) else node.value[-1])
+
+
+def _checked(changed: str, expected: dict[str, Any], what: str) -> str:
+    """Anchors and tags can make a change in one place mean something else."""
+    try:
+        if parse_yaml(changed, SOURCE) == expected:
+            return changed
+    except Refusal:
+        pass
+    raise Refusal(f"{SOURCE} is laid out in a way that cannot be added to. Type in {what}.")
