@@ -31,6 +31,7 @@ COMMANDS = {
         "judge",
         "Score a stored run's answers with a judge, as a new run.",
     ),
+    "judges": ("results.judges", "judges", "Set judges and their versions side by side."),
     "move-to-postgresql": (
         "server.backups",
         "move",

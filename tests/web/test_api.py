@@ -87,6 +87,8 @@ def test_queue_is_opened_labelled_and_decided_through_the_api(team, api):
     api("GET", "/projects/default/runs/v1/gate", status=404)
     api("PUT", "/projects/default/policies/release", json={"policy": POLICY})
     assert api("GET", "/projects/default/runs/v1/gate")["decision"] == "PASS"
+    assert api("GET", "/projects/default/overview")["runs"][0]["decision"] == "PASS"
+    assert api("GET", "/projects/default/runs/v1/judges")["versions"]
     assert api("POST", f"{queue}/extend", json={"round": 2})["cases"] == 29
     assert api("POST", f"{queue}/close")["status"] == "closed"
     assert len(api("GET", "/projects/default/queues")["queues"]) == 1

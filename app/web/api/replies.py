@@ -150,6 +150,25 @@ class Judge(BaseModel):
     checks: list[dict[str, Any]]
 
 
+class JudgeVersion(BaseModel):
+    judge: str
+    run: str
+    fresh: bool = Field(description="False if it may have been tuned on these labels.")
+    labelled: int
+    agreement: Interval
+    fails_caught: Interval | None
+    passes_kept: Interval | None
+    against: str | None = Field(description="The run of the version that it is set against.")
+    fixed: list[dict[str, Any]] | None
+    broke: list[dict[str, Any]] | None
+
+
+class Judges(BaseModel):
+    criterion: str
+    queue: int | None
+    versions: list[JudgeVersion]
+
+
 class RuleCounts(Counts):
     # Only where the sample has labels from earlier queues, or identical answers.
     carried: int | None = None

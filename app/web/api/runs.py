@@ -11,6 +11,7 @@ from secondread.app.files.settings import Settings, validate
 from secondread.app.models import Run
 from secondread.app.projects import find_project
 from secondread.app.results.judges.report import judge_report
+from secondread.app.results.judges.versions import side_by_side
 from secondread.app.runs.case_filter import CaseFilter
 from secondread.app.runs.description import describe_run
 from secondread.app.runs.imports import describe_import, import_runs
@@ -21,10 +22,14 @@ from secondread.app.web.api.openapi import describe
 from secondread.app.web.runs.pages import requested_cases
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, run_at, viewer
-from secondread.app.web.shared.forms import page_of, this_url
+from secondread.app.web.shared.forms import page_of, this_url, whole_number
 
 bp = Blueprint("runs", __name__, url_prefix="/projects/<project>/runs")
 FILTERS = dict.fromkeys(CaseFilter.model_fields, "A filter, as on the run's page.")
+SIDE_BY_SIDE = {
+    "criterion": "Needed if the run has several judges.",
+    "queue": "Whose labels to use. By default, the sample that has most.",
+}
 
 
 class RunUpload(Settings):
@@ -80,6 +85,15 @@ def cases(project: str, run: str) -> dict[str, Any]:
         "cases": [asdict(as_record(found, one, page.scores[one.position])) for one in page.cases],
         "next": this_url(start=page.following) if page.following else None,
     }
+
+
+@bp.get("/<run>/judges")
+@allow(Access.ADMIN)
+@describe(replies.Judges, query=SIDE_BY_SIDE)
+def judges(project: str, run: str) -> dict[str, Any]:
+    """Set every judge and version that scored a run's answers against the same labels."""
+    asked = (request.args.get("criterion"), whole_number("queue"))
+    return side_by_side(db(), run_at(project, run), *asked, blindfold=blindfold()).as_json()
 
 
 @bp.get("/<run>/judges/<path:criterion>")

@@ -8,6 +8,7 @@ from secondread.app.errors import NotFound
 from secondread.app.models import Queue, Run, RunState
 from secondread.app.results.judges.disagreements import PAGE_SIZE, SMALLEST_GAP, differences
 from secondread.app.results.judges.report import judge_report, judged_criteria, judged_criterion
+from secondread.app.results.judges.versions import SideBySide, judges_of, side_by_side
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, run_at
 from secondread.app.web.shared.forms import Page, this_url, whole_number
@@ -40,6 +41,7 @@ def _report(run: Run, criterion: str) -> dict[str, object]:
         "report": report,
         "check": check,
         "bar": stats.Bar("min", report.minimum_agreement),
+        "versions": _versions(run, criterion, check.queue if check and asked_for else None),
     }
     if check is None:
         return values
@@ -55,3 +57,12 @@ def _report(run: Run, criterion: str) -> dict[str, object]:
         "differing": total,
         "smallest_gap": SMALLEST_GAP,
     }
+
+
+def _versions(run: Run, criterion: str, queue_id: int | None) -> SideBySide | None:
+    """Against the chosen check, where that is on these answers. None for a lone judge."""
+    if len(judges_of(db(), judged_criterion(run, criterion))) < 2:
+        return None
+    if queue_id and db().get_one(Queue, queue_id).run.digest != run.digest:
+        queue_id = None
+    return side_by_side(db(), run, criterion, queue_id, blindfold=blindfold())
