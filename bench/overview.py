@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sqlalchemy import func, select
 
 from bench.report import Row
-from secondread.app.background import IS_PENDING
+from secondread.app.background import IS_PENDING, enqueue
 from secondread.app.models import Job
 from tests.support.live_reviewers import (
     VERDICTS,
@@ -54,7 +54,8 @@ def run(runs: int = 300) -> Iterator[Row]:
         team.policy(POLICY)
         admin = Reviewer(port, "olive")
         started = time.perf_counter()
-        visit(admin, "/projects/default")
+        enqueue(team.session, "decide_runs", project_id=team.project.id)
+        team.session.commit()
         waiting = select(func.count(Job.id)).where(IS_PENDING)
         wait_until(lambda: not team.session.scalar(waiting), 600)
         filled_in = time.perf_counter() - started

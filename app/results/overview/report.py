@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy.orm import Session
@@ -22,7 +23,7 @@ from secondread.stats import Decision
 
 RUNS_SHOWN = 30
 # Up to here a page works out every decision itself. Beyond, it leaves all but one to the worker.
-FEW_RUNS = 12
+FEW_RUNS = 20
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class RunStanding:
         return head | {
             "decision": self.decision and self.decision.value,
             "sentence": self.standing.sentence,
-            "since": f"{self.standing.since:%Y-%m-%dT%H:%M:%SZ}",
+            "since": None if self.hidden else f"{self.standing.since:%Y-%m-%dT%H:%M:%SZ}",
             "rules": rules,
         }
 
@@ -98,12 +99,8 @@ class Overview:
 
 def _alike(rule: RuleStanding | None, latest: RuleStanding) -> RuleStanding | None:
     """An earlier policy may have used the id for another rule."""
-    same = rule and (rule.criterion, rule.bar, rule.unit) == (
-        latest.criterion,
-        latest.bar,
-        latest.unit,
-    )
-    return rule if same else None
+    asks = attrgetter("criterion", "bar", "unit")
+    return rule if rule and asks(rule) == asks(latest) else None
 
 
 def overview(
@@ -129,9 +126,9 @@ def overview(
             pending = False
         hidden = None
         if standing and blindfold and is_hidden(session, blindfold, [run], standing.check_queues):
-            standing = standing.model_copy(update={"rules": []})
+            standing = standing.model_copy(update={"rules": [], "previous": None})
             hidden = blindfold.reason
         found.append(RunStanding(run, standing, pending, hidden))
     if any(one.pending for one in found):
-        ask_once(session, TASK, project_id=project.id)
+        ask_once(session, TASK, project_id=project.id, run_ids=[run.id for run in decidable])
     return Overview(project, evidence.has_policy(project.id), found)

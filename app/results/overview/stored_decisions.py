@@ -59,7 +59,6 @@ def current_decision(session: Session, run: Run) -> Standing | None:
         standing.previous = before.standing.previous
     elif before:
         standing.previous = before.standing.decision
-    # Of several processes that find the same change, one stores it.
     _store_in_place_of(session, run, before, standing, reach, evidence.version_for(run, reach))
     session.commit()
     return standing
@@ -83,10 +82,12 @@ def stored_decisions(
     return found
 
 
-def decide_runs(session: Session, project_id: int) -> None:
-    """The worker's task: bring a project's decisions up to date, the newest first."""
-    runs = session.scalars(runs_of(session.get_one(Project, project_id))).all()
-    for run in outdated(session, runs):
+def decide_runs(session: Session, project_id: int, run_ids: list[int] | None = None) -> None:
+    """The worker's task: bring these runs' decisions up to date, or all. The newest go first."""
+    runs = runs_of(session.get_one(Project, project_id))
+    if run_ids is not None:
+        runs = runs.where(Run.id.in_(run_ids))
+    for run in outdated(session, session.scalars(runs).all()):
         current_decision(session, run)
 
 
@@ -141,7 +142,7 @@ def _store_in_place_of(
     reach: Reach,
     version: str,
 ) -> bool:
-    """False if another process has stored one since `before` was read."""
+    """False if another process got there first, so that a change is stored and noticed once."""
     result = {"standing": standing.model_dump(mode="json"), "reach": asdict(reach)}
     values = {"version": version, "result": result, "computed_at": standing.as_of}
     if before is None:
