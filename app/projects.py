@@ -1,12 +1,17 @@
+from collections.abc import Iterable, Sequence
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import NotFound, Refusal
 from secondread.app.models import Project
-from secondread.app.names import clean_name
+from secondread.app.names import clean_name, folded
 from secondread.app.wording import examples
 
 MAX_REVIEWERS_PER_CASE = 20
+# Each has a digit for its key.
+MOST_REASONS = 9
+LONGEST_REASON = 60
 
 
 def all_projects(session: Session) -> list[Project]:
@@ -36,3 +41,30 @@ def require_reviewers(project: Project, count: int) -> None:
     if not 1 <= count <= MAX_REVIEWERS_PER_CASE:
         raise Refusal(f"Reviewers per case must be from 1 to {MAX_REVIEWERS_PER_CASE}.")
     project.reviewers_per_case = count
+
+
+def set_reasons(project: Project, written: Iterable[str]) -> None:
+    """Replace the list. Cases keep the reasons that they were given."""
+    reasons = [" ".join(text.split()) for text in written if text.strip()]
+    if len(reasons) > MOST_REASONS:
+        raise Refusal(f"A list has at most {MOST_REASONS} reasons, one for each digit key.")
+    for place, reason in enumerate(reasons):
+        if len(reason) > LONGEST_REASON or not reason.isprintable():
+            raise Refusal(f"Reason {place + 1} must be at most {LONGEST_REASON} plain characters.")
+        if ";" in reason or reason.isdecimal():
+            raise Refusal(
+                f"“{reason}” cannot be a reason: in a sheet, a number names a reason "
+                "and a semicolon stands between two."
+            )
+        if folded(reason) in map(folded, reasons[:place]):
+            raise Refusal(f"“{reason}” is in the list twice.")
+    project.reasons = reasons or None
+
+
+def listed_reason(reasons: Sequence[str] | None, written: str) -> str:
+    """The reason as the project's list spells it."""
+    for reason in reasons or ():
+        if folded(reason) == folded(" ".join(written.split())):
+            return reason
+    known = f"They are: {'; '.join(reasons)}." if reasons else "It has none yet."
+    raise Refusal(f"“{written[:LONGEST_REASON]}” is not one of the project's reasons. {known}")

@@ -33,6 +33,7 @@ class NewLabel:
     reviewer_id: int
     answers: Answers
     note: str
+    reasons: list[list[str]] | None
     candidate_first: bool | None
     from_boost: bool
     created_at: datetime

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from secondread.app.labels.reasons import reasons_to_store
+from secondread.app.names import folded
 from sqlalchemy.orm import Session
 
 from secondread.app import clock
@@ -23,6 +25,8 @@ class Entry:
     item_id: int
     answers: Answers
     note: str = ""
+    # Why it fails, from the project's list.
+    reasons: Sequence[str] = ()
     # Replaces the reviewer's standing label on the case.
     revision: bool = False
     # From a row of a vendor's sheet, which stays valid whatever has changed since it went out.
@@ -98,6 +102,7 @@ def record_one(
         reviewer_id=reviewer.id,
         answers=entry.answers,
         note=note,
+        reasons=reasons_to_store(queue, entry.answers, entry.reasons),
         candidate_first=candidate_first(queue, reviewer.id, item.id) if queue.baseline_id else None,
         from_boost=item.boosted and item.filled >= item.required_annotations,
         created_at=now,
@@ -122,6 +127,11 @@ def record_one(
     return label
 
 
+def says_the_same(label: Label, entry: Entry) -> bool:
+    same_reasons = set(map(folded, label.reason_names)) == set(map(folded, entry.reasons))
+    return same_reasons and (label.answers, label.note) == (entry.answers, clean_text(entry.note))
+
+
 def check_open(queue: Queue) -> None:
     if not queue.is_open:
         raise Conflict(f"This queue is {queue.status}, and takes no more labels.")
@@ -142,7 +152,7 @@ def _check_revision(reader: ItemReader, entry: Entry, item: Item, earlier: Label
         raise AlreadyLabelled(f"{entry.reviewer.name} has already labelled case {item.case_key}.")
     if reader.queue.is_measurement:
         raise Conflict("A label in a measurement queue is final.")
-    if (earlier.answers, earlier.note) == (entry.answers, clean_text(entry.note)):
+    if says_the_same(earlier, entry):
         raise AlreadyLabelled(f"That is already the label of case {item.case_key}.")
     _check_place_is_kept(reader, item, earlier.answers, entry.answers)
 

@@ -27,10 +27,6 @@ def taken_back(session: Session, reviewer: Reviewer, item_id: int) -> Label | No
     return latest if latest and session.get(Retraction, latest.id) else None
 
 
-def says_the_same(label: Label, entry: Entry) -> bool:
-    return (label.answers, label.note) == (entry.answers, clean_text(entry.note))
-
-
 def may_undo(session: Session, reviewer: Reviewer) -> bool:
     """Whether an undo would be accepted now."""
     if not can_undo(reviewer):

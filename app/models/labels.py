@@ -1,4 +1,4 @@
-"""What people said. These rows are only ever added."""
+"""What people said. Labels, resolutions and keys are only ever added."""
 
 from datetime import datetime
 from typing import Any
@@ -9,6 +9,11 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from secondread.app.models.accounts import Account
 from secondread.app.models.base import Base, Created, Id, Json
 from secondread.app.models.queues import Item, Reviewer
+
+
+def reason_names(stored: list[list[str]] | None) -> list[str]:
+    """Those in a value of `Label.reasons`, once each."""
+    return list(dict.fromkeys(reason for _, reason in stored or ()))
 
 
 class Label(Base):
@@ -27,6 +32,8 @@ class Label(Base):
     # By question name, against the runs and not the sides shown. Null is can't tell.
     answers: Mapped[dict[str, Any]] = mapped_column(Json)
     note: Mapped[str] = mapped_column(default="")
+    # [criterion, reason] for each reason given and each criterion failed. Null if there are none.
+    reasons: Mapped[list[list[str]] | None] = mapped_column(Json)
     # Where two answers were shown: whether the candidate was A.
     candidate_first: Mapped[bool | None]
     # Added because of a disagreement, and so left out of agreement figures.
@@ -41,6 +48,10 @@ class Label(Base):
 
     item: Mapped[Item] = relationship()
     reviewer: Mapped[Reviewer] = relationship()
+
+    @property
+    def reason_names(self) -> list[str]:
+        return reason_names(self.reasons)
 
     def stand_down(self) -> None:
         self.standing = None  # type: ignore[assignment]
@@ -70,6 +81,19 @@ class Resolution(Base):
     taken_back_at: Mapped[datetime | None]
 
     account: Mapped[Account | None] = relationship()
+
+
+class AddedReason(Base):
+    """A reason that an admin gave for a failed answer afterwards. It can be removed again."""
+
+    __tablename__ = "added_reasons"
+
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), primary_key=True)
+    identity: Mapped[int] = mapped_column(BigInteger, primary_key=True, autoincrement=False)
+    criterion: Mapped[str] = mapped_column(primary_key=True)
+    reason: Mapped[str] = mapped_column(primary_key=True)
+    author_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
+    created_at: Mapped[Created]
 
 
 class Key(Base):

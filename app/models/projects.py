@@ -20,6 +20,8 @@ class Project(Base):
     id: Mapped[Id]
     name: Mapped[str] = mapped_column(unique=True)
     reviewers_per_case: Mapped[int] = mapped_column(default=1)
+    # What a reviewer can give for failing an answer, in the order of their keys.
+    reasons: Mapped[list[str] | None] = mapped_column(Json)
     created_at: Mapped[Created]
 
 

@@ -3,8 +3,8 @@ from enum import IntEnum, StrEnum
 from secrets import token_hex
 from typing import Any
 
-from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint, false, text
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint, false, select, text
+from sqlalchemy.orm import Mapped, column_property, mapped_column, relationship
 
 from secondread.app.models.accounts import Account
 from secondread.app.models.base import Base, Created, Id, Json, partial_index
@@ -121,6 +121,15 @@ class Queue(Base):
     # When a case was first shown or exported. From then on the sample counts.
     shown_at: Mapped[datetime | None]
     closed_at: Mapped[datetime | None]
+
+    # The project's list. It comes with the queue's row, so that no label waits for another query.
+    reasons: Mapped[list[str] | None] = column_property(
+        select(Project.reasons)
+        .where(Project.id == project_id)
+        .correlate_except(Project)
+        .scalar_subquery(),
+        expire_on_flush=False,
+    )
 
     project: Mapped[Project] = relationship()
     run: Mapped[Run] = relationship(foreign_keys=[run_id])

@@ -8,6 +8,8 @@ from operator import itemgetter
 from typing import Any, BinaryIO
 
 import orjson
+from secondread.app.models.labels import reason_names
+from secondread.app.results.content_columns import with_content
 from sqlalchemy import Select, Text, func, select, type_coerce
 from sqlalchemy.orm import Session
 
@@ -50,9 +52,13 @@ def write_export(
     file_format: str,
     stream: BinaryIO,
     blindfold: Blindfold | None = None,
+    *,
+    content: bool = False,
 ) -> None:
     """`what` is one of EXPORTS. Commits, because exported cases count as shown."""
     columns, rows = export_rows(session, queue, what, blindfold)
+    if content:
+        columns, rows = with_content(session, queue, columns, rows)
     write_rows(stream, file_format, columns, rows, Layout(what.capitalize()))
 
 
@@ -109,6 +115,7 @@ def label_rows(
         select(Item.case_key, Label.reviewer_id, _ANSWERS, Label.note, Label.standing)
         .add_columns(Retraction.created_at, Label.candidate_first, Label.upload_id)
         .add_columns(Label.created_at, Label.seconds, Label.from_boost, Label.id, Label.replaces_id)
+        .add_columns(Label.reasons)
         .select_from(Label)
         .join(Item, Item.id == Label.item_id)
         .outerjoin(Retraction, Retraction.label_id == Label.id)
@@ -124,10 +131,11 @@ def label_rows(
     def rows() -> Iterator[Sequence[Any]]:
         for row in _streamed(session, query):
             key, reviewer, text, note, standing, undone, first, upload, at, seconds, *rest = row
+            reasons = "; ".join(reason_names(rest.pop())) or None
             status = "standing" if standing else "taken back" if undone else "revised"
             when = (f"{at.isoformat(timespec='seconds')}Z", seconds and round(seconds, 2))
             how = (_SHOWN_AS_A[first], *uploads.get(upload, (None, None)))
-            yield (key, names[reviewer], *cells(text), note, status, *when, *how, *rest)
+            yield (key, names[reviewer], *cells(text), note, status, *when, *how, *rest, reasons)
 
     values = [
         name
@@ -138,7 +146,7 @@ def label_rows(
     ]
     columns = ["case_id", "annotator", *values, "note", "status", "labelled_at", "seconds"]
     columns += ["shown_as_a", "uploaded_by", "upload_sha256", "from_boost", "label_id", "replaces"]
-    return columns, rows()
+    return [*columns, "reasons"], rows()
 
 
 def _values(session: Session, queue: Queue) -> Rows:

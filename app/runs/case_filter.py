@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import orjson
+from secondread.app.runs.people_conditions import PeopleOn
 from sqlalchemy import ColumnElement, Text, and_, exists, or_, select, type_coerce
 from sqlalchemy.orm import Session
 
@@ -23,9 +24,14 @@ class CaseFilter(Settings):
     score_at_most: float | None = None
     field: str = ""
     value: str = ""
+    # People's verdict on the criterion. An "unexplained" case failed, and was given no reason.
+    people: Literal["any", "pass", "fail", "unexplained", "differ"] = "any"
+    people_at_most: float | None = None
+    reason: str = ""
+    note: str = ""
 
-    def conditions(self, run: Run) -> list[ColumnElement[bool]]:
-        found = []
+    def conditions(self, run: Run, *, with_local: bool = False) -> list[ColumnElement[bool]]:
+        found = self._on_people(PeopleOn(run, self.criterion, with_local))
         if text := self.text.strip():
             columns = (Case.input, Case.output, Case.expected, Case.fields)
             stored = _as_stored(text)[1:-1]
@@ -51,6 +57,29 @@ class CaseFilter(Settings):
         if self.score_at_most is not None:
             found.append(self._scored(run, Score.value <= self.score_at_most))
         return found
+
+    def _on_people(self, people: PeopleOn) -> list[ColumnElement[bool]]:
+        found = []
+        if self.people == "differ":
+            found.append(self._differs(people))
+        elif self.people != "any":
+            found.append(people.gave(passed=self.people == "pass"))
+        if self.people == "unexplained":
+            found.append(~people.gave_reason())
+        if self.people_at_most is not None:
+            found.append(people.scored_at_most(self.people_at_most))
+        if reason := self.reason.strip():
+            found += [people.gave(passed=False), people.gave_reason(reason)]
+        if note := self.note.strip():
+            found.append(people.noted(note))
+        return found
+
+    def _differs(self, people: PeopleOn) -> ColumnElement[bool]:
+        run = people.run
+        return or_(
+            and_(people.gave(passed=True), self._scored(run, Score.value == 0)),
+            and_(people.gave(passed=False), self._scored(run, Score.value == 1)),
+        )
 
     def _scored(self, run: Run, condition: ColumnElement[bool]) -> ColumnElement[bool]:
         criterion = run.criterion(self.criterion)

@@ -48,10 +48,12 @@ def whole_file(path: Path) -> Iterator[BinaryIO]:
     show_default=True,
     help="Every label, the labels that count, or each case's final value.",
 )
+@click.option("--content", is_flag=True, help="Add each case's input, answer and the rest.")
 @output_option
-def export(queue_id: int, what: str, output: Path) -> None:
+def export(queue_id: int, what: str, content: bool, output: Path) -> None:
     """Write a queue's labels or final values as CSV, XLSX or JSONL."""
     file_format = format_of(output.name)
     with local_session() as session, whole_file(output) as stream:
-        write_export(session, any_queue(session, queue_id), what, file_format, stream)
+        queue = any_queue(session, queue_id)
+        write_export(session, queue, what, file_format, stream, content=content)
     say(f"Wrote {output}.")

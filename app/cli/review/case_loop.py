@@ -47,7 +47,8 @@ def label_cases(
                 undone = taken_back(session, reviewer, item.id)
                 view = view_case(session, queue, item, reviewer.id)
                 given = screen.ask(title, view, note=undone.note if undone else "")
-                record(session, queue, [Entry(reviewer, item.id, given.answers, given.note)])
+                entry = Entry(reviewer, item.id, given.answers, given.note, given.reasons)
+                record(session, queue, [entry])
             except Undo:
                 to_do += _take_back(session, reviewer)
             except AlreadyLabelled as refusal:

@@ -4,8 +4,10 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
+from secondread.app.labels.reasons import failed_criteria, reasons_offered
 from secondread.app.cli.output import printable, say
 from secondread.app.cli.review.keyboard import Keyboard
 from secondread.app.content.plain import fields_text, passages_text, readable, steps_text
@@ -33,6 +35,7 @@ class Undo(Exception):
 class Given:
     answers: Answers
     note: str
+    reasons: list[str]
 
 
 def part(title: str, text: str) -> list[str]:
@@ -79,6 +82,7 @@ class Screen:
         self._questions: Sequence[Question] = settings_of(queue).questions
         rubric = rubric_text(queue)
         self._rubric = part("Rubric", rubric or "\n".join(one.prompt for one in self._questions))
+        self._queue = queue
         self._unread: list[str] = []
         self._note = ""
         if rubric:
@@ -101,7 +105,32 @@ class Screen:
             say("\n".join(part("Your note, which is kept", note)))
         self._keys.note_new_case()
         answers = self._answers(only or self._questions, view.shown)
-        return Given(answers, self._note)
+        # Someone who settles a split is not asked why.
+        reasons = [] if only else self._reasons(answers)
+        return Given(answers, self._note, reasons)
+
+    def _reasons(self, answers: Answers) -> list[str]:
+        """After a fail: one key for one reason, or + and a line of digits for several."""
+        offered = reasons_offered(self._queue)
+        if not (offered and failed_criteria(self._queue, answers)) or self._note:
+            return []
+        by_key = {str(number): reason for number, reason in enumerate(offered, 1)}
+        say("Why does it fail?", bold=True)
+        say("  ".join(f"[{key}] {reason}" for key, reason in by_key.items()))
+        say("[+] several  [n] note  [0] or Enter: no reason")
+        # The fail has been given, so leaving here keeps it.
+        with suppress(EOFError):
+            while (key := self._keys.key()) not in (*by_key, "+", "n", "0", "\n", "\r"):
+                say("Give a reason's digit, or 0 for none.")
+            if key == "n":
+                self._obey(key)
+            elif key == "+":
+                say("Their digits, then Enter:")
+                key = self._keys.line()
+            chosen = [reason for digit, reason in by_key.items() if digit in key]
+            say(f"→ {'; '.join(chosen) or 'No reason'}")
+            return chosen
+        return []
 
     def wants_last_back(self) -> bool:
         seconds = SECONDS_TO_UNDO_THE_LAST

@@ -1,10 +1,14 @@
 """A sheet that has come back: its rows, and the labels in them, with every problem found."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import BinaryIO, NamedTuple
 
+from secondread.app.labels.reasons import reasons_offered
+from secondread.app.files.cells import is_missing
+from secondread.app.review.sheets.revisions import StoredLabel
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import Refusal
@@ -25,7 +29,7 @@ from secondread.app.review.sheets.row_ids import ANYONE, row_id, target_of
 from secondread.app.review.sheets.row_lookup import DrawnCases
 from secondread.app.wording import counted, examples
 
-COLUMNS = ("case_id", "annotator", "value", "note", "row_id")
+COLUMNS = ("case_id", "annotator", "value", "reasons", "note", "row_id")
 
 
 class SheetRow(NamedTuple):
@@ -35,6 +39,7 @@ class SheetRow(NamedTuple):
     row_id: str
     values: tuple[str, ...]
     note: str
+    reasons: str
 
 
 @dataclass(frozen=True)
@@ -94,7 +99,7 @@ def read_sheet(table: Table, settings: QueueSettings | None = None) -> Sheet:
             queue_ids.add(target.queue_id)
         if not is_unanswered(questions, values):
             who = (row["case_id"], row["annotator"], own_id)
-            filled.append(SheetRow(row.number, *who, values, row["note"]))
+            filled.append(SheetRow(row.number, *who, values, row["note"], row["reasons"]))
         else:
             blank = blank + 1
             notes = notes + bool(row["note"])
@@ -155,8 +160,8 @@ def labels_in(session: Session, queue: Queue, sheet: Sheet, *, skip_stored: bool
             shown = Shown(
                 reader.settings.paired and candidate_first(queue, whose[1], entry.item_id)
             )
-            before = _in_words(reader.settings, earlier.answers, earlier.note, shown)
-            after = _in_words(reader.settings, entry.answers, entry.note, shown)
+            before = _in_words(reader.settings, earlier, shown)
+            after = _in_words(reader.settings, entry, shown)
             sheet.revisions.append(
                 Revision(row=row.number, case_id=key, annotator=who, before=before, after=after)
             )
@@ -180,10 +185,13 @@ def _precedence(settings: QueueSettings, entry: Entry) -> tuple[bool, bool, bool
     return fills_a_place(settings, entry.answers), not entry.revision, not entry.given_out
 
 
-def _in_words(settings: QueueSettings, answers: Answers, note: str, shown: Shown) -> str:
+def _in_words(settings: QueueSettings, label: StoredLabel | Entry, shown: Shown) -> str:
+    answers = label.answers
     given = (" / ".join(one.as_given(answers[one.name], shown)) for one in settings.questions)
     words = "; ".join(given).replace("cant_tell", CANT_TELL)
-    return f"{words} (note: {note})" if note else words
+    if label.reasons:
+        words += f" ({'; '.join(label.reasons)})"
+    return f"{words} (note: {label.note})" if label.note else words
 
 
 def tally(queue: Queue, batch: Batch) -> dict[str, Counter[str]]:
@@ -211,6 +219,11 @@ class _RowReader:
         self._reviewers = {folded(one.name): one for one in queue.reviewers}
         self._given_out = {one.id: set(one.given_out or ()) for one in queue.reviewers}
         self._from_vendor = queue.source == Source.VENDOR
+        self._offered = {
+            spelling: reason
+            for number, reason in enumerate(reasons_offered(queue), 1)
+            for spelling in (str(number), folded(reason))
+        }
         self._names = KnownIds(self._reviewers)
         self._reviewer = cache(self._find_reviewer)
         self._answers = cache(self._read_answers)
@@ -244,7 +257,16 @@ class _RowReader:
         )
         if not (given_out or reviewer.active):
             return None, [f"{reviewer.name} has been removed, and was never given this row"]
-        return Entry(reviewer, item_id, answers, row.note, given_out=given_out), []
+        reasons = self._reasons_in(row.reasons)
+        return Entry(reviewer, item_id, answers, row.note, reasons, given_out=given_out), []
+
+    def _reasons_in(self, cell: str) -> list[str]:
+        """By name or by number. Where none were offered, the column is the sender's own."""
+        if not self._offered or is_missing(cell) and folded(cell) not in self._offered:
+            return []
+        numbers = re.fullmatch(r"[\d\s,;]+", cell)
+        parts = (part.strip() for part in re.split(r"[\s,;]" if numbers else "[;\n]", cell))
+        return [self._offered.get(folded(part), part) for part in parts if part]
 
     def _read_answers(self, values: tuple[str, ...], first: bool) -> Answers:
         return read_answers(self.settings, values, Shown(first))

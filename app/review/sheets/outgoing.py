@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import BinaryIO
 
+from secondread.app.labels.reasons import reasons_offered
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import Conflict, NotFound, Refusal
@@ -18,7 +19,7 @@ from secondread.app.wording import examples
 
 FORMATS = ("xlsx", "csv")
 
-_WIDTHS = {"input": 45, "expected": 35, "metadata": 24, "note": 35, "row_id": 24}
+_WIDTHS = {"input": 45, "expected": 35, "metadata": 24, "reasons": 24, "note": 35, "row_id": 24}
 
 
 def check_takes_sheets(queue: Queue) -> None:
@@ -67,7 +68,7 @@ def write_sheet(
     check_format(file_format)
     commit_as_shown(session, queue)
     settings = settings_of(queue)
-    to_fill = [*settings.value_columns, "note"]
+    to_fill = [*settings.value_columns, *(["reasons"] if reasons_offered(queue) else []), "note"]
     choices = dict(zip(settings.value_columns, map(drop_down, settings.questions), strict=True))
     with case_table(session, queue, due, file_format) as (to_read, cases):
         layout = Layout(
@@ -88,6 +89,9 @@ def instructions(queue: Queue) -> str:
     lines = [queue.name, ""]
     for question, column in zip(settings.questions, settings.value_columns, strict=True):
         lines += [question.prompt, f"In the column “{column}”, give {how_to_answer(question)}.", ""]
+    if reasons := reasons_offered(queue):
+        lines.append("With a fail, you can say why in “reasons”: by number or name, ; between two.")
+        lines += [*(f"{number}. {reason}" for number, reason in enumerate(reasons, 1)), ""]
     lines.append(
         "A note is optional. Leave a row blank to skip it. "
         "Rows may be sorted, but keep each one whole, with its case_id and row_id."

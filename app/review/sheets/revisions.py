@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from secondread.app.models.labels import reason_names
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -17,11 +18,13 @@ from secondread.app.wording import counted, examples
 class StoredLabel:
     answers: Answers
     note: str
+    reasons: list[str]
 
     def is_repeated_by(self, entry: Entry) -> bool:
-        """A blank note changes nothing, since a file need not have the column."""
+        """A blank note or reason changes nothing, since a file need not have the column."""
         note = entry.note.replace("\r\n", "\n").strip()
-        return entry.answers == self.answers and note in ("", self.note)
+        same_reasons = not entry.reasons or set(entry.reasons) == set(self.reasons)
+        return entry.answers == self.answers and note in ("", self.note) and same_reasons
 
 
 class AlreadyStored(Refusal):
@@ -38,11 +41,11 @@ class AlreadyStored(Refusal):
 
 def stored_labels(session: Session, queue: Queue) -> dict[tuple[int, int], StoredLabel]:
     """The standing labels, by item id and reviewer id."""
-    query = select(Label.item_id, Label.reviewer_id, Label.answers, Label.note)
+    query = select(Label.item_id, Label.reviewer_id, Label.answers, Label.note, Label.reasons)
     found = session.execute(query.filter_by(queue_id=queue.id, standing=True))
     return {
-        (item_id, reviewer_id): StoredLabel(answers, note)
-        for item_id, reviewer_id, answers, note in found
+        (item_id, reviewer_id): StoredLabel(answers, note, reason_names(reasons))
+        for item_id, reviewer_id, answers, note, reasons in found
     }
 
 

@@ -7,6 +7,7 @@ import orjson
 from flask import Blueprint, request
 from pydantic import Field
 
+from secondread.app.labels.reasons import reasons_offered
 from secondread.app.errors import Conflict, Refusal
 from secondread.app.files.image_marks import digests_in
 from secondread.app.files.settings import Settings
@@ -35,6 +36,7 @@ class NewLabel(Settings):
         "For several questions, an object of answers by question name."
     )
     note: str = ""
+    reasons: list[str] = Field([], description="With a fail: why, from the project's list.")
     revision: bool = False
 
 
@@ -78,6 +80,7 @@ def add(queue_id: int) -> tuple[dict[str, Any], int]:
         item_id=body.item,
         answers=answers,
         note=body.note,
+        reasons=body.reasons,
         revision=body.revision,
     )
     try:
@@ -99,7 +102,7 @@ def undo(queue_id: int) -> dict[str, Any]:
 
 def _which_stands(entry: record.Entry) -> str:
     first = resends.standing_label(db(), entry.reviewer, entry.item_id)
-    if first is None or resends.says_the_same(first, entry):
+    if first is None or record.says_the_same(first, entry):
         return "The label that stands is the same as this one."
     if not resends.may_replace(db(), entry.reviewer, first):
         remedy = "It is final."
@@ -134,6 +137,7 @@ def _next_work(reviewer: Reviewer) -> dict[str, Any]:
         "stopped": queue.stopped is not None,
         "labelled": reviewer.labelled,
         "rubric": queue.rubric,
+        "reasons": reasons_offered(queue),
         "questions": [
             question.model_dump(mode="json") for question in settings_of(queue).questions
         ],

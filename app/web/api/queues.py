@@ -133,7 +133,7 @@ def labels(queue_id: int) -> dict[str, Any]:
 
 @bp.get(f"/queues/<int:queue_id>/export{exports.FILE}")
 @allow(Access.ADMIN)
-@describe(gives_type="*/*")
+@describe(gives_type="*/*", query={"content": "true adds each case's input, answer and the rest."})
 def export(queue_id: int, what: str, file_format: str) -> ResponseReturnValue:
     """Download every label, the standing ones, or each case's final value."""
     return exports.export(queue_id, what, file_format)

@@ -82,6 +82,7 @@ class Label(BaseModel):
     case_id: str
     annotator: str
     note: str
+    reasons: str | None
     status: Literal["standing", "revised", "taken back"]
     labelled_at: str
     shown_as_a: Literal["candidate", "baseline"] | None
@@ -111,6 +112,7 @@ class Work(BaseModel):
     stopped: bool = Field(description="Whether a queue that runs until decided has stopped.")
     labelled: int
     rubric: str
+    reasons: list[str] = Field(description="Those that can be given with a fail.")
     questions: list[dict[str, Any]]
 
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
-from flask import Blueprint, Response, render_template, send_file
+from flask import Blueprint, Response, render_template, request, send_file
 from flask.typing import ResponseReturnValue
 
 from secondread.app.files.table_writer import MEDIA_TYPES
@@ -29,9 +29,10 @@ def choose(queue_id: int) -> ResponseReturnValue:
 @allow(Access.ADMIN)
 def export(queue_id: int, what: str, file_format: str) -> ResponseReturnValue:
     queue = queue_at(queue_id)
+    content = request.args.get("content", "").lower() not in ("", "0", "false")
     return download(
         f"queue-{queue.id}-{what}.{file_format}",
-        lambda stream: write_export(db(), queue, what, file_format, stream, blindfold()),
+        lambda stream: write_export(db(), queue, what, file_format, stream, blindfold(), content=content),
     )
 
 

@@ -5,6 +5,7 @@ from zlib import crc32
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from secondread.app.labels.reasons import failed_criteria, reasons_offered
 from sqlalchemy import select
 from sqlalchemy.orm import contains_eager, joinedload
 
@@ -164,6 +165,8 @@ def _submitted_entry(reviewer: Reviewer) -> record.Entry:
         item_id=item_id,
         answers=answers,
         note=note,
+        # A tick that was left on when the answer turned out to pass is no reason.
+        reasons=request.form.getlist("reason") if failed_criteria(queue, answers) else (),
         revision="revision" in request.form,
     )
 
@@ -177,7 +180,7 @@ def _save(entry: record.Entry) -> str:
         return "That answer was not saved: while you were away, others finished the case."
     except record.AlreadyLabelled:
         first = resends.standing_label(db(), reviewer, entry.item_id)
-        if first is None or resends.says_the_same(first, entry):
+        if first is None or record.says_the_same(first, entry):
             return "That answer was already saved."
         # Without this sign it may be the older of the two, held up on its way.
         if not request.form.get("replace"):
@@ -209,6 +212,7 @@ def _label_again(reviewer: Reviewer, refusal: Refusal) -> ResponseReturnValue:
         item,
         given=typed_answers(settings_of(reviewer.queue)),
         note=request.form.get("note", ""),
+        ticked=request.form.getlist("reason"),
         revision=revision,
         refusal=None if in_the_way and isinstance(refusal, record.AlreadyLabelled) else refusal,
         first=in_the_way,
@@ -240,8 +244,10 @@ def _case_response(
     case = view_case(db(), queue, item, reviewer.id) if item else None
     usual: dict[str, Any] = {"given": None, "note": "", "notice": "", "revision": False}
     usual |= {"kept": [], "first": None, "replaceable": False}
+    usual |= {"reasons": reasons_offered(queue), "ticked": []}
     if case and earlier:
         usual |= {"given": as_typed(settings, earlier.answers, case.shown), "note": earlier.note}
+        usual["ticked"] = earlier.reason_names
     rubric_version = str(crc32((queue.rubric + queue.settings).encode()))
     return render_template(
         "review/_case.html" if from_htmx() else "review/page.html",

@@ -18,6 +18,7 @@ def upgrade() -> None:
     _remember_rows_given_out()
     _hold_and_undo_resolutions()
     _keep_images()
+    _keep_reasons()
     # Last, because a table that is rebuilt afterwards would lose it.
     _never_reuse_ids()
 
@@ -66,6 +67,27 @@ def _keep_images() -> None:
         sa.PrimaryKeyConstraint("run_id", "position", "digest", name="pk_case_images"),
     )
     op.create_index("ix_case_images_digest", "case_images", ["digest"])
+
+
+def _keep_reasons() -> None:
+    op.add_column("projects", sa.Column("reasons", sa.Text()))
+    op.add_column("labels", sa.Column("reasons", sa.Text()))
+    op.create_table(
+        "added_reasons",
+        sa.Column("project_id", sa.Integer(), nullable=False),
+        sa.Column("identity", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("criterion", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("author_id", sa.Integer()),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id"], ["projects.id"], name="fk_added_reasons_project_id"
+        ),
+        sa.ForeignKeyConstraint(["author_id"], ["accounts.id"], name="fk_added_reasons_author_id"),
+        sa.PrimaryKeyConstraint(
+            "project_id", "identity", "criterion", "reason", name="pk_added_reasons"
+        ),
+    )
 
 
 def _never_reuse_ids() -> None:
