@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from secondread.app.errors import NotFound
+from secondread.app.errors import NotFound, Refusal
 from secondread.app.models import Account, PolicyVersion, Project
 from secondread.app.results.policy.schema import Policy, Purpose, parse_policy
 
@@ -31,6 +31,15 @@ def stored_policy(session: Session, project: Project, purpose: Purpose) -> Polic
     if latest is None:
         raise NotFound(f"Project '{project.name}' has no {purpose} policy yet.")
     return PolicyText(latest.text, f"The {purpose} policy of project '{project.name}'")
+
+
+def confidence_of(session: Session, project: Project, purpose: Purpose) -> float:
+    """That of the project's policy, or the usual one if it has none."""
+    try:
+        policy = stored_policy(session, project, purpose).parse(purpose)
+    except Refusal:
+        policy = Policy(rules=[])
+    return policy.confidence_level
 
 
 def save_policy(

@@ -8,6 +8,7 @@ from typing import BinaryIO
 from flask import Blueprint, Response, render_template, request, send_file
 from flask.typing import ResponseReturnValue
 
+from secondread.app.web.shared.downloads import download
 from secondread.app.files.table_writer import MEDIA_TYPES
 from secondread.app.results.exports import write_export
 from secondread.app.web.shared.access import Access, allow
@@ -36,17 +37,3 @@ def export(queue_id: int, what: str, file_format: str) -> ResponseReturnValue:
     )
 
 
-def download(filename: str, write: Callable[[BinaryIO], object]) -> Response:
-    """Written to disk first, so that a failure is an error page and never half a file."""
-    with ExitStack() as cleanup:
-        stream = cleanup.enter_context(TemporaryFile())
-        write(stream)
-        size = stream.tell()
-        stream.seek(0)
-        response = send_file(stream, as_attachment=True, download_name=filename)
-        cleanup.pop_all()
-    suffix = filename.rpartition(".")[2].lower()
-    response.content_type = MEDIA_TYPES.get(suffix, "application/octet-stream")
-    response.content_length = size
-    response.headers["Cache-Control"] = "no-store"
-    return response

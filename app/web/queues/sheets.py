@@ -22,7 +22,7 @@ from secondread.app.review.sheets.vendor_uploads import (
 )
 from secondread.app.runs.imports import plain_filename
 from secondread.app.runs.uploads import copy_upload, discard_upload, open_upload, store_upload
-from secondread.app.web.queues.exports import download
+from secondread.app.web.shared.downloads import download
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, queue_at, viewer
 from secondread.app.web.shared.errors import form_again

@@ -11,7 +11,7 @@ from secondread.app.results.compare.differing_cases import Differences, Position
 from secondread.app.results.compare.findings import Contrast, JudgeFinding, PeopleFinding, contrasts
 from secondread.app.results.evidence.queries import suite_total
 from secondread.app.results.policy.schema import Policy
-from secondread.app.results.policy.versions import stored_policy
+from secondread.app.results.policy.versions import confidence_of
 from secondread.app.runs.queries import runs_of
 from secondread.app.runs.suite import Suite
 from secondread.app.web.results.decisions import decision_on
@@ -78,7 +78,7 @@ def _unpairable(suite: Suite) -> str | None:
 
 
 def _findings(suite: Suite) -> dict[str, Any]:
-    found = contrasts(db(), suite, _confidence(suite.run))
+    found = contrasts(db(), suite, confidence_of(db(), suite.run.project, "compare"))
     criteria = [contrast.criterion for contrast in found]
     telling = [one.criterion for one in found if one.paired] + [
         one.criterion for one in found if one.judge
@@ -97,14 +97,6 @@ def _findings(suite: Suite) -> dict[str, Any]:
         "versions": _listing(differences, differences.between_versions(), "page"),
         "disputes": _listing(differences, differences.between_judge_and_people(), "judge_page"),
     }
-
-
-def _confidence(run: Run) -> float:
-    try:
-        policy = stored_policy(db(), run.project, "compare").parse("compare")
-    except Refusal:
-        policy = Policy(rules=[])
-    return policy.confidence_level
 
 
 def _axes(contrast: Contrast) -> dict[object, Axis]:

@@ -3,6 +3,8 @@
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
+from secondread.app.runs.people_conditions import PeopleOn
+from secondread.app.runs.usual_criterion import usual_criterion
 from secondread.app.errors import NotFound
 from secondread.app.files.settings import validate
 from secondread.app.models import Case, Run
@@ -13,7 +15,7 @@ from secondread.app.runs.case_filter import CaseFilter, CasePage, page_of_cases,
 from secondread.app.runs.diagnoses import diagnoses_of
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, from_htmx, run_at
-from secondread.app.web.shared.forms import this_url, whole_number
+from secondread.app.web.shared.forms import given_in_query, this_url, whole_number
 
 bp = Blueprint("runs", __name__, url_prefix="/projects/<project>/runs/<run>")
 
@@ -28,7 +30,7 @@ def show(project: str, run: str) -> ResponseReturnValue:
         "page": page,
         "start": whole_number("start") or 0,
         "wanted": wanted,
-        "given": _given_filters(),
+        "given": given_in_query(CaseFilter),
         "reviews": reviews_of(db(), page.cases, blindfold()),
         "more_url": page.following and this_url(start=page.following),
     }
@@ -36,6 +38,8 @@ def show(project: str, run: str) -> ResponseReturnValue:
         return render_template("runs/_rows.html", **values)
     diagnoses = diagnoses_of(db(), found)
     values["diagnoses"] = [] if diagnoses and blindfold().hides_figures(found) else diagnoses
+    people = PeopleOn(found, None)
+    values["asked"] = {kind: people.criteria(kind) for kind in ("verdict", "score")}
     queues = db().scalars(queues_on(found)).all()
     awaiting = resolutions.awaiting_by_queue(db(), queues, blindfold())
     return render_template(
@@ -45,14 +49,10 @@ def show(project: str, run: str) -> ResponseReturnValue:
 
 def requested_cases(run: Run) -> tuple[CaseFilter, CasePage]:
     """The cases that the query string asks for, less those hidden from the viewer."""
-    wanted = validate(CaseFilter, _given_filters(), "The filter")
-    wanted.criterion = wanted.criterion or next((one.name for one in run.criteria), None)
+    wanted = validate(CaseFilter, given_in_query(CaseFilter), "The filter")
+    wanted.criterion = wanted.criterion or usual_criterion(run)
     conditions = [*wanted.conditions(run), blindfold().shows_case()]
     return wanted, page_of_cases(db(), run, conditions, whole_number("start") or 0)
-
-
-def _given_filters() -> dict[str, str]:
-    return {key: text for key in CaseFilter.model_fields if (text := request.args.get(key))}
 
 
 @bp.get("/cases/<int:position>")

@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 from urllib.parse import quote, urlencode
 
 from flask import request
+from pydantic import BaseModel
 from sqlalchemy import Select
 from werkzeug.datastructures import ImmutableMultiDict
 
@@ -19,6 +20,11 @@ Row = TypeVar("Row")
 
 def text_of(name: str) -> str:
     return request.form.get(name, "").replace("\r\n", "\n").strip()
+
+
+def given_in_query(model: type[BaseModel]) -> dict[str, str]:
+    """Those of its fields that the query string fills in."""
+    return {key: text for key in model.model_fields if (text := request.args.get(key))}
 
 
 def forget_typed(names: Container[str] | None = None) -> None:
