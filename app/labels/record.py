@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from secondread.app.labels.reasons import reasons_to_store
-from secondread.app.names import folded
 from sqlalchemy.orm import Session
 
 from secondread.app import clock
@@ -14,7 +12,9 @@ from secondread.app.labels.availability import can_undo
 from secondread.app.labels.case_state import Answers, fills_a_place
 from secondread.app.labels.coin import candidate_first
 from secondread.app.labels.items import AnyLabel, ItemReader, NewLabel, load_items
+from secondread.app.labels.reasons import reasons_to_store
 from secondread.app.models import Account, Item, Label, Queue, Retraction, Reviewer, Source
+from secondread.app.names import folded
 from secondread.app.questions.text import clean_text
 from secondread.app.queues.lock import lock_queue
 

@@ -10,7 +10,6 @@ from secondread.app.labels import record
 from secondread.app.labels.availability import can_undo
 from secondread.app.labels.record import AlreadyLabelled, Entry
 from secondread.app.models import Account, Item, Label, Retraction, Reviewer
-from secondread.app.questions.text import clean_text
 from secondread.app.queues.lock import lock_queue
 
 

@@ -12,7 +12,14 @@ from secondread.app.models.accounts import (
 from secondread.app.models.base import Base
 from secondread.app.models.images import CaseImage, StoredImage
 from secondread.app.models.jobs import Job, JobState, StoredStatistic
-from secondread.app.models.labels import AddedReason, Key, KeySighting, Label, Resolution, Retraction
+from secondread.app.models.labels import (
+    AddedReason,
+    Key,
+    KeySighting,
+    Label,
+    Resolution,
+    Retraction,
+)
 from secondread.app.models.projects import PolicyVersion, Project, WorkspaceSetting
 from secondread.app.models.queues import (
     AWAITS_RESOLVER,

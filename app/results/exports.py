@@ -8,8 +8,6 @@ from operator import itemgetter
 from typing import Any, BinaryIO
 
 import orjson
-from secondread.app.models.labels import reason_names
-from secondread.app.results.content_columns import with_content
 from sqlalchemy import Select, Text, func, select, type_coerce
 from sqlalchemy.orm import Session
 
@@ -29,12 +27,14 @@ from secondread.app.models import (
     Sample,
     Upload,
 )
+from secondread.app.models.labels import reason_names
 from secondread.app.questions import CANT_TELL, Question
 from secondread.app.questions.base import commonest
 from secondread.app.questions.paired_verdict import RUNS, PairedVerdict
 from secondread.app.queues.blindfold import Blindfold
 from secondread.app.queues.settings import QueueSettings, settings_of
 from secondread.app.queues.strata import strata_of
+from secondread.app.results.content_columns import with_content
 from secondread.app.results.known_rows import ORIGIN, known_rows
 
 Rows = tuple[list[str], Iterator[Sequence[Any]]]

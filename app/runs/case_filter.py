@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 import orjson
-from secondread.app.runs.people_conditions import PeopleOn
 from sqlalchemy import ColumnElement, Text, and_, exists, or_, select, type_coerce
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import Refusal
 from secondread.app.files.settings import Settings
 from secondread.app.models import Case, Item, Label, Queue, Run, Score, Source
+from secondread.app.runs.people_conditions import PeopleOn
 
 PAGE_SIZE = 50
 # A search reads this many cases a request, so that a rare word in a million holds up no worker.

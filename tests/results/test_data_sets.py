@@ -11,7 +11,7 @@ from tests.support.team import number_of
 RUN = "/projects/default/runs/v1"
 CONFIG = """
 dataset: saved/again.jsonl
-system: {python: "echo:answer"}
+system: {callable: "echo:answer"}
 """
 
 
@@ -19,8 +19,7 @@ def ids_in(text):
     return [json.loads(line)["id"] for line in text.splitlines()]
 
 
-def test_a_saved_data_set_runs_with_its_context_images_and_groups(team, cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_a_saved_data_set_runs_with_its_context_images_and_groups(team, cli, tmp_path):
     (tmp_path / "cat.png").write_bytes(picture())
     chat = [{"role": "user", "content": "And here? ![a cat](cat.png)"}]
     rows = [
@@ -30,18 +29,21 @@ def test_a_saved_data_set_runs_with_its_context_images_and_groups(team, cli, tmp
     ]
     lines = [json.dumps({**row, "output": "Fine"}) for row in rows]
     (tmp_path / "v1.jsonl").write_text("\n".join(lines))
-    assert cli("import", "v1.jsonl", "--run", "v1", "--group", "topic").exit_code == 0
+    assert cli("import", "v1.jsonl", "--run", "v1", "--group", "topic").code == 0
     (tmp_path / "saved").mkdir()
-    assert "Wrote 3 cases" in cli("cases", "v1", "-o", "saved/again.jsonl").output
+    assert "Wrote 3 cases" in cli("cases", "v1", "-o", "saved/again.jsonl").out
     (tmp_path / "cat.png").unlink()
-    (tmp_path / "echo.py").write_text("def answer(input, **rest):\n    return 'Fine'\n")
+    (tmp_path / "echo.py").write_text("def answer(message):\n    return 'Fine'\n")
     (tmp_path / "secondread.yaml").write_text(CONFIG)
     ran = cli("run", "--run", "v2")
-    assert ran.exit_code == 0, ran.output
+    assert ran.code == 0, ran.err
 
     runs = [find_run(team.session, team.project, name) for name in ("v1", "v2")]
     first, again = (
-        {case.id: replace(case, metadata={}) for case in answers_of(team.session, run, 0, None).cases}
+        {
+            case.id: replace(case, metadata={})
+            for case in answers_of(team.session, run, 0, None).cases
+        }
         for run in runs
     )
     assert again == first
@@ -68,7 +70,7 @@ def test_filters_queues_and_comparisons_give_the_same_cases_everywhere(
         ({"baseline": "v0", "between": "judge_and_people", "people": "pass"}, [8]),
     ]:
         flags = [word for name, value in query.items() for word in (f"--{name}", value)]
-        assert cli("cases", "v1", *flags, "-o", str(file)).exit_code == 0
+        assert cli("cases", "v1", *flags, "-o", str(file)).code == 0
         assert ids_in(file.read_text()) == [f"c{n}" for n in numbers]
         assert olive.get(f"{RUN}/dataset.jsonl", query_string=query).data == file.read_bytes()
         page = olive.get(f"/api/v1{RUN}/dataset", query_string=query, headers=headers).json
@@ -79,9 +81,9 @@ def test_filters_queues_and_comparisons_give_the_same_cases_everywhere(
         assert rows == list(map(json.loads, file.read_text().splitlines()))
 
     kept = file.read_bytes()
-    assert "No case matches" in cli("cases", "v1", "--text", "zebra", "-o", str(file)).output
+    assert "No case matches" in cli("cases", "v1", "--text", "zebra", "-o", str(file)).err
     mistyped = cli("cases", "v1", "--people", "fail", "--criterion", "corect", "-o", str(file))
-    assert "They have on: correct" in mistyped.output
+    assert "They have on: correct" in mistyped.err
     assert file.read_bytes() == kept
 
 

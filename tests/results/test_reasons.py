@@ -62,7 +62,9 @@ def test_shares_are_weighted_by_stratum_in_the_suite_and_in_a_segment(team, list
         assert len(report.reasons) == 2
         for one in report.reasons:
             strata = [
-                stats.Stratum(len(band), [why(n) == [one.reason] for n in band if n in drawn], (0, 1))
+                stats.Stratum(
+                    len(band), [why(n) == [one.reason] for n in band if n in drawn], (0, 1)
+                )
                 for band in bands
             ]
             expected = stats.stratified_interval(strata, confidence=one.share.confidence)
@@ -93,11 +95,11 @@ def test_the_change_is_since_the_last_run_that_has_a_sample(team, listed, cli):
     team.run("unread")
     team.run()
     label(team, team.queue(sample=20), lambda n: ["Wrong fact"] if n < 8 else None)
-    report = json.loads(cli("reasons", "show", "v1", "--json").output)
+    report = json.loads(cli("reasons", "show", "v1", "--json").out)
     changes = {one["reason"]: one["change"]["estimate"] for one in report["reasons"]}
     assert report["baseline"] == "v0"
     assert changes == pytest.approx({"Wrong fact": 0.4, "Rude": -0.1})
-    assert "+40.0 points" in cli("reasons", "show", "v1").output
+    assert "+40.0 points" in cli("reasons", "show", "v1").out
 
 
 @pytest.mark.databases
@@ -175,7 +177,7 @@ def test_a_sheet_takes_reasons_by_name_or_number(team, listed, cli, tmp_path):
     team.run(size=4)
     queue = team.queue(sample=4, vendor_annotators=["vera"])
     path = tmp_path / "sheet.csv"
-    assert cli("queue", "sheet", str(queue.id), "-o", str(path)).exit_code == 0
+    assert cli("queue", "sheet", str(queue.id), "-o", str(path)).code == 0
     rows = list(csv.DictReader(io.StringIO(path.read_text("utf-8-sig"))))
 
     def upload(cells):
@@ -184,10 +186,10 @@ def test_a_sheet_takes_reasons_by_name_or_number(team, listed, cli, tmp_path):
             writer.writeheader()
             for row, cell in zip(rows, cells, strict=True):
                 writer.writerow(row | {"value": "fail", "reasons": cell})
-        return cli("queue", "upload", str(queue.id), str(path), "--as", "olive", "--yes")
+        return cli("queue", "upload", str(queue.id), str(path), "--as", "olive")
 
-    assert "“7” is not one of" in upload(["7", "", "", ""]).output
-    assert upload(["1, 2", "rude; 1", "N/A", ""]).exit_code == 0
+    assert "“7” is not one of" in upload(["7", "", "", ""]).err
+    assert upload(["1, 2", "rude; 1", "N/A", ""]).code == 0
     given = [one.reason_names for one in team.labels(queue)]
     assert given == [["Wrong fact", "Rude"], ["Rude", "Wrong fact"], [], []]
 
@@ -195,8 +197,8 @@ def test_a_sheet_takes_reasons_by_name_or_number(team, listed, cli, tmp_path):
 def test_the_terminal_asks_why_after_a_fail(team, listed, cli):
     team.run(size=4)
     keys = "f2 p f0 f+13\n"
-    cli("review", "v1", "--criterion", "correct", "--sample", "4", "--by", "ana", input=keys)
-    report = json.loads(cli("reasons", "show", "v1", "--json").output)
+    cli("review", "v1", "--criterion", "correct", "--sample", "4", "--by", "ana", stdin=keys)
+    report = json.loads(cli("reasons", "show", "v1", "--json").out)
     assert {one["reason"]: one["cases"] for one in report["reasons"]} == dict.fromkeys(REASONS, 1)
     assert (report["failed"], report["unexplained"]) == (3, 1)
 

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from secondread.app.labels.reasons import failed_criteria, reasons_offered
 from secondread.app.cli.output import printable, say
 from secondread.app.cli.review.keyboard import Keyboard
 from secondread.app.content.plain import fields_text, passages_text, readable, steps_text
 from secondread.app.labels.case_state import Answers
 from secondread.app.labels.case_view import CaseView
+from secondread.app.labels.reasons import failed_criteria, reasons_offered
 from secondread.app.models import Queue
 from secondread.app.questions import CANT_TELL, Option, Question, Shown
 from secondread.app.questions.text import clean_text

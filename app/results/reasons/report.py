@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from sqlalchemy import ColumnElement, func, select
@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from secondread import stats
 from secondread.app.errors import Refusal
+from secondread.app.files.settings import Settings
 from secondread.app.models import (
     AddedReason,
     Case,
@@ -30,11 +31,10 @@ from secondread.app.results.evidence.run_summaries import of_finished_runs
 from secondread.app.results.policy.versions import confidence_of
 from secondread.app.results.reasons.shares import DrawnStratum, Failures, change_of
 from secondread.app.runs.case_filter import CaseFilter
+from secondread.app.runs.people_conditions import PeopleOn
 from secondread.app.runs.queries import find_run, runs_of
 from secondread.app.runs.suite import Suite, select_draws
 from secondread.app.runs.usual_criterion import usual_criterion
-from secondread.app.runs.people_conditions import PeopleOn
-from secondread.app.files.settings import Settings
 
 # With no baseline named, the latest of this many earlier runs that has a sample is taken.
 RUNS_LOOKED_BACK = 10

@@ -6,25 +6,28 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import BinaryIO, NamedTuple
 
-from secondread.app.labels.reasons import reasons_offered
-from secondread.app.files.cells import is_missing
-from secondread.app.review.sheets.revisions import StoredLabel
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import Refusal
 from secondread.app.files.ambiguity import offering_no_options
-from secondread.app.files.cells import KnownIds, Problems, quoted
+from secondread.app.files.cells import KnownIds, Problems, is_missing, quoted
 from secondread.app.files.tables import Table, read_table
 from secondread.app.labels.batch import Batch
 from secondread.app.labels.case_state import Answers, fills_a_place
 from secondread.app.labels.coin import candidate_first
+from secondread.app.labels.reasons import reasons_offered
 from secondread.app.labels.record import Entry
 from secondread.app.models import Queue, Reviewer, Source
 from secondread.app.names import folded
 from secondread.app.questions import Shown
 from secondread.app.queues.settings import QueueSettings, settings_of
 from secondread.app.review.sheets.columns import CANT_TELL, is_unanswered, read_answers
-from secondread.app.review.sheets.revisions import AlreadyStored, describe_stored, stored_labels
+from secondread.app.review.sheets.revisions import (
+    AlreadyStored,
+    StoredLabel,
+    describe_stored,
+    stored_labels,
+)
 from secondread.app.review.sheets.row_ids import ANYONE, row_id, target_of
 from secondread.app.review.sheets.row_lookup import DrawnCases
 from secondread.app.wording import counted, examples
@@ -262,7 +265,7 @@ class _RowReader:
 
     def _reasons_in(self, cell: str) -> list[str]:
         """By name or by number. Where none were offered, the column is the sender's own."""
-        if not self._offered or is_missing(cell) and folded(cell) not in self._offered:
+        if not self._offered or (is_missing(cell) and folded(cell) not in self._offered):
             return []
         numbers = re.fullmatch(r"[\d\s,;]+", cell)
         parts = (part.strip() for part in re.split(r"[\s,;]" if numbers else "[;\n]", cell))

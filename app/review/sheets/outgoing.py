@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import BinaryIO
 
-from secondread.app.labels.reasons import reasons_offered
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import Conflict, NotFound, Refusal
 from secondread.app.files.table_writer import Layout, write_rows
 from secondread.app.labels.leases import commit_as_shown
+from secondread.app.labels.reasons import reasons_offered
 from secondread.app.models import Queue, Reviewer, Source
 from secondread.app.names import folded
 from secondread.app.queues.settings import rubric_text, settings_of

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from secondread.app.models.labels import reason_names
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -11,6 +10,7 @@ from secondread.app.errors import Refusal
 from secondread.app.labels.case_state import Answers
 from secondread.app.labels.record import Entry
 from secondread.app.models import Label, Queue
+from secondread.app.models.labels import reason_names
 from secondread.app.wording import counted, examples
 
 

@@ -4,7 +4,17 @@ from importlib import import_module
 
 from flask import Blueprint
 
-MODULES = ["openapi", "executions", "gates", "labels", "projects", "queues", "reasons", "runs", "sheets"]
+MODULES = [
+    "openapi",
+    "executions",
+    "gates",
+    "labels",
+    "projects",
+    "queues",
+    "reasons",
+    "runs",
+    "sheets",
+]
 
 bp = Blueprint("api", __name__, url_prefix="/api/v1")
 for name in MODULES:

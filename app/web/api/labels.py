@@ -7,13 +7,13 @@ import orjson
 from flask import Blueprint, request
 from pydantic import Field
 
-from secondread.app.labels.reasons import reasons_offered
 from secondread.app.errors import Conflict, Refusal
 from secondread.app.files.image_marks import digests_in
 from secondread.app.files.settings import Settings
 from secondread.app.labels import record, resends
 from secondread.app.labels.assignment import may_get_work
 from secondread.app.labels.case_view import cant_tell, parse_answers, shown_to, view_case
+from secondread.app.labels.reasons import reasons_offered
 from secondread.app.limits import LARGEST_INTEGER
 from secondread.app.models import Reviewer
 from secondread.app.questions import CANT_TELL

@@ -1,18 +1,12 @@
 """Downloads of a queue's labels and final values."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
-from tempfile import TemporaryFile
-from typing import BinaryIO
-
-from flask import Blueprint, Response, render_template, request, send_file
+from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
-from secondread.app.web.shared.downloads import download
-from secondread.app.files.table_writer import MEDIA_TYPES
 from secondread.app.results.exports import write_export
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, queue_at
+from secondread.app.web.shared.downloads import download
 
 bp = Blueprint("exports", __name__, url_prefix="/queues/<int:queue_id>/export")
 FILE = "/<any(labels, standing, values):what>.<any(csv, xlsx, jsonl):file_format>"
@@ -33,7 +27,7 @@ def export(queue_id: int, what: str, file_format: str) -> ResponseReturnValue:
     content = request.args.get("content", "").lower() not in ("", "0", "false")
     return download(
         f"queue-{queue.id}-{what}.{file_format}",
-        lambda stream: write_export(db(), queue, what, file_format, stream, blindfold(), content=content),
+        lambda stream: write_export(
+            db(), queue, what, file_format, stream, blindfold(), content=content
+        ),
     )
-
-

@@ -22,9 +22,9 @@ from secondread.app.review.sheets.vendor_uploads import (
 )
 from secondread.app.runs.imports import plain_filename
 from secondread.app.runs.uploads import copy_upload, discard_upload, open_upload, store_upload
-from secondread.app.web.shared.downloads import download
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, queue_at, viewer
+from secondread.app.web.shared.downloads import download
 from secondread.app.web.shared.errors import form_again
 from secondread.app.web.shared.forms import text_of
 from secondread.app.wording import counted

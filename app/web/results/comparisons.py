@@ -10,7 +10,6 @@ from secondread.app.models import Queue, Run
 from secondread.app.results.compare.differing_cases import Differences, Positions, is_prepared
 from secondread.app.results.compare.findings import Contrast, JudgeFinding, PeopleFinding, contrasts
 from secondread.app.results.evidence.queries import suite_total
-from secondread.app.results.policy.schema import Policy
 from secondread.app.results.policy.versions import confidence_of
 from secondread.app.runs.queries import runs_of
 from secondread.app.runs.suite import Suite

@@ -5,7 +5,6 @@ from zlib import crc32
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from secondread.app.labels.reasons import failed_criteria, reasons_offered
 from sqlalchemy import select
 from sqlalchemy.orm import contains_eager, joinedload
 
@@ -14,6 +13,7 @@ from secondread.app.errors import Conflict, Forbidden, NotFound, Refusal
 from secondread.app.labels import availability, record, resends
 from secondread.app.labels.assignment import may_get_work
 from secondread.app.labels.case_view import shown_to, view_case
+from secondread.app.labels.reasons import failed_criteria, reasons_offered
 from secondread.app.limits import LARGEST_INTEGER, UNDO_WINDOW
 from secondread.app.models import Item, Label, Queue, QueueStatus, Reviewer
 from secondread.app.projects import all_projects

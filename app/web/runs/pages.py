@@ -1,10 +1,8 @@
 """A run's page, and the page of one of its cases."""
 
-from flask import Blueprint, render_template, request
+from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 
-from secondread.app.runs.people_conditions import PeopleOn
-from secondread.app.runs.usual_criterion import usual_criterion
 from secondread.app.errors import NotFound
 from secondread.app.files.settings import validate
 from secondread.app.models import Case, Run
@@ -13,6 +11,8 @@ from secondread.app.results.case_values import reviews_of
 from secondread.app.review import resolutions
 from secondread.app.runs.case_filter import CaseFilter, CasePage, page_of_cases, scores_of
 from secondread.app.runs.diagnoses import diagnoses_of
+from secondread.app.runs.people_conditions import PeopleOn
+from secondread.app.runs.usual_criterion import usual_criterion
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, from_htmx, run_at
 from secondread.app.web.shared.forms import given_in_query, this_url, whole_number
