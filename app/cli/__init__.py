@@ -13,6 +13,7 @@ from secondread.app.errors import Outage, Refusal
 COMMANDS = {
     "agreement": ("results.agreement", "agreement", "Report how far the raters in a sheet agree."),
     "backup": ("server.backups", "backup", "Write the whole workspace to one file."),
+    "cases": ("runs.cases", "cases", "Save some of a run's cases as a data set."),
     "compare": ("results.gate", "compare", "Decide on a run against a baseline."),
     "demo": ("server.demo", "demo", "Serve a throwaway workspace of synthetic data."),
     "gate": ("results.gate", "gate", "Decide whether a run may be released."),
@@ -40,6 +41,7 @@ COMMANDS = {
     "overview": ("results.overview", "overview", "Show a project's decisions, run by run."),
     "plan": ("results.plan", "plan", "Say how many labels a decision needs."),
     "potato": ("queues.potato", "potato", "Bring in a Potato project as an annotation queue."),
+    "reasons": ("results.reasons", "reasons", "Say why answers fail."),
     "restore": ("server.backups", "restore", "Bring the workspace back from a backup."),
     "run": ("harness.commands", "run", "Run a system on a data set, and score its answers."),
     "serve": ("server.serve", "serve", "Serve the workspace's pages and API."),

@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+# The column of a saved data set that is read as the context with no mapping, unlike "context".
+SAVED_CONTEXT = "saved_context"
+
 
 @dataclass(slots=True)
 class ScoreRecord:

@@ -8,8 +8,9 @@ import orjson
 from secondread.app.errors import Refusal
 from secondread.app.files.ambiguity import offering_no_options
 from secondread.app.files.case_images import ImageTaker, has_images
+from secondread.app.files.case_parts import as_passages
 from secondread.app.files.image_folders import DiskFolder
-from secondread.app.files.records import CaseRecord
+from secondread.app.files.records import SAVED_CONTEXT, CaseRecord
 from secondread.app.files.runs import ImportOptions, UnmappedColumns, read_runs
 from secondread.app.files.sources import opened
 from secondread.app.harness.config import AnyEvaluator, DatasetSettings, MatchSettings
@@ -30,17 +31,20 @@ def read_dataset(setup: Setup) -> list[CaseRecord]:
         except UnmappedColumns as error:
             remedy = f"Name them in {setup.path}: {DatasetSettings.EXAMPLE}"
             raise Refusal(error.message, [remedy]) from error
-        return [
-            CaseRecord(
-                case.id,
-                case.input,
-                expected=case.expected,
-                metadata=case.metadata,
-                group=case.group,
-                context=case.context,
-            )
-            for case in runs[0].cases
-        ]
+        return [_to_ask(case) for case in runs[0].cases]
+
+
+def _to_ask(case: CaseRecord) -> CaseRecord:
+    metadata = dict(case.metadata)
+    saved = metadata.pop(SAVED_CONTEXT, None)
+    return CaseRecord(
+        case.id,
+        case.input,
+        expected=case.expected,
+        metadata=metadata,
+        group=case.group,
+        context=case.context or as_passages(saved),
+    )
 
 
 def dataset_images(setup: Setup) -> ImageSupply:

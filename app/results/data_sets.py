@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from secondread.app.errors import NotFound, Refusal
 from secondread.app.files.image_marks import ImageMark, digests_in, replace_marks
 from secondread.app.files.image_references import is_image_key
+from secondread.app.files.records import SAVED_CONTEXT
 from secondread.app.labels.leases import commit_as_shown
 from secondread.app.limits import LARGEST_INTEGER
 from secondread.app.models import Case, Item, Queue, Run
@@ -116,7 +117,8 @@ class DataSet:
         # In a group of its own, a case is not grouped by a repeated input either.
         if group := case.key if self._run.group_option == NO_GROUPS else case.group:
             metadata["group"] = group
-        parts = {"expected": case.expected, "context": case.context, "metadata": metadata or None}
+        parts = {"expected": case.expected, SAVED_CONTEXT: case.context}
+        parts["metadata"] = metadata or None
         row = {"id": case.key, "input": case.input}
         row |= {name: part for name, part in parts.items() if part is not None}
         return replace_marks(row, self._inline) if digests_in(row) else row

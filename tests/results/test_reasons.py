@@ -46,7 +46,7 @@ def api(team, visit, method, path, who="olive", **options):
     return visit(None).client.open(f"/api/v1{path}", method=method, headers=headers, **options)
 
 
-@pytest.mark.databases
+@pytest.mark.databases("sqlite", "postgresql")
 def test_shares_are_weighted_by_stratum_in_the_suite_and_in_a_segment(team, listed):
     run = team.run(size=400)
     queue = team.queue(sample=60)
@@ -102,7 +102,7 @@ def test_the_change_is_since_the_last_run_that_has_a_sample(team, listed, cli):
     assert "+40.0 points" in cli("reasons", "show", "v1").out
 
 
-@pytest.mark.databases
+@pytest.mark.databases("sqlite", "postgresql")
 def test_an_admin_searches_notes_and_adds_a_reason_which_changes_no_label(team, listed, visit):
     run = team.run()
     queue = team.queue(sample=20)
@@ -116,7 +116,7 @@ def test_an_admin_searches_notes_and_adds_a_reason_which_changes_no_label(team, 
     change = {"criterion": "correct", "reason": REASONS[2]}
     for _ in range(2):
         assert olive.post(PAGE, case=["c1", "c3"], **change).status_code == 303
-    assert olive.post(PAGE, case=["c2"], **change).status_code == 400
+    assert olive.post(PAGE, case=["c2"], **change).status_code == 422
     assert olive.post(PAGE, case=["c3"], remove="1", **change).status_code == 303
     report = reason_report(team.session, run, ReasonQuery())
     counts = {one.reason: one.cases for one in report.reasons}

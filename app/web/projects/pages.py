@@ -94,8 +94,10 @@ def settings(project: str) -> ResponseReturnValue:
         return render_template("projects/settings.html", project=found)
     try:
         projects.require_reviewers(found, whole_number("reviewers_per_case") or 0)
+        if "reasons" in request.form:
+            projects.set_reasons(found, request.form["reasons"].splitlines())
     except Refusal as refusal:
         return form_again("projects/settings.html", refusal, project=found)
     db().commit()
-    flash("Saved. It applies to the queues that you open from now on.")
+    flash("Saved. The number of reviewers applies to the queues that you open from now on.")
     return redirect(url_for(".settings", project=project), 303)
