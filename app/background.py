@@ -11,7 +11,7 @@ from secondread.app import clock
 from secondread.app.models import Job, JobState
 from secondread.app.models.workspace_settings import read_setting, write_setting
 
-IS_MAIL = Job.task.in_(["send_assignment", "send_invitation", "send_reset"])
+IS_MAIL = Job.task.in_(["send_assignment", "send_confirmation", "send_invitation", "send_reset"])
 IS_PENDING = Job.state.in_([JobState.WAITING, JobState.RUNNING])
 IS_STUCK = and_(Job.state.in_([JobState.WAITING, JobState.FAILED]), Job.error.is_not(None))
 HEARTBEAT = timedelta(seconds=20)

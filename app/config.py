@@ -14,6 +14,7 @@ MAIL_SETTINGS = (
     "SMTP_PASSWORD",
     "MAIL_FROM",
 )
+SIGN_IN_SETTINGS = ("OIDC_ISSUER", "OIDC_CLIENT_ID", "OIDC_CLIENT_SECRET", "PASSWORDS")
 
 
 def setting(name: str) -> str | None:
@@ -29,6 +30,8 @@ class Config:
     base_url: str | None = None
     # As they were given. Only what sends mail reads and checks them.
     mail: dict[str, str] = field(default_factory=dict, repr=False, hash=False)
+    # Likewise, for what signs people in.
+    sign_in: dict[str, str] = field(default_factory=dict, repr=False, hash=False)
 
     @classmethod
     def from_environment(cls) -> "Config":
@@ -38,6 +41,7 @@ class Config:
             redis_url=setting("REDIS_URL"),
             base_url=setting("BASE_URL"),
             mail={name: value for name in MAIL_SETTINGS if (value := setting(name))},
+            sign_in={name: value for name in SIGN_IN_SETTINGS if (value := setting(name))},
         )
 
     def make_home(self) -> None:

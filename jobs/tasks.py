@@ -56,6 +56,7 @@ TASKS: dict[str, Task] = {
     "decide_runs": decide_runs,
     "prepare_comparison": prepare_comparison,
     "send_assignment": send_mail,
+    "send_confirmation": send_mail,
     "send_invitation": send_mail,
     "send_reset": send_mail,
 }

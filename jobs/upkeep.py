@@ -11,7 +11,6 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from secondread.app import clock
-from secondread.app.accounts.links import Purpose
 from secondread.app.accounts.submissions import forget_old_replies
 from secondread.app.background import HEARTBEAT, IS_MAIL, ask_once, report_alive
 from secondread.app.config import Config
@@ -107,8 +106,8 @@ def prune(session: Session, config: Config) -> None:
     session.execute(delete(Job).where(dealt_with, Job.finished_at < now - KEEP_MAIL))
     session.execute(delete(Job).where(~IS_MAIL, Job.finished_at < now - KEEP_OTHERS))
     # Invitations stay, as the record of who let whom in.
-    resets = delete(AccountLink).filter_by(purpose=Purpose.RESET)
-    session.execute(resets.where(AccountLink.expires_at < now))
+    of_accounts = delete(AccountLink).where(AccountLink.account_id.is_not(None))
+    session.execute(of_accounts.where(AccountLink.expires_at < now))
     for table in (AttemptCount, SentForm, SignIn):
         session.execute(delete(table).where(table.expires_at < now))
     forget_old_replies(session)

@@ -33,7 +33,7 @@ def invite(session: Session, email: str, role: Role, by: Account) -> str:
     if account := lookup_account(session, email):
         remedy = "" if account.active else " Reactivate it instead."
         raise Refusal(f"{email} already has the account '{account.name}'.{remedy}")
-    end_links(session, AccountLink.email == email)
+    end_links(session, AccountLink.email == email, AccountLink.purpose == Purpose.INVITATION)
     link, token = make_link(session, Purpose.INVITATION, email=email, role=role, created_by=by)
     enqueue(session, "send_invitation", link_id=link.id)
     return token
@@ -65,10 +65,10 @@ def joining_link(session: Session, token: str) -> AccountLink:
     return link
 
 
-def join(session: Session, token: str, name: str, email: str, password: str) -> Account:
+def join(session: Session, token: str, name: str, email: str, password: str | None) -> Account:
     """An invitation settles the email address itself, whatever is given here."""
     # Hashing is slow, so it comes before the lock.
-    password_hash = hash_password(password)
+    password_hash = None if password is None else hash_password(password)
     lock_accounts(session)
     link = joining_link(session, token)
     account = add_account(session, name, link.email or email, Role(link.role or ""), None)

@@ -20,12 +20,23 @@ class Purpose(StrEnum):
     FIRST_OWNER = "first_owner"
     INVITATION = "invitation"
     RESET = "reset"
+    SIGN_IN = "sign_in"
+    NEW_EMAIL = "new_email"
 
 
 LIFETIMES = {
     Purpose.FIRST_OWNER: timedelta(days=1),
     Purpose.INVITATION: timedelta(days=7),
     Purpose.RESET: timedelta(hours=1),
+    Purpose.SIGN_IN: timedelta(minutes=15),
+    Purpose.NEW_EMAIL: timedelta(days=1),
+}
+_PAGES = {
+    Purpose.FIRST_OWNER: "/join",
+    Purpose.INVITATION: "/join",
+    Purpose.RESET: "/reset",
+    Purpose.SIGN_IN: "/login/link",
+    Purpose.NEW_EMAIL: "/account/email/confirm",
 }
 
 
@@ -62,7 +73,7 @@ def end_links(session: Session, *which: ColumnElement[bool]) -> None:
 
 def link_path(purpose: str, token: str) -> str:
     # In the query, because Flask's log of an error names the path.
-    return f"/{'reset' if purpose == Purpose.RESET else 'join'}?token={token}"
+    return f"{_PAGES[Purpose(purpose)]}?token={token}"
 
 
 def site_address(session: Session, config: Config) -> str:

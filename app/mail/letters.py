@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 from secrets import token_urlsafe
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from secondread.app.accounts.invitations import open_invitation
-from secondread.app.accounts.links import Purpose, link_path
+from secondread.app.accounts.links import Purpose, is_live, link_path
 from secondread.app.accounts.passwords import reset_token
 from secondread.app.accounts.tokens import token_digest
 from secondread.app.labels.availability import cases_left, has_work
-from secondread.app.models import Account, Reviewer
+from secondread.app.models import Account, AccountLink, Reviewer
 from secondread.app.queues.reviewers import Occasion
 from secondread.app.wording import calendar_day, counted
 
@@ -65,10 +66,26 @@ def invitation(session: Session, site: str, link_id: int) -> Letter | None:
     body = (
         f"{link.created_by.name} has invited you to Secondread, where your team reviews the\n"
         "answers of its AI systems.\n\n"
-        f"Choose a name and a password here:\n{site}{link_path(link.purpose, token)}\n\n"
+        f"Make your account here:\n{site}{link_path(link.purpose, token)}\n\n"
         f"The link works once, until {calendar_day(link.expires_at)}.\n"
     )
     return Letter(link.email, f"{link.created_by.name} invited you to Secondread", body, token)
+
+
+def confirmation(session: Session, site: str, link_id: int) -> Letter | None:
+    live = select(AccountLink).where(AccountLink.id == link_id, is_live(Purpose.NEW_EMAIL))
+    link = session.scalar(live)
+    if not (link and link.email):
+        return None
+    token = token_urlsafe()
+    link.mailed_digest = token_digest(token)
+    body = (
+        f"Hello {session.get_one(Account, link.account_id).name},\n\n"
+        "Confirm here that this is the new address of your Secondread account:\n"
+        f"{site}{link_path(link.purpose, token)}\n\n"
+        "The link works once, for a day. If you did not ask for it, you need do nothing.\n"
+    )
+    return Letter(link.email, "Confirm your new email address", body, token)
 
 
 def reset(session: Session, site: str, account_id: int | None) -> Letter | None:

@@ -1,7 +1,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import ForeignKey, Text
+from sqlalchemy import ForeignKey, Text, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from secondread.app.models.base import Base, Created, Id
@@ -44,6 +44,17 @@ class SignIn(Base):
     expires_at: Mapped[datetime]
 
 
+class ProviderIdentity(Base):
+    """Who an account is at an OpenID Connect provider."""
+
+    __tablename__ = "provider_identities"
+    __table_args__ = (UniqueConstraint("account_id", "issuer"),)
+
+    issuer: Mapped[str] = mapped_column(primary_key=True)
+    subject: Mapped[str] = mapped_column(primary_key=True)
+    account_id: Mapped[int] = mapped_column(ForeignKey("accounts.id"))
+
+
 class AttemptCount(Base):
     """Tries at a password within one limit's window, shared by all web processes."""
 
@@ -67,7 +78,7 @@ class SentForm(Base):
 
 
 class AccountLink(Base):
-    """A one-time link: the first Owner's, an invitation or a password reset."""
+    """A one-time link: to join, to reset a password, to sign in or to confirm an email."""
 
     __tablename__ = "account_links"
 

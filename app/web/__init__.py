@@ -5,8 +5,9 @@ from importlib import import_module
 from flask import Flask
 from werkzeug.routing import IntegerConverter, Map
 
+from secondread.app.accounts.sign_in_settings import sign_in_settings
 from secondread.app.limits import LARGEST_INTEGER
-from secondread.app.web.accounts import attempts
+from secondread.app.web.accounts import attempts, single_sign_on
 from secondread.app.web.shared import (
     access,
     assets,
@@ -22,6 +23,7 @@ BLUEPRINTS = [
     "accounts.own_account",
     "accounts.people",
     "accounts.sign_in",
+    "accounts.single_sign_on",
     "api",
     "projects.overview",
     "projects.pages",
@@ -68,6 +70,7 @@ def create_app(workspace: Workspace) -> Flask:
     app.before_request(access.enforce)
     once.install(app)
     attempts.install(app)
+    single_sign_on.install(app, sign_in_settings(workspace.config))
     errors.install(app)
     template_filters.install(app)
     assets.install(app)

@@ -27,7 +27,7 @@ def folder_mail(workspace):
 
 
 def link_in(text):
-    return re.search(r"/(join|reset)\?token=[\w-]+", text)[0]
+    return re.search(r"/(join|reset|login/link|account/email/confirm)\?token=[\w-]+", text)[0]
 
 
 class MailServer:

@@ -40,6 +40,7 @@ NOT_ONLY_ADMINS = {
     "reviewer.home": Access.SIGNED_IN,
     "sign_in": Access.ANYONE,
     "sign_in.sign_out": Access.SIGNED_IN,
+    "single_sign_on": Access.ANYONE,
     "static": Access.ANYONE,
 }
 

@@ -3,10 +3,12 @@ import sys
 import click
 from sqlalchemy.orm import Session
 
-from secondread.app.accounts import authority
-from secondread.app.accounts.links import Purpose, link_path, site_address
+from secondread.app.accounts import authority, identities
+from secondread.app.accounts.emails import change_email
+from secondread.app.accounts.links import Purpose, link_path, make_link, site_address
 from secondread.app.accounts.passwords import change_password, reset_token
 from secondread.app.accounts.queries import add_account, all_accounts, find_account
+from secondread.app.accounts.sign_in_settings import SignInSettings, sign_in_settings
 from secondread.app.accounts.tokens import issue_token
 from secondread.app.cli.context import local_session
 from secondread.app.cli.options import json_option
@@ -35,10 +37,12 @@ def user() -> None:
 @password_option
 def add(name: str, email: str, role: str, password_stdin: bool) -> None:
     """Add an account. With no terminal to ask on, it gets a link to choose its password."""
-    password = _read_password(password_stdin) if password_stdin or sys.stdin.isatty() else None
+    passwords = _ways_in().passwords
+    asks = password_stdin or (passwords and sys.stdin.isatty())
+    password = _read_password(password_stdin) if asks else None
     with local_session() as session:
         account = add_account(session, name, email, Role(role), password)
-        link = _reset_link(session, account) if password is None else None
+        link = _reset_link(session, account) if passwords and password is None else None
     say(f"Added {account.name} as {role}.")
     if link:
         say(f"They choose a password, within an hour, at {link}")
@@ -96,6 +100,38 @@ def reset_link(name: str) -> None:
     say(link)
 
 
+@user.command("sign-in-link")
+@click.argument("name")
+def sign_in_link(name: str) -> None:
+    """Print a one-time link, good for 15 minutes, that signs in with no password or provider."""
+    with local_session() as session:
+        account = find_account(session, name)
+        _link, secret = make_link(session, Purpose.SIGN_IN, account_id=account.id)
+        link = site_address(session, Config.from_environment()) + link_path(Purpose.SIGN_IN, secret)
+    say(link)
+
+
+@user.command()
+@click.argument("name")
+@click.argument("address")
+def email(name: str, address: str) -> None:
+    """Change an account's email, at once. Whoever reads the new address can take the account."""
+    with local_session() as session:
+        account = find_account(session, name, even_deactivated=True)
+        change_email(session, account, address)
+    say(f"{account.name}'s email is now {account.email}.")
+
+
+@user.command()
+@click.argument("name")
+def unlink(name: str) -> None:
+    """Forget who an account is at the single sign-on provider, and sign it out everywhere."""
+    with local_session() as session:
+        account = find_account(session, name, even_deactivated=True)
+        identities.unlink(session, account)
+    say(f"The next to use single sign-on as {account.email} gets the account {account.name}.")
+
+
 @user.command()
 @click.argument("name")
 @click.argument("role", type=ROLES)
@@ -130,12 +166,23 @@ def reactivate(name: str) -> None:
     say(f"{account.name} can sign in again.")
 
 
+def _ways_in() -> SignInSettings:
+    return sign_in_settings(Config.from_environment())
+
+
+def _need_passwords() -> None:
+    if not _ways_in().passwords:
+        raise Refusal("Passwords are turned off. `secondread user sign-in-link` needs none.")
+
+
 def _reset_link(session: Session, account: Account) -> str:
+    _need_passwords()
     path = link_path(Purpose.RESET, reset_token(session, account))
     return site_address(session, Config.from_environment()) + path
 
 
 def _read_password(from_stdin: bool) -> str:
+    _need_passwords()
     if from_stdin:
         return sys.stdin.readline().rstrip("\r\n")
     if not sys.stdin.isatty():

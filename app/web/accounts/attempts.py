@@ -1,4 +1,4 @@
-"""Limits on guessing passwords and on asking for reset emails.
+"""Limits on guessing passwords and on asking for emails with a link.
 
 Every limit is on one name, so nobody's failures lock out others who share their address. A
 browser that has signed in under a name has a count of its own, which no stranger can use up.
@@ -33,6 +33,7 @@ KNOWN_FOR = timedelta(days=365)
 MOST_MARKS = 10
 GUESSING = "Too many wrong passwords. Try again in {}, or reset the password."
 ASKING = "Too many requests for a reset link. Look in your inbox, or try again in an hour."
+CHANGING = "Too many requests to change your email. Try again in an hour."
 
 _COUNT = text(
     "INSERT INTO attempt_counts (digest, count, expires_at) VALUES (:digest, :count, :expires_at) "
@@ -166,6 +167,7 @@ guesses_anywhere = Limit("guesses", "100 per hour", _name_anywhere, GUESSING.for
 own_guesses = Limit("own", "10 per 15 minutes", _own_account, GUESSING.format("15 minutes"))
 resets_here = Limit("resets", "3 per hour", _name_here, ASKING, only_wrong_tries=False)
 resets_anywhere = Limit("resets", "10 per hour", _name_anywhere, ASKING, only_wrong_tries=False)
+new_emails = Limit("emails", "10 per hour", _own_account, CHANGING, only_wrong_tries=False)
 
 
 def install(app: Flask) -> None:

@@ -18,6 +18,7 @@ def upgrade() -> None:
     _remember_rows_given_out()
     _hold_and_undo_resolutions()
     _keep_images()
+    _know_accounts_at_providers()
     _keep_reasons()
     # Last, because a table that is rebuilt afterwards would lose it.
     _never_reuse_ids()
@@ -86,6 +87,22 @@ def _keep_reasons() -> None:
         sa.ForeignKeyConstraint(["author_id"], ["accounts.id"], name="fk_added_reasons_author_id"),
         sa.PrimaryKeyConstraint(
             "project_id", "identity", "criterion", "reason", name="pk_added_reasons"
+        ),
+    )
+
+
+def _know_accounts_at_providers() -> None:
+    op.create_table(
+        "provider_identities",
+        sa.Column("issuer", sa.Text(), nullable=False),
+        sa.Column("subject", sa.Text(), nullable=False),
+        sa.Column("account_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["account_id"], ["accounts.id"], name="fk_provider_identities_account_id"
+        ),
+        sa.PrimaryKeyConstraint("issuer", "subject", name="pk_provider_identities"),
+        sa.UniqueConstraint(
+            "account_id", "issuer", name="uq_provider_identities_account_id_issuer"
         ),
     )
 
