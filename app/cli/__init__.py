@@ -7,6 +7,7 @@ from importlib import import_module
 import click
 
 from secondread.app.cli.output import warn
+from secondread.app.cli.repeats import refuse_repeats
 from secondread.app.errors import Outage, Refusal
 
 # Name: (module in this package, its click command, one line of help)
@@ -61,6 +62,14 @@ class Commands(click.Group):
         module, attribute, _ = COMMANDS[cmd_name]
         command: click.Command = getattr(import_module(f"secondread.app.cli.{module}"), attribute)
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            refuse_repeats(command, args, ctx)
+        return name, command, rest
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

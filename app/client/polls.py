@@ -38,6 +38,8 @@ def await_decision(
 
 
 def may_yet_be_decided(result: Json) -> bool:
+    if "candidates" in result:
+        return any(map(may_yet_be_decided, result["candidates"]))
     if result["decision"] is None:
         return bool(result["run_status"] == "RUNNING")
     if result["decision"] == "FAIL":

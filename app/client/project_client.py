@@ -13,7 +13,7 @@ import orjson
 
 from secondread.app.client.polls import await_decision
 from secondread.app.client.remote import Remote
-from secondread.app.client.results import Json, Queue, Result, Run, result_of
+from secondread.app.client.results import Candidates, Json, Queue, Result, Run, decided
 from secondread.app.config import setting
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ class Client:
         waited for. With `record`, the result's `json` holds the decision record. A run that did
         not complete raises `IncompleteRun`.
         """
-        return self._decide((run, "gate"), {}, policy, wait, record, on_wait)
+        return Result(self._decide(("runs", run, "gate"), {}, policy, wait, record, on_wait))
 
     def compare(
         self,
@@ -99,7 +99,21 @@ class Client:
     ) -> Result:
         """Decide on a run against a baseline. The rest is as for `gate`."""
         query = {"baseline": baseline}
-        return self._decide((run, "compare"), query, policy, wait, record, on_wait)
+        return Result(self._decide(("runs", run, "compare"), query, policy, wait, record, on_wait))
+
+    def compare_candidates(
+        self,
+        runs: Sequence[str],
+        baseline: str,
+        policy: File | None = None,
+        *,
+        wait: float = 0,
+        record: bool = False,
+        on_wait: Callable[[Json], None] | None = None,
+    ) -> Candidates:
+        """Decide on several runs against one baseline, sharing the error rate among them."""
+        query = {"baseline": baseline, "run": runs}
+        return Candidates(self._decide(("compare",), query, policy, wait, record, on_wait))
 
     def open_queue(
         self,
@@ -108,6 +122,7 @@ class Client:
         baseline: str | None = None,
         reviewers: Sequence[str] | None = None,
         policy: File | None = None,
+        candidates: int | None = None,
         **keys: Any,
     ) -> Queue:
         """Open the queue that the policy needs, by default with the last queue's reviewers.
@@ -116,6 +131,7 @@ class Client:
         """
         text = _read(policy) if policy else None
         given = {"run": run, "baseline": baseline, "reviewers": reviewers, "policy": text, **keys}
+        given["candidates"] = candidates
         body = {key: value for key, value in given.items() if value is not None}
         path = self._at("queues") if keys else self._at("queues", "needed")
         queue = self._remote.call("POST", *path, json=body)
@@ -144,25 +160,25 @@ class Client:
     def _decide(
         self,
         steps: Sequence[str],
-        query: dict[str, str],
+        query: Mapping[str, str | Sequence[str]],
         policy: File | None,
         wait: float,
         record: bool,
         on_wait: Callable[[Json], None] | None,
-    ) -> Result:
+    ) -> Json:
         body = {"policy": _read(policy), "source": str(policy)} if policy else None
         method = "POST" if body else "GET"
 
         def ask(**more: str) -> Json:
-            path = self._at("runs", *steps)
-            reply: Json = self._remote.call(method, *path, json=body, params=query | more)
+            path = self._at(*steps)
+            reply: Json = self._remote.call(method, *path, json=body, params={**query, **more})
             return reply
 
         if not record:
-            return result_of(await_decision(ask, wait, on_wait))
+            return decided(await_decision(ask, wait, on_wait))
         if wait:
             await_decision(ask, wait, on_wait)
-        return result_of(ask(record="true"))
+        return decided(ask(record="true"))
 
     def _every_page(self, path: Sequence[str], query: dict[str, str]) -> list[Json]:
         rows: list[Json] = []

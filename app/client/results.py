@@ -1,6 +1,6 @@
 """What the client returns. Each has the API's whole reply as `json`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from html import escape
 from typing import Any, Literal
@@ -109,12 +109,39 @@ class Result:
         return f"{self.decision}: {words.subject(self.json)}"
 
 
-def result_of(json: Json) -> Result:
+class Candidates(Mapping[str, Result]):
+    """Each candidate's decision, by its run's name. It is true only if every one passes."""
+
+    def __init__(self, json: Json) -> None:
+        self.json = json
+        self.passed: list[str] = json["passed"]
+        self.exit_code: int = json["exit_code"]
+        self.sentence: str = json["sentence"]
+        self._results = {one["run"]: Result(one) for one in json["candidates"]}
+
+    def __getitem__(self, run: str) -> Result:
+        return self._results[run]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._results)
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def __bool__(self) -> bool:
+        return all(self.values())
+
+    def __repr__(self) -> str:
+        return f"<Against {self.json['baseline']}. {self.sentence}>"
+
+
+def decided(json: Json) -> Json:
+    """The reply, unless it has no decision."""
     if json["decision"] is None:
         error = IncompleteRun(json["sentence"])
         error.json = json
         raise error
-    return Result(json)
+    return json
 
 
 def _row(tag: str, cells: Iterable[str]) -> str:

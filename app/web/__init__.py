@@ -35,6 +35,7 @@ BLUEPRINTS = [
     "queues.pages",
     "queues.sheets",
     "results.agreement",
+    "results.candidates",
     "results.comparisons",
     "results.decisions",
     "results.judges",

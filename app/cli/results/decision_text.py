@@ -52,13 +52,18 @@ def _print_text(result: dict[str, Any], origin: Origin) -> None:
             say(f"  {line}")
         if step := rule["next_step"]:
             say(f"  Next: {step['text']}")
-            if origin.address is not None:
-                if page := _page(result, rule, origin):
-                    say(f"    {page.purpose}: {page.address}")
-            elif command := _command(result, rule, origin.options):
-                say(f"    {command}")
+            if way := way_to_step(result, rule, origin):
+                say(f"    {way}")
     if decision:
         say(f"\nEvidence: {result['evidence']}.")
+
+
+def way_to_step(result: dict[str, Any], rule: dict[str, Any], origin: Origin) -> str | None:
+    """The command or the page by which a rule's next step is taken."""
+    if origin.address is None:
+        return _command(result, rule, origin.options)
+    page = _page(result, rule, origin)
+    return f"{page.purpose}: {page.address}" if page else None
 
 
 def _command(result: dict[str, Any], rule: dict[str, Any], options: Sequence[str]) -> str | None:
@@ -107,26 +112,26 @@ def _page(result: dict[str, Any], rule: dict[str, Any], origin: Origin) -> _Page
     return None
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """Users' text, with nothing left in it that Markdown, HTML or a mention would act on."""
     return re.sub(r"([\\`*_\[\]<>|#~&@!$])", r"\\\1", " ".join(text.split()))
 
 
 def as_markdown(result: dict[str, Any], origin: Origin) -> str:
     decision = result["decision"]
-    title = f"{words.SIGNS[decision]} {_plain(decision)}" if decision else "No decision"
-    lines = [f"### {title}: {_plain(words.subject(result))}", "", _plain(result["sentence"])]
+    title = f"{words.SIGNS[decision]} {plain(decision)}" if decision else "No decision"
+    lines = [f"### {title}: {plain(words.subject(result))}", "", plain(result["sentence"])]
     if result["rules"]:
-        lines += ["", _markdown_row(words.COLUMNS), "|---" * len(words.COLUMNS) + "|"]
-        lines += [_markdown_row(words.cells(rule)) for rule in result["rules"]]
+        lines += ["", markdown_row(words.COLUMNS), "|---" * len(words.COLUMNS) + "|"]
+        lines += [markdown_row(words.cells(rule)) for rule in result["rules"]]
         lines.append("")
         for rule in result["rules"]:
             page = _page(result, rule, origin) if rule["next_step"] and origin.address else None
             link = f" [{page.purpose}](<{page.address}>)" if page else ""
-            lines.append(f"- **{_plain(rule['id'])}**: {_plain(words.paragraph(rule))}{link}")
+            lines.append(f"- **{plain(rule['id'])}**: {plain(words.paragraph(rule))}{link}")
         lines += ["", f"Evidence: {result['evidence']}."]
     return "\n".join(lines)
 
 
-def _markdown_row(cells: Sequence[str]) -> str:
-    return f"| {' | '.join(map(_plain, cells))} |"
+def markdown_row(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(map(plain, cells))} |"

@@ -1,6 +1,6 @@
 """`gate` and `compare`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from secondread.app.cli.context import local_session
 from secondread.app.cli.options import json_option, project_option, server_option, token_option
 from secondread.app.cli.output import warn
+from secondread.app.cli.results.candidates_text import print_candidates
 from secondread.app.cli.results.decision_text import Origin, print_decision
 from secondread.app.client.polls import await_decision
 from secondread.app.config import setting
@@ -18,10 +19,11 @@ from secondread.app.errors import NotFound
 from secondread.app.files.settings import read_settings_text
 from secondread.app.models import Run
 from secondread.app.projects import find_project
+from secondread.app.results.gate import candidates
 from secondread.app.results.gate.run_decision import gate as decide
 from secondread.app.results.gate.run_decision import purpose_of
 from secondread.app.results.policy.versions import PolicyText, stored_policy
-from secondread.app.results.records.create import decide_and_record
+from secondread.app.results.records.decision_json import decision_json
 from secondread.app.runs.queries import find_run
 from secondread.app.wording import counted
 from secondread.app.workspace import DEFAULT_PROJECT
@@ -35,7 +37,6 @@ policy_option = click.option(
 
 def deciding_options(command: Callable[..., int]) -> Callable[..., int]:
     options = [
-        click.argument("run"),
         policy_option,
         click.option("--workspace", is_flag=True, help="Leave out local samples, as the pages do."),
         json_option,
@@ -64,6 +65,7 @@ def deciding_options(command: Callable[..., int]) -> Callable[..., int]:
 
 
 @click.command()
+@click.argument("run")
 @deciding_options
 def gate(**options: Any) -> int:
     """Decide whether RUN may be released.
@@ -76,10 +78,15 @@ def gate(**options: Any) -> int:
 
 @click.command()
 @click.option("--baseline", required=True, metavar="RUN", help="The run to compare with.")
+@click.argument("runs", metavar="RUN...", nargs=-1, required=True)
 @deciding_options
-def compare(**options: Any) -> int:
-    """Decide on RUN against a baseline. Exits as `gate` does."""
-    return _decide(**options)
+def compare(runs: tuple[str, ...], **options: Any) -> int:
+    """Decide on each RUN against a baseline. Exits as `gate` does.
+
+    Several runs share the policy's error rate, and exit with the worst of their codes: 0 means
+    that none is blocked. --record then writes a numbered file for each.
+    """
+    return _decide(runs[0], **options) if len(runs) == 1 else _decide_several(runs, **options)
 
 
 def _decide(
@@ -130,9 +137,57 @@ def _decide(
         )
 
 
+def _decide_several(
+    names: Sequence[str],
+    baseline: str,
+    policy: Path | None,
+    workspace: bool,
+    as_json: bool,
+    style: str,
+    record: Path | None,
+    wait: int,
+    project: str,
+    server: str | None,
+    token: str | None,
+) -> int:
+    def ask_locally(with_records: bool = False) -> dict[str, Any]:
+        with local_session() as session:
+            home = find_project(session, project)
+            runs = [find_run(session, home, name) for name in names]
+            against = find_run(session, home, baseline)
+            text = find_policy(session, runs[0], against, policy)
+            shared = candidates.policy_for(text, runs, against)
+            results = [
+                decision_json(session, shared, run, against, with_records, with_local=not workspace)
+                for run in runs
+            ]
+            return candidates.summary(shared, results)
+
+    on_wait = partial(_say_waiting, wait)
+    if server:
+        from secondread import Client, IncompleteRun
+
+        client = Client(server, token, project=project)
+        origin = Origin(project, address=client.url)
+        ask = partial(client.compare_candidates, names, baseline, _policy_path(policy, baseline))
+        try:
+            result = ask(wait=wait, record=bool(record), on_wait=on_wait).json
+        except IncompleteRun as incomplete:
+            result = incomplete.json
+    else:
+        origin = _local_origin(project, policy, with_local=not workspace)
+        if wait:
+            await_decision(ask_locally, wait, on_wait)
+        result = ask_locally(bool(record))
+    if record:
+        for number, candidate in enumerate(result["candidates"], 1):
+            _write_record(candidate, record.parent / f"{record.stem}-{number}{record.suffix}")
+    return print_candidates(result, "json" if as_json else style, origin)
+
+
 def _say_waiting(seconds: int, result: dict[str, Any]) -> None:
     warn(f"Waiting up to {counted(seconds, 'second')}. {result['sentence']}")
-    for rule in result["rules"]:
+    for rule in result.get("rules", ()):
         if rule["next_step"]:
             warn(f"  {rule['id']}: {rule['next_step']['text']}")
 
@@ -149,24 +204,30 @@ def report_gate(
 ) -> int:
     """Decide, print the decision, and return its exit code."""
     text = find_policy(session, run, baseline, policy)
-    if record:
-        result = decide_and_record(session, text, run, baseline, with_local=with_local)
-    else:
-        result = decide(session, text, run, baseline, with_local=with_local).as_json()
+    result = decision_json(session, text, run, baseline, bool(record), with_local=with_local)
+    origin = _local_origin(run.project.name, policy, with_local=with_local)
+    return _report(result, style, record, origin)
+
+
+def _local_origin(project: str, policy: Path | None, *, with_local: bool) -> Origin:
     options = ["--policy", str(policy)] if policy else []
-    if run.project.name != DEFAULT_PROJECT:
-        options += ["--project", run.project.name]
+    if project != DEFAULT_PROJECT:
+        options += ["--project", project]
     address = None if with_local else (setting("BASE_URL") or "").rstrip("/")
-    return _report(result, style, record, Origin(run.project.name, options, address))
+    return Origin(project, options, address)
 
 
 def _report(result: dict[str, Any], style: str, record: Path | None, origin: Origin) -> int:
     if record:
-        # Its page needs Flask and Jinja, which a plain gate should not wait for.
-        from secondread.app.cli.results.records import write_record
-
-        write_record(result.pop("record", None), record)
+        _write_record(result, record)
     return print_decision(result, style, origin)
+
+
+def _write_record(result: dict[str, Any], path: Path) -> None:
+    # Its page needs Flask and Jinja, which a plain gate should not wait for.
+    from secondread.app.cli.results.records import write_record
+
+    write_record(result.pop("record", None), path)
 
 
 def _policy_path(path: Path | None, baseline: Run | str | None) -> Path | None:

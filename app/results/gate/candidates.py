@@ -4,13 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy.orm import Session
-
 from secondread.app.errors import Refusal
 from secondread.app.models import Run
-from secondread.app.queues.blindfold import Blindfold
-from secondread.app.results.gate.report import EXIT_CODES, EXIT_INCOMPLETE, GateResult
-from secondread.app.results.gate.run_decision import gate
+from secondread.app.results.gate.report import EXIT_CODES, EXIT_INCOMPLETE
 from secondread.app.results.policy.edits import with_setting
 from secondread.app.results.policy.schema import MOST_CANDIDATES
 from secondread.app.results.policy.versions import PolicyText
@@ -36,21 +32,6 @@ def policy_for(policy: PolicyText, runs: Sequence[Run], baseline: Run) -> Policy
     if baseline in runs:
         raise Refusal(f"Run '{baseline.name}' is the baseline, so it cannot be a candidate too.")
     return shared_among(policy, len(runs))
-
-
-def decide_each(
-    session: Session,
-    shared: PolicyText,
-    runs: Sequence[Run],
-    baseline: Run,
-    *,
-    with_local: bool = False,
-    blindfold: Blindfold | None = None,
-) -> list[GateResult]:
-    return [
-        gate(session, shared, run, baseline, with_local=with_local, blindfold=blindfold)
-        for run in runs
-    ]
 
 
 def summary(shared: PolicyText, results: Sequence[dict[str, Any]]) -> dict[str, Any]:

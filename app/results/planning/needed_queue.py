@@ -12,6 +12,7 @@ from secondread.app.models import Project, Queue, QueueKind, QueueStatus, Sample
 from secondread.app.queues.queries import queues_of
 from secondread.app.queues.settings import settings_of
 from secondread.app.queues.spec import UNTIL_DECIDED, Names, QueueSpec
+from secondread.app.results.gate.candidates import shared_among
 from secondread.app.results.gate.report import GateResult, RuleResult
 from secondread.app.results.gate.run_decision import gate
 from secondread.app.results.steps.goals import policy_of
@@ -26,6 +27,7 @@ class QueueFor(Settings):
     policy: str | None = Field(
         default=None, description="A policy's text. By default, the project's."
     )
+    candidates: int = Field(default=1, description="How many share a comparison's error rate.")
 
 
 def rules_to_sample(result: GateResult) -> dict[str, RuleResult]:
@@ -56,7 +58,11 @@ def last_reviewers(session: Session, project: Project) -> list[str]:
 def needed_spec(session: Session, project: Project, wanted: QueueFor) -> QueueSpec:
     baseline = find_run(session, project, wanted.baseline) if wanted.baseline else None
     suite = Suite(find_run(session, project, wanted.run), baseline)
-    result = gate(session, policy_of(session, suite, wanted.policy), suite.run, baseline)
+    policy = policy_of(session, suite, wanted.policy)
+    is_shared = baseline is not None and wanted.candidates > 1
+    if is_shared:
+        policy = shared_among(policy, wanted.candidates)
+    result = gate(session, policy, suite.run, baseline)
     rules = rules_to_sample(result).values()
     if not rules:
         steps = [f"{one.id}: {one.next_step.text}" for one in result.rules if one.next_step]
@@ -74,7 +80,7 @@ def needed_spec(session: Session, project: Project, wanted: QueueFor) -> QueueSp
             for question, queue in zip(questions, asked_in, strict=True)
         ],
         "sample": UNTIL_DECIDED,
-        "policy": wanted.policy,
+        "policy": policy.text if is_shared else wanted.policy,
         "check_judge": checks_judge and not suite.baseline,
         "reviewers": reviewers,
     }

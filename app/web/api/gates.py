@@ -1,21 +1,26 @@
 from typing import Any
 
 from flask import Blueprint, request
+from pydantic import BaseModel
 
 from secondread.app.errors import Refusal
 from secondread.app.files.settings import Settings
-from secondread.app.models import Run
-from secondread.app.results.gate.run_decision import gate, purpose_of
+from secondread.app.models import Project, Run
+from secondread.app.results.gate import candidates
+from secondread.app.results.gate.run_decision import purpose_of
+from secondread.app.results.policy.schema import Purpose
 from secondread.app.results.policy.versions import PolicyText, stored_policy
-from secondread.app.results.records.create import decide_and_record
+from secondread.app.results.records.decision_json import decision_json
 from secondread.app.web.api import replies
 from secondread.app.web.api.bodies import json_body
 from secondread.app.web.api.openapi import describe
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, run_at
+from secondread.stats import Decision
 
-bp = Blueprint("gates", __name__, url_prefix="/projects/<project>/runs/<run>")
+bp = Blueprint("gates", __name__, url_prefix="/projects/<project>")
 RECORD = {"record": "With `true`, the reply also holds the decision record."}
+BASELINE = {"baseline": "A run's name."}
 
 
 class PolicyBody(Settings):
@@ -23,7 +28,19 @@ class PolicyBody(Settings):
     source: str = "The policy"
 
 
-@bp.route("/gate", methods=["GET", "POST"])
+class Candidates(BaseModel):
+    baseline: str
+    decision: Decision | None
+    exit_code: int
+    sentence: str
+    passed: list[str]
+    confidence: float
+    shared_among: int
+    note: str
+    candidates: list[replies.Gate]
+
+
+@bp.route("/runs/<run>/gate", methods=["GET", "POST"])
 @allow(Access.ADMIN)
 @describe(replies.Gate, takes=PolicyBody, query=RECORD)
 def release(project: str, run: str) -> dict[str, Any]:
@@ -31,22 +48,42 @@ def release(project: str, run: str) -> dict[str, Any]:
     return _decide(run_at(project, run), None)
 
 
-@bp.route("/compare", methods=["GET", "POST"])
+@bp.route("/runs/<run>/compare", methods=["GET", "POST"])
 @allow(Access.ADMIN)
-@describe(replies.Gate, takes=PolicyBody, query={"baseline": "A run's name.", **RECORD})
+@describe(replies.Gate, takes=PolicyBody, query=BASELINE | RECORD)
 def compare(project: str, run: str) -> dict[str, Any]:
     """Decide on a run against the one that `baseline` names."""
-    if "baseline" not in request.args:
+    return _decide(run_at(project, run), _baseline(project))
+
+
+@bp.route("/compare", methods=["GET", "POST"])
+@allow(Access.ADMIN)
+@describe(
+    Candidates, takes=PolicyBody, query={"run": "A candidate. Repeat it.", **BASELINE, **RECORD}
+)
+def compare_candidates(project: str) -> dict[str, Any]:
+    """Decide on several runs against one baseline, sharing the error rate among them."""
+    baseline = _baseline(project)
+    runs = [run_at(project, name) for name in request.args.getlist("run")]
+    shared = candidates.policy_for(_policy(baseline.project, "compare"), runs, baseline)
+    return candidates.summary(shared, [_decide(run, baseline, shared) for run in runs])
+
+
+def _baseline(project: str) -> Run:
+    names = request.args.getlist("baseline")
+    if len(names) != 1:
         raise Refusal("Name the run to compare with, as ?baseline=RUN.")
-    return _decide(run_at(project, run), run_at(project, request.args["baseline"]))
+    return run_at(project, names[0])
 
 
-def _decide(run: Run, baseline: Run | None) -> dict[str, Any]:
-    if request.method == "POST":
-        body = json_body(PolicyBody)
-        policy = PolicyText(body.policy, body.source)
-    else:
-        policy = stored_policy(db(), run.project, purpose_of(baseline))
-    if request.args.get("record") == "true":
-        return decide_and_record(db(), policy, run, baseline, blindfold=blindfold())
-    return gate(db(), policy, run, baseline, blindfold=blindfold()).as_json()
+def _policy(project: Project, purpose: Purpose) -> PolicyText:
+    if request.method != "POST":
+        return stored_policy(db(), project, purpose)
+    body = json_body(PolicyBody)
+    return PolicyText(body.policy, body.source)
+
+
+def _decide(run: Run, baseline: Run | None, policy: PolicyText | None = None) -> dict[str, Any]:
+    policy = policy or _policy(run.project, purpose_of(baseline))
+    with_record = request.args.get("record") == "true"
+    return decision_json(db(), policy, run, baseline, with_record, blindfold=blindfold())

@@ -25,7 +25,7 @@ from secondread.app.web.results.decisions import decision_on
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import db, run_at, viewer
 from secondread.app.web.shared.errors import form_again
-from secondread.app.web.shared.forms import text_of
+from secondread.app.web.shared.forms import text_of, whole_number
 
 bp = Blueprint("needed_queue", __name__, url_prefix="/projects/<project>/runs/<run>/decide")
 
@@ -84,7 +84,10 @@ def open_(project: str, run: str) -> ResponseReturnValue:
         if "first_policy" in request.form:
             _save_first_policy(suite)
         wanted = needed_queue.QueueFor(
-            run=suite.run.name, baseline=name or None, reviewers=reviewers
+            run=suite.run.name,
+            baseline=name or None,
+            reviewers=reviewers,
+            candidates=whole_number("candidates") or 1,
         )
         spec = needed_queue.needed_spec(db(), suite.run.project, wanted)
         spec.rubric = text_of("rubric") or spec.rubric

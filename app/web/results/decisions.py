@@ -5,10 +5,12 @@ from flask.typing import ResponseReturnValue
 
 from secondread.app.errors import NotFound, Refusal
 from secondread.app.models import Run
+from secondread.app.results.gate.candidates import shared_among
 from secondread.app.results.gate.run_decision import gate, purpose_of
-from secondread.app.results.policy.versions import stored_policy
+from secondread.app.results.policy.versions import PolicyText, stored_policy
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, run_at
+from secondread.app.web.shared.forms import whole_number
 
 bp = Blueprint("decisions", __name__, url_prefix="/projects/<project>/runs/<run>")
 
@@ -20,11 +22,17 @@ def release(project: str, run: str) -> ResponseReturnValue:
     return render_template("decisions/release.html", run=found, **decision_on(found, None))
 
 
+def policy_in_hand(run: Run, baseline: Run | None) -> PolicyText:
+    """The project's, at the level of a table of candidates if the viewer came from one."""
+    policy = stored_policy(db(), run.project, purpose_of(baseline))
+    return shared_among(policy, whole_number("candidates") or 1) if baseline else policy
+
+
 def decision_on(run: Run, baseline: Run | None) -> dict[str, object]:
     """What `decisions/_decision.html` shows: a result, or why there is none."""
     result = refusal = None
     try:
-        policy = stored_policy(db(), run.project, purpose_of(baseline))
+        policy = policy_in_hand(run, baseline)
         result = gate(db(), policy, run, baseline, blindfold=blindfold())
     except NotFound:
         pass

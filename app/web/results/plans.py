@@ -12,8 +12,8 @@ from secondread.app.results.evidence.for_rules import gather
 from secondread.app.results.gate.run_decision import purpose_of
 from secondread.app.results.planning.convergence import RoundPath, convergence
 from secondread.app.results.planning.new_sample import plan_judge_check, plan_queue
-from secondread.app.results.policy.versions import stored_policy
 from secondread.app.runs.suite import Suite
+from secondread.app.web.results.decisions import policy_in_hand
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, run_at
 from secondread.app.web.shared.figures import Axis, axis_around
@@ -72,7 +72,7 @@ def chart(project: str, run: str) -> ResponseReturnValue:
     if blindfold().hides_figures(*suite.runs):
         raise blindfold().refusal()
     purpose = purpose_of(baseline)
-    policy = stored_policy(db(), suite.run.project, purpose).parse(purpose)
+    policy = policy_in_hand(suite.run, suite.baseline).parse(purpose)
     rule = next((r for r in policy.rules_for(purpose) if r.id == request.args.get("rule")), None)
     if rule is None:
         raise NotFound("The policy has no such rule.")

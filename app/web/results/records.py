@@ -7,9 +7,8 @@ from flask.typing import ResponseReturnValue
 from werkzeug.utils import secure_filename
 
 from secondread.app.models import Run
-from secondread.app.results.gate.run_decision import purpose_of
-from secondread.app.results.policy.versions import stored_policy
 from secondread.app.results.records.create import make_record
+from secondread.app.web.results.decisions import policy_in_hand
 from secondread.app.web.results.record_file import as_html, as_json_text
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, run_at
@@ -27,9 +26,10 @@ def may_see_record(run: Run, baseline: Run | None) -> bool:
 def download(project: str, run: str, kind: str) -> ResponseReturnValue:
     found = run_at(project, run)
     other = request.args.get("baseline")
-    policy = stored_policy(db(), found.project, purpose_of(other))
     baseline = run_at(project, other) if other else None
-    record = make_record(db(), policy, found, baseline, blindfold=blindfold())
+    record = make_record(
+        db(), policy_in_hand(found, baseline), found, baseline, blindfold=blindfold()
+    )
     text = as_html(record) if kind == "html" else as_json_text(record)
     name = secure_filename(f"decision {run}{' against ' + other if other else ''}.{kind}")
     return send_file(BytesIO(text.encode()), as_attachment=True, download_name=name)
