@@ -38,7 +38,7 @@ def judges(
 ) -> None:
     """Set every judge and version that scored RUN's answers against the same labels."""
     if server:
-        from secondread.app.cli.remote import Remote
+        from secondread.app.client.remote import Remote
 
         asked = {"criterion": criterion, "queue": queue}
         query = {name: value for name, value in asked.items() if value}

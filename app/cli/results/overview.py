@@ -25,7 +25,7 @@ def overview(as_json: bool, project: str, server: str | None, token: str | None)
     was decided, so block a release with `gate`.
     """
     if server:
-        from secondread.app.cli.remote import Remote
+        from secondread.app.client.remote import Remote
 
         seen = Remote(server, token).call("GET", "projects", project, "overview")
     else:

@@ -10,7 +10,7 @@ from secondread.app.cli.options import json_option, project_option
 from secondread.app.cli.output import say
 from secondread.app.files.settings import validate
 from secondread.app.projects import find_project, set_reasons
-from secondread.app.results.gate.report import figure, span
+from secondread.app.results.gate.report import span
 from secondread.app.results.reasons import additions
 from secondread.app.results.reasons.report import (
     ReasonQuery,
@@ -19,7 +19,7 @@ from secondread.app.results.reasons.report import (
     reason_report,
 )
 from secondread.app.runs.queries import find_run
-from secondread.app.wording import counted
+from secondread.app.wording import counted, figure
 
 criterion_option = click.option("--criterion", help="By default the run's first pass/fail one.")
 

@@ -70,7 +70,7 @@ def cases(
     def rows() -> Iterator[Row]:
         if server:
             # Only a call to a server pays for importing its client.
-            from secondread.app.cli.remote import Remote
+            from secondread.app.client.remote import Remote
 
             remote = Remote(server, token)
 
