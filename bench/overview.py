@@ -8,6 +8,7 @@ from sqlalchemy import func, select
 from bench.report import Row
 from secondread.app.background import IS_PENDING, enqueue
 from secondread.app.models import Job
+from secondread.app.results.overview.stored_decisions import RUNS_KEPT_CURRENT
 from tests.support.live_reviewers import (
     VERDICTS,
     Reviewer,
@@ -76,10 +77,17 @@ def run(runs: int = 300) -> Iterator[Row]:
             labeller.open(busy.id)
             labeller.work(VERDICTS, 1)
             after_a_label.append(visit(admin, "/projects/default"))
+        team.store("unread", synthetic_cases(100, seed=runs + 1))
+        on_a_judge = []
+        for _ in range(5):
+            labeller.open(busy.id)
+            labeller.work(VERDICTS, 1)
+            on_a_judge.append(visit(admin, "/projects/default"))
 
     beside = ("ms", median_ms(rounds), "plain round")
     name = f"Overview, {runs} runs and {runs // 3} queues"
     yield Row(name, median_ms(times["/projects/default"]), *beside, at_most=10)
     yield Row("Its list of runs", median_ms(times["/projects/default/runs"]), *beside, at_most=10)
-    yield Row("Overview, after a label on the latest run", median_ms(after_a_label), *beside)
-    yield Row("The worker decides every run", filled_in, "s")
+    yield Row("The first visit after a label", median_ms(after_a_label), *beside)
+    yield Row("The same, with a judge alone on the latest run", median_ms(on_a_judge), *beside)
+    yield Row(f"The worker decides the newest {RUNS_KEPT_CURRENT} runs", filled_in, "s")

@@ -16,7 +16,7 @@ from secondread.app.workspace import Workspace
 from tests.support.browser import Browsers
 from tests.support.routes import crawl, routes
 from tests.support.servers import SECONDREAD, Process, free_port, wait_until
-from tests.support.team import Visitor
+from tests.support.team import Visitor, field_of
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +68,23 @@ def test_demo_has_a_passed_release_a_split_to_resolve_and_an_open_queue(demo):
     assert decisions == ["PASS", "MANUAL_REVIEW", "INSUFFICIENT_EVIDENCE"]
     assert "data-case" in visitor.get("/queues/2/resolve").text
     assert "data-case" in visitor.get("/queues/3/review").text
+
+
+def test_demo_opens_on_eight_weeks_of_which_one_regressed(demo):
+    with httpx.Client(base_url=demo.url, follow_redirects=True, timeout=60) as browser:
+        token = field_of(browser.get("/").text, "csrf_token")
+        form = {"csrf_token": token, "name": "demo", "password": demo.password}
+        assert browser.post("/login", data=form).url.path == "/projects/weekly"
+    visitor = signed_in(demo, "demo")
+    weekly = "/api/v1/projects/weekly"
+    runs = visitor.get(f"{weekly}/overview").json["runs"]
+    assert [run["run"] for run in runs if run["decision"] == "FAIL"] == ["week-6"]
+    assert [run["hidden"] for run in runs] == [None] * 8
+    assert visitor.get(f"{weekly}/runs/week-2/gate").json["rules"][0]["counts"]["carried"]
+    [compared] = visitor.get(f"{weekly}/runs/week-2/compare?baseline=week-1").json["rules"]
+    assert compared["counts"]["tied"] > 300
+    queues = visitor.get(f"{weekly}/queues").json["queues"]
+    assert {queue["stopped"]["reason"] for queue in queues} == {"decided"}
 
 
 def whole_pages(demo):

@@ -30,6 +30,8 @@ from secondread.app.results.policy.versions import stored_policy
 from secondread.app.runs.queries import runs_of
 
 TASK = "decide_runs"
+# An older run is decided when someone looks at it.
+RUNS_KEPT_CURRENT = 50
 
 
 @dataclass(frozen=True)
@@ -83,11 +85,11 @@ def stored_decisions(
 
 
 def decide_runs(session: Session, project_id: int, run_ids: list[int] | None = None) -> None:
-    """The worker's task: bring these runs' decisions up to date, or all. The newest go first."""
+    """The worker's task: bring these runs' decisions up to date, or else the newest runs'."""
     runs = runs_of(session.get_one(Project, project_id))
     if run_ids is not None:
         runs = runs.where(Run.id.in_(run_ids))
-    for run in outdated(session, session.scalars(runs).all()):
+    for run in outdated(session, session.scalars(runs.limit(RUNS_KEPT_CURRENT)).all()):
         current_decision(session, run)
 
 
