@@ -15,6 +15,8 @@ def percent(share: float | None) -> str:
 def figure(value: float | None, unit: str) -> str:
     if value is None:
         return "–"
+    if unit == "failures":
+        return counted(round(value), "failure")
     if unit == "points":
         return f"{value * 100:+z.1f} points"
     return format(value, {"share": ".1%", "number": "z.2f", "signed": "+z.3f"}[unit])

@@ -18,6 +18,8 @@ def counts(rule: dict[str, Any]) -> str:
 
 def details(rule: dict[str, Any]) -> list[str]:
     lines = list(rule["notes"])
+    if segment := rule.get("segment"):
+        lines.insert(0, f"These are the cases where {segment['name']}.")
     if (judge := rule["judge"]) and judge["estimate"] is not None and rule["read_from"] != "judge":
         lines.append(
             f"On its own, {judge['name']} gives {figure(judge['estimate'], rule['unit'])}."
@@ -41,5 +43,7 @@ def cells(rule: dict[str, Any]) -> list[str]:
     interval = (
         f"{lower} to {upper} ({level(rule['confidence'])})" if rule["estimate"] is not None else "–"
     )
+    if rule.get("failures") is not None:
+        estimate = figure(rule["failures"], rule["unit"])
     decision = f"{SIGNS[rule['decision']]} {rule['decision']}"
     return [rule["id"], decision, rule["asks"], estimate, interval, counts(rule)]

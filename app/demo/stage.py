@@ -13,9 +13,10 @@ from secondread.app.files.records import CaseRecord, RunRecord, ScoreRecord
 from secondread.app.labels.record import Entry, record
 from secondread.app.models import Account, Item, Label, Queue, Role, Run
 from secondread.app.projects import find_project
-from secondread.app.queues.create import draft_queue, open_queue
+from secondread.app.queues.create import open_queue
 from secondread.app.queues.settings import settings_of
 from secondread.app.queues.spec import QueueSpec
+from secondread.app.results.steps.goals import draft_for_policy
 from secondread.app.runs.group_fields import NO_GROUPS
 from secondread.app.runs.store import store_run
 from secondread.app.workspace import DEFAULT_PROJECT
@@ -91,7 +92,7 @@ class Stage:
         spec = QueueSpec.model_validate(
             {"name": name, "run": run, "rubric": RUBRIC, **usual, **settings}
         )
-        draft = draft_queue(self.session, self.project, spec, seed=name)
+        draft = draft_for_policy(self.session, self.project, spec, seed=name)
         queue = open_queue(self.session, draft, self.owner)
         self.queues[name] = queue
         return queue

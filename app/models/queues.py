@@ -141,6 +141,11 @@ class Queue(Base):
     samples: Mapped[list["Sample"]] = relationship(back_populates="queue", order_by="Sample.id")
 
     @property
+    def whole_samples(self) -> list["Sample"]:
+        """One for each criterion: those that are not a segment's."""
+        return [sample for sample in self.samples if sample.segment_digest is None]
+
+    @property
     def round(self) -> int:
         """The furthest round that any of its samples has reached."""
         return max((sample.round for sample in self.samples), default=1)
@@ -287,6 +292,10 @@ class Sample(Base):
     queue_id: Mapped[int] = mapped_column(ForeignKey("queues.id"), index=True)
     criterion: Mapped[str]
     question_type: Mapped[str]
+    # The conditions of the segment that it is drawn from, and the digest of that one's case ids.
+    # Each criterion also has a sample of the whole suite, in which both are null.
+    segment: Mapped[dict[str, list[str | None]] | None] = mapped_column(Json)
+    segment_digest: Mapped[str | None]
     # "guided" by the judge's scores, or "uniform".
     draw: Mapped[str]
     # The fields of each `app.queues.strata.Band`, fixed before anything is drawn.

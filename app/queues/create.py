@@ -1,6 +1,7 @@
 """Opening a queue: everything is checked and drawn first, and only then stored."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from secrets import token_hex
 
@@ -64,6 +65,7 @@ from secondread.app.queues.shown_fields import check_shown_fields
 from secondread.app.queues.spec import QueueSpec
 from secondread.app.queues.strata import as_stored
 from secondread.app.runs.queries import find_run
+from secondread.app.runs.segments import Segment, digest_of, members
 from secondread.app.runs.suite import Suite, SuiteCase
 from secondread.app.wording import counted
 
@@ -80,6 +82,9 @@ class DraftSample:
     # The later steps of a sample that runs until decided.
     ahead: list[Drawn]
     known: Known
+    # Both are None for a sample of the whole suite.
+    segment: Segment | None
+    segment_digest: str | None
 
 
 @dataclass(frozen=True)
@@ -115,10 +120,12 @@ def draft_queue(
     blindfold: Blindfold | None = None,
     local: bool = False,
     seed: str | None = None,
+    segments: Mapping[tuple[str, str], Sequence[Segment]] | None = None,
 ) -> Draft:
     """Check a queue's settings and draw its cases, storing nothing.
 
     No user can give the `seed`, which would let them choose the sample. The demo does.
+    `segments` are those that get a sample of their own, by criterion and type of question.
     """
     source = Source.LOCAL if local else Source.VENDOR if spec.vendor_annotators else Source.MEMBERS
     suite = suite_of(session, project, spec)
@@ -147,7 +154,8 @@ def draft_queue(
                 reviewers=reviewers,
                 since=first_scored(session, scored) if spec.check_judge else None,
             )
-            samples.append(_draft_sample(session, spec, scored, terms, seed))
+            named = (segments or {}).get((question.name, question.type), [])
+            samples += _draft_samples(session, spec, scored, terms, seed, named)
         notices += known_notices(samples)
         if suite.is_grouped:
             notices.append(
@@ -183,30 +191,45 @@ def draft_queue(
 
 def known_notices(samples: list[DraftSample]) -> list[str]:
     """What need not be read. Ties are the same on every criterion, and are told of once."""
-    notices = (text for one in samples for text in one.known.notices(one.question.name))
+    whole = [one for one in samples if one.segment is None]
+    notices = (text for one in whole for text in one.known.notices(one.question.name))
     return list(dict.fromkeys(notices))
 
 
-def _draft_sample(
-    session: Session, spec: QueueSpec, suite: Suite, terms: Terms, seed: str
-) -> DraftSample:
-    answered, total = picked_cases(session, suite, seed)
-    _some(answered)
-    carried = carried_items(session, suite, answered, terms) if spec.carry else {}
-    rest, known = set_apart(answered, carried)
-    plan = plan_sample(spec, suite, rest, total, known.strata)
-    last = last_reserved(plan.schedule, spec.budget) if spec.budget else 1
-    draws = draw_rounds(seed, plan, rest, 1, last)
-    first = [drawn for drawn in draws if drawn.round == 1]
-    ahead = [drawn for drawn in draws if drawn.round > 1]
-    return DraftSample(
-        question=terms.settings.question,
-        plan=plan,
-        draws=first,
-        total=total,
-        ahead=ahead,
-        known=known,
-    )
+def _draft_samples(
+    session: Session,
+    spec: QueueSpec,
+    suite: Suite,
+    terms: Terms,
+    seed: str,
+    segments: Sequence[Segment],
+) -> list[DraftSample]:
+    """The whole suite's sample on one criterion, and then each segment's."""
+    picks = {one: picked_cases(session, suite, seed, one) for one in [None, *segments]}
+    _some(picks[None][0])
+    every = [case for answered, _ in picks.values() for case in answered]
+    carried = carried_items(session, suite, every, terms) if spec.carry else {}
+    # No judge may have scored a segment, so only the whole suite can insist on being guided.
+    unbound = spec if spec.draw == "uniform" else spec.model_copy(update={"draw": None})
+    samples = []
+    for segment, (answered, total) in picks.items():
+        rest, known = set_apart(answered, carried)
+        plan = plan_sample(unbound if segment else spec, suite, rest, total, known.strata)
+        last = last_reserved(plan.schedule, spec.budget) if spec.budget else 1
+        draws = draw_rounds(seed, plan, rest, 1, last)
+        samples.append(
+            DraftSample(
+                question=terms.settings.question,
+                plan=plan,
+                draws=[drawn for drawn in draws if drawn.round == 1],
+                total=total,
+                ahead=[drawn for drawn in draws if drawn.round > 1],
+                known=known,
+                segment=segment,
+                segment_digest=segment and digest_of(members(session, suite, segment)),
+            )
+        )
+    return samples
 
 
 def open_queue(session: Session, draft: Draft, by: Account | None) -> Queue:
@@ -283,6 +306,8 @@ def _sample_row(drafted: DraftSample) -> Sample:
     return Sample(
         criterion=drafted.question.name,
         question_type=drafted.question.type,
+        segment=drafted.segment and drafted.segment.as_json(),
+        segment_digest=drafted.segment_digest,
         draw=drafted.plan.draw,
         strata=as_stored(drafted.plan.strata),
         first_round_size=drafted.plan.size,

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from secondread.app.models import Draw, Item, Queue, Sample
 from secondread.app.models.bulk import insert_rows
-from secondread.app.queues.group_picks import picked_cases
+from secondread.app.queues.group_picks import picked_cases, segment_of
 from secondread.app.queues.strata import (
     CARRIED_ROUND,
     Band,
@@ -75,7 +75,8 @@ def set_apart(
 def cases_of(session: Session, sample: Sample) -> tuple[list[SuiteCase], Known]:
     """`set_apart`, as it was when the sample was opened."""
     queue = sample.queue
-    cases, _ = picked_cases(session, Suite(queue.run, queue.baseline, sample.criterion), queue.seed)
+    suite = Suite(queue.run, queue.baseline, sample.criterion)
+    cases, _ = picked_cases(session, suite, queue.seed, segment_of(sample))
     carried = select_draws(sample, Item.case_key, Item.id).where(Draw.round == CARRIED_ROUND)
     # A sample from before ties were set apart has them among the cases that it draws.
     ties = any(band.kind == BandKind.TIED for band in strata_of(sample))

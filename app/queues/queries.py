@@ -20,6 +20,7 @@ _SAMPLES = (
         Queue.status.in_([QueueStatus.OPEN, QueueStatus.CLOSED]),
         Sample.criterion == bindparam("criterion"),
         Sample.question_type == bindparam("question"),
+        Sample.segment_digest.is_(None),
         (Queue.source == Source.LOCAL) == bindparam("local"),
         # Two runs are the same pair whichever is the baseline.
         or_(
@@ -70,7 +71,7 @@ def samples_on(
     *,
     local: bool = False,
 ) -> list[Sample]:
-    """The samples on these answers, whatever their runs or projects are called.
+    """The samples of all these answers, whatever their runs or projects are called.
 
     They come in the order in which they count: that of their first case shown. By the order of
     opening, a team could label a later sample, and void the earlier if it liked the result.

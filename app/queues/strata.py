@@ -23,6 +23,8 @@ class BandKind(StrEnum):
     CARRIED = "carried"
     # With the same answer in both runs.
     TIED = "tied"
+    # In a segment's part of a sample: groups whose picked case lies outside the segment.
+    ELSEWHERE = "elsewhere"
     # By the judge's verdict,
     PASSED = "passed"
     FAILED = "failed"
@@ -40,6 +42,7 @@ BAND_NAMES = {
     BandKind.UNANSWERED: "no answer",
     BandKind.CARRIED: "carried",
     BandKind.TIED: "identical answers",
+    BandKind.ELSEWHERE: "picked outside the segment",
     BandKind.PASSED: "judge passes",
     BandKind.FAILED: "judge fails",
     BandKind.SCORES: "judge scores {low:g} to {high:g}",
@@ -67,7 +70,7 @@ class Band:
 
     @property
     def is_drawn(self) -> bool:
-        return not self.is_known and self.kind != BandKind.UNANSWERED
+        return not self.is_known and self.kind not in (BandKind.UNANSWERED, BandKind.ELSEWHERE)
 
     @property
     def name(self) -> str:

@@ -151,14 +151,16 @@ def label_rows(
 
 def _values(session: Session, queue: Queue) -> Rows:
     settings = settings_of(queue)
-    weights = [_weights(session, sample) for sample in queue.samples] or [{}]
+    weights = [_weights(session, sample) for sample in queue.whole_samples] or [{}]
     paired = {
         column: question
         for question, column in zip(settings.questions, settings.value_columns, strict=True)
         if isinstance(question, PairedVerdict)
     }
     # Where there are several, each has its own state and weight.
-    criteria = [sample.criterion for sample in queue.samples] if len(queue.samples) > 1 else []
+    criteria = (
+        [sample.criterion for sample in queue.whole_samples] if len(queue.whole_samples) > 1 else []
+    )
     resolver = func.coalesce(Account.name, Resolution.local_name)
     query = (
         select(Item.id, Label.id, _ANSWERS, Item.case_key)
@@ -221,7 +223,7 @@ def _values(session: Session, queue: Queue) -> Rows:
     columns += ["boosted", "agreement", "overlap", "round", "resolved_by", "resolution_note"]
     weighing = [f"weight.{name}" for name in criteria] or ["weight"]
     columns += weighing
-    if not any(band.is_known for sample in queue.samples for band in strata_of(sample)):
+    if not any(band.is_known for sample in queue.whole_samples for band in strata_of(sample)):
         return columns, rows()
     columns.append(ORIGIN)
     known = known_rows(session, queue, weighing)

@@ -22,7 +22,7 @@ def known_rows(session: Session, queue: Queue, weights: list[str]) -> Iterator[d
     settings = settings_of(queue)
     column_of = dict(zip(settings.apart, settings.value_columns, strict=True))
     rows: dict[tuple[str, int | None], dict[str, Any]] = defaultdict(dict)
-    for sample, weight in zip(queue.samples, weights, strict=True):
+    for sample, weight in zip(queue.whole_samples, weights, strict=True):
         for key, origin, value in (*_carried(session, sample), *_tied(session, sample)):
             rows[key, origin] |= {
                 "case_id": key,

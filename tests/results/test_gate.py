@@ -137,8 +137,8 @@ def test_run_that_did_not_complete_has_no_decision_and_looks_like_no_failure(
 @pytest.mark.parametrize(
     ("policy", "cause"),
     [
-        ("rules: []", "rules: none has min or max"),
-        (rule("metric: correct, kind: superiority"), "rules: none has min or max"),
+        ("rules: []", "rules: none has min, max or max_failures"),
+        (rule("metric: correct, kind: superiority"), "rules: none has min, max or max_failures"),
         (rule("metric: correct, minimum: 0.5"), "rules[0].minimum: unknown key"),
         (rule("metric: corect, min: 0.5"), "'corect' is neither a criterion"),
         (rule("metric: correct, min: 75"), "min: 75 is outside the metric's range, 0 to 1"),
@@ -146,7 +146,7 @@ def test_run_that_did_not_complete_has_no_decision_and_looks_like_no_failure(
         (rule("metric: correct, min: .nan"), "rules[0].min"),
         (rule("metric: correct, min: true"), "rules[0].min"),
         (rule("metric: correct, min: 0.5, max_missing_fraction: "), "fraction: give it a value"),
-        (rule("metric: correct"), "exactly one of min, max and kind"),
+        (rule("metric: correct"), "exactly one of min, max, max_failures and kind"),
         (rule("metric: correct, min: 0.5, min: 0.1"), "duplicate key"),
         (rule("metric: correct, min: 0.5}, {id: r, metric: people, min: 0.5"), "used twice"),
         (rule("metric: correct, min: 0.5", confidence_level=0.5), "from 0.8 to 0.999"),

@@ -16,11 +16,12 @@ from secondread.app.labels.record import Entry, record
 from secondread.app.models import Draw, Item, ItemValue, Label
 from secondread.app.projects import find_project
 from secondread.app.queues.blindfold import Blindfold
-from secondread.app.queues.create import draft_queue, open_queue
+from secondread.app.queues.create import open_queue
 from secondread.app.queues.settings import settings_of
 from secondread.app.queues.spec import QueueSpec
 from secondread.app.results.gate.run_decision import gate, purpose_of
 from secondread.app.results.policy.versions import PolicyText, save_policy
+from secondread.app.results.steps.goals import draft_for_policy
 from secondread.app.review import resolutions
 from secondread.app.runs.store import store_run
 
@@ -89,7 +90,7 @@ class Team:
         if "vendor_annotators" not in settings:
             settings.setdefault("reviewers", ["mia"])
         spec = QueueSpec.model_validate({"run": run, **settings})
-        draft = draft_queue(
+        draft = draft_for_policy(
             self.session, self.project, spec, local=local, seed=seed or f"seed {next(self.seeds)}"
         )
         return open_queue(self.session, draft, self.accounts["olive"])

@@ -20,9 +20,9 @@ from secondread.app.errors import Refusal
 from secondread.app.files.settings import parse_settings, read_settings_text, validate
 from secondread.app.models import Queue, QueueStatus, Source
 from secondread.app.projects import find_project
-from secondread.app.queues.create import draft_queue
 from secondread.app.queues.spec import QueueSpec
 from secondread.app.results.planning.needed_queue import QueueFor, needed_spec
+from secondread.app.results.steps.goals import draft_for_policy
 from secondread.app.results.steps.progress import keep_all_up, keep_up, start_queue
 from secondread.app.review import queue_changes, rounds, steps
 from secondread.app.review.closing_effects import closing_effects
@@ -90,7 +90,7 @@ def open_(
             found = find_project(session, project)
             if isinstance(spec, QueueFor):
                 spec = needed_spec(session, found, spec)
-            draft = draft_queue(session, found, spec)
+            draft = draft_for_policy(session, found, spec)
             started = start_queue(session, draft, admin)
             opened = {**describe_queue(started), "notices": draft.notices}
     report_opened(opened, as_json)

@@ -2,13 +2,14 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
 from secondread.app.cli.output import say, say_json
 from secondread.app.client import decision_words as words
+from secondread.app.results.gate.case_links import case_links
 
 _COLOURS = {"PASS": "green", "FAIL": "red", "MANUAL_REVIEW": "yellow"}
 
@@ -42,6 +43,10 @@ def _print_text(result: dict[str, Any], origin: Origin) -> None:
         fg=_COLOURS.get(decision),
     )
     say(result["sentence"])
+    for notice, pages in _notices(result, origin):
+        say(f"Notice: {notice}", fg="yellow")
+        for page in pages:
+            say(f"  {page.purpose}: {page.address}")
     for rule in result["rules"]:
         say()
         say(
@@ -92,6 +97,15 @@ class _Page(NamedTuple):
     address: str
 
 
+def _notices(result: dict[str, Any], origin: Origin) -> Iterator[tuple[str, list[_Page]]]:
+    """Each with the pages that show its failures, where the workspace's address is known."""
+    for notice in result.get("notices", []):
+        about = (notice["criterion"], notice["read_from"], notice["where"])
+        has_pages = origin.address and not result.get("baseline")
+        links = case_links(origin.project, result["run"], *about) if has_pages else []
+        yield notice["sentence"], [_Page(text, f"{origin.address}{path}") for text, path in links]
+
+
 def _page(result: dict[str, Any], rule: dict[str, Any], origin: Origin) -> _Page | None:
     """For a decision that reads no local sample, where `review` would change nothing."""
     step = rule["next_step"]
@@ -121,6 +135,9 @@ def as_markdown(result: dict[str, Any], origin: Origin) -> str:
     decision = result["decision"]
     title = f"{words.SIGNS[decision]} {plain(decision)}" if decision else "No decision"
     lines = [f"### {title}: {plain(words.subject(result))}", "", plain(result["sentence"])]
+    for notice, pages in _notices(result, origin):
+        links = (f"[{plain(page.purpose)}](<{page.address}>)" for page in pages)
+        lines += ["", " ".join([f"> ⚠️ {plain(notice)}", *links])]
     if result["rules"]:
         lines += ["", markdown_row(words.COLUMNS), "|---" * len(words.COLUMNS) + "|"]
         lines += [markdown_row(words.cells(rule)) for rule in result["rules"]]

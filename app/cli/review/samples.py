@@ -13,11 +13,12 @@ from secondread.app.files.settings import read_settings_text, validate
 from secondread.app.models import Criterion, Queue, QueueKind
 from secondread.app.models.queues import Stop
 from secondread.app.questions.base import MAX_RUBRIC_LENGTH
-from secondread.app.queues.create import draft_queue, known_notices, open_queue
+from secondread.app.queues.create import known_notices, open_queue
 from secondread.app.queues.queries import samples_on
 from secondread.app.queues.settings import settings_of
 from secondread.app.queues.spec import UNTIL_DECIDED, USUAL_BUDGET, QueueSpec
 from secondread.app.results.evidence import queries
+from secondread.app.results.steps.goals import draft_for_policy
 from secondread.app.results.steps.progress import keep_up
 from secondread.app.review import local_samples, queue_changes, rounds, steps
 from secondread.app.wording import counted, level
@@ -154,7 +155,7 @@ def _draw(session: Session, request: Request, subjects: Sequence[Subject], rubri
         settings["policy"] = subject.policy_text
         settings["check_judge"] = any(map(checked_judge, subjects))
     spec = validate(QueueSpec, settings, "These options")
-    draft = draft_queue(session, suite.run.project, spec, local=True)
+    draft = draft_for_policy(session, suite.run.project, spec, local=True)
     queue = open_queue(session, draft, None)
     cases = counted(queue.item_count, "case")
     if request.flagged:

@@ -50,6 +50,8 @@ def _create_tables() -> None:
         sa.Column("strata", sa.Text(), nullable=False),
         sa.Column("first_round_size", sa.Integer()),
         sa.Column("reserve", sa.Text()),
+        sa.Column("segment", sa.Text()),
+        sa.Column("segment_digest", sa.Text()),
         sa.Column("round", sa.Integer(), nullable=False),
         sa.Column("thinned", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["queue_id"], ["queues.id"], name="fk_samples_queue_id"),

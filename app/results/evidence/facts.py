@@ -9,11 +9,12 @@ from typing import Literal
 from secondread.app.labels.stranded_samples import Stranding
 from secondread.app.queues.schedule import step_confidence
 from secondread.app.queues.strata import CARRIED_ROUND, Band
+from secondread.app.runs.segments import Segment
 from secondread.stats import GroupMean, look_confidence
 
 Bounds = tuple[float, float]
-# How a figure is written: 84.0%, +3.1 points, 3.92 or +0.12.
-Unit = Literal["share", "points", "number", "signed"]
+# How a figure is written: 84.0%, +3.1 points, 3.92, +0.12 or 2 failures.
+Unit = Literal["share", "points", "number", "signed", "failures"]
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,16 @@ class Tally:
     count: int
     # The cases of the suite that each stands for.
     group_size: int = 1
+
+
+@dataclass(frozen=True)
+class Part:
+    """What is left of a sample that is read within a segment, which it was not drawn for."""
+
+    # Those of the whole sample, which set the sizes of its steps and their confidence.
+    strata: list[Band]
+    # Its cases in the segment, each with the size of its group there.
+    cases: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -60,18 +71,26 @@ class SampleFacts:
     checks_judge: bool = True
     # Whether its queue has stopped. Like `stranding`, it changes only the advice.
     stopped: bool = False
+    # Where this is set, `strata` and `tallies` are those within the segment.
+    part: Part | None = None
+    # People's values by case id. Only a rule that counts failures is given them.
+    values: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def whole_strata(self) -> list[Band]:
+        return self.part.strata if self.part else self.strata
 
     def confidence(self, of_policy: float, round_number: int, *, attempt: int = 1) -> float:
         """At which a round is read. A judge's later `attempt` to pass is read more strictly."""
         number = max(attempt, self.number)
         if self.until_decided:
-            return step_confidence(self.strata, of_policy, number, round_number)
+            return step_confidence(self.whole_strata, of_policy, number, round_number)
         return look_confidence(of_policy, number, round_number)
 
     @property
     def is_census(self) -> bool:
         """Whether a stratum whose cases are all in hand is read as having none unseen."""
-        return self.until_decided or any(band.is_known for band in self.strata)
+        return self.until_decided or any(band.is_known for band in self.whole_strata)
 
     @property
     def drawn(self) -> list[Tally]:
@@ -170,6 +189,29 @@ class AlikeFacts:
 
 
 @dataclass(frozen=True)
+class SegmentFacts:
+    """The cases that a rule is limited to."""
+
+    where: dict[str, list[str | None]]
+    # Of their ids.
+    digest: str
+    # The id in the policy. With `each`, the result's own id names the value too.
+    rule: str = ""
+    # The values that the rule names and no case has, in words.
+    absent: list[str] = field(default_factory=list)
+    # Too small ever to pass, so that only a FAIL blocks.
+    only_fails: bool = False
+
+    @property
+    def segment(self) -> Segment:
+        return Segment.of(self.where)
+
+    @property
+    def name(self) -> str:
+        return self.segment.name
+
+
+@dataclass(frozen=True)
 class RuleFacts:
     criterion: str
     question: str
@@ -198,9 +240,19 @@ class RuleFacts:
     # The queues whose rubric a later sample has replaced. They can fail a rule, and not pass it.
     superseded: list[int] = field(default_factory=list)
     grouping: Grouping | None = None
+    # Where this is set, every count, score and sample above is of the segment alone.
+    segment: SegmentFacts | None = None
+    # For a rule that counts failures, every sample with labels on its cases.
+    counted: list[SampleFacts] = field(default_factory=list)
+
+    def needs_people(self, judges_need_checks: bool) -> bool:
+        """Whether it takes people's labels to decide a segment."""
+        if not (self.reads_scores and self.scores):
+            return True
+        return judges_need_checks and not self.scores.deterministic
 
     @property
     def samples_read(self) -> list[SampleFacts]:
         checks = [*self.bias_checks, *(check for of_judge in self.checks for check in of_judge)]
         alike = (sample for run in self.alike for sample in run.samples)
-        return [*self.samples, *(check.sample for check in checks), *alike]
+        return [*self.samples, *(check.sample for check in checks), *alike, *self.counted]

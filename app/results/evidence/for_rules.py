@@ -18,7 +18,7 @@ from secondread.app.queues.settings import question_of
 from secondread.app.queues.strata import judge_bands
 from secondread.app.results.evidence import precedents, queries
 from secondread.app.results.evidence.facts import RuleFacts, ScoreFacts, Unit
-from secondread.app.results.evidence.group_scores import group_scores, grouping_of
+from secondread.app.results.evidence.group_scores import group_scores, grouping_of, histogram_of
 from secondread.app.results.evidence.scoring_gaps import scoring_gap
 from secondread.app.results.policy.schema import QUESTION_OF, HumanMetric, Policy, Rule
 from secondread.app.runs.suite import Suite, select_draws
@@ -35,7 +35,7 @@ UNIT_OF: dict[str, Unit] = {
 def gather(
     session: Session, policy: Policy, rule: Rule, runs: Suite, *, with_local: bool
 ) -> RuleFacts:
-    """Read all the facts that one rule is decided from.
+    """Read all the facts that one rule is decided from, on the whole suite.
 
     A Refusal says why this rule cannot be read on these runs.
     """
@@ -47,6 +47,12 @@ def gather(
     if problem := rule.range_problem(scores.bounds):
         raise Refusal(problem)
     numeric = any(criterion.numeric for criterion in _criteria(suite))
+    if rule.max_failures is not None:
+        if numeric:
+            raise Refusal(f"max_failures: it counts fails, and '{rule.metric}' is a number")
+        if not scores.deterministic:
+            people = HumanMetric(id=rule.metric, type="human_rate", criterion=rule.metric)
+            return human_facts(session, suite, people, with_local=with_local)
     question = "score" if numeric else "paired_verdict" if suite.baseline else "verdict"
     unit: Unit = ("signed" if numeric else "points") if suite.baseline else UNIT_OF[question]
     facts = _bare_facts(session, suite, question, scores.bounds, unit, scores, reads_scores=True)
@@ -65,7 +71,7 @@ def gather(
         samples = [queries.sample_facts(session, *one, suite) for one in numbered]
         superseded = _superseded(suite, [sample for sample, _ in numbered])
         facts = replace(facts, samples=samples, uncounted=uncounted, superseded=superseded)
-    if facts.samples:
+    if facts.samples or rule.is_segmented:
         return facts
     # Of two runs that one judge scored, it is checked on the candidate.
     judged = {c.judge_label: c for c in reversed(_criteria(suite)) if not c.deterministic}
@@ -164,18 +170,14 @@ def score_facts(session: Session, suite: Suite) -> ScoreFacts | None:
         judge=" and ".join(dict.fromkeys(criterion.judge_label for criterion in criteria)),
         deterministic=all(criterion.deterministic for criterion in criteria),
         bounds=bounds,
-        histogram=_histogram(counts),
+        histogram=histogram_of(counts),
         bands=judge_bands(suite, counts),
         scoring_gap=scoring_gap(session, suite),
     )
     if not suite.is_grouped:
         return scores
-    by_case = _histogram(queries.judged_counts(session, suite))
+    by_case = histogram_of(queries.judged_counts(session, suite))
     return replace(scores, groups=group_scores(session, suite).means, by_case=by_case)
-
-
-def _histogram(counts: dict[float | None, int]) -> list[tuple[float, int]]:
-    return sorted((value, count) for value, count in counts.items() if value is not None)
 
 
 def _required_scores(session: Session, suite: Suite, policy: Policy) -> ScoreFacts:

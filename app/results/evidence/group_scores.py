@@ -21,14 +21,26 @@ class GroupScores:
     # None is not scored.
     typical: dict[float | None, int]
 
+    @classmethod
+    def of(cls, summed: list[Any]) -> "GroupScores":
+        """From what `summed_up` gives."""
+        means, typical = summed
+        return cls([stats.GroupMean(*mean) for mean in means], dict(typical))
+
     @property
     def groups(self) -> int:
         return sum(mean.count for mean in self.means)
 
 
 def group_scores(session: Session, suite: Suite) -> GroupScores:
-    means, typical = of_finished_runs(session, "groups", [suite], lambda: _count(session, suite))
-    return GroupScores([stats.GroupMean(*mean) for mean in means], dict(typical))
+    def count() -> list[Any]:
+        return summed_up(groups_of(session, suite.runs), _scores(session, suite))
+
+    return GroupScores.of(of_finished_runs(session, "groups", [suite], count))
+
+
+def histogram_of(counts: dict[float | None, int]) -> list[tuple[float, int]]:
+    return sorted((value, count) for value, count in counts.items() if value is not None)
 
 
 def grouping_of(session: Session, suite: Suite, answered_cases: int) -> Grouping | None:
@@ -48,9 +60,8 @@ def _scores(session: Session, suite: Suite) -> dict[str, float | None]:
     return dict(rows.all())
 
 
-def _count(session: Session, suite: Suite) -> list[Any]:
-    groups = groups_of(session, suite.runs)
-    scores = _scores(session, suite)
+def summed_up(groups: list[list[str]], scores: dict[str, float | None]) -> list[Any]:
+    """As JSON, so that it can be stored."""
     means = stats.group_means([scores.get(key) for key in group] for group in groups)
     answered = Counter(
         (scores[key], len(group)) for group in groups for key in group if key in scores

@@ -91,7 +91,7 @@ def ties(stratum: int, count: int, judged: float | None = None) -> Tally:
 def tallies_by(sample: SampleFacts, round_number: int, stratum: int) -> list[Tally]:
     band = sample.strata[stratum]
     if band.kind == BandKind.TIED:
-        return [ties(stratum, band.size)]
+        return [ties(stratum, band.size)] if band.size else []
     return [one for one in sample.tallies if one.stratum == stratum and one.round <= round_number]
 
 

@@ -112,7 +112,7 @@ def _samples(
     """The samples of any answers that count in this project, numbered on their own answers."""
     query = (
         select(Sample)
-        .filter_by(criterion=criterion, question_type=question)
+        .filter_by(criterion=criterion, question_type=question, segment_digest=None)
         .join(Queue)
         .where(Queue.status.in_([QueueStatus.OPEN, QueueStatus.CLOSED]))
         .options(

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from statistics import median
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import func, literal_column, null, or_, select
 from sqlalchemy.orm import Session
@@ -45,6 +45,18 @@ ALIKE = (
     Draw.group_size,
 )
 PACE_LABELS = 200
+
+
+class Alike(NamedTuple):
+    """A row of `ALIKE`."""
+
+    stratum: int
+    round: int
+    state: str
+    value: float | None
+    filled: int
+    wanted: int
+    group_size: int
 
 
 def suite_total(session: Session, suite: Suite) -> int:

@@ -22,10 +22,18 @@ def is_heavy(suite: Suite) -> bool:
 
 
 def of_finished_runs(
-    session: Session, what: str, suites: Sequence[Suite], compute: Callable[[], Any]
+    session: Session,
+    what: str,
+    suites: Sequence[Suite],
+    compute: Callable[[], Any],
+    *,
+    detail: object = None,
 ) -> Any:
-    """Compute some JSON once. A heavy result is also stored, for every process."""
-    name = pass_name(what, suites)
+    """Compute some JSON once. A heavy result is also stored, for every process.
+
+    `detail` is whatever else the result depends on. It is known by its repr.
+    """
+    name = pass_name(what, suites, detail)
 
     def stored_or_computed() -> Any:
         if not any(map(is_heavy, suites)):
@@ -44,6 +52,7 @@ def is_made(session: Session, what: str, suite: Suite) -> bool:
     return session.scalar(kept) is not None
 
 
-def pass_name(what: str, suites: Sequence[Suite]) -> str:
+def pass_name(what: str, suites: Sequence[Suite], detail: object = None) -> str:
     subjects = [(suite.criterion, *(run.uid for run in suite.runs)) for suite in suites]
-    return stored_name(what, sha256(repr(subjects).encode()).hexdigest())
+    subject = subjects if detail is None else (subjects, detail)
+    return stored_name(what, sha256(repr(subject).encode()).hexdigest())

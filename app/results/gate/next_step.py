@@ -8,6 +8,7 @@ from secondread.app.memory import remembered
 from secondread.app.results.evidence.facts import JudgeFacts, RuleFacts, SampleFacts
 from secondread.app.results.gate import judge_checks
 from secondread.app.results.gate.dead_ends import errors_step, no_size_step
+from secondread.app.results.gate.failure_count import count_step
 from secondread.app.results.gate.forecast import Forecast, forecast
 from secondread.app.results.gate.judge_status import Standing, standing
 from secondread.app.results.gate.report import NextStep, RuleResult
@@ -22,13 +23,17 @@ YOUR_PACE = "at your reviewers' pace"
 
 
 def next_step(policy: Policy, rule: Rule, result: RuleResult, facts: RuleFacts) -> NextStep | None:
-    if result.decision == Decision.PASS:
+    if result.decision == Decision.PASS or result.is_waived:
         return None
     if result.decision == Decision.FAIL:
         worst = "where the versions differ" if rule.kind else "that did worst"
         return NextStep(f"Read the cases {worst}, mend the system, and decide its next run.")
     if facts.splits:
         return _resolve(facts.splits)
+    # A wider sample would have to grow many times over to give a segment a few more cases.
+    own = [one for one in facts.samples if not one.part or (one.labels_due and not one.stopped)]
+    if rule.max_failures is not None:
+        return _finish(own, facts.seconds_per_label) or count_step(rule, result, facts)
     if result.reason == "contradicting_looks":
         return NextStep("Compare the samples' rubrics and reviewers, and decide by hand.")
     if result.reason == "long_groups_differ":
@@ -56,7 +61,7 @@ def next_step(policy: Policy, rule: Rule, result: RuleResult, facts: RuleFacts) 
             "Put the rule on a human_preference or human_difference metric, and have people "
             "compare a sample of the two runs."
         )
-    if unfinished := _finish(facts.samples, pace):
+    if unfinished := _finish(own, pace):
         return unfinished
     on_scores_alone = result.read_from in ("judge", "check") and (
         result.decision != Decision.MANUAL_REVIEW
@@ -71,9 +76,7 @@ def next_step(policy: Policy, rule: Rule, result: RuleResult, facts: RuleFacts) 
     if on_scores_alone:
         new = "groups of cases" if facts.grouping else "cases"
         return NextStep(f"Add {new} to the suite: these are too few to tell.")
-    growing = [
-        sample for sample in facts.samples if sample.later_sizes and not sample.until_decided
-    ]
+    growing = [one for one in own if one.later_sizes and not (one.until_decided or one.part)]
     growing.sort(key=lambda sample: sample.stranding is not None)
     if growing:
         return _later_round(policy, result, facts, growing[0])
@@ -89,6 +92,8 @@ def plan_new_sample(
     mean = result.interval.estimate if result.read_from == "corrected judge" else None
     if _judge_is_below_bar(policy, facts):
         facts = replace(facts, scores=None)
+    # The few labels that a wider sample has in a segment are too few to plan on.
+    facts = replace(facts, samples=[sample for sample in facts.samples if not sample.part])
     return forecast(result.bar, facts, confidence, guided=guided, mean=mean)
 
 
@@ -256,7 +261,8 @@ def _new_sample(policy: Policy, result: RuleResult, facts: RuleFacts) -> NextSte
     if not facts.answered:
         return NextStep("Run the system again: no case has an answer to label.")
     plan = plan_new_sample(policy, result, facts)
-    if plan and plan.size is None and result.counts.observed and facts.samples:
+    drawn_for_it = any(not sample.part for sample in facts.samples)
+    if plan and plan.size is None and result.counts.observed and drawn_for_it:
         return no_size_step(plan, facts)
     size = min(plan.size if plan and plan.size else FIRST_SAMPLE, facts.answered)
     sample = "new sample" if facts.samples else "sample"

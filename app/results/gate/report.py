@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from secondread import stats
 from secondread.app.models import RunState
-from secondread.app.results.evidence.facts import Bounds, Unit
+from secondread.app.results.evidence.facts import Bounds, SegmentFacts, Unit
 from secondread.app.results.evidence.looks import Counts, Look
 from secondread.app.wording import figure
 from secondread.stats import Decision
@@ -73,6 +73,15 @@ class RuleResult:
     # Between the two versions, where the rule has a bar for it.
     judge_bias: stats.Interval | None = None
     notes: list[str] = field(default_factory=list)
+    segment: SegmentFacts | None = None
+    # The cases that failed, where the rule counts them.
+    failures: int | None = None
+
+    @property
+    def is_waived(self) -> bool:
+        """Whether the gate passes over it: it is too small ever to pass, and has not failed."""
+        too_small = self.segment is not None and self.segment.only_fails
+        return too_small and self.decision not in (Decision.PASS, Decision.FAIL)
 
     @property
     def interval(self) -> stats.Interval:
@@ -85,7 +94,7 @@ class RuleResult:
     def without_figures(self, why: str) -> "RuleResult":
         blank = replace(self.interval, estimate=None, lower=None, upper=None, reason=why)
         look = replace(self.look, interval=blank)
-        figures = ["next_step", "judge_estimate", "judge_passes", "judge_bias"]
+        figures = ["next_step", "judge_estimate", "judge_passes", "judge_bias", "failures"]
         nothing: dict[str, Any] = dict.fromkeys(figures)
         return replace(self, look=look, sentence=why, notes=[], **nothing)
 
@@ -126,7 +135,32 @@ class RuleResult:
                 "bias": self.judge_bias and asdict(self.judge_bias),
             },
             "notes": self.notes,
+            "segment": self.segment
+            and {
+                "rule": self.segment.rule,
+                "name": self.segment.name,
+                "where": self.segment.where,
+                "waived": self.is_waived,
+            },
+            "failures": self.failures,
         }
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A segment whose whole interval misses a rule that the suite passes."""
+
+    rule: str
+    criterion: str
+    read_from: str
+    where: dict[str, list[str | None]]
+    estimate: float
+    lower: float | None
+    upper: float | None
+    confidence: float
+    # From the estimate to the threshold, as a share of the metric's range.
+    shortfall: float
+    sentence: str
 
 
 @dataclass(frozen=True)
@@ -141,9 +175,10 @@ class GateResult:
     exit_code: int
     sentence: str
     rules: list[RuleResult]
+    notices: list[Notice] = field(default_factory=list)
 
     def without_figures(self, why: str) -> "GateResult":
-        return replace(self, rules=[rule.without_figures(why) for rule in self.rules])
+        return replace(self, rules=[rule.without_figures(why) for rule in self.rules], notices=[])
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -155,4 +190,5 @@ class GateResult:
             "sentence": self.sentence,
             "evidence": self.evidence,
             "rules": [rule.as_json() for rule in self.rules],
+            "notices": list(map(asdict, self.notices)),
         }

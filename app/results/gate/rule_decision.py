@@ -5,9 +5,11 @@ from dataclasses import replace
 from functools import partial
 
 from secondread import stats
-from secondread.app.results.evidence.facts import RuleFacts, ScoreFacts
+from secondread.app.queues.strata import BandKind, size_of
+from secondread.app.results.evidence.facts import RuleFacts, ScoreFacts, SegmentFacts
 from secondread.app.results.evidence.looks import Counts, Look, look_at_scores, looks_at, width
 from secondread.app.results.gate import judge_checks, judge_correction, judge_status, next_step
+from secondread.app.results.gate.failure_count import count_failures
 from secondread.app.results.gate.group_guard import read_in_groups
 from secondread.app.results.gate.report import RuleResult, demand, span
 from secondread.app.results.policy.schema import Policy, Rule
@@ -22,12 +24,30 @@ def decide_rule(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult:
 
 def read_rule(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult:
     """The decision without its next step, which takes longer to plan than the rule to decide."""
-    return read_in_groups(facts, partial(_on_the_evidence, policy, rule))
+    read = partial(_on_the_evidence, policy, rule)
+    result = read_in_groups(facts, read) if rule.max_failures is None else read(facts)
+    return _in_segment(result, facts.segment) if facts.segment else result
+
+
+def _in_segment(result: RuleResult, segment: SegmentFacts) -> RuleResult:
+    result = replace(result, segment=segment)
+    notes = [f"There is no case in which {one}." for one in segment.absent]
+    if result.is_waived:
+        notes.append("These cases are too few ever to pass, so they block only by failing.")
+    sample = result.look.sample
+    if sample and (elsewhere := size_of(sample.strata, BandKind.ELSEWHERE)):
+        notes.append(
+            f"In {counted(elsewhere, 'group')} this sample picked a case outside the segment, so "
+            "they count at their worst. A new queue picks within it."
+        )
+    return replace(result, notes=[*result.notes, *notes])
 
 
 def _on_the_evidence(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult:
     scores = facts.scores
-    if scores is None or not facts.reads_scores or facts.samples:
+    if rule.max_failures is not None:
+        result = count_failures(policy, rule, facts)
+    elif scores is None or not facts.reads_scores or facts.samples:
         result = _on_people(policy, rule, facts)
     else:
         result = _on_scores(policy, rule, facts, scores)
@@ -37,7 +57,8 @@ def _on_the_evidence(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult
             f"{facts.labels_per_case} reviewers per case that the project requires."
         )
         result = replace(result, notes=[*result.notes, note])
-    if facts.splits:
+    # A count that has failed does so however a split is resolved.
+    if facts.splits and result.reason != "too_many_failures":
         cases = counted(sum(count for _, count in facts.splits), "case")
         why = f"Reviewers split on {cases}, so nothing is decided on “{facts.criterion}” yet."
         result = _for_review(result, "unresolved_disagreement", why)
@@ -118,6 +139,9 @@ def _through_a_check(
     policy: Policy, rule: Rule, facts: RuleFacts, scores: ScoreFacts, raw: RuleResult
 ) -> RuleResult:
     """The judge's scores, corrected by its check, or else why people have to look."""
+    if facts.segment:
+        why = "A judge's check on a whole run does not vouch for a segment, so people have to look."
+        return _for_review(raw, "needs_people", why)
     if facts.question == "score" or not facts.checks:
         return _for_review(raw, "needs_people", judge_correction.why_not(facts, scores))
     relied = judge_status.reliance(facts.checks[0], policy)

@@ -1,6 +1,7 @@
 """The one decision on a run, or on a run against its baseline."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from sqlalchemy.orm import Session
 
@@ -8,10 +9,11 @@ from secondread.app.errors import Refusal
 from secondread.app.models import Queue, Run, RunState
 from secondread.app.queues.blindfold import Blindfold
 from secondread.app.results.evidence.facts import RuleFacts
-from secondread.app.results.evidence.for_rules import gather
 from secondread.app.results.evidence.queries import suite_total
+from secondread.app.results.evidence.rule_segments import gather_rule
 from secondread.app.results.gate.report import EXIT_CODES, EXIT_INCOMPLETE, GateResult
 from secondread.app.results.gate.rule_decision import decide_rule
+from secondread.app.results.gate.weak_segments import weak_segments
 from secondread.app.results.policy.schema import Policy, Purpose, Rule
 from secondread.app.results.policy.versions import PolicyText
 from secondread.app.runs.suite import Suite
@@ -38,7 +40,9 @@ def gate(
     *,
     with_local: bool = False,
     blindfold: Blindfold | None = None,
+    notices: bool = True,
 ) -> GateResult:
+    """With `notices`, a decision that passes tells of any segment that surely would not."""
     policy = policy_text.parse(purpose_of(baseline))
     suite = Suite(run, baseline)
     baseline_name = baseline.name if baseline else None
@@ -59,6 +63,8 @@ def gate(
     checks = [rule.check_queue_id for rule in result.rules if rule.check_queue_id]
     if blindfold and is_hidden(session, blindfold, suite.runs, checks):
         return result.without_figures(blindfold.reason)
+    if notices and result.decision == Decision.PASS:
+        return replace(result, notices=weak_segments(session, policy, suite, facts))
     return result
 
 
@@ -80,7 +86,7 @@ def gather_all(
     problems = []
     for rule in policy.rules_for(purpose_of(suite.baseline)):
         try:
-            gathered.append((rule, gather(session, policy, rule, suite, with_local=with_local)))
+            gathered += gather_rule(session, policy, rule, suite, with_local=with_local)
         except Refusal as refusal:
             problems.append(f"{policy.location_of(rule)}: {refusal.message}")
     if problems:
@@ -99,8 +105,13 @@ def decide(
     policy: Policy, facts: Sequence[tuple[Rule, RuleFacts]], run: str, baseline: str | None
 ) -> GateResult:
     rules = [decide_rule(policy, rule, known) for rule, known in facts]
-    decision, exit_code = prevailing(policy, [rule.decision for rule in rules])
-    sentence = _OUTCOMES[decision].format(examples([r.id for r in rules if r.decision == decision]))
+    binding = [rule for rule in rules if not rule.is_waived]
+    decision, exit_code = prevailing(policy, [rule.decision for rule in binding])
+    sentence = _OUTCOMES[decision].format(
+        examples([r.id for r in binding if r.decision == decision])
+    )
+    if decision == Decision.PASS and (waived := [rule.id for rule in rules if rule.is_waived]):
+        sentence = f"Every rule passes, but for {examples(waived)}, with too few cases to tell."
     if decision != Decision.PASS and not exit_code:
         sentence += " The policy does not block on that."
     local = any(sample.local for _, known in facts for sample in known.samples_read)

@@ -11,13 +11,16 @@ from secondread.app.files.settings import Settings, validate
 from secondread.app.models import Project, Queue, QueueKind, QueueStatus, Sample, Source
 from secondread.app.queues.queries import queues_of
 from secondread.app.queues.settings import settings_of
-from secondread.app.queues.spec import UNTIL_DECIDED, Names, QueueSpec
+from secondread.app.queues.spec import UNTIL_DECIDED, USUAL_BUDGET, Names, QueueSpec
 from secondread.app.results.gate.candidates import shared_among
 from secondread.app.results.gate.report import GateResult, RuleResult
 from secondread.app.results.gate.run_decision import gate
 from secondread.app.results.steps.goals import policy_of
 from secondread.app.runs.queries import find_run
 from secondread.app.runs.suite import Suite
+
+# Where a policy names many segments, the budget has this many cases for each.
+SEGMENT_BUDGET = 100
 
 
 class QueueFor(Settings):
@@ -62,7 +65,7 @@ def needed_spec(session: Session, project: Project, wanted: QueueFor) -> QueueSp
     is_shared = baseline is not None and wanted.candidates > 1
     if is_shared:
         policy = shared_among(policy, wanted.candidates)
-    result = gate(session, policy, suite.run, baseline)
+    result = gate(session, policy, suite.run, baseline, notices=False)
     rules = rules_to_sample(result).values()
     if not rules:
         steps = [f"{one.id}: {one.next_step.text}" for one in result.rules if one.next_step]
@@ -72,6 +75,7 @@ def needed_spec(session: Session, project: Project, wanted: QueueFor) -> QueueSp
     asked_in = [_last_to_ask(session, project, question) for question in questions]
     last = max(filter(None, asked_in), key=lambda queue: queue.id, default=None)
     checks_judge = any(rule.next_step and rule.next_step.check_judge for rule in rules)
+    segments = {one.segment.digest for one in result.rules if one.segment and one.next_step}
     settings = {
         "run": wanted.run,
         "baseline": wanted.baseline,
@@ -80,6 +84,7 @@ def needed_spec(session: Session, project: Project, wanted: QueueFor) -> QueueSp
             for question, queue in zip(questions, asked_in, strict=True)
         ],
         "sample": UNTIL_DECIDED,
+        "budget": max(USUAL_BUDGET, SEGMENT_BUDGET * (1 + len(segments))),
         "policy": policy.text if is_shared else wanted.policy,
         "check_judge": checks_judge and not suite.baseline,
         "reviewers": reviewers,

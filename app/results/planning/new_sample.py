@@ -74,6 +74,9 @@ def plan_queue(
         return []
     plans = []
     for rule in policy.rules_for(purpose):
+        # No size of a sample of the whole suite answers these.
+        if rule.is_segmented or rule.max_failures is not None:
+            continue
         metric = policy.human_metric(rule)
         scored = rule.metric == suite.criterion and suite.is_judged
         if metric.criterion == suite.criterion if metric else scored:
@@ -167,7 +170,8 @@ def _reads_people(policy: Policy, rule: Rule, facts: RuleFacts) -> bool:
 
 def _plan_rule(policy: Policy, rule: Rule, facts: RuleFacts, guided: bool) -> RulePlan:
     result = decide_rule(policy, rule, facts)
-    if result.decision in (Decision.PASS, Decision.FAIL) or not _reads_people(policy, rule, facts):
+    settled = result.decision in (Decision.PASS, Decision.FAIL) or result.is_waived
+    if settled or rule.max_failures is not None or not _reads_people(policy, rule, facts):
         return RulePlan(result, None)
     found = next_step.plan_new_sample(policy, result, facts, guided=guided)
     return RulePlan(result, _worded(found, facts.labels_per_case, facts.seconds_per_label))

@@ -1,10 +1,11 @@
 """A release policy. It is strict, because a policy must not pass by accident."""
 
 from collections import Counter
+from datetime import date
 from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, StrictBool, StrictFloat, StrictInt, model_validator
 
 from secondread.app.errors import Refusal
 from secondread.app.files.settings import Settings, parse_settings
@@ -47,6 +48,22 @@ class HumanMetric(Settings):
         return self.scale or ((-1.0, 1.0) if self.paired else (0.0, 1.0))
 
 
+# A value of the metadata, as YAML read it.
+Written = StrictBool | StrictInt | StrictFloat | str
+
+
+def _as_values(written: Any) -> list[Any]:
+    values = written if isinstance(written, list) else [written]
+    if not values or any(value is None or not str(value).strip() for value in values):
+        raise ValueError("give it a value, or a list of values")
+    if any(isinstance(value, dict | list) for value in values):
+        raise ValueError("give it a value, or a list of values. Name a nested field as a.b")
+    return [value.isoformat() if isinstance(value, date) else value for value in values]
+
+
+Where = dict[str, Annotated[list[Written], BeforeValidator(_as_values)]]
+
+
 class Rule(Settings):
     id: str = Field(min_length=1)
     metric: str = Field(min_length=1)
@@ -54,6 +71,9 @@ class Rule(Settings):
     max: Number | None = None
     kind: Literal["superiority", "non_inferiority", "equivalence"] | None = None
     margin: Annotated[float, Field(ge=0), within("0 or more")] | None = None
+    max_failures: Annotated[StrictInt, Field(ge=0, le=10**9)] | None = None
+    where: Annotated[Where, Field(min_length=1)] | None = None
+    each: Annotated[str, Field(min_length=1)] | None = None
     max_missing_fraction: Share | None = None
     judge_bias_bar: Annotated[float, Field(gt=0), within("above 0")] | None = None
 
@@ -62,8 +82,12 @@ class Rule(Settings):
         # As from a template whose variable was not set, which would drop the limit unseen.
         if blank := sorted(key for key in self.model_fields_set if getattr(self, key) is None):
             raise ValueError(f"{blank[0]}: give it a value, or leave the key out")
-        if sum(ask is not None for ask in (self.min, self.max, self.kind)) != 1:
-            raise ValueError("a rule has exactly one of min, max and kind")
+        if sum(ask is not None for ask in (self.min, self.max, self.max_failures, self.kind)) != 1:
+            raise ValueError("a rule has exactly one of min, max, max_failures and kind")
+        if self.max_failures is not None and self.max_missing_fraction is not None:
+            raise ValueError("max_missing_fraction: max_failures already counts each missing case")
+        if self.judge_bias_bar and self.is_segmented:
+            raise ValueError("judge_bias_bar: a judge's bias is measured on the whole suite only")
         if (self.kind in ("non_inferiority", "equivalence")) != (self.margin is not None):
             raise ValueError("margin: non_inferiority and equivalence need one, and only they")
         if self.judge_bias_bar and not self.kind:
@@ -75,7 +99,13 @@ class Rule(Settings):
         return "compare" if self.kind else "release"
 
     @property
+    def is_segmented(self) -> bool:
+        return bool(self.where or self.each)
+
+    @property
     def bar(self) -> Bar:
+        if self.max_failures is not None:
+            return Bar("max", self.max_failures)
         if self.min is not None:
             return Bar("min", self.min)
         if self.max is not None:
@@ -157,8 +187,18 @@ def _problems(policy: Policy, purpose: Purpose) -> list[str]:
         problems += [
             f"{key}: the id '{name}' is used twice" for name, n in Counter(names).items() if n > 1
         ]
+    problems += [
+        f"rules: the id '{name}' is kept for a result of '{rule.id}'"
+        for rule in policy.rules
+        for name in ids["rules"]
+        if rule.each and name.startswith(f"{rule.id}[")
+    ]
     if not policy.rules_for(purpose):
-        wanted = "kind, which a comparison" if purpose == "compare" else "min or max, which a gate"
+        wanted = (
+            "kind, which a comparison"
+            if purpose == "compare"
+            else "min, max or max_failures, which a gate"
+        )
         problems.append(f"rules: none has {wanted} needs")
     for rule in policy.rules:
         if (metric := policy.human_metric(rule)) and (problem := _mismatch(rule, metric)):
@@ -171,6 +211,8 @@ def _mismatch(rule: Rule, metric: HumanMetric) -> str | None:
         return f"metric: a {metric.type} compares two runs, so the rule needs a kind"
     if rule.kind and not metric.paired:
         return f"metric: a {metric.type} reads one run, so the rule needs a min or a max"
+    if rule.max_failures is not None and metric.type != "human_rate":
+        return f"max_failures: it counts passes and fails, and a {metric.type} has neither"
     if rule.judge_bias_bar:
         return "judge_bias_bar: no judge decides a human metric"
     return rule.range_problem(metric.bounds)

@@ -1,6 +1,7 @@
 """Writing down a decision and all that it was read from."""
 
 from collections import Counter
+from dataclasses import asdict
 from datetime import datetime
 from importlib.metadata import version
 from typing import Any
@@ -24,6 +25,7 @@ from secondread.app.models import (
     Sample,
 )
 from secondread.app.queues.blindfold import Blindfold
+from secondread.app.queues.group_picks import groups_in, segment_of
 from secondread.app.queues.known_cases import drawable_cases, origins_of
 from secondread.app.queues.lock import lock_queue
 from secondread.app.queues.sampling import ids_by_stratum
@@ -32,12 +34,13 @@ from secondread.app.results.evidence.facts import AlikeFacts, CheckFacts, RuleFa
 from secondread.app.results.evidence.precedents import in_place_of
 from secondread.app.results.evidence.queries import ALIKE, sign_of
 from secondread.app.results.gate.run_decision import gate, gather_all, purpose_of
+from secondread.app.results.gate.weak_segments import weak_segments
 from secondread.app.results.policy.versions import PolicyText
 from secondread.app.results.records import queue_settings, schema
 from secondread.app.results.records.replay import replay_decision
-from secondread.app.runs.groups import groups_of
 from secondread.app.runs.queries import find_run
 from secondread.app.runs.suite import Suite, select_draws
+from secondread.stats import Decision
 
 
 def decide_and_record(
@@ -100,6 +103,9 @@ def make_record(
     )
     # Decided from the labels as written down, so one that arrives meanwhile cannot set them apart.
     record.result = replay_decision(record)
+    if record.result["decision"] == Decision.PASS:
+        record.notices = weak_segments(session, policy, suite, gathered)
+        record.result["notices"] = list(map(asdict, record.notices))
     record.digest = schema.digest_of(record.as_json())
     return record
 
@@ -124,7 +130,8 @@ def _moment(time: datetime) -> str:
 def _evidence(session: Session, runs: Suite, rule: str, facts: RuleFacts) -> schema.Evidence:
     def use(sample: SampleFacts, suite: Suite) -> schema.Use:
         sign = sign_of(session.get_one(Queue, sample.queue_id), suite)
-        return schema.Use(sample=sample.id, number=sample.number, sign=sign)
+        within = sample.part and schema.Within(strata=sample.strata, cases=sample.part.cases)
+        return schema.Use(sample=sample.id, number=sample.number, sign=sign, within=within)
 
     def check(one: CheckFacts, baseline: Run | None) -> schema.CheckUse:
         suite = Suite(find_run(session, runs.run.project, one.run), baseline, facts.criterion)
@@ -171,6 +178,11 @@ def _evidence(session: Session, runs: Suite, rule: str, facts: RuleFacts) -> sch
         uncounted=facts.uncounted,
         superseded=facts.superseded,
         grouping=facts.grouping,
+        segment=facts.segment,
+        counted=[
+            schema.CountedUse(**use(sample, runs).model_dump(), cases=sorted(sample.values))
+            for sample in facts.counted
+        ],
     )
 
 
@@ -180,9 +192,9 @@ def _sample(session: Session, sample: Sample, facts: SampleFacts) -> schema.Samp
     seed = case_ids = groups = None
     if not facts.later_sizes:
         suite = Suite(queue.run, queue.baseline, sample.criterion)
-        groups = groups_of(session, suite.runs) if suite.is_grouped else None
+        groups = groups_in(session, suite, segment_of(sample)) if suite.is_grouped else None
         seed = queue.seed
-        case_ids = ids_by_stratum(facts.strata, drawable_cases(session, sample))
+        case_ids = ids_by_stratum(facts.whole_strata, drawable_cases(session, sample))
     return schema.Sample(
         id=sample.id,
         queue=queue.id,
@@ -194,7 +206,7 @@ def _sample(session: Session, sample: Sample, facts: SampleFacts) -> schema.Samp
         reading=queue_settings.reading_of(alone),
         cases=_cases(session, sample, facts.round),
         reviewers=[reviewer.name for reviewer in queue.reviewers],
-        strata=facts.strata,
+        strata=facts.whole_strata,
         first_round_size=sample.first_round_size,
         round=facts.round,
         seed=seed,
@@ -204,6 +216,8 @@ def _sample(session: Session, sample: Sample, facts: SampleFacts) -> schema.Samp
         origins=[_origin(origin, sample.criterion) for origin, _ in origins_of(session, sample)],
         checks_judge=facts.checks_judge,
         stopped=facts.stopped,
+        segment=sample.segment,
+        segment_digest=sample.segment_digest,
         seed_sha256=schema.text_digest(queue.seed),
     )
 

@@ -2,22 +2,42 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from secondread.app.queues.schedule import Schedule
-from secondread.app.results.evidence.facts import AlikeFacts, CheckFacts, RuleFacts, SampleFacts
+from secondread.app.results.evidence.facts import (
+    AlikeFacts,
+    CheckFacts,
+    Part,
+    RuleFacts,
+    SampleFacts,
+)
 from secondread.app.results.evidence.queries import ALIKE, tally_of
 from secondread.app.results.gate.run_decision import decide, purpose_of
 from secondread.app.results.policy.schema import Policy, Rule, parse_policy
 from secondread.app.results.records.queue_settings import rules_from
-from secondread.app.results.records.schema import CheckUse, Evidence, Record, Sample, Use
+from secondread.app.results.records.schema import (
+    CheckUse,
+    CountedUse,
+    Evidence,
+    Record,
+    Sample,
+    Use,
+)
 
 
 def policy_of(record: Record) -> tuple[Policy, list[Rule]]:
-    """A record's policy, and those of its rules that the decision read."""
+    """A record's policy, and the rule that each piece of evidence is for."""
     purpose = purpose_of(record.baseline.name if record.baseline else None)
     policy = parse_policy(record.policy.text, "The record's policy", purpose)
-    return policy, policy.rules_for(purpose)
+    rules = []
+    for rule in policy.rules_for(purpose):
+        ids = [one.rule for one in record.evidence if one.segment and one.segment.rule == rule.id]
+        rules += (
+            [rule.model_copy(update={"id": one}) for one in ids] if rule.each and ids else [rule]
+        )
+    return policy, rules
 
 
 def replay_decision(record: Record) -> dict[str, Any]:
@@ -25,7 +45,8 @@ def replay_decision(record: Record) -> dict[str, Any]:
     samples = {sample.id: sample for sample in record.samples}
     facts = [_rule_facts(evidence, samples) for evidence in record.evidence]
     baseline = record.baseline.name if record.baseline else None
-    return decide(policy, list(zip(rules, facts, strict=True)), record.run.name, baseline).as_json()
+    result = decide(policy, list(zip(rules, facts, strict=True)), record.run.name, baseline)
+    return replace(result, notices=record.notices).as_json()
 
 
 def later_sizes(sample: Sample) -> list[int]:
@@ -42,6 +63,12 @@ def _rule_facts(evidence: Evidence, samples: Mapping[int, Sample]) -> RuleFacts:
 
     def read(uses: list[Use]) -> list[SampleFacts]:
         return [_sample_facts(samples[use.sample], use, {}) for use in uses]
+
+    def counted(use: CountedUse) -> SampleFacts:
+        sample = samples[use.sample]
+        values = {case.id: case.value for case in sample.cases}
+        known = {key: value for key in use.cases if (value := values[key]) is not None}
+        return replace(_sample_facts(sample, use, {}), values=known)
 
     own = read(evidence.samples)
     splits = Counter({sample.queue_id: sample.splits for sample in own})
@@ -65,13 +92,21 @@ def _rule_facts(evidence: Evidence, samples: Mapping[int, Sample]) -> RuleFacts:
         uncounted=evidence.uncounted,
         superseded=evidence.superseded,
         grouping=evidence.grouping,
+        segment=evidence.segment,
+        counted=list(map(counted, evidence.counted)),
     )
 
 
 def _sample_facts(sample: Sample, use: Use, judged: Mapping[str, float]) -> SampleFacts:
+    cases = sample.cases
+    if within := use.within:
+        cases = [
+            case.model_copy(update={"group_size": within.cases[case.id]})
+            for case in cases
+            if case.id in within.cases
+        ]
     alike = Counter(
-        (*(getattr(case, column.key) for column in ALIKE), judged.get(case.id))
-        for case in sample.cases
+        (*(getattr(case, column.key) for column in ALIKE), judged.get(case.id)) for case in cases
     )
     return SampleFacts(
         id=sample.id,
@@ -82,7 +117,8 @@ def _sample_facts(sample: Sample, use: Use, judged: Mapping[str, float]) -> Samp
         is_open=sample.open,
         question=sample.question.type,
         bounds=rules_from(sample).question.bounds,
-        strata=sample.strata,
+        strata=within.strata if within else sample.strata,
+        part=within and Part(sample.strata, within.cases),
         tallies=[tally_of((*row, count), use.sign) for row, count in alike.items()],
         round=sample.round,
         later_sizes=later_sizes(sample),

@@ -9,7 +9,15 @@ from pydantic import Field
 from secondread.app.files.settings import Settings
 from secondread.app.models import CaseState
 from secondread.app.queues.strata import Band
-from secondread.app.results.evidence.facts import Bounds, Grouping, JudgeFacts, ScoreFacts, Unit
+from secondread.app.results.evidence.facts import (
+    Bounds,
+    Grouping,
+    JudgeFacts,
+    ScoreFacts,
+    SegmentFacts,
+    Unit,
+)
+from secondread.app.results.gate.report import Notice
 
 FORMAT: Final = "secondread-decision-record"
 VERSION: Final = 2
@@ -106,6 +114,17 @@ class Sample(Settings):
     # Whether it can validate a judge.
     checks_judge: bool = True
     stopped: bool = False
+    # The conditions and the digest of the segment that it is drawn from, if any.
+    segment: dict[str, list[str | None]] | None = None
+    segment_digest: str | None = None
+
+
+class Within(Settings):
+    """A sample's part in a segment."""
+
+    strata: list[Band]
+    # Its cases there, each with the size of its group there.
+    cases: dict[str, Annotated[Count, Field(ge=1)]]
 
 
 class Use(Settings):
@@ -115,6 +134,12 @@ class Use(Settings):
     number: int = Field(ge=1)
     # -1 if the queue had the two runs the other way round.
     sign: Literal[1, -1]
+    within: Within | None = None
+
+
+class CountedUse(Use):
+    # Those of its cases whose values a rule on failures counts.
+    cases: list[str]
 
 
 class CheckUse(Use):
@@ -156,6 +181,8 @@ class Evidence(Settings):
     uncounted: Count
     superseded: list[int] = Field(default_factory=list)
     grouping: Grouping | None = None
+    segment: SegmentFacts | None = None
+    counted: list[CountedUse] = Field(default_factory=list)
 
 
 class RunName(Settings):
@@ -180,6 +207,8 @@ class Record(Settings):
     result: dict[str, Any]
     evidence: list[Evidence]
     samples: list[Sample]
+    # Taken as stated: they rest on metadata, which a record does not hold.
+    notices: list[Notice] = Field(default_factory=list)
     digest: str
 
     def as_json(self) -> dict[str, Any]:

@@ -29,11 +29,12 @@ from secondread.app.results.records.schema import (
     digest_of,
     text_digest,
 )
+from secondread.app.runs.segments import Segment
 from secondread.app.wording import counted, examples
 
 TAKEN_AS_STATED = (
-    "The runs' case ids and scores, and that no sample or check is left out: only the workspace "
-    "can show these."
+    "The runs' case ids, metadata and scores, and that no sample or check is left out: only the "
+    "workspace can show these."
 )
 # Advice is simulated, so it moves with NumPy's version. Wording moves with Secondread's.
 ADVICE = {"next_step"}
@@ -78,6 +79,8 @@ def verify(content: Any, source: str) -> Verification:
     found.check("The digest", ["the record has changed since it was written"] if changed else [])
     for sample in record.samples:
         name = f"“{sample.name}” (queue {sample.queue})"
+        if sample.segment:
+            name += f" where {Segment.of(sample.segment).name}"
         if sample.seed is not None and sample.groups:
             found.check(f"The pick from each group in {name}", _pick(sample, sample.seed))
         if not sample.thinned:
@@ -211,6 +214,8 @@ def _decision(
     ]
     if asked != [(evidence.rule, evidence.criterion) for evidence in record.evidence]:
         yield "the policy's rules are not those that the evidence is for"
+    elif [rule.is_segmented for rule in rules] != [bool(one.segment) for one in record.evidence]:
+        yield "the policy's segments are not those that the evidence is for"
     elif any(
         one.scores and not 0 <= sum(abs(n) for _, n in one.scores.histogram) <= one.total
         for one in record.evidence
@@ -241,9 +246,18 @@ def _uses(record: Record, one_sequence: bool) -> Iterator[str]:
         ]
         if positions != sorted(set(positions)):
             yield f"the samples of rule {evidence.rule} are not counted one after another"
-        for sample in (samples[use.sample] for use in evidence.samples):
-            total = sum(band.size for band in sample.strata)
-            answered = total - size_of(sample.strata, BandKind.UNANSWERED)
+        for use in evidence.counted:
+            valued = {case.id for case in samples[use.sample].cases if case.value is not None}
+            if not evidence.segment and valued != set(use.cases):
+                yield f"rule {evidence.rule} does not count every case that has a value"
+        for use in evidence.samples:
+            sample = samples[use.sample]
+            drawn_for = evidence.segment.digest if evidence.segment and not use.within else None
+            if sample.segment_digest != drawn_for:
+                yield f"“{sample.name}” was not drawn from the cases of rule {evidence.rule}"
+            strata = use.within.strata if use.within else sample.strata
+            total = sum(band.size for band in strata)
+            answered = total - size_of(strata, BandKind.UNANSWERED)
             # How many of a grouped suite's picks have an answer differs from seed to seed.
             if total != evidence.total or not (evidence.grouping or answered == evidence.answered):
                 yield f"the strata of “{sample.name}” do not add up to the suite"

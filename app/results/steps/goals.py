@@ -1,16 +1,21 @@
 """What a queue that runs until decided is to decide: its policy's rules, and its judges' checks."""
 
+from collections import defaultdict
+from typing import Any
+
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import Refusal
 from secondread.app.files.settings import parse_settings
-from secondread.app.models import Queue, Sample, Source
-from secondread.app.queues.create import Draft
+from secondread.app.models import Project, Queue, Sample, Source
+from secondread.app.queues.create import Draft, draft_queue, suite_of
+from secondread.app.queues.spec import QueueSpec
 from secondread.app.results.evidence import precedents
 from secondread.app.results.gate.run_decision import gather_all, purpose_of
 from secondread.app.results.policy.schema import Policy
 from secondread.app.results.policy.versions import PolicyText, stored_policy
 from secondread.app.results.steps.needs import Goal, JudgeGoal, RuleGoal
+from secondread.app.runs.segments import Segment
 from secondread.app.runs.suite import Suite
 
 OWN_POLICY = "The queue's policy"
@@ -34,7 +39,7 @@ def goals_of(session: Session, queue: Queue) -> list[Goal]:
         policy = parse_settings(Policy, queue.policy or "rules: []", OWN_POLICY)
         goals = []
     if queue.check_judge:
-        for sample in queue.samples:
+        for sample in queue.whole_samples:
             goals += _judge_goals(session, policy, sample, local)
     own = {sample.id for sample in queue.samples}
     return [goal for goal in goals if own.intersection(one.id for one in goal.samples)]
@@ -55,6 +60,35 @@ def _judge_goals(session: Session, policy: Policy, sample: Sample, local: bool) 
         return []
     checks = precedents.judge_checks(session, scored, with_local=local)
     return [JudgeGoal(policy, one, checks) for one in checks if one.sample.id == sample.id]
+
+
+def draft_for_policy(session: Session, project: Project, spec: QueueSpec, **options: Any) -> Draft:
+    """`draft_queue`, with a sample for each segment that the queue is to decide."""
+    segments = _named_segments(session, project, spec) if spec.until_decided else {}
+    return draft_queue(session, project, spec, segments=segments, **options)
+
+
+def _named_segments(
+    session: Session, project: Project, spec: QueueSpec
+) -> dict[tuple[str, str], list[Segment]]:
+    """By criterion and type of question. Two rules on the same cases share one sample."""
+    named = suite_of(session, project, spec)
+    suite = Suite(named.run, named.baseline)
+    try:
+        text = policy_of(session, suite, spec.policy)
+        policy = text.parse(purpose_of(suite.baseline))
+        if not any(rule.is_segmented for rule in policy.rules):
+            return {}
+        gathered = gather_all(session, policy, text.source, suite, with_local=False)
+    except Refusal:
+        # `check_policy` tells of it.
+        return {}
+    found: dict[tuple[str, str], dict[str, Segment]] = defaultdict(dict)
+    for _, facts in gathered:
+        needs_people = facts.needs_people(policy.require_validated_evaluators)
+        if facts.segment and facts.answered and needs_people:
+            found[facts.criterion, facts.question][facts.segment.digest] = facts.segment.segment
+    return {asked: list(segments.values()) for asked, segments in found.items()}
 
 
 def check_policy(session: Session, draft: Draft) -> None:

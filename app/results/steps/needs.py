@@ -7,7 +7,6 @@ from enum import IntEnum
 from typing import Protocol
 
 from secondread import stats
-from secondread.app.queues.strata import BandKind
 from secondread.app.results.evidence.facts import CheckFacts, RuleFacts, SampleFacts
 from secondread.app.results.evidence.looks import Look, look_at, strata_at
 from secondread.app.results.gate import judge_checks
@@ -59,6 +58,8 @@ class RuleGoal:
         return self.facts.samples or [check.sample for check in self.facts.bias_checks]
 
     def could_be_met(self) -> bool:
+        if self.rule.max_failures is not None:
+            return True
         guesses = (
             stats.inner_interval(
                 strata_at(sample, step, self.facts.bounds),
@@ -67,7 +68,12 @@ class RuleGoal:
             for sample in self.facts.samples
             for step in range(sample.round, 0, -1)
         )
-        return any(stats.decide(self.rule.bar, guess) != UNDECIDED for guess in guesses)
+        decided = (stats.decide(self.rule.bar, guess) != UNDECIDED for guess in guesses)
+        return self._can_only_fail or any(decided)
+
+    @property
+    def _can_only_fail(self) -> bool:
+        return self.facts.segment is not None and self.facts.segment.only_fails
 
     def need(self, sample: SampleFacts) -> Need:
         # A split counts as missing here, so what is decided stays so however it is resolved.
@@ -78,6 +84,12 @@ class RuleGoal:
             return Need.MET if biased else Need.MORE
         if result.decision != UNDECIDED or not self.facts.samples:
             return Need.MET
+        if self._can_only_fail:
+            can_tell_more = sample.labels_due or sample.later_sizes
+            return Need.MORE if can_tell_more and not sample.part else Need.MET
+        # Any case that is still unread could be the failure that decides a count.
+        if self.rule.max_failures is not None:
+            return Need.MORE if sample.labels_due or sample.later_sizes else Need.HOPELESS
         return Need.HOPELESS if self._too_much_is_missing(sample) else Need.MORE
 
     def _too_much_is_missing(self, sample: SampleFacts) -> bool:
@@ -88,7 +100,7 @@ class RuleGoal:
             return False
         look = look_at(sample, step, self.facts.bounds, self.policy.confidence_level)
         total = sum(band.size for band in sample.strata)
-        unanswered = sum(b.size for b in sample.strata if b.kind == BandKind.UNANSWERED) / total
+        unanswered = sum(b.size for b in sample.strata if not (b.is_drawn or b.is_known)) / total
         limit = self.rule.max_missing_fraction
         if limit is not None and round(max(unanswered, _surely_missing(look)), 12) > limit:
             return True

@@ -8,11 +8,11 @@ from pydantic import Field
 from secondread.app.files.settings import Settings
 from secondread.app.models import Project
 from secondread.app.projects import find_project
-from secondread.app.queues.create import draft_queue
 from secondread.app.queues.queries import queues_of
 from secondread.app.queues.spec import QueueSpec, SampleSize
 from secondread.app.results.exports import label_rows
 from secondread.app.results.planning.needed_queue import QueueFor, needed_spec
+from secondread.app.results.steps.goals import draft_for_policy
 from secondread.app.results.steps.progress import keep_up, start_queue
 from secondread.app.review import queue_changes, rounds, steps
 from secondread.app.review.closing_effects import closing_effects
@@ -65,7 +65,7 @@ def open_needed(project: str) -> tuple[dict[str, Any], int]:
 
 
 def _open(found: Project, spec: QueueSpec) -> tuple[dict[str, Any], int]:
-    draft = draft_queue(db(), found, spec, blindfold=blindfold())
+    draft = draft_for_policy(db(), found, spec, blindfold=blindfold())
     return {**describe_queue(start_queue(db(), draft, viewer())), "notices": draft.notices}, 201
 
 

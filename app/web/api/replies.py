@@ -184,6 +184,9 @@ class Rule(Interval):
     counts: RuleCounts
     sentence: str
     next_step: dict[str, Any] | None
+    # For a rule with `where` or `each`, and one with `max_failures`.
+    segment: dict[str, Any] | None
+    failures: int | None
 
 
 class Gate(BaseModel):
@@ -194,6 +197,7 @@ class Gate(BaseModel):
     sentence: str
     evidence: str
     rules: list[Rule]
+    notices: list[dict[str, Any]]
 
 
 class RunDecision(BaseModel):

@@ -11,10 +11,10 @@ from secondread.app.errors import Refusal
 from secondread.app.files.settings import validate
 from secondread.app.models import Project, Run, RunState
 from secondread.app.projects import find_project
-from secondread.app.queues.create import draft_queue
 from secondread.app.queues.estimates import cost_of
 from secondread.app.queues.reviewers import NoResolver
 from secondread.app.queues.spec import UNTIL_DECIDED, USUAL_BUDGET, QueueSpec
+from secondread.app.results.steps.goals import draft_for_policy
 from secondread.app.results.steps.progress import start_queue
 from secondread.app.runs.case_filter import CaseFilter
 from secondread.app.runs.queries import find_run, runs_of
@@ -57,7 +57,7 @@ def create(project: str) -> ResponseReturnValue:
                 "You chose another run, so the question and the size now follow that one. "
                 "Check them, and open the queue."
             )
-        draft = draft_queue(db(), found, submitted_spec(), blindfold=hidden)
+        draft = draft_for_policy(db(), found, submitted_spec(), blindfold=hidden)
         queue = start_queue(db(), draft, viewer())
     except Refusal as refusal:
         no_resolver = isinstance(refusal, NoResolver)

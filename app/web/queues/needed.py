@@ -12,13 +12,13 @@ from secondread.app.errors import Refusal
 from secondread.app.files.cells import parse_number
 from secondread.app.models import Run
 from secondread.app.questions import Question
-from secondread.app.queues.create import draft_queue
 from secondread.app.queues.spec import read_question
 from secondread.app.results.gate.report import GateResult
 from secondread.app.results.gate.run_decision import purpose_of
 from secondread.app.results.planning import needed_queue
 from secondread.app.results.policy.drafts import DraftRule, draft_policy, draft_rules
 from secondread.app.results.policy.versions import policy_history, save_policy
+from secondread.app.results.steps.goals import draft_for_policy
 from secondread.app.results.steps.progress import start_queue
 from secondread.app.runs.suite import Suite
 from secondread.app.web.results.decisions import decision_on
@@ -91,7 +91,7 @@ def open_(project: str, run: str) -> ResponseReturnValue:
         )
         spec = needed_queue.needed_spec(db(), suite.run.project, wanted)
         spec.rubric = text_of("rubric") or spec.rubric
-        draft = draft_queue(db(), suite.run.project, spec)
+        draft = draft_for_policy(db(), suite.run.project, spec)
         queue = start_queue(db(), draft, viewer())
     except Refusal as refusal:
         db().rollback()

@@ -8,10 +8,11 @@ from flask.typing import ResponseReturnValue
 from secondread import stats
 from secondread.app.errors import NotFound, Refusal
 from secondread.app.results.evidence.facts import RuleFacts
-from secondread.app.results.evidence.for_rules import gather
+from secondread.app.results.evidence.rule_segments import gather_rule
 from secondread.app.results.gate.run_decision import purpose_of
 from secondread.app.results.planning.convergence import RoundPath, convergence
 from secondread.app.results.planning.new_sample import plan_judge_check, plan_queue
+from secondread.app.results.policy.schema import Policy, Rule
 from secondread.app.runs.suite import Suite
 from secondread.app.web.results.decisions import policy_in_hand
 from secondread.app.web.shared.access import Access, allow
@@ -73,14 +74,11 @@ def chart(project: str, run: str) -> ResponseReturnValue:
         raise blindfold().refusal()
     purpose = purpose_of(baseline)
     policy = policy_in_hand(suite.run, suite.baseline).parse(purpose)
-    rule = next((r for r in policy.rules_for(purpose) if r.id == request.args.get("rule")), None)
-    if rule is None:
-        raise NotFound("The policy has no such rule.")
-    facts = gather(db(), policy, rule, suite, with_local=False)
+    rule, facts = _rule_named(policy, suite, request.args.get("rule", ""))
     sample = next((one for one in facts.samples if one.queue_id == whole_number("queue")), None)
     if sample is None:
         raise NotFound("This rule reads no such sample.")
-    if not sample.size:
+    if sample.part or not sample.size:
         return ""
     paths = convergence(db(), sample, suite, facts.bounds, policy.confidence_level)
     axis = _axis(paths, rule.bar, facts)
@@ -91,6 +89,15 @@ def chart(project: str, run: str) -> ResponseReturnValue:
         bar=rule.bar,
         unit=facts.unit,
     )
+
+
+def _rule_named(policy: Policy, suite: Suite, name: str) -> tuple[Rule, RuleFacts]:
+    for written in policy.rules_for(purpose_of(suite.baseline)):
+        if name.startswith(written.id):
+            for rule, facts in gather_rule(db(), policy, written, suite, with_local=False):
+                if rule.id == name:
+                    return rule, facts
+    raise NotFound("The policy has no such rule.")
 
 
 def _axis(paths: list[RoundPath], bar: stats.Bar, facts: RuleFacts) -> Axis:

@@ -14,6 +14,8 @@ from secondread.app.labels.case_view import describe_score
 from secondread.app.models import Run
 from secondread.app.queues.settings import settings_of
 from secondread.app.results.gate import report
+from secondread.app.results.gate.case_links import case_links
+from secondread.app.runs.segments import Segment
 from secondread.app.web.shared import rendering
 from secondread.app.web.shared.figures import interval_figure
 from secondread.app.web.shared.image_addresses import image_url
@@ -38,6 +40,7 @@ def install(app: Flask) -> None:
     jinja.trim_blocks = jinja.lstrip_blocks = True
     jinja.globals.update(
         Budget=rendering.Budget,
+        case_links=case_links,
         image_url=image_url,
         demand=report.demand,
         describe_score=describe_score,
@@ -55,6 +58,7 @@ def install(app: Flask) -> None:
         moment=moment,
         number="{:,}".format,
         percent=wording.percent,
+        segment_name=lambda where: Segment.of(where).name,
         span=report.span,
     )
     jinja.filters.update(

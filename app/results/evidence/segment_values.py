@@ -1,0 +1,136 @@
+"""Which fields and values a suite's metadata has, and the segments that a rule names."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from secondread.app.errors import Refusal
+from secondread.app.files.cells import name_key
+from secondread.app.results.evidence.run_summaries import of_finished_runs
+from secondread.app.results.policy.schema import Written
+from secondread.app.runs import segments
+from secondread.app.runs.segments import Segment, as_text, value_key
+from secondread.app.runs.suite import Suite
+from secondread.app.wording import counted, examples
+
+MOST_VALUES = 100
+
+
+@dataclass(frozen=True)
+class FieldValue:
+    # None for the cases without the field.
+    value: str | None
+    cases: int
+    # As many as the cases, unless the suite is grouped.
+    groups: int
+
+
+def fields_of(session: Session, suite: Suite) -> dict[str, int]:
+    """Each field's number of values. One with more than MOST_VALUES is given one more than that."""
+
+    def count() -> dict[str, int]:
+        spelt: dict[str, str] = {}
+        seen: dict[str, set[str]] = defaultdict(set)
+        for fields in segments.all_metadata(session, suite).values():
+            for name, value in fields.items():
+                texts = seen[name]
+                # Ten spellings of each value are enough, and spare the rest of a field of ids.
+                if len(texts) <= 10 * MOST_VALUES:
+                    texts.update(map(as_text, value if isinstance(value, list) else [value]))
+        values: dict[str, set[str | None]] = defaultdict(set)
+        for name, texts in seen.items():
+            values[spelt.setdefault(name_key(name), name)].update(map(value_key, texts - {""}))
+        return {name: min(len(own), MOST_VALUES + 1) for name, own in values.items() if own}
+
+    return dict(_once(session, suite, "fields", count))
+
+
+def values_of(
+    session: Session, suite: Suite, field: str, within: Segment | None = None
+) -> list[FieldValue]:
+    """The commonest first. A Refusal says that no case has the field, or that it has too many."""
+
+    def count() -> Any:
+        by_value = _cases_by_value(session, suite, field)
+        if within:
+            inside = segments.members(session, suite, within)
+            by_value = {value: cut for value, keys in by_value.items() if (cut := keys & inside)}
+        if (distinct := len(by_value.keys() - {None})) > MOST_VALUES:
+            return distinct
+        found = [
+            FieldValue(value, len(keys), _group_count(session, suite, keys))
+            for value, keys in by_value.items()
+        ]
+        return list(map(astuple, sorted(found, key=lambda one: (-one.cases, one.value or ""))))
+
+    found = _once(session, suite, ("values", field, within), count)
+    if isinstance(found, int):
+        raise Refusal(
+            f"'{field}' has {counted(found, 'value')}, and a suite can be split by at most "
+            f"{MOST_VALUES}. Choose a coarser field, or name the values that matter with `where`."
+        )
+    return [FieldValue(*row) for row in found]
+
+
+def segment_where(
+    session: Session, suite: Suite, where: Mapping[str, Sequence[Written]]
+) -> tuple[Segment, list[str]]:
+    """The segment that a rule's `where` means here, and those of its values that no case has."""
+
+    def resolve() -> Any:
+        conditions = {}
+        absent = []
+        for field, written in where.items():
+            had = [value for value in _cases_by_value(session, suite, field) if value]
+            meant = [_meant(field, one, had) for one in written]
+            lacking = [as_text(one) for one, found in zip(written, meant, strict=True) if not found]
+            if not any(meant):
+                raise Refusal(
+                    f"no case's {field} is {' or '.join(lacking)} (known: {examples(had)})"
+                )
+            conditions[field] = list(dict.fromkeys(filter(None, meant)))
+            absent += [f"{field} is {value}" for value in lacking]
+        segment = Segment.of(conditions)
+        if not segments.members(session, suite, segment):
+            raise Refusal(f"there is no case in which {segment.name}")
+        return [list(conditions.items()), absent]
+
+    conditions, absent = _once(session, suite, ("where", where), resolve)
+    return Segment.of(dict(conditions)), absent
+
+
+def _meant(field: str, written: Written, had: Sequence[str]) -> str | None:
+    """YAML reads 1.10 as 1.1 and 007 as 7, so a number stands for any spelling of it."""
+    if isinstance(written, str | bool):
+        return next((one for one in had if value_key(one) == value_key(as_text(written))), None)
+    equal = [one for one in had if _as_number(one) == written]
+    if len(equal) > 1:
+        raise Refusal(f"{field}: {written} could be {' or '.join(equal)}. Put it in quotes")
+    return equal[0] if equal else None
+
+
+def _as_number(text: str) -> float | None:
+    try:
+        return int(text) if text.isdigit() else float(text)
+    except ValueError:
+        return None
+
+
+def _cases_by_value(session: Session, suite: Suite, field: str) -> dict[str | None, set[str]]:
+    by_value = segments.cases_by_value(session, suite, field)
+    if not any(by_value):
+        known = examples(list(fields_of(session, suite))) or "none"
+        raise Refusal(f"no case has a value for '{field}' (fields of the metadata: {known})")
+    return by_value
+
+
+def _group_count(session: Session, suite: Suite, keys: set[str]) -> int:
+    return len(segments.groups_within(session, suite, keys) if suite.is_grouped else keys)
+
+
+def _once(session: Session, suite: Suite, what: object, compute: Any) -> Any:
+    bare = Suite(suite.run, suite.baseline)
+    return of_finished_runs(session, "metadata", [bare], compute, detail=what)

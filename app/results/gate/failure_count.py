@@ -1,0 +1,83 @@
+"""Deciding a rule that counts failures. It speaks of this suite alone, so it has no interval."""
+
+from secondread import stats
+from secondread.app.results.evidence.facts import RuleFacts
+from secondread.app.results.evidence.looks import Counts, Look
+from secondread.app.results.gate.report import NextStep, RuleResult
+from secondread.app.results.policy.schema import Policy, Rule
+from secondread.app.wording import counted
+from secondread.stats import Decision
+
+NO_INTERVAL = "a count of this suite's cases has no interval"
+
+
+def count_failures(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult:
+    allowed = rule.max_failures or 0
+    total = facts.grouping.cases if facts.grouping else facts.total
+    by_check = facts.reads_scores and facts.scores is not None and facts.scores.deterministic
+    failed, passed = _by_check(facts) if by_check else _by_people(facts)
+    missing = total - failed - passed
+    who = "The deterministic check fails" if by_check else "People fail"
+    sentence = f"{who} {failed:,} of {counted(total, 'case')}, and the rule allows {allowed:,}."
+    if failed > allowed:
+        decision, reason = Decision.FAIL, "too_many_failures"
+    elif failed + missing <= allowed:
+        decision, reason = Decision.PASS, "few_enough_failures"
+    else:
+        decision, reason = Decision.INSUFFICIENT_EVIDENCE, "missing_could_fail"
+    if missing:
+        sentence += f" There is no value for {counted(missing, 'case')}."
+    interval = stats.Interval(None, None, None, policy.confidence_level, "count", NO_INTERVAL)
+    return RuleResult(
+        id=rule.id,
+        metric=rule.metric,
+        criterion=facts.criterion,
+        bar=rule.bar,
+        bounds=(0, total),
+        unit="failures",
+        decision=decision,
+        reason=reason,
+        sentence=sentence,
+        read_from="check" if by_check else "people",
+        look=Look(interval, Counts(total, total, failed + passed, missing), missing / total),
+        failures=failed,
+    )
+
+
+def _by_check(facts: RuleFacts) -> tuple[int, int]:
+    scores = facts.scores
+    counts = dict((scores.by_case if facts.grouping else scores.histogram) if scores else [])
+    return counts.get(0, 0), counts.get(1, 0)
+
+
+def _by_people(facts: RuleFacts) -> tuple[int, int]:
+    """A case that any sample failed has failed: reading it again gives no second chance."""
+    failed = {key for one in facts.counted for key, value in one.values.items() if value < 1}
+    current = [one for one in facts.counted if one.queue_id not in facts.superseded]
+    return len(failed), len({key for one in current for key in one.values} - failed)
+
+
+def count_step(rule: Rule, result: RuleResult, facts: RuleFacts) -> NextStep:
+    """For a count that missing cases leave open, and that no open queue will settle."""
+    missing = counted(result.counts.missing, "missing case")
+    if result.read_from == "check":
+        return NextStep(f"Run the {missing} again: any of them could be a failure.")
+    answered = facts.grouping.answered_cases if facts.grouping else facts.answered
+    unanswered = result.counts.total - answered
+    if unanswered + (result.failures or 0) > (rule.max_failures or 0):
+        cases = counted(unanswered, "case")
+        return NextStep(f"Run the {cases} with no answer again: any of them could be a failure.")
+    if facts.grouping and facts.total < facts.grouping.cases:
+        return NextStep(
+            "A sample takes one case of each group, and this rule needs them all. Import the run "
+            "again with no groups, or put the rule on a deterministic check."
+        )
+    if any(sample.size >= answered and not sample.labels_due for sample in facts.samples):
+        return NextStep(f"People could not tell on the {missing}. Mend them, or the rubric.")
+    return NextStep(
+        f"Have people label the {missing}. The queue stops once the count is decided.",
+        "sample",
+        size=answered,
+        question=facts.question,
+        again=bool(facts.samples),
+    )
