@@ -44,7 +44,7 @@ class Rule:
         self.json = json
         self.id: str = json["id"]
         self.decision: Decision = json["decision"]
-        self.passed = self.decision == "PASS"
+        self.passed: bool = self.decision == "PASS"
         self.reason: str = json["reason"]
         self.estimate: float | None = json["estimate"]
         self.lower: float | None = json["lower"]
@@ -67,7 +67,7 @@ class Result:
     def __init__(self, json: Json) -> None:
         self.json = json
         self.decision: Decision = json["decision"]
-        self.passed = self.decision == "PASS"
+        self.passed: bool = self.decision == "PASS"
         # What the command would exit with: 0 also where the policy does not block.
         self.exit_code: int = json["exit_code"]
         self.sentence: str = json["sentence"]

@@ -47,30 +47,39 @@ def begin(callback: str) -> str:
         return str(client.authorize_redirect(callback).location)
 
 
-def finish() -> Claims:
+def finish(provider: Provider) -> Claims:
     """Whom the provider vouches for, in the request with which it sent the browser back."""
+    if request.args.get("error") == "access_denied":
+        raise Forbidden("The provider did not let you in, or you cancelled there.")
     state = request.args.get("state", "")
     # The state is in the cookie, of which a copy would still hold it.
     use = Submission(workspace().engine, sha256(f"provider state {state}".encode()).digest())
     with _talking() as client:
         if not client.framework.get_state_data(session, state) or use.is_claimed():
             raise Forbidden(STALE)
-        if request.args.get("error") == "access_denied":
-            raise Forbidden("The provider did not let you in, or you cancelled there.")
-        token = client.authorize_access_token()
+        token = client.authorize_access_token(claims_options=_expected(provider))
         if "id_token" not in token:
             raise Forbidden("The provider sent no ID token, so it is not OpenID Connect.")
         signed = about = token["userinfo"]
         has_more = "userinfo_endpoint" in client.server_metadata
         if has_more and not (signed.get("email") and _is_verified(signed)):
-            # Some providers tell the email only there. Authlib checks that the subject is the same.
-            about = {"email": signed.get("email")}
-            if (fetched := client.userinfo(token=token)).get("email"):
+            # Some providers tell the email only there.
+            fetched = client.userinfo(token=token)
+            if fetched.get("email") and fetched.get("sub") == signed["sub"]:
                 about = fetched
     if not use.claim():
         raise Forbidden(STALE)
     email = about.get("email")
     return Claims(signed["iss"], str(signed["sub"]), email and str(email), _is_verified(about))
+
+
+def _expected(provider: Provider) -> dict[str, Any]:
+    """Left alone, Authlib takes the issuer from the provider's own word, and any audience."""
+    issuer = provider.issuer.rstrip("/")
+    return {
+        "iss": {"essential": True, "values": [issuer, f"{issuer}/"]},
+        "aud": {"essential": True, "values": [provider.client_id]},
+    }
 
 
 def _is_verified(about: Mapping[str, Any]) -> bool:
@@ -88,7 +97,7 @@ def _talking() -> Iterator[Any]:
             "The sign-in provider is not answering. Try again later, or ask whoever runs this "
             "server for a sign-in link."
         ) from error
-    except (AuthlibBaseError, JoseError) as error:
+    except (AuthlibBaseError, JoseError, ValueError) as error:
         current_app.logger.error("Single sign-on failed: %.300r", str(error))
         raise Forbidden(
             "Single sign-on did not work. Start again. If it fails again, the server's log has "

@@ -9,7 +9,7 @@ from flask.typing import ResponseReturnValue
 
 from secondread.app.accounts.identities import admit
 from secondread.app.accounts.links import site_address
-from secondread.app.accounts.sign_in_settings import SignInSettings
+from secondread.app.accounts.sign_in_settings import Provider, SignInSettings
 from secondread.app.errors import NotFound, Refusal
 from secondread.app.web.accounts.sign_in import enter_as, own_address, ways_in
 from secondread.app.web.shared.access import Access, allow
@@ -30,15 +30,16 @@ def install(app: Flask, settings: SignInSettings) -> None:
         openid.install(app, settings.provider)
 
 
-@bp.before_request
-def _need_provider() -> None:
-    if ways_in().provider is None:
-        raise NotFound("Single sign-on is not set up here.")
+def _provider() -> Provider:
+    if provider := ways_in().provider:
+        return provider
+    raise NotFound("Single sign-on is not set up here.")
 
 
 @bp.get("")
 @allow(Access.ANYONE)
 def start() -> ResponseReturnValue:
+    _provider()
     from secondread.app.web.accounts import openid
 
     wanted = own_address(request.args.get("next", ""))
@@ -55,10 +56,11 @@ def start() -> ResponseReturnValue:
 @bp.get("/callback")
 @allow(Access.ANYONE)
 def callback() -> ResponseReturnValue:
+    provider = _provider()
     from secondread.app.web.accounts import openid
 
     try:
-        account = admit(db(), openid.finish())
+        account = admit(db(), openid.finish(provider))
     except Refusal as refusal:
         return form_again("accounts/login.html", refusal)
     return enter_as(account, session.pop("after_sign_in", "/"))
