@@ -8,9 +8,9 @@ from secondread.app.cli.context import local_session
 from secondread.app.cli.options import json_option, project_option, server_option, token_option
 from secondread.app.cli.output import say, say_json
 from secondread.app.projects import find_project
-from secondread.app.results.gate.report import figure
 from secondread.app.results.overview import report
 from secondread.app.runs.queries import runs_of
+from secondread.app.wording import figure
 
 
 @click.command()

@@ -10,12 +10,12 @@ from secondread.app.results.evidence.facts import RuleFacts
 from secondread.app.results.evidence.for_segments import SegmentReader
 from secondread.app.results.evidence.looks import strata_at
 from secondread.app.results.evidence.segment_values import fields_of, values_of
-from secondread.app.results.gate.report import Notice, demand, figure, span
+from secondread.app.results.gate.report import Notice, demand, span
 from secondread.app.results.gate.rule_decision import read_rule
 from secondread.app.results.policy.schema import Policy, Rule
 from secondread.app.runs.segments import Segment
 from secondread.app.runs.suite import Suite
-from secondread.app.wording import counted
+from secondread.app.wording import counted, figure
 from secondread.stats import Decision
 
 # A field with more values is more likely an id or a measurement than a kind of case.
