@@ -28,14 +28,19 @@ def flow(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def with_setting(text: str, key: str, value: Any) -> str:
-    expected = parse_yaml(text, SOURCE) | {key: value}
-    root = _root(text)
-    if old := _value_of(root, key):
+def with_setting(text: str, key: str, value: Any, within: tuple[str, int] | None = None) -> str:
+    """Set a key of the policy, or of the entry that has this place `within` a list."""
+    expected = settings = parse_yaml(text, SOURCE)
+    node = _root(text)
+    if within:
+        settings = expected[within[0]][within[1]]
+        node = _entries(node, within[0]).value[within[1]]
+    settings[key] = value
+    if old := _value_of(node, key):
         changed = text[: old.start_mark.index] + flow(value) + text[old.end_mark.index :]
     else:
-        changed = _with_key(text, root, f"{key}: {flow(value)}")
-    return _checked(changed, expected, f"{key}: {flow(value)}")
+        changed = _with_key(text, node, f"{key}: {flow(value)}")
+    return _checked(changed, expected, f"Type in {key}: {flow(value)}")
 
 
 def with_entry(text: str, key: str, entry: Mapping[str, Any]) -> str:
@@ -60,7 +65,30 @@ def with_entry(text: str, key: str, entry: Mapping[str, Any]) -> str:
         changed = f"{text[:end]}, {line}{text[end:]}"
     else:
         changed = _with_line(text, node, f"{_indent(node)}- {line}")
-    return _checked(changed, content | {key: [*entries, entry]}, f"{line} under {key}")
+    return _checked(changed, content | {key: [*entries, entry]}, f"Type in {line} under {key}")
+
+
+def without_entry(text: str, key: str, index: int) -> str:
+    """Comments on the entry's own lines go with it."""
+    expected = parse_yaml(text, SOURCE)
+    del expected[key][index]
+    node = _entries(_root(text), key)
+    start = node.value[index].start_mark.index
+    end = _end_of(node.value[index])
+    if not node.flow_style:
+        start = text.rfind("\n", 0, start)
+        end = _end_of_line(text, end)
+        expected[key] = expected[key] or None
+    elif comma := re.match(r"\s*,", text[end:]):
+        end += comma.end()
+    return _checked(text[:start] + text[end:], expected, "Delete it from the text")
+
+
+def _entries(root: MappingNode, key: str) -> SequenceNode:
+    node = _value_of(root, key)
+    if not isinstance(node, SequenceNode):
+        raise Refusal(f"{SOURCE} has no {key} of its own to change. Edit the text.")
+    return node
 
 
 def _root(text: str) -> MappingNode:
@@ -85,8 +113,12 @@ def _with_key(text: str, root: MappingNode, setting: str) -> str:
 
 
 def _with_line(text: str, after: Node, line: str) -> str:
-    end = (text + "\n").index("\n", _end_of(after) - 1)
+    end = _end_of_line(text, _end_of(after))
     return f"{text[:end]}\n{line}{text[end:]}"
+
+
+def _end_of_line(text: str, end: int) -> int:
+    return (text + "\n").index("\n", end - 1)
 
 
 def _end_of(node: Node) -> int:
@@ -96,11 +128,11 @@ def _end_of(node: Node) -> int:
     return _end_of(node.value[-1][1] if isinstance(node, MappingNode) else node.value[-1])
 
 
-def _checked(changed: str, expected: dict[str, Any], what: str) -> str:
+def _checked(changed: str, expected: dict[str, Any], remedy: str) -> str:
     """Anchors and tags can make a change in one place mean something else."""
     try:
         if parse_yaml(changed, SOURCE) == expected:
             return changed
     except Refusal:
         pass
-    raise Refusal(f"{SOURCE} is laid out in a way that cannot be added to. Type in {what}.")
+    raise Refusal(f"{SOURCE} is laid out in a way that cannot be changed for you. {remedy}.")
