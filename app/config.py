@@ -62,3 +62,7 @@ class Config:
     @property
     def mail_folder(self) -> Path:
         return self.home / "mail"
+
+    @property
+    def journal_folder(self) -> Path:
+        return self.home / "journals"

@@ -1,13 +1,15 @@
 from collections.abc import Iterable, Sequence
+from hashlib import sha256
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import NotFound, Refusal
-from secondread.app.models import Project
+from secondread.app.models import Project, Queue, Run
 from secondread.app.names import clean_name, folded
 from secondread.app.wording import examples
 
+DEFAULT_PROJECT = "default"
 MAX_REVIEWERS_PER_CASE = 20
 # Each has a digit for its key.
 MOST_REASONS = 9
@@ -15,11 +17,11 @@ LONGEST_REASON = 60
 
 
 def all_projects(session: Session) -> list[Project]:
-    return list(session.scalars(select(Project).order_by(Project.name)))
+    return list(session.scalars(select(Project).filter_by(deleted_at=None).order_by(Project.name)))
 
 
 def find_project(session: Session, name: str) -> Project:
-    project = session.scalar(select(Project).where(Project.name == name))
+    project = session.scalar(select(Project).filter_by(name=name, deleted_at=None))
     if project is None:
         known = examples([project.name for project in all_projects(session)])
         raise NotFound(f"There is no project named '{name}'. The projects are: {known}.")
@@ -33,7 +35,16 @@ def add_project(session: Session, name: str) -> Project:
     project = Project(name=name)
     session.add(project)
     session.flush()
+    # Deleting a project and adding it again must not give its judges a clean record.
+    namesakes = select(Project.id).filter_by(former_name=name_digest(name))
+    for model in (Run, Queue):
+        left = update(model).where(model.project_id.in_(namesakes))
+        session.execute(left.values(project_id=project.id))
     return project
+
+
+def name_digest(name: str) -> str:
+    return sha256(name.encode()).hexdigest()
 
 
 def require_reviewers(project: Project, count: int) -> None:

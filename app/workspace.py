@@ -12,8 +12,7 @@ from secondread.app.errors import Refusal
 from secondread.app.models import Project, WorkspaceSetting, migrations
 from secondread.app.models.engine import connect, failing_as_outage
 from secondread.app.models.workspace_settings import read_setting
-
-DEFAULT_PROJECT = "default"
+from secondread.app.projects import DEFAULT_PROJECT
 
 
 class Workspace:

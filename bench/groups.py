@@ -6,8 +6,8 @@ from tempfile import TemporaryDirectory
 
 from bench.report import Row
 from secondread.app.config import Config
-from secondread.app.projects import find_project
-from secondread.app.workspace import DEFAULT_PROJECT, Workspace
+from secondread.app.projects import DEFAULT_PROJECT, find_project
+from secondread.app.workspace import Workspace
 from tests.support.simulations.groups import DESIGNS, miss_rates
 from tests.support.simulations.misses import allowed
 

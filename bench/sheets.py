@@ -22,7 +22,7 @@ from secondread.app.files.records import CaseRecord, RunRecord
 from secondread.app.files.table_writer import write_rows
 from secondread.app.files.tables import read_table
 from secondread.app.models import Account, Item, Label, Queue, Reviewer, Role
-from secondread.app.projects import find_project
+from secondread.app.projects import DEFAULT_PROJECT, find_project
 from secondread.app.queues.create import draft_queue, open_queue
 from secondread.app.queues.spec import QueueSpec
 from secondread.app.results.exports import write_export
@@ -30,7 +30,7 @@ from secondread.app.review.sheets.outgoing import write_vendor_sheet
 from secondread.app.review.sheets.vendor_uploads import check_returned, record_returned
 from secondread.app.runs.store import store_run
 from secondread.app.runs.uploads import store_upload
-from secondread.app.workspace import DEFAULT_PROJECT, Workspace
+from secondread.app.workspace import Workspace
 
 SHEET_ROWS, EXPORTED_LABELS = 50_000, 200_000
 MOST_SECONDS, MOST_GROWTH = 10, 13

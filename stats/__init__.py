@@ -9,7 +9,15 @@ from secondread.stats.agreement import (
     set_agreement,
 )
 from secondread.stats.alpha import Level, krippendorff_alpha
-from secondread.stats.draws import allocate, draw, rank, round_allocation, serving_order
+from secondread.stats.draws import (
+    KeptLots,
+    allocate,
+    draw,
+    lots_of,
+    rank,
+    round_allocation,
+    serving_order,
+)
 from secondread.stats.gates import Bar, Decision, decide, look_confidence
 from secondread.stats.groups import (
     GroupMean,
@@ -48,6 +56,7 @@ __all__ = [
     "GroupMean",
     "Interval",
     "JudgeCheck",
+    "KeptLots",
     "Level",
     "Measure",
     "PassRates",
@@ -74,6 +83,7 @@ __all__ = [
     "krippendorff_alpha",
     "labels_to_decide",
     "look_confidence",
+    "lots_of",
     "mean_interval",
     "pair_agreement",
     "partial_f1",

@@ -2,21 +2,36 @@
 
 import heapq
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from hashlib import sha256
 
 from secondread.stats.intervals import check_counts
+
+# By case id, the `lots_of` the id that the case had when it was first ranked.
+KeptLots = Mapping[str, Mapping[str, str]]
 
 
 def rank(seed: str, case_id: str) -> bytes:
     return sha256(f"{seed}:{case_id}".encode()).digest()
 
 
-def draw(seed: str, case_ids: Iterable[str], n: int) -> list[str]:
+def lots_of(seed: str, case_id: str) -> dict[str, str]:
+    """All that a seed makes of an id, so that the id can be erased and every draw stay the same."""
+    return {"draw": rank(seed, case_id).hex(), "pick": rank(f"pick:{seed}", case_id).hex()}
+
+
+def lot_by_id(seed: str, purpose: str, kept: KeptLots | None) -> Callable[[str], bytes]:
+    """What orders cases for the "draw", or for the "pick" within a group."""
+    fresh = partial(rank, seed if purpose == "draw" else f"{purpose}:{seed}")
+    lots = {key: bytes.fromhex(own[purpose]) for key, own in (kept or {}).items()}
+    return (lambda case_id: lots.get(case_id) or fresh(case_id)) if lots else fresh
+
+
+def draw(seed: str, case_ids: Iterable[str], n: int, kept: KeptLots | None = None) -> list[str]:
     """The n cases of lowest rank, in rank order, so a larger sample extends a smaller one."""
     check_counts(n=n)
-    return heapq.nsmallest(n, case_ids, key=partial(rank, seed))
+    return heapq.nsmallest(n, case_ids, key=lot_by_id(seed, "draw", kept))
 
 
 def serving_order(seed: str, case_ids: Iterable[str]) -> list[str]:

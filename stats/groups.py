@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from hashlib import sha256
 from math import fsum, inf
 
+from secondread.stats.draws import KeptLots, lot_by_id
 from secondread.stats.intervals import Bounds, Stratum
 
 
@@ -42,15 +42,14 @@ def group_stratum(means: Sequence[GroupMean], bounds: Bounds) -> Stratum:
     return Stratum(size=1, values=[], bounds=bounds, missing=missing, partial=reaches)
 
 
-def pick_one_each(seed: str, groups: Iterable[Sequence[str]]) -> dict[str, int]:
+def pick_one_each(
+    seed: str, groups: Iterable[Sequence[str]], kept: KeptLots | None = None
+) -> dict[str, int]:
     """One case of each group at random, with the size of its group.
 
     The pick has a hash of its own: the lowest of many ranks in the draw would be drawn first.
     """
-
-    def lot(case_id: str) -> bytes:
-        return sha256(f"pick:{seed}:{case_id}".encode()).digest()
-
+    lot = lot_by_id(seed, "pick", kept)
     return {min(group, key=lot) if len(group) > 1 else group[0]: len(group) for group in groups}
 
 

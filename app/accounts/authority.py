@@ -47,6 +47,8 @@ def end_access(session: Session, account: Account, by: Account | None) -> None:
 def reactivate(session: Session, account: Account, by: Account | None) -> None:
     lock_accounts(session)
     check_authority(by, account.role)
+    if account.is_anonymised:
+        raise Conflict("An anonymised account cannot come back. Invite the person again.")
     account.active = True
 
 

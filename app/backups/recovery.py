@@ -10,7 +10,7 @@ from secondread.app.backups.archive import keep_backup, kept_path, read_backup
 from secondread.app.backups.row_copy import copy_in, tables_of
 from secondread.app.config import Config
 from secondread.app.errors import Conflict, Outage, Refusal
-from secondread.app.models import AccountLink, AttemptCount, Label, Run, WorkspaceSetting
+from secondread.app.models import AccountLink, AttemptCount, Label, WorkspaceSetting
 from secondread.app.models.engine import is_sqlite, sole_connection, sqlite_code
 from secondread.app.models.migrations import (
     changing_schema,
@@ -18,6 +18,7 @@ from secondread.app.models.migrations import (
     readable_revision,
     stored_revision,
 )
+from secondread.app.runs.queries import IN_SIGHT
 
 # What a workspace has from being started, before anyone has used it.
 _FURNITURE = {
@@ -83,7 +84,7 @@ def _fill(config: Config, source: Connection, overwrite: bool) -> Restored:
             migrate(target, str(stored_revision(source)))
             copy_in(source, target)
             migrate(target)
-            runs = target.scalar(select(func.count()).where(~Run.staged))
+            runs = target.scalar(select(func.count()).where(IN_SIGHT))
             labels = target.scalar(select(func.count()).where(Label.standing))
     return Restored(runs or 0, labels or 0, kept)
 

@@ -26,7 +26,7 @@ def local_session() -> Iterator[Session]:
 def any_queue(session: Session, queue_id: int) -> Queue:
     """Find a queue by its id. Unlike pages, commands also know local samples."""
     found = session.get(Queue, queue_id)
-    if found is None:
+    if found is None or found.deleted:
         raise NotFound(f"There is no queue {queue_id}.")
     return found
 

@@ -13,6 +13,9 @@ project_option = click.option(
 )
 queue_argument = click.argument("queue_id", metavar="ID", type=click.IntRange(1, LARGEST_INTEGER))
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+yes_option = click.option(
+    "--yes", is_flag=True, help="Do it. Without this, only say what would go."
+)
 server_option = click.option(
     "--server", metavar="URL", help="Use the workspace at this address, not the local one."
 )

@@ -12,14 +12,13 @@ from secondread.app.demo.topics import BIKES, CITIES, RUBRIC, TOPICS
 from secondread.app.files.records import CaseRecord, RunRecord, ScoreRecord
 from secondread.app.labels.record import Entry, record
 from secondread.app.models import Account, Item, Label, Queue, Role, Run
-from secondread.app.projects import find_project
+from secondread.app.projects import DEFAULT_PROJECT, find_project
 from secondread.app.queues.create import open_queue
 from secondread.app.queues.settings import settings_of
 from secondread.app.queues.spec import QueueSpec
 from secondread.app.results.steps.goals import draft_for_policy
 from secondread.app.runs.group_fields import NO_GROUPS
 from secondread.app.runs.store import store_run
-from secondread.app.workspace import DEFAULT_PROJECT
 
 SUITE_SIZE = 600
 PEOPLE = {"demo": Role.OWNER, "ana": Role.MEMBER, "ben": Role.MEMBER, "chidi": Role.MEMBER}

@@ -55,18 +55,24 @@ def read_case(
     reviewers_left: int,
     keep_boost: bool = False,
     resolution: Answers | None = None,
+    erased: bool = False,
 ) -> Reading:
     """Read a case's standing labels, oldest first.
 
     `reviewers_left` counts those who have not labelled it. `keep_boost` says that someone has
-    already taken up a place that its boost made.
+    already taken up a place that its boost made. An `erased` case that lacks votes is missing,
+    and not split: a resolver would have nothing to read.
     """
     if not settings.reads_apart:
-        return _read_together(settings, labels, required, reviewers_left, keep_boost, resolution)
+        return _read_together(
+            settings, labels, required, reviewers_left, keep_boost, resolution, erased
+        )
     readings = []
     for name, alone in settings.apart.items():
         resolved = resolution if resolution and name in resolution else None
-        readings.append(_read_together(alone, labels, required, reviewers_left, False, resolved))
+        readings.append(
+            _read_together(alone, labels, required, reviewers_left, False, resolved, erased)
+        )
     agreements = [one.agreement for one in readings if one.agreement is not None]
     return Reading(
         state=min((one.state for one in readings), key=_BY_URGENCY.index),
@@ -86,6 +92,7 @@ def _read_together(
     reviewers_left: int,
     keep_boost: bool,
     resolution: Answers | None,
+    erased: bool,
 ) -> Reading:
     given = [answers for answers in labels if says_something(settings, answers)]
     boosted = keep_boost or _earns_boost(settings, given, required)
@@ -97,6 +104,8 @@ def _read_together(
 
     if settings.can_split:
         verdict, split = _read_verdicts(settings, given, due, wanted)
+        if erased and settings.majority and filled < due:
+            split = False
         final = {settings.question.name: verdict}
         labelled = verdict is not None
     else:

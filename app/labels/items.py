@@ -92,6 +92,7 @@ class ItemReader:
             reviewers_left=self._reviewers_left(item, labels, most) if filled < most else 0,
             keep_boost=item.boosted and taken > item.required_annotations,
             resolution=resolution.answers if resolution else None,
+            erased=item.erased,
         )
 
     def update(self, item: Item, labels: Sequence[AnyLabel], leases: int | None = None) -> None:
@@ -121,6 +122,8 @@ class ItemReader:
         insert_rows(session, ItemValue, ValueRow._fields, rows, replace=True)
 
     def _reviewers_left(self, item: Item, labels: Sequence[AnyLabel], most: int) -> int:
+        if item.erased:
+            return 0
         if not labels:
             return item.required_annotations
         queue = self.queue

@@ -39,6 +39,7 @@ from secondread.app.models.queues import (
     Sample,
     Source,
 )
+from secondread.app.models.removals import ERASED, STAND_IN, Removal
 from secondread.app.models.runs import (
     Case,
     Criterion,
@@ -53,8 +54,10 @@ from secondread.app.models.uploads import Upload, UploadChunk
 
 __all__ = [
     "AWAITS_RESOLVER",
+    "ERASED",
     "HAS_EXTRA_LABELS",
     "IS_FREE",
+    "STAND_IN",
     "Account",
     "AccountLink",
     "AddedReason",
@@ -84,6 +87,7 @@ __all__ = [
     "Queue",
     "QueueKind",
     "QueueStatus",
+    "Removal",
     "Resolution",
     "Retraction",
     "Reviewer",

@@ -6,6 +6,9 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from secondread.app.models.base import Base, Created, Id
 
+# How the address of an anonymised account ends. No mail can be sent to that domain.
+NOWHERE = "@anonymised.invalid"
+
 
 class Role(StrEnum):
     OWNER = "owner"
@@ -32,6 +35,10 @@ class Account(Base):
     @property
     def is_admin(self) -> bool:
         return self.role in (Role.OWNER, Role.ADMIN)
+
+    @property
+    def is_anonymised(self) -> bool:
+        return self.email.endswith(NOWHERE)
 
 
 class SignIn(Base):

@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ForeignKey
@@ -20,6 +21,9 @@ class Project(Base):
     id: Mapped[Id]
     name: Mapped[str] = mapped_column(unique=True)
     reviewers_per_case: Mapped[int] = mapped_column(default=1)
+    deleted_at: Mapped[datetime | None]
+    # A digest of the name that it had when it was deleted.
+    former_name: Mapped[str | None]
     # What a reviewer can give for failing an answer, in the order of their keys.
     reasons: Mapped[list[str] | None] = mapped_column(Json)
     created_at: Mapped[Created]

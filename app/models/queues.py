@@ -121,6 +121,10 @@ class Queue(Base):
     # When a case was first shown or exported. From then on the sample counts.
     shown_at: Mapped[datetime | None]
     closed_at: Mapped[datetime | None]
+    # One of its runs was deleted. It is out of sight, and its samples still count.
+    deleted: Mapped[bool] = mapped_column(default=False, server_default=false())
+    # By the stand-in of each erased case id, what `stats.lots_of` gave the id under this seed.
+    kept_lots: Mapped[dict[str, dict[str, str]] | None] = mapped_column(Json, deferred=True)
 
     # The project's list. It comes with the queue's row, so that no label waits for another query.
     reasons: Mapped[list[str] | None] = column_property(
@@ -265,6 +269,8 @@ class Item(Base):
     agreement: Mapped[float | None]
     # The latest resolution, which holds an answer to every question resolved so far.
     resolution_id: Mapped[int | None]
+    # Its content is gone, so it wants no more labels.
+    erased: Mapped[bool] = mapped_column(default=False, server_default=false())
 
 
 class ItemValue(Base):

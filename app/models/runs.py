@@ -3,11 +3,11 @@ from enum import StrEnum
 from secrets import token_hex
 from typing import Any
 
-from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint
+from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint, false, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from secondread.app import clock
-from secondread.app.models.base import Base, Created, Id, Json
+from secondread.app.models.base import Base, Created, Id, Json, partial_index
 from secondread.app.models.processes import has_gone
 from secondread.app.models.projects import Project
 
@@ -54,6 +54,9 @@ class Run(Base):
     heartbeat_at: Mapped[datetime | None]
     harness_process: Mapped[str | None]
     finished_at: Mapped[datetime | None]
+    # A deleted run is out of sight at once, and `purged` once its content has gone too.
+    deleted_at: Mapped[datetime | None]
+    purged: Mapped[bool] = mapped_column(default=False, server_default=false())
 
     project: Mapped[Project] = relationship()
     criteria: Mapped[list["Criterion"]] = relationship(
@@ -78,7 +81,10 @@ class Run(Base):
 
 class Case(Base):
     __tablename__ = "cases"
-    __table_args__ = (UniqueConstraint("run_id", "key"),)
+    __table_args__ = (
+        UniqueConstraint("run_id", "key"),
+        partial_index("ix_cases_erased", "run_id", "position", where="erased"),
+    )
 
     run_id: Mapped[int] = mapped_column(ForeignKey("runs.id"), primary_key=True)
     position: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
@@ -102,6 +108,13 @@ class Case(Base):
     expected: Mapped[Any] = mapped_column(Json, nullable=True)
     context: Mapped[Any] = mapped_column(Json, nullable=True)
     steps: Mapped[Any] = mapped_column(Json, nullable=True)
+    # Its content is gone. `answer_hash` then keeps the hash of its input and answer.
+    erased: Mapped[bool] = mapped_column(default=False, server_default=false())
+    answer_hash: Mapped[int | None] = mapped_column(BigInteger)
+
+
+# Written out, because a database uses a partial index only when it can see the condition.
+IS_ERASED = text("cases.erased")
 
 
 class GroupMember(Base):

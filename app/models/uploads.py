@@ -1,6 +1,6 @@
 from datetime import datetime
 
-from sqlalchemy import BigInteger, ForeignKey
+from sqlalchemy import BigInteger, ForeignKey, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from secondread.app.models.accounts import Account
@@ -20,6 +20,8 @@ class Upload(Base):
     size: Mapped[int] = mapped_column(BigInteger, default=0)
     created_at: Mapped[Created]
     committed_at: Mapped[datetime | None]
+    # Its content is gone. The row stays, because labels name it.
+    erased: Mapped[bool] = mapped_column(default=False, server_default=false())
 
     account: Mapped[Account] = relationship()
 

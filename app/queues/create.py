@@ -283,6 +283,7 @@ def open_queue(session: Session, draft: Draft, by: Account | None) -> Queue:
                 session.commit()
             add_carried(session, sample, carried)
     tell_planner(session, queue.item_count, Item, Draw)
+    _check_not_deleted(session, suite)
     queue.status = QueueStatus.OPEN
     queue.reviewers = draft.reviewers
     # Which cases are known depends on the pick from each group, so voiding would be a second try.
@@ -294,6 +295,13 @@ def open_queue(session: Session, draft: Draft, by: Account | None) -> Queue:
         announce(session, queue.reviewers, "opened")
     session.commit()
     return queue
+
+
+def _check_not_deleted(session: Session, suite: Suite) -> None:
+    """The lock makes a deletion wait for this queue, and then take it too."""
+    times = select(Run.deleted_at).where(Run.id.in_(run.id for run in suite.runs))
+    if any(session.scalars(times.with_for_update(read=True)).all()):
+        raise Refusal("The run was deleted while this queue was being opened.")
 
 
 def _several(settings: QueueSettings) -> str:

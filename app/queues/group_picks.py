@@ -20,7 +20,11 @@ def groups_in(session: Session, suite: Suite, segment: Segment | None) -> list[l
 
 
 def picked_cases(
-    session: Session, suite: Suite, seed: str, segment: Segment | None = None
+    session: Session,
+    suite: Suite,
+    seed: str,
+    segment: Segment | None = None,
+    kept: stats.KeptLots | None = None,
 ) -> tuple[list[SuiteCase], int]:
     """The answered cases that a sample is drawn from, and their number with the unanswered ones.
 
@@ -30,6 +34,6 @@ def picked_cases(
     if not (suite.is_grouped or segment):
         return suite.cases(session), total
     cases = held(session, ("cases", uids_of(suite), suite.criterion), lambda: suite.cases(session))
-    sizes = stats.pick_one_each(seed, groups_in(session, suite, segment))
+    sizes = stats.pick_one_each(seed, groups_in(session, suite, segment), kept)
     picked = [case._replace(group_size=sizes[case.key]) for case in cases if case.key in sizes]
     return picked, len(sizes)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from secondread.app.models import CaseState, Draw, Item, Lane, Queue, Sample
+from secondread.app.models import Case, CaseState, Draw, Item, ItemValue, Lane, Queue, Sample
 from secondread.app.models.bulk import in_chunks, insert_rows
+from secondread.app.models.runs import IS_ERASED
 from secondread.app.queues.sampling import Drawn
 from secondread.app.queues.settings import settings_of
 from secondread.app.runs.suite import SuiteCase
@@ -28,11 +29,12 @@ class _ItemRow(NamedTuple):
     wanted: int
     free: int
     turn: int
+    erased: bool
+    state: str
     lane: int = Lane.FRESH.value
     boosted: bool = False
     filled: int = 0
     leases: int = 0
-    state: str = CaseState.OPEN.value
 
 
 class _DrawRow(NamedTuple):
@@ -50,10 +52,12 @@ def add_items(
     settings = settings_of(queue)
     queue_id = queue.id
     round_number = queue.round
+    erased = _erased_keys(session, queue)
     rows = []
     for turn, case in enumerate(cases, queue.turns + 1):
         in_overlap = case.key in overlap
         due = settings.most_due if in_overlap else settings.due
+        is_erased = case.key in erased
         rows.append(
             _ItemRow(
                 queue_id=queue_id,
@@ -67,16 +71,34 @@ def add_items(
                 round=round_number,
                 overlap=in_overlap,
                 required_annotations=due,
-                wanted=due,
-                free=due,
+                wanted=0 if is_erased else due,
+                free=0 if is_erased else due,
                 turn=turn,
+                erased=is_erased,
+                state=(CaseState.MISSING if is_erased else CaseState.OPEN).value,
             )
         )
     insert_rows(session, Item, _ItemRow._fields, rows)
+    _give_no_value(session, queue, [row.case_key for row in rows if row.erased])
     queue.item_count += len(rows)
     queue.turns += len(rows)
     queue.wanted += sum(row.wanted for row in rows)
     queue.version += 1
+
+
+def _give_no_value(session: Session, queue: Queue, keys: list[str]) -> None:
+    questions = [one.name for one in settings_of(queue).questions if one.measurable]
+    session.add_all(
+        ItemValue(item_id=item_id, question=name, state=CaseState.MISSING, filled=0, wanted=0)
+        for item_id in item_ids(session, queue.id, keys).values()
+        for name in questions
+    )
+
+
+def _erased_keys(session: Session, queue: Queue) -> set[str]:
+    """Such a case is drawn like any other, and counts as missing: there is nothing to read."""
+    runs = Case.run_id.in_(filter(None, [queue.run_id, queue.baseline_id]))
+    return set(session.scalars(select(Case.key).where(runs, IS_ERASED)))
 
 
 def item_ids(session: Session, queue_id: int, keys: Iterable[str]) -> dict[str, int]:

@@ -76,7 +76,7 @@ def cases_of(session: Session, sample: Sample) -> tuple[list[SuiteCase], Known]:
     """`set_apart`, as it was when the sample was opened."""
     queue = sample.queue
     suite = Suite(queue.run, queue.baseline, sample.criterion)
-    cases, _ = picked_cases(session, suite, queue.seed, segment_of(sample))
+    cases, _ = picked_cases(session, suite, queue.seed, segment_of(sample), queue.kept_lots)
     carried = select_draws(sample, Item.case_key, Item.id).where(Draw.round == CARRIED_ROUND)
     # A sample from before ties were set apart has them among the cases that it draws.
     ties = any(band.kind == BandKind.TIED for band in strata_of(sample))

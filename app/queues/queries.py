@@ -36,7 +36,7 @@ _SAMPLES = (
 
 def workspace_queues() -> Select[Queue]:
     """The queues that pages and the API know of, newest first."""
-    opened = (Queue.source != Source.LOCAL, Queue.status != QueueStatus.OPENING)
+    opened = (Queue.source != Source.LOCAL, Queue.status != QueueStatus.OPENING, ~Queue.deleted)
     return select(Queue).where(*opened).order_by(Queue.id.desc())
 
 
@@ -51,6 +51,8 @@ def queues_on(run: Run) -> Select[Queue]:
 def find_queue(session: Session, queue_id: int) -> Queue:
     queue = session.scalar(workspace_queues().where(Queue.id == queue_id))
     if queue is None:
+        if session.scalar(select(Queue.deleted).filter_by(id=queue_id)):
+            raise NotFound(f"Queue {queue_id} was deleted with its run. Its verdicts still count.")
         raise NotFound(f"There is no queue {queue_id}.")
     return queue
 

@@ -87,13 +87,18 @@ def ids_by_stratum(strata: Sequence[Band], cases: Sequence[SuiteCase]) -> list[l
 
 
 def draw_rounds(
-    seed: str, sample: SamplePlan, cases: Sequence[SuiteCase], first: int, last: int
+    seed: str,
+    sample: SamplePlan,
+    cases: Sequence[SuiteCase],
+    first: int,
+    last: int,
+    kept: stats.KeptLots | None = None,
 ) -> list[Drawn]:
     """The cases that the rounds from `first` to `last` add."""
     counts = {number: sample.schedule.counts(number) for number in range(first - 1, last + 1)}
     drawn: dict[str, tuple[int, int]] = {}
     for stratum, keys in enumerate(ids_by_stratum(sample.strata, cases)):
-        ranked = stats.draw(seed, keys, counts[last][stratum])
+        ranked = stats.draw(seed, keys, counts[last][stratum], kept)
         for number in range(first, last + 1):
             of_round = ranked[counts[number - 1][stratum] : counts[number][stratum]]
             drawn |= dict.fromkeys(of_round, (stratum, number))

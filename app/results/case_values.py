@@ -105,6 +105,7 @@ def reviews_of(
             Queue.source != Source.LOCAL, Queue.status.in_([QueueStatus.OPEN, QueueStatus.CLOSED])
         )
         .where(or_(labelled, Queue.kind == QueueKind.FLAGGED), blindfold.shows_item())
+        .where(~Queue.deleted)
     )
     found = defaultdict(list)
     for case in reviewed(session, ids.all()):

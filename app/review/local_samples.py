@@ -39,7 +39,7 @@ def items_to_label(
     """The cases that nobody has labelled, or for a second opinion, that this reviewer has not."""
     if queue.stopped and not second_opinion:
         return []
-    query = select(Item.id).filter_by(queue_id=queue.id).order_by(Item.id)
+    query = select(Item.id).filter_by(queue_id=queue.id, erased=False).order_by(Item.id)
     if not second_opinion:
         query = query.where(Item.wanted > 0)
     if reviewer:

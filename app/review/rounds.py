@@ -82,7 +82,7 @@ def draws_up_to(session: Session, sample: Sample, round_number: int) -> list[Dra
     queue = sample.queue
     cases = drawable_cases(session, sample)
     plan = SamplePlan(sample.draw, strata_of(sample), sample.first_round_size)
-    return draw_rounds(queue.seed, plan, cases, sample.round + 1, round_number)
+    return draw_rounds(queue.seed, plan, cases, sample.round + 1, round_number, queue.kept_lots)
 
 
 def add_round(session: Session, queue: Queue, draws: dict[Sample, list[Drawn]]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from sqlalchemy import delete, exists, select
+from sqlalchemy import ColumnElement, delete, exists, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
@@ -47,10 +47,21 @@ def find_image(session: Session, digest: str, run: Run | None = None) -> Image |
 def discard_images(session: Session, run: Run) -> None:
     """Delete the images that only this run holds. It commits in batches."""
     own = CaseImage.run_id == run.id
-    unheld = ~exists().where(CaseImage.digest == StoredImage.digest)
     held = session.scalars(select(CaseImage.digest).where(own).distinct()).all()
     for digests in in_chunks(held, FREED_AT_ONCE):
-        connection = session.connection()
-        connection.execute(delete(CaseImage).where(own, CaseImage.digest.in_(digests)))
-        connection.execute(delete(StoredImage).where(StoredImage.digest.in_(digests), unheld))
+        _let_go(session, own, digests)
         session.commit()
+
+
+def free_images(session: Session, run_id: int, positions: Sequence[int]) -> None:
+    """Delete the images that only these cases hold."""
+    own = (CaseImage.run_id == run_id) & CaseImage.position.in_(positions)
+    for digests in in_chunks(session.scalars(select(CaseImage.digest).where(own)).all()):
+        _let_go(session, own, digests)
+
+
+def _let_go(session: Session, holders: ColumnElement[bool], digests: Sequence[str]) -> None:
+    connection = session.connection()
+    unheld = ~exists().where(CaseImage.digest == StoredImage.digest)
+    connection.execute(delete(CaseImage).where(holders, CaseImage.digest.in_(digests)))
+    connection.execute(delete(StoredImage).where(StoredImage.digest.in_(digests), unheld))

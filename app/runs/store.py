@@ -22,9 +22,10 @@ from secondread.app.models.bulk import insert_rows, tell_planner
 from secondread.app.names import clean_name
 from secondread.app.runs.encoded_cases import CONTENT_COLUMNS, EncodedCase, encoded
 from secondread.app.runs.group_fields import group_hints
-from secondread.app.runs.groups import discard_groups, find_groups, store_groups
+from secondread.app.runs.groups import find_groups, store_groups
 from secondread.app.runs.identity import HASH_COLUMNS, digest_of, hashes_of
-from secondread.app.runs.images import discard_images, store_images
+from secondread.app.runs.images import store_images
+from secondread.app.runs.purge import purge_cases, take_stand_ins
 
 # Writing this many cases holds the lock about as long as one label does.
 BATCH = 250
@@ -283,6 +284,7 @@ def _identify(session: Session, run: Run, *, grouped: bool) -> None:
         digest = digest_of([digest, together])
     run.digest = digest
     run.answers_digest = answers_digest
+    take_stand_ins(session, run)
 
 
 def _histogram(session: Session, criterion: Criterion) -> list[list[float]]:
@@ -324,16 +326,7 @@ def discard_run(session: Session, run: Run) -> None:
     run.staged = True
     run.name = token_hex(16)
     session.commit()
-    criteria = select(Criterion.id).where(Criterion.run_id == run.id)
-    plainly = {"synchronize_session": False}
-    for start in range(0, run.case_count, BATCH):
-        scores = delete(Score).where(Score.criterion_id.in_(criteria))
-        cases = delete(Case).where(Case.run_id == run.id)
-        session.execute(scores.where(Score.position < start + BATCH), execution_options=plainly)
-        session.execute(cases.where(Case.position < start + BATCH), execution_options=plainly)
-        session.commit()
-    discard_images(session, run)
-    discard_groups(session, run)
+    purge_cases(session, run)
     session.execute(delete(Criterion).where(Criterion.run_id == run.id))
     session.execute(delete(Run).where(Run.id == run.id))
     session.commit()

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from secondread.app.files.records import CaseRecord, ScoreRecord
-from secondread.app.models import Case, Criterion, Run, RunState, Score
+from secondread.app.models import ERASED, Case, Criterion, Run, RunState, Score
 from secondread.app.runs.case_filter import CaseFilter, scores_of
 from secondread.app.runs.groups import describe_groups
 
@@ -86,9 +86,10 @@ def as_record(run: Run, case: Case, scores: dict[int, Score]) -> CaseRecord:
     return CaseRecord(
         id=case.key,
         input=case.input,
-        output=case.output,
+        output=None if case.erased else case.output,
         expected=case.expected,
-        error=case.error,
+        # So that no judge scores what stands in its place.
+        error=ERASED if case.erased else case.error,
         metadata=case.fields,
         scores=named,
         group=case.group,

@@ -8,7 +8,7 @@ from itertools import count
 from tempfile import TemporaryFile
 from typing import BinaryIO
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from secondread.app import clock
@@ -65,3 +65,11 @@ def discard_upload(session: Session, upload_id: int) -> None:
     session.execute(delete(UploadChunk).where(own))
     session.execute(delete(Upload).where(*pending))
     session.commit()
+
+
+def erase_upload(session: Session, upload: Upload) -> None:
+    """The row of a file whose labels were added stays, with its digest."""
+    session.execute(delete(UploadChunk).filter_by(upload_id=upload.id))
+    own = Upload.id == upload.id
+    session.execute(delete(Upload).where(own, Upload.committed_at.is_(None)))
+    session.execute(update(Upload).where(own).values(erased=True))

@@ -113,7 +113,7 @@ async def _execute(
             retries = counted(pipeline.throttles.meter.retries, "retry", "retries")
             return f"({counted(execution.errors, 'error')}, {retries})"
 
-        journal = Journal(Config.from_environment().home / "journals" / begun.run_uid, waiting)
+        journal = Journal(Config.from_environment().journal_folder / begun.run_uid, waiting)
         with live_progress(plan.cases, execution.stored, detail) as advance:
 
             def on_case(case: CaseRecord) -> None:

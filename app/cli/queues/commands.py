@@ -125,7 +125,9 @@ def list_(as_json: bool, project: str) -> None:
     with local_session() as session:
         keep_all_up(session)
         own = select(Queue).filter_by(project_id=find_project(session, project).id)
-        found = session.scalars(own.where(Queue.status != QueueStatus.OPENING).order_by(Queue.id))
+        found = session.scalars(
+            own.where(Queue.status != QueueStatus.OPENING, ~Queue.deleted).order_by(Queue.id)
+        )
         queues = [describe_queue(one) for one in found.all()]
     if as_json:
         return say_json(queues)

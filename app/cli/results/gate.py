@@ -18,7 +18,7 @@ from secondread.app.config import setting
 from secondread.app.errors import NotFound
 from secondread.app.files.settings import read_settings_text
 from secondread.app.models import Run
-from secondread.app.projects import find_project
+from secondread.app.projects import DEFAULT_PROJECT, find_project
 from secondread.app.results.gate import candidates
 from secondread.app.results.gate.run_decision import gate as decide
 from secondread.app.results.gate.run_decision import purpose_of
@@ -26,7 +26,6 @@ from secondread.app.results.policy.versions import PolicyText, stored_policy
 from secondread.app.results.records.decision_json import decision_json
 from secondread.app.runs.queries import find_run
 from secondread.app.wording import counted
-from secondread.app.workspace import DEFAULT_PROJECT
 
 policy_option = click.option(
     "--policy",

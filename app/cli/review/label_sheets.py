@@ -25,6 +25,7 @@ from secondread.app.files.sources import opened
 from secondread.app.limits import LARGEST_INTEGER
 from secondread.app.models import Queue
 from secondread.app.names import clean_name
+from secondread.app.projects import DEFAULT_PROJECT
 from secondread.app.queues.settings import criteria_of, settings_of
 from secondread.app.results.steps.progress import keep_up
 from secondread.app.review.queue_changes import add_reviewer
@@ -32,7 +33,6 @@ from secondread.app.review.resolutions import awaiting_by_queue
 from secondread.app.review.sheets.columns import how_to_answer
 from secondread.app.review.sheets.local import import_labels, write_local_sheet
 from secondread.app.wording import counted
-from secondread.app.workspace import DEFAULT_PROJECT
 
 
 @click.group()

@@ -11,12 +11,14 @@ from secondread.app.accounts.queries import add_account, all_accounts, find_acco
 from secondread.app.accounts.sign_in_settings import SignInSettings, sign_in_settings
 from secondread.app.accounts.tokens import issue_token
 from secondread.app.cli.context import local_session
-from secondread.app.cli.options import json_option
+from secondread.app.cli.options import json_option, yes_option
 from secondread.app.cli.output import say, say_json, warn
+from secondread.app.cli.removal_text import NOTHING_CHANGED, say_backups
 from secondread.app.config import Config
 from secondread.app.errors import Refusal
 from secondread.app.labels.stranded_samples import stranded_samples
 from secondread.app.models import Account, Role
+from secondread.app.removal import anonymity
 from secondread.app.review.deactivation import deactivate_account
 
 ROLES = click.Choice([role.value for role in Role])
@@ -173,6 +175,22 @@ def _ways_in() -> SignInSettings:
 def _need_passwords() -> None:
     if not _ways_in().passwords:
         raise Refusal("Passwords are turned off. `secondread user sign-in-link` needs none.")
+
+
+@user.command()
+@click.argument("name")
+@yes_option
+def anonymise(name: str, yes: bool) -> None:
+    """Take a person's name and address off their account, for good. Their labels stay."""
+    with local_session() as session:
+        account = find_account(session, name, even_deactivated=True)
+        say("\n".join(anonymity.EFFECTS))
+        if not yes:
+            say(NOTHING_CHANGED)
+            return
+        backups = anonymity.anonymise(session, Config.from_environment(), account, None)
+    say(f"The account is now {account.name}.")
+    say_backups(backups)
 
 
 def _reset_link(session: Session, account: Account) -> str:

@@ -38,11 +38,16 @@ def _rated(session: Session, queue: Queue) -> list[Rated]:
     labels = select(Label.item_id, Label.reviewer_id, type_coerce(Label.answers, Text)).where(
         Label.queue_id == queue.id, Label.standing, ~Label.from_boost
     )
+    erased: set[int] = set()
+    if any(rated.question.needs_text for rated in compared):
+        erased.update(session.scalars(select(Item.id).filter_by(queue_id=queue.id, erased=True)))
     decoded = lru_cache(4_096)(orjson.loads)
     for item_id, reviewer_id, text in session.connection().execute(labels):
         answers = decoded(text)
         for rated in compared:
-            rated.add(item_id, names[reviewer_id], answers[rated.question.name])
+            # Spans are compared over their text, which an erased case no longer has.
+            if not (rated.question.needs_text and item_id in erased):
+                rated.add(item_id, names[reviewer_id], answers[rated.question.name])
     for rated in compared:
         if rated.question.needs_text:
             rated.texts = _texts(session, queue, set(rated.cases))

@@ -77,10 +77,11 @@ def _shared(session: Session, run: Run, other: Run, probes: list[_Answer]) -> in
 
 def _answers(session: Session, run: Run, *conditions: ColumnElement[Any]) -> Iterator[_Answer]:
     query = select(Case.position, Case.input_fingerprint, Case.fingerprint, Case.output)
+    query = query.add_columns(Case.answer_hash)
     query = query.where(Case.run_id == run.id, Case.answered, *conditions)
-    for position, of_input, fingerprint, output in session.execute(
+    for position, of_input, fingerprint, output, kept in session.execute(
         query.execution_options(yield_per=250)
     ):
         # With no input, only its id tells one "Yes" from another.
-        own = fingerprint if of_input == NO_INPUT else answer_hash(of_input, output)
+        own = fingerprint if of_input == NO_INPUT else kept or answer_hash(of_input, output)
         yield _Answer(position, of_input, own)

@@ -38,7 +38,7 @@ from secondread.app.results.gate.weak_segments import weak_segments
 from secondread.app.results.policy.versions import PolicyText
 from secondread.app.results.records import queue_settings, schema
 from secondread.app.results.records.replay import replay_decision
-from secondread.app.runs.queries import find_run
+from secondread.app.runs.queries import checked_run
 from secondread.app.runs.suite import Suite, select_draws
 from secondread.stats import Decision
 
@@ -134,7 +134,7 @@ def _evidence(session: Session, runs: Suite, rule: str, facts: RuleFacts) -> sch
         return schema.Use(sample=sample.id, number=sample.number, sign=sign, within=within)
 
     def check(one: CheckFacts, baseline: Run | None) -> schema.CheckUse:
-        suite = Suite(find_run(session, runs.run.project, one.run), baseline, facts.criterion)
+        suite = Suite(checked_run(session, runs.run.project, one.run), baseline, facts.criterion)
         sample = session.get_one(Sample, one.sample.id)
         drawn = suite.select_sample(sample, Case.key, suite.judged).where(suite.judged.is_not(None))
         return schema.CheckUse(
@@ -213,6 +213,7 @@ def _sample(session: Session, sample: Sample, facts: SampleFacts) -> schema.Samp
         case_ids=case_ids,
         groups=groups,
         thinned=sample.thinned,
+        kept_lots=(queue.kept_lots or {}) if seed else {},
         origins=[_origin(origin, sample.criterion) for origin, _ in origins_of(session, sample)],
         checks_judge=facts.checks_judge,
         stopped=facts.stopped,

@@ -110,6 +110,8 @@ class Sample(Settings):
     groups: list[list[str]] | None = None
     # Drawn by case before its run had groups. Only its picked cases are recorded.
     thinned: bool = False
+    # For ids that stand in for erased ones: their lots, which the seed no longer gives.
+    kept_lots: dict[str, dict[str, str]] = Field(default_factory=dict)
     origins: list[Origin] = Field(default_factory=list)
     # Whether it can validate a judge.
     checks_judge: bool = True

@@ -12,6 +12,7 @@ from secondread import stats
 from secondread.app.errors import Refusal
 from secondread.app.files.settings import validate
 from secondread.app.labels.case_state import Value, read_case
+from secondread.app.models import CaseState
 from secondread.app.queues.schedule import Schedule
 from secondread.app.queues.settings import QueueSettings
 from secondread.app.queues.strata import CARRIED_ROUND, BandKind, drawable_sizes, size_of
@@ -134,7 +135,7 @@ def _allocation(sample: Sample) -> Iterator[str]:
 
 
 def _pick(sample: Sample, seed: str) -> Iterator[str]:
-    picked = stats.pick_one_each(seed, sample.groups or [])
+    picked = stats.pick_one_each(seed, sample.groups or [], sample.kept_lots)
     drawable = {key for ids in sample.case_ids or [] for key in ids}
     if len(picked) != sum(band.size for band in sample.strata) or not drawable <= picked.keys():
         yield "the strata do not hold the one case of each group that the seed picks"
@@ -150,7 +151,7 @@ def _draw(sample: Sample, seed: str) -> Iterator[str]:
     if list(map(len, strata)) != sizes or len(set().union(*strata)) != sum(sizes):
         yield "the case ids do not fill the strata, each once"
         return
-    ranked = [stats.draw(seed, ids, len(sample.cases)) for ids in strata]
+    ranked = [stats.draw(seed, ids, len(sample.cases), sample.kept_lots) for ids in strata]
     drawn = {(key, n, at) for n, at, ranks in _places(sample) for key in ranked[at][ranks]}
     carried = {case.id for case in sample.cases if case.round == CARRIED_ROUND}
     if both := sorted(carried.intersection(chain.from_iterable(strata))):
@@ -196,6 +197,7 @@ def _follows(rules: QueueSettings, case: DrawnCase) -> bool:
         required=case.required,
         reviewers_left=case.wanted,
         resolution={name: case.resolution.answer} if case.resolution else None,
+        erased=case.state == CaseState.MISSING,
     )
     return reading.values[name] == Value(case.state, case.value, case.filled, case.wanted)
 

@@ -70,7 +70,9 @@ def import_labels(
 
 
 def _only_sample(session: Session, sheet: Sheet) -> int:
-    samples = session.scalars(select(Queue.id).filter_by(source=Source.LOCAL).limit(2)).all()
+    samples = session.scalars(
+        select(Queue.id).filter_by(source=Source.LOCAL, deleted=False).limit(2)
+    ).all()
     if len(samples) != 1:
         raise Refusal(
             f"{sheet.filename} has no row_id, so it does not say which sample it is of. "

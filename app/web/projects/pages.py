@@ -13,7 +13,7 @@ from secondread.app.results.agreement.key_accuracy import reviewer_accuracy
 from secondread.app.results.overview.report import overview
 from secondread.app.review import resolutions
 from secondread.app.review.key_secrecy import reviewed_by
-from secondread.app.runs.queries import runs_of
+from secondread.app.runs.queries import IN_SIGHT, runs_of
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, from_htmx, viewer
 from secondread.app.web.shared.errors import form_again
@@ -25,7 +25,7 @@ bp = Blueprint("projects", __name__, url_prefix="/projects")
 @bp.route("", methods=["GET", "POST"])
 @allow(Access.ADMIN)
 def index() -> ResponseReturnValue:
-    runs = select(Run.project_id, func.count()).where(~Run.staged).group_by(Run.project_id)
+    runs = select(Run.project_id, func.count()).where(IN_SIGHT).group_by(Run.project_id)
     open_queues = workspace_queues().where(Queue.status == QueueStatus.OPEN).order_by(None)
     queues = open_queues.with_only_columns(Queue.project_id, func.count()).group_by(
         Queue.project_id

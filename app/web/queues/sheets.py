@@ -119,6 +119,8 @@ def kept(queue_id: int, upload_id: int) -> ResponseReturnValue:
     upload = _upload(visible_queue(queue_id), upload_id)
     if not upload.committed_at:
         raise NotFound("That file's labels were never added, so it is not kept.")
+    if upload.erased:
+        raise NotFound("That file was erased. Its labels stay.")
     return download(upload.filename, lambda stream: copy_upload(db(), upload, stream))
 
 

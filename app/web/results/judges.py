@@ -9,6 +9,7 @@ from secondread.app.models import Queue, Run, RunState
 from secondread.app.results.judges.disagreements import PAGE_SIZE, SMALLEST_GAP, differences
 from secondread.app.results.judges.report import judge_report, judged_criteria, judged_criterion
 from secondread.app.results.judges.versions import SideBySide, judges_of, side_by_side
+from secondread.app.runs.queries import checked_run
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, run_at
 from secondread.app.web.shared.forms import Page, this_url, whole_number
@@ -45,9 +46,11 @@ def _report(run: Run, criterion: str) -> dict[str, object]:
     }
     if check is None:
         return values
-    checked = run_at(run.project.name, check.run)
+    checked = checked_run(db(), run.project, check.run)
     start = whole_number("start") or 0
     queue = db().get_one(Queue, check.queue)
+    if checked.deleted_at or queue.deleted:
+        return values
     rows, total = differences(db(), judged_criterion(checked, criterion), queue, blindfold(), start)
     before = this_url(start=max(start - PAGE_SIZE, 0)) if start else None
     after = this_url(start=start + PAGE_SIZE) if start + PAGE_SIZE < total else None

@@ -48,7 +48,7 @@ def home() -> ResponseReturnValue:
         .join(Queue)
         .options(contains_eager(Reviewer.queue))
         .where(Reviewer.account_id == viewer().id, Reviewer.active)
-        .where(Queue.status != QueueStatus.VOID)
+        .where(Queue.status != QueueStatus.VOID, ~Queue.deleted)
         .order_by(Queue.id.desc())
     )
     work = [

@@ -54,7 +54,7 @@ _ASSIGNMENT = (
     .join(Queue)
     .options(contains_eager(Reviewer.queue))
     .where(Reviewer.queue_id == bindparam("queue"), Reviewer.account_id == bindparam("account"))
-    .where(Reviewer.active)
+    .where(Reviewer.active, ~Queue.deleted)
 )
 
 

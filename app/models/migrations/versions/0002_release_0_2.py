@@ -20,6 +20,7 @@ def upgrade() -> None:
     _keep_images()
     _know_accounts_at_providers()
     _keep_reasons()
+    _allow_removals()
     # Last, because a table that is rebuilt afterwards would lose it.
     _never_reuse_ids()
 
@@ -104,6 +105,36 @@ def _know_accounts_at_providers() -> None:
         sa.UniqueConstraint(
             "account_id", "issuer", name="uq_provider_identities_account_id_issuer"
         ),
+    )
+
+
+def _allow_removals() -> None:
+    flags = [("cases", "erased"), ("items", "erased"), ("uploads", "erased")]
+    for table, name in [*flags, ("queues", "deleted"), ("runs", "purged")]:
+        op.add_column(
+            table, sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.false())
+        )
+    op.add_column("cases", sa.Column("answer_hash", sa.BigInteger()))
+    op.add_column("queues", sa.Column("kept_lots", sa.Text()))
+    op.add_column("runs", sa.Column("deleted_at", sa.DateTime()))
+    op.add_column("projects", sa.Column("deleted_at", sa.DateTime()))
+    op.add_column("projects", sa.Column("former_name", sa.Text()))
+    erased = sa.text("erased")
+    op.create_index(
+        "ix_cases_erased",
+        "cases",
+        ["run_id", "position"],
+        sqlite_where=erased,
+        postgresql_where=erased,
+    )
+    op.create_table(
+        "removals",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("account_id", sa.Integer()),
+        sa.Column("what", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["account_id"], ["accounts.id"], name="fk_removals_account_id"),
+        sa.PrimaryKeyConstraint("id", name="pk_removals"),
     )
 
 

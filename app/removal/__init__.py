@@ -1,0 +1,1 @@
+"""Renaming and deleting runs and projects, erasing a text, and anonymising an account."""

@@ -1,0 +1,73 @@
+"""What is left of removed rows: in the database's own files, and in backups."""
+
+import time
+from pathlib import Path
+
+from sqlalchemy import Connection, update
+from sqlalchemy.orm import Session
+
+from secondread.app.config import Config
+from secondread.app.models import SentForm
+from secondread.app.models.engine import is_sqlite
+from secondread.app.models.write_turns import LOCK_WAIT_SECONDS
+
+# Rewriting a database of this size holds reviewers up for about a tenth of a second.
+QUICKLY_REWRITTEN_BYTES = 20_000_000
+WAIT_FOR_READERS_SECONDS = 20
+
+
+def drop_stored_replies(session: Session) -> None:
+    """They are encrypted, so nobody can tell which of them quote what is being removed."""
+    session.execute(update(SentForm).where(SentForm.reply.is_not(None)).values(reply=None))
+
+
+def clear_free_space(session: Session, *, however_long: bool) -> bool:
+    """Commits. False if a long read kept SQLite's log from being emptied.
+
+    SQLite writes zeros over what is deleted, but can leave a copy of a row that it once moved.
+    Only rewriting the file clears those, and labels wait meanwhile.
+    """
+    session.commit()
+    with session.get_bind().engine.connect() as connection:
+        if not is_sqlite(connection):
+            if however_long:
+                # The planner's statistics hold values from the rows.
+                unwrapped = connection.execution_options(isolation_level="AUTOCOMMIT")
+                unwrapped.exec_driver_sql("VACUUM (ANALYZE)")
+            return True
+        if however_long or _bytes_in_use(connection) <= QUICKLY_REWRITTEN_BYTES:
+            connection.exec_driver_sql("VACUUM")
+        return _empty_the_log(connection)
+
+
+def backups_in(config: Config) -> list[Path]:
+    """The copies of the database in the workspace's folder."""
+    found = {
+        *(config.home / "backups").rglob("*"),
+        *config.home.rglob("*.backup"),
+        *config.home.glob(f"{config.moved_file.name}*"),
+    }
+    return sorted(path for path in found if path.is_file())
+
+
+def _bytes_in_use(connection: Connection) -> int:
+    def pragma(name: str) -> int:
+        return int(connection.exec_driver_sql(f"PRAGMA {name}").scalar_one())
+
+    return (pragma("page_count") - pragma("freelist_count")) * pragma("page_size")
+
+
+def _empty_the_log(connection: Connection) -> bool:
+    """Writers wait while it waits for readers, so it tries often and briefly."""
+    run = connection.exec_driver_sql
+    give_up = time.monotonic() + WAIT_FOR_READERS_SECONDS
+    run("PRAGMA busy_timeout = 50")
+    try:
+        while time.monotonic() < give_up:
+            run("PRAGMA wal_checkpoint(PASSIVE)").close()
+            if not run("PRAGMA wal_checkpoint(TRUNCATE)").one().busy:
+                return True
+            time.sleep(0.2)
+        return False
+    finally:
+        run(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")

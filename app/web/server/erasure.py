@@ -1,0 +1,60 @@
+"""Erasing a text, anonymising an account, and the history of all that was removed."""
+
+from flask import Blueprint, render_template, request
+from flask.typing import ResponseReturnValue
+
+from secondread.app.errors import NotFound, Refusal
+from secondread.app.models import Account
+from secondread.app.removal import anonymity, erasure
+from secondread.app.removal.history import removals
+from secondread.app.web.shared.access import Access, allow
+from secondread.app.web.shared.context import blindfold, db, viewer, workspace
+from secondread.app.web.shared.errors import form_again
+from secondread.app.web.shared.forms import page_of, text_of
+from secondread.app.web.shared.once import repeatable
+
+bp = Blueprint("erasure", __name__, url_prefix="/admin")
+PAGE = "removal/erase.html"
+DONE = "removal/done.html"
+
+
+@bp.route("/erase", methods=["GET", "POST"])
+@allow(Access.ADMIN)
+@repeatable
+def page() -> ResponseReturnValue:
+    """The search is posted, so that the text is in no address, log or stored reply."""
+    history = page_of(removals())
+    if request.method == "GET":
+        return render_template(PAGE, history=history)
+    try:
+        plan = plan_for_viewer(text_of("matching"))
+    except Refusal as refusal:
+        return form_again(PAGE, refusal, history=history)
+    return render_template(PAGE, history=history, plan=plan, goes=erasure.describe_goes(db(), plan))
+
+
+@bp.post("/erase/confirmed")
+@allow(Access.ADMIN)
+def erase() -> ResponseReturnValue:
+    plan = plan_for_viewer(text_of("matching"))
+    erasure.erase(db(), plan, viewer())
+    return render_template(DONE, title="The text is erased", stays=plan.stays, backups=plan.backups)
+
+
+@bp.route("/people/<int:account_id>/anonymise", methods=["GET", "POST"])
+@allow(Access.ADMIN)
+def anonymise(account_id: int) -> ResponseReturnValue:
+    account = db().get(Account, account_id)
+    if account is None:
+        raise NotFound("There is no such account.")
+    if request.method == "GET":
+        return render_template("removal/anonymise.html", account=account, effects=anonymity.EFFECTS)
+    backups = anonymity.anonymise(db(), workspace().config, account, viewer())
+    return render_template(DONE, title=f"The account is now {account.name}", backups=backups)
+
+
+def plan_for_viewer(text: str) -> erasure.Erasure:
+    """Where a text is found would tell a blind reviewer what a judge or a colleague wrote."""
+    if blindfold():
+        raise blindfold().refusal()
+    return erasure.plan_erasure(db(), workspace().config, text)
