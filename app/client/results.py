@@ -72,6 +72,8 @@ class Result:
         self.exit_code: int = json["exit_code"]
         self.sentence: str = json["sentence"]
         self.rules = [Rule(rule) for rule in json["rules"]]
+        # A sentence for each segment that surely misses a rule which the whole run passes.
+        self.notices: list[str] = [notice["sentence"] for notice in json.get("notices", [])]
 
     @property
     def needs_queue(self) -> bool:
@@ -83,7 +85,7 @@ class Result:
         return self.passed
 
     def __str__(self) -> str:
-        return "\n".join([self._title, self.sentence, *map(str, self.rules)])
+        return "\n".join([self._title, self.sentence, *self.notices, *map(str, self.rules)])
 
     def __repr__(self) -> str:
         # pytest cuts a long one in the middle, so this has only the rule that decided.
@@ -100,7 +102,7 @@ class Result:
         return (
             '<div class="tex2jax_ignore mathjax_ignore">'
             f"<h3>{words.SIGNS[self.decision]} {escape(self._title)}</h3>"
-            f"<p>{escape(self.sentence)}</p>"
+            f"<p>{escape(' '.join([self.sentence, *self.notices]))}</p>"
             f"<table>{''.join(rows)}</table><ul>{''.join(notes)}</ul></div>"
         )
 

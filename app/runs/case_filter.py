@@ -1,5 +1,6 @@
 """Searching and filtering a run's cases."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -95,7 +96,12 @@ class CaseFilter(Settings):
         name = _as_stored(self.field.strip())
         value = self.value.strip()
         spellings = [_as_stored(value), f"{value},", f"{value}}}"] if value else [""]
-        return or_(*(fields.icontains(f"{name}:{text}", autoescape=True) for text in spellings))
+        if value.lstrip("-").isdigit():
+            spellings += [f"{value}.0,", f"{value}.0}}", f'"{value}.0"']
+        alone = (fields.icontains(f"{name}:{text}", autoescape=True) for text in spellings)
+        listed = rf'(?i){re.escape(name)}:\[([^]]*,)?"?{re.escape(_as_stored(value)[1:-1])}"?[],]'
+        is_list = fields.icontains(f"{name}:[", autoescape=True)
+        return or_(*alone, and_(is_list, fields.regexp_match(listed)))
 
 
 def _as_stored(text: str) -> str:

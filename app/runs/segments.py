@@ -60,7 +60,7 @@ def _either(values: Sequence[str | None]) -> str:
 
 def values_in(fields: Fields, field: str) -> list[str]:
     """A case's values on a field, as text. A list gives several, and a blank none."""
-    value = fields.get(_spelling(tuple(fields), field))
+    value = fields.get(spelling(tuple(fields), field))
     if value is None:
         value = value_at(fields, field.removeprefix("metadata."))
     texts = map(as_text, value if isinstance(value, list) else [value])
@@ -68,7 +68,7 @@ def values_in(fields: Fields, field: str) -> list[str]:
 
 
 @lru_cache(maxsize=1024)
-def _spelling(names: tuple[str, ...], field: str) -> str:
+def spelling(names: tuple[str, ...], field: str) -> str:
     """The name that a case has for the field, as "User Tier" is for user_tier."""
     alike = (name for name in names if name_key(name) == name_key(field))
     return field if field in names else next(alike, field)
@@ -139,14 +139,25 @@ def cases_by_value(session: Session, suite: Suite, field: str) -> dict[str | Non
 
 
 def members(session: Session, suite: Suite, segment: Segment) -> set[str]:
-    """The ids of its cases, answered or not."""
+    """The ids of its cases, answered or not.
+
+    A case that errors may lose its metadata. So where only cases with no answer lack a field, they
+    are missing from each of its segments.
+    """
 
     def having(field: str, values: Sequence[str | None]) -> set[str]:
         wanted = set(map(value_key, values))
         by_value = cases_by_value(session, suite, field)
+        if None in by_value and by_value[None].isdisjoint(_answered(session, suite)):
+            wanted.add(None)
         return set().union(*(by_value[one] for one in by_value if value_key(one) in wanted))
 
     return set.intersection(*(having(*condition) for condition in segment.conditions))
+
+
+def _answered(session: Session, suite: Suite) -> set[str]:
+    query = Suite(suite.run, suite.baseline).select(Case.key)
+    return held(session, ("answered", uids_of(suite)), lambda: set(session.scalars(query)))
 
 
 def groups_within(session: Session, suite: Suite, keys: Iterable[str]) -> list[list[str]]:

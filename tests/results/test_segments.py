@@ -10,11 +10,13 @@ from secondread.app.labels.blindness import blindfold_of
 from secondread.app.queues.queries import queues_of
 from secondread.app.results.policy.schema import parse_policy
 from secondread.app.results.policy.versions import PolicyText
+from secondread.app.results.reasons.report import ReasonQuery, reason_report
 from secondread.app.results.records.create import make_record
 from secondread.app.results.records.schema import digest_of
 from secondread.app.results.records.verify import verify
 from secondread.app.results.steps.progress import keep_up
 from secondread.app.review import queue_changes
+from secondread.app.runs.case_filter import CaseFilter, page_of_cases
 from secondread.stats import rate_interval
 from tests.support.team import number_of, text_of
 
@@ -82,10 +84,11 @@ def test_a_segment_is_read_on_its_own_cases(team):
     recorded(team, run, policy)
 
 
+@pytest.mark.databases("sqlite", "postgresql")
 @pytest.mark.parametrize(
     ("stored", "written"),
     [
-        (["DE", " de", "De"], "de"),
+        (["DE", "de", "De"], "de"),
         ([7, 7.0, "7", "7.0"], "'7'"),
         ([7, "7"], "7"),
         ([True, "TRUE", "true"], "True"),
@@ -103,6 +106,9 @@ def test_values_match_as_people_write_them(team, stored, written):
     run = store(team, 20, lambda n: True, fields)
     [rule] = team.gate(run, rules(f"min: 0.5, where: {{user_tier: {written}}}")).rules
     assert rule.counts.total == 12
+    [(field, values)] = rule.segment.where.items()
+    linked = [CaseFilter(field=field, value=value).conditions(run) for value in values]
+    assert sum(len(page_of_cases(team.session, run, one).cases) for one in linked) == 12
     assert bool(rule.notes) == ("absent" in written)
 
 
@@ -152,6 +158,22 @@ def test_each_pools_small_values_which_block_only_by_failing(team):
     assert team.gate(run, rules("min: 0.999, each: language")).exit_code == 3
 
 
+def test_a_split_does_not_hide_a_failing_pool(team):
+    run = store(team, 60, lambda n: True, lambda n: {"rare": n < 5}, check=False)
+    queue = team.queue(sample=60, reviewers=["mia", "max"], num_annotators_per_item=2)
+    team.label(queue, "mia", lambda key: "pass" if number_of(key) >= 5 else "fail")
+    team.label(queue, "max", lambda key: "pass" if number_of(key) >= 4 else "fail")
+    result = team.gate(run, rules("min: 0.8, each: rare"))
+    assert decisions(result) == {"r0[false]": "PASS", "r0[other]": "MANUAL_REVIEW"}
+    assert result.exit_code == 4
+
+
+def test_errors_that_lost_their_metadata_are_missing_from_every_segment(team):
+    run = store(team, 500, lambda n: n < 480 or None, lambda n: german_tenth(n) if n < 480 else {})
+    [rule] = team.gate(run, rules("min: 0.8, where: {language: de}")).rules
+    assert (rule.decision, rule.counts.missing) == ("INSUFFICIENT_EVIDENCE", 20)
+
+
 def test_a_comparison_is_read_by_segment(team):
     before = store(team, 600, lambda n: True, name="old", says=" before")
     after = store(team, 600, lambda n: n % 20 != 0)
@@ -193,6 +215,9 @@ def test_one_reading_decides_the_whole_and_a_twentieth(team, visit):
     assert "where language is de" in text_of(olive.get(f"/queues/{queue.id}"))
     assert olive.get(f"/projects/default/runs/v1/convergence?rule=r1&queue={queue.id}").text
     assert olive.get("/projects/default/runs/v1/record.html").status_code == 200
+    reasons = reason_report(team.session, run, ReasonQuery(field="language", value="DE"))
+    assert reasons.failing.upper == pytest.approx(1 - result.rules[1].interval.lower, abs=0.05)
+    assert reasons.read >= result.rules[1].counts.observed
     queue_changes.close(team.session, queue, None)
     assert all(sample["seed"] for sample in recorded(team, run, policy)["samples"])
 

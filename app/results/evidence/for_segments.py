@@ -42,7 +42,7 @@ class _Summary:
 
 
 @dataclass(frozen=True)
-class _DrawnCase:
+class DrawnCase:
     key: str
     # Where it is labelled, which for a carried case is an earlier queue.
     queue_id: int
@@ -57,7 +57,7 @@ class SegmentReader:
         self._session = session
         self._suite = replace(runs, criterion=whole.criterion)
         self._whole = whole
-        self._drawn: dict[int, list[_DrawnCase]] = {}
+        self._drawn: dict[int, list[DrawnCase]] = {}
 
     def facts(self, segment: Segment) -> RuleFacts:
         """No judge's check is among them: one on the whole run says nothing of a segment."""
@@ -82,7 +82,7 @@ class SegmentReader:
 
     def values(self, sample_id: int, segment: Segment | None) -> dict[str, float]:
         """People's values on a sample's cases, by case id."""
-        cases = self._cases_of(sample_id, segment)
+        cases = self.cases_of(sample_id, segment)
         return {case.key: case.row.value for case in cases if case.row.value is not None}
 
     def _summary(self, segment: Segment) -> _Summary:
@@ -138,7 +138,7 @@ class SegmentReader:
             if own.criterion == row.criterion and own.segment_digest == digest:
                 return queries.sample_facts(self._session, own, wider.number, self._suite)
         strata, group_sizes = self._strata_within(row, segment)
-        cases = self._cases_of(row.id, segment)
+        cases = self.cases_of(row.id, segment)
         sizes = {case.key: group_sizes.get(case.key, case.row.group_size) for case in cases}
         sign = queries.sign_of(row.queue, self._suite)
         alike = Counter((*case.row[:-1], sizes[case.key], None) for case in cases)
@@ -182,13 +182,14 @@ class SegmentReader:
 
         return held(session, ("strata", sample.id, sample.queue.coin_secret), read)
 
-    def _cases_of(self, sample_id: int, segment: Segment | None) -> list[_DrawnCase]:
+    def cases_of(self, sample_id: int, segment: Segment | None) -> list[DrawnCase]:
+        """The cases that a sample drew or carried, in the segment if there is one."""
         if sample_id not in self._drawn:
             self._drawn[sample_id] = self._read_draws(self._session.get_one(Sample, sample_id))
         cases = self._drawn[sample_id]
         return [case for case in cases if segment is None or segment.holds(case.fields)]
 
-    def _read_draws(self, sample: Sample) -> list[_DrawnCase]:
+    def _read_draws(self, sample: Sample) -> list[DrawnCase]:
         """With the metadata of the runs being decided, which the queue's own may not share."""
         connection = self._session.connection()
         rows = connection.execute(
@@ -199,14 +200,14 @@ class SegmentReader:
         fields = segments.metadata_of(
             self._session, self._suite, keys.where(Draw.sample_id == sample.id)
         )
-        return [_DrawnCase(key, queue_id, row, fields[key]) for key, queue_id, row in drawn]
+        return [DrawnCase(key, queue_id, row, fields[key]) for key, queue_id, row in drawn]
 
     def _splits(self, samples: Iterable[SampleFacts], segment: Segment) -> list[tuple[int, int]]:
         split = {
             (case.queue_id, case.key)
             for sample in samples
             if any(tally.split for tally in sample.tallies)
-            for case in self._cases_of(sample.id, segment)
+            for case in self.cases_of(sample.id, segment)
             if case.row.state == CaseState.SPLIT
         }
         return sorted(Counter(queue_id for queue_id, _ in split).items())

@@ -12,7 +12,12 @@ from secondread.app.results.evidence import queries
 from secondread.app.results.evidence.facts import RuleFacts, SampleFacts
 from secondread.app.results.evidence.for_rules import gather
 from secondread.app.results.evidence.for_segments import SegmentReader
-from secondread.app.results.evidence.segment_values import FieldValue, segment_where, values_of
+from secondread.app.results.evidence.segment_values import (
+    FieldValue,
+    segment_where,
+    spelling_of,
+    values_of,
+)
 from secondread.app.results.policy.schema import Policy, Rule
 from secondread.app.runs.segments import Segment, value_key
 from secondread.app.runs.suite import Suite
@@ -70,7 +75,7 @@ def _each(
     whole: RuleFacts,
     within: Segment | None,
 ) -> list[_Named]:
-    field = rule.each or ""
+    field = spelling_of(session, runs, rule.each or "")
     try:
         values = values_of(session, runs, field, within)
     except Refusal as refusal:

@@ -48,6 +48,11 @@ def fields_of(session: Session, suite: Suite) -> dict[str, int]:
     return dict(_once(session, suite, "fields", count))
 
 
+def spelling_of(session: Session, suite: Suite, field: str) -> str:
+    """As the run writes it, which is how its pages filter."""
+    return segments.spelling(tuple(fields_of(session, suite)), field)
+
+
 def values_of(
     session: Session, suite: Suite, field: str, within: Segment | None = None
 ) -> list[FieldValue]:
@@ -91,7 +96,9 @@ def segment_where(
                 raise Refusal(
                     f"no case's {field} is {' or '.join(lacking)} (known: {examples(had)})"
                 )
-            conditions[field] = list(dict.fromkeys(filter(None, meant)))
+            conditions[spelling_of(session, suite, field)] = list(
+                dict.fromkeys(filter(None, meant))
+            )
             absent += [f"{field} is {value}" for value in lacking]
         segment = Segment.of(conditions)
         if not segments.members(session, suite, segment):

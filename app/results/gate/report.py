@@ -81,7 +81,9 @@ class RuleResult:
     def is_waived(self) -> bool:
         """Whether the gate passes over it: it is too small ever to pass, and has not failed."""
         too_small = self.segment is not None and self.segment.only_fails
-        return too_small and self.decision not in (Decision.PASS, Decision.FAIL)
+        # Any other cause of a manual review could be hiding a FAIL.
+        is_open = self.decision == Decision.INSUFFICIENT_EVIDENCE or self.reason == "needs_people"
+        return too_small and is_open
 
     @property
     def interval(self) -> stats.Interval:

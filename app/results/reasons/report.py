@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from secondread import stats
@@ -13,8 +12,6 @@ from secondread.app.errors import Refusal
 from secondread.app.files.settings import Settings
 from secondread.app.models import (
     AddedReason,
-    Case,
-    Draw,
     Item,
     ItemValue,
     Label,
@@ -23,16 +20,17 @@ from secondread.app.models import (
     Sample,
 )
 from secondread.app.queues.blindfold import Blindfold
-from secondread.app.queues.known_cases import strata_by_case
-from secondread.app.queues.strata import BandKind, strata_of
-from secondread.app.results.evidence import queries
+from secondread.app.results.evidence.facts import SampleFacts
+from secondread.app.results.evidence.for_rules import human_facts
+from secondread.app.results.evidence.for_segments import DrawnCase, SegmentReader
 from secondread.app.results.evidence.looks import width
-from secondread.app.results.evidence.run_summaries import of_finished_runs
+from secondread.app.results.evidence.segment_values import segment_where, values_of
+from secondread.app.results.policy.schema import HumanMetric
 from secondread.app.results.policy.versions import confidence_of
 from secondread.app.results.reasons.shares import DrawnStratum, Failures, change_of
-from secondread.app.runs.case_filter import CaseFilter
 from secondread.app.runs.people_conditions import PeopleOn
 from secondread.app.runs.queries import find_run, runs_of
+from secondread.app.runs.segments import Segment
 from secondread.app.runs.suite import Suite, select_draws
 from secondread.app.runs.usual_criterion import usual_criterion
 
@@ -89,10 +87,13 @@ def reason_report(
     if blindfold and blindfold.hides_figures(run, named):
         raise blindfold.refusal()
     criterion = criterion_to_explain(run, question.criterion)
-    segment = CaseFilter(criterion=criterion, field=question.field, value=question.value)
-    reader = _Reader(session, segment, with_local=blindfold is None)
-    if not reader.has_cases(run):
-        raise Refusal(f"No case of run '{run.name}' has {question.field} = {question.value}.")
+    reader = _Reader(session, criterion, question, with_local=blindfold is None)
+    try:
+        if run.state == RunState.COMPLETE:
+            reader.segment_in(run)
+    except Refusal as refusal:
+        lacking = f"No case of run '{run.name}' has {question.field} = {question.value}."
+        raise Refusal(lacking if question.value else refusal.message) from refusal
     now = reader.failures(run)
     if now is None:
         return ReasonReport(run.name, criterion)
@@ -133,85 +134,74 @@ def _earlier_runs(session: Session, run: Run) -> list[Run]:
 @dataclass(frozen=True)
 class _Reader:
     session: Session
-    segment: CaseFilter
+    criterion: str
+    question: ReasonQuery
     with_local: bool
 
-    def has_cases(self, run: Run) -> bool:
-        inside = select(Case.key).where(Case.run_id == run.id, *self.segment.conditions(run))
-        return not self.segment.field or self.session.scalar(inside.limit(1)) is not None
+    def segment_in(self, run: Run) -> Segment | None:
+        """With a field and no value, it is the cases that have any."""
+        field = self.question.field.strip()
+        if not field:
+            return None
+        if value := self.question.value.strip():
+            return segment_where(self.session, Suite(run), {field: [value]})[0]
+        values = values_of(self.session, Suite(run), field)
+        return Segment.of({field: [one.value for one in values if one.value]})
 
     def failures(self, run: Run) -> Failures | None:
-        """By the narrowest look. All looks hold at once, as they do for a decision."""
+        """By the narrowest of the looks that a rule would read, which all hold at once."""
         if run.state != RunState.COMPLETE:
             return None
-        suite = Suite(run, None, self.segment.criterion)
-        samples = queries.numbered_samples(
-            self.session, suite, "verdict", with_local=self.with_local
-        )
-        looks = [look for sample in samples for look in self._looks(suite, *sample)]
+        try:
+            segment = self.segment_in(run)
+        except Refusal:
+            return None
+        suite = Suite(run, None, self.criterion)
+        people = HumanMetric(id=self.criterion, type="human_rate", criterion=self.criterion)
+        whole = human_facts(self.session, suite, people, with_local=self.with_local)
+        reader = SegmentReader(self.session, suite, whole)
+        looks = [
+            look
+            for sample in (reader.facts(segment) if segment else whole).samples
+            for look in self._looks(suite, sample, reader.cases_of(sample.id, segment))
+        ]
         read = [look for look in reversed(looks) if look.share().estimate is not None]
         return min(read, key=lambda look: width(look.share()), default=None)
 
-    def _looks(self, suite: Suite, sample: Sample, number: int) -> Iterator[Failures]:
-        facts = queries.sample_facts(self.session, sample, number, suite)
-        inside = self.segment.conditions(suite.run)
-        sizes = self._sizes(suite, sample, inside)
-        if not any(sizes):
-            return
-        reasons = self._reasons(suite, sample)
-        columns = (Draw.stratum, Draw.round, Item.identity, ItemValue.value)
-        drawn = self.session.execute(suite.select_sample(sample, *columns).where(*inside)).all()
+    def _looks(
+        self, suite: Suite, sample: SampleFacts, drawn: list[DrawnCase]
+    ) -> Iterator[Failures]:
+        reasons = self._reasons(suite, self.session.get_one(Sample, sample.id))
         level = confidence_of(self.session, suite.run.project, "release")
         for last_round in range(1, sample.round + 1):
             values: dict[int, list[float | None]] = defaultdict(list)
             failed: dict[int, list[frozenset[str]]] = defaultdict(list)
-            for stratum, round_number, identity, value in drawn:
-                if round_number <= last_round:
-                    values[stratum].append(value)
-                    if value == 0:
-                        failed[stratum].append(frozenset(reasons[identity]))
+            for case in drawn:
+                if case.row.round <= last_round:
+                    values[case.row.stratum].append(case.row.value)
+                    if case.row.value == 0:
+                        failed[case.row.stratum].append(frozenset(reasons[case.key]))
             strata = [
                 DrawnStratum(
-                    size=size,
+                    size=band.size,
                     passed=values[place].count(1),
                     missing=values[place].count(None),
                     failed=failed[place],
                 )
-                for place, size in enumerate(sizes)
+                for place, band in enumerate(sample.strata)
             ]
-            yield Failures(strata, facts.confidence(level, last_round), facts.is_census)
+            yield Failures(strata, sample.confidence(level, last_round), sample.is_census)
 
-    def _sizes(self, suite: Suite, sample: Sample, inside: list[ColumnElement[bool]]) -> list[int]:
-        """The segment's cases in each stratum."""
-        bands = strata_of(sample)
-        if not inside:
-            return [band.size for band in bands]
-
-        def count() -> list[int]:
-            keys = set(self.session.scalars(suite.select(Case.key).where(*inside)))
-            places = strata_by_case(self.session, sample)
-            counts = Counter(places[key] for key in keys & places.keys())
-            unanswered = suite.select(func.count(), answered=False).where(~Case.answered, *inside)
-            # Where groups are counted this may be too many, which only widens the interval.
-            most = self.session.scalar(unanswered) or 0
-            return [
-                min(band.size, most) if band.kind == BandKind.UNANSWERED else counts[place]
-                for place, band in enumerate(bands)
-            ]
-
-        name = f"segment of {sample.id} {(self.segment.field, self.segment.value)}"
-        return list(of_finished_runs(self.session, name, [suite], count))
-
-    def _reasons(self, suite: Suite, sample: Sample) -> dict[int, set[str]]:
-        """By the case's identity."""
-        found: dict[int, set[str]] = defaultdict(set)
-        failed = select_draws(sample, Item.identity).where(ItemValue.value == 0)
+    def _reasons(self, suite: Suite, sample: Sample) -> dict[str, set[str]]:
+        """By case id."""
+        found: dict[str, set[str]] = defaultdict(set)
+        failed = select_draws(sample, Item.case_key).where(ItemValue.value == 0)
         labels = failed.join(Label, Label.item_id == Item.id).where(Label.standing)
-        for identity, pairs in self.session.execute(labels.add_columns(Label.reasons)):
-            found[identity].update(why for name, why in pairs or () if name == suite.criterion)
+        for key, pairs in self.session.execute(labels.add_columns(Label.reasons)):
+            found[key].update(why for name, why in pairs or () if name == suite.criterion)
         added = failed.join(AddedReason, AddedReason.identity == Item.identity).where(
             AddedReason.project_id == suite.run.project_id, AddedReason.criterion == suite.criterion
         )
-        for identity, reason in self.session.execute(added.add_columns(AddedReason.reason)):
-            found[identity].add(reason)
+        for key, reason in self.session.execute(added.add_columns(AddedReason.reason)):
+            found[key].add(reason)
         return found
