@@ -7,6 +7,7 @@ from secrets import token_hex
 from sqlalchemy import delete, or_, select, update
 from sqlalchemy.orm import Session
 
+from secondread.app.accounts.identities import unlink
 from secondread.app.background import IS_MAIL
 from secondread.app.config import Config
 from secondread.app.errors import Conflict
@@ -17,7 +18,6 @@ from secondread.app.models import (
     ApiToken,
     Event,
     Job,
-    ProviderIdentity,
     Queue,
     Reviewer,
 )
@@ -59,7 +59,7 @@ def anonymise(session: Session, config: Config, account: Account, by: Account | 
     account.password_hash = None
     theirs = or_(AccountLink.account_id == account.id, AccountLink.email == email)
     session.execute(delete(AccountLink).where(theirs))
-    session.execute(delete(ProviderIdentity).filter_by(account_id=account.id))
+    unlink(session, account)
     session.execute(update(ApiToken).filter_by(account_id=account.id).values(name=ERASED))
     files = _drop_mail(session, known_as)
     drop_stored_replies(session)

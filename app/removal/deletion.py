@@ -30,6 +30,7 @@ from secondread.app.models import (
     Resolution,
     Run,
     RunState,
+    StoredStatistic,
     Upload,
 )
 from secondread.app.models.bulk import in_chunks
@@ -135,7 +136,10 @@ def purge_deleted(session: Session, config: Config, runs: Sequence[Run]) -> None
             run.status = RunState.CANCELLED
         session.commit()
         purge_cases(session, run, outline)
-        _delete_rows(session, "run_id", run.id)
+        for column in ("run_id", "baseline_id"):
+            _delete_rows(session, column, run.id)
+        session.execute(delete(StoredStatistic).where(StoredStatistic.name.endswith(run.uid)))
+        session.commit()
     if any(not run.purged for run in runs):
         clear_free_space(session, however_long=False)
         for run in runs:

@@ -4,8 +4,10 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import Conflict, Refusal
-from secondread.app.models import Account, Project, Run, RunState
+from secondread.app.models import Account, Project, Queue, Run, RunState
 from secondread.app.names import clean_name
+from secondread.app.queues.lock import lock_queue
+from secondread.app.queues.queries import queues_on
 from secondread.app.removal.history import note_removal
 
 
@@ -18,6 +20,11 @@ def rename(session: Session, named: Run | Project, name: str, by: Account | None
     if isinstance(named, Run) and named.state == RunState.RUNNING:
         raise Conflict(f"Run '{named.name}' is still running. Rename it once it has ended.")
     note_removal(session, by, f"Renamed the {kind} “{named.name}” to “{name}”.")
+    if isinstance(named, Run):
+        # A stored decision may name the run whose sample it read.
+        for queue in session.scalars(queues_on(named).order_by(None).order_by(Queue.id)).all():
+            lock_queue(session, queue.id)
+            queue.version += 1
     named.name = name
     try:
         session.commit()

@@ -76,8 +76,8 @@ def _shared(session: Session, run: Run, other: Run, probes: list[_Answer]) -> in
 
 
 def _answers(session: Session, run: Run, *conditions: ColumnElement[Any]) -> Iterator[_Answer]:
-    query = select(Case.position, Case.input_fingerprint, Case.fingerprint, Case.output)
-    query = query.add_columns(Case.answer_hash)
+    hashes = (Case.input_fingerprint, Case.fingerprint)
+    query = select(Case.position, *hashes, Case.output, Case.answer_hash)
     query = query.where(Case.run_id == run.id, Case.answered, *conditions)
     for position, of_input, fingerprint, output, kept in session.execute(
         query.execution_options(yield_per=250)

@@ -22,6 +22,7 @@ from secondread.app.results.judges.report import (
     policy_or_defaults,
 )
 from secondread.app.results.policy.schema import Policy
+from secondread.app.runs.queries import IN_SIGHT
 from secondread.app.runs.suite import Suite
 from secondread.app.wording import examples
 
@@ -128,7 +129,7 @@ def judges_of(session: Session, scored: Criterion) -> list[Criterion]:
         name=scored.name, numeric=scored.numeric, deterministic=False
     )
     same = (Run.project_id == scored.run.project_id, Run.digest == scored.run.digest)
-    complete = alike.join(Run).where(*same, Run.status == RunState.COMPLETE, ~Run.staged)
+    complete = alike.join(Run).where(*same, Run.status == RunState.COMPLETE, IN_SIGHT)
     return [one for one in session.scalars(complete.order_by(Run.id)) if one.bounds]
 
 
