@@ -78,6 +78,7 @@ def run(runs: int = 300) -> Iterator[Row]:
             labeller.work(VERDICTS, 1)
             after_a_label.append(visit(admin, "/projects/default"))
         team.store("unread", synthetic_cases(100, seed=runs + 1))
+        never_decided = visit(admin, "/projects/default")
         on_a_judge = []
         for _ in range(5):
             labeller.open(busy.id)
@@ -88,6 +89,7 @@ def run(runs: int = 300) -> Iterator[Row]:
     name = f"Overview, {runs} runs and {runs // 3} queues"
     yield Row(name, median_ms(times["/projects/default"]), *beside, at_most=10)
     yield Row("Its list of runs", median_ms(times["/projects/default/runs"]), *beside, at_most=10)
-    yield Row("The first visit after a label", median_ms(after_a_label), *beside)
-    yield Row("The same, with a judge alone on the latest run", median_ms(on_a_judge), *beside)
+    yield Row("The first visit after a label", median_ms(after_a_label), *beside, at_most=10)
+    yield Row("The same, if a judge decides the run", median_ms(on_a_judge), *beside, at_most=10)
+    yield Row("The first visit after such a run is imported", never_decided * 1000, *beside)
     yield Row(f"The worker decides the newest {RUNS_KEPT_CURRENT} runs", filled_in, "s")

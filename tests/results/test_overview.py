@@ -10,6 +10,7 @@ from secondread.app.files.records import CaseRecord
 from secondread.app.labels.blindness import blindfold_of
 from secondread.app.models import Job
 from secondread.app.projects import add_project, require_reviewers
+from secondread.app.removal.renames import rename
 from secondread.app.results.overview import report, stored_decisions
 from secondread.app.results.overview.stored_decisions import current_decision, decide_runs
 from secondread.app.review import queue_changes
@@ -226,6 +227,41 @@ def test_a_long_project_leaves_earlier_runs_to_the_worker_and_never_shows_them_s
     assert olive.get("/projects/default").text.count(" outdated") == 1
     runs = olive.get("/api/v1/projects/default/overview").json["runs"]
     assert runs[-1]["decision"] == "MANUAL_REVIEW"
+
+
+def test_among_many_queues_even_the_latest_run_waits_for_the_worker_if_a_judge_decides_it(
+    team, visit, monkeypatch
+):
+    monkeypatch.setattr(report, "FEW_QUEUES", 0)
+    team.policy(POLICY)
+    team.run("first", size=200)
+    team.run("second", size=400)
+    olive = visit("olive")
+    assert "on second MANUAL_REVIEW" in text_of(olive.get("/projects/default"))
+    team.label(team.queue("first"), "mia", truthfully)
+    page = olive.get("/projects/default")
+    assert "on second Being worked out" in text_of(page)
+    assert ("data-decision" in page.text, page.text.count(" outdated")) == (False, 2)
+    decide_runs(team.session, team.project.id)
+    assert "second PASS Every rule passes" in text_of(olive.get("/projects/default"))
+
+
+def test_segments_counts_and_a_new_name_reach_the_overview(team, visit, gates):
+    run = team.run(size=200, judge=lambda n: n % 4 != 0, deterministic=True)
+    team.policy("rules: [{id: good, metric: correct, min: 0.65}]")
+    olive = visit("olive")
+    [notice] = olive.get("/api/v1/projects/default/runs/v1/gate").json["notices"]
+    assert notice["sentence"] in text_of(olive.get("/projects/default"))
+    rename(team.session, run, "first", None)
+    current_decision(team.session, run)
+    assert gates == ["v1", "first"]
+    team.policy(
+        "rules: [{id: all, metric: correct, each: domain, min: 0.65},"
+        " {id: never, metric: correct, max_failures: 0}]"
+    )
+    charts = olive.get("/projects/default").text.split('<svg class="figure trend')[1:]
+    drawn = [('class="dot"' in chart, "point bad" in chart) for chart in charts]
+    assert drawn == [(True, True), (True, False), (False, True)]
 
 
 def test_the_worker_asks_for_decisions_once_the_evidence_has_rested(team):

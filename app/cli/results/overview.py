@@ -49,6 +49,8 @@ def _print(seen: dict[str, Any]) -> None:
     for run in runs:
         if run["run"] == seen["latest"]:
             say(f"{run['run']}: {run['decision'] or 'No decision'}. {run['sentence']}", bold=True)
+            for notice in run["notices"]:
+                say(notice)
             steps = (rule["next_step"]["text"] for rule in run["rules"] if rule["next_step"])
             for text in dict.fromkeys(steps):
                 say(f"Next: {text}")

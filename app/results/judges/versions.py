@@ -84,6 +84,7 @@ def side_by_side(
         raise blindfold.refusal()
     suite = Suite(run, None, criterion)
     samples = queries.numbered_samples(session, suite, scored.question_type, with_local=with_local)
+    samples = [one for one in samples if not one[0].queue.deleted]
     if queue_id is not None:
         samples = [one for one in samples if one[0].queue_id == queue_id]
         if not samples:
@@ -156,8 +157,8 @@ def _version(
         fresh=own.fresh,
         labelled=labelled,
         agreement=check.agreement,
-        fails_caught=passes and _the_rest(passes.bad),
-        passes_kept=passes and passes.good,
+        fails_caught=_the_rest(passes.bad) if passes else None,
+        passes_kept=passes.good if passes else None,
     )
 
 

@@ -14,6 +14,7 @@ from secondread.app.models import (
     Project,
     Queue,
     QueueKind,
+    Removal,
     Run,
     RunState,
     Source,
@@ -57,7 +58,9 @@ class Evidence:
         self._projects = {row[0]: tuple(row) for row in session.execute(projects)}
         # A sample cannot go on without its reviewers, which changes the next step.
         gone = select(Account.id).where(~Account.active).order_by(Account.id)
-        self._deactivated = session.scalars(gone).all()
+        # Its sentences name runs and people, which can be renamed or removed.
+        last_removal = session.scalar(select(func.max(Removal.id)))
+        self._everywhere = (_RELEASE, session.scalars(gone).all(), last_removal)
         complete = select(func.count()).where(Run.status == RunState.COMPLETE, ~Run.staged)
         self._run_count = session.scalar(complete)
         self.projects_with_a_policy = [row[0] for row in self._projects.values() if row[1]]
@@ -65,7 +68,11 @@ class Evidence:
     @property
     def version(self) -> str:
         """Of everything, so it changes when any run has to be decided."""
-        return _hashed(self._every_sample, self._projects, self._deactivated, self._run_count)
+        return _hashed(self._every_sample, self._projects, self._everywhere, self._run_count)
+
+    @property
+    def queue_count(self) -> int:
+        return len(self._queues)
 
     def has_policy(self, project_id: int) -> bool:
         return project_id in self.projects_with_a_policy
@@ -73,7 +80,7 @@ class Evidence:
     def version_for(self, run: Run, reach: Reach) -> str:
         read = [*self._queues_on[run.digest], *reach.carried_from]
         samples = self._every_sample if reach.every_sample else list(map(self._queues.get, read))
-        return _hashed(_RELEASE, self._projects[run.project_id], self._deactivated, samples)
+        return _hashed(self._everywhere, self._projects[run.project_id], samples)
 
 
 def _hashed(*parts: object) -> str:

@@ -24,6 +24,8 @@ from secondread.stats import Decision
 RUNS_SHOWN = 30
 # Up to here a page works out every decision itself. Beyond, it leaves all but one to the worker.
 FEW_RUNS = 20
+# Beyond this, it also leaves a decision that rests on a judge, which reads every check of it.
+FEW_QUEUES = 30
 
 
 @dataclass(frozen=True)
@@ -43,13 +45,15 @@ class RunStanding:
     def as_json(self) -> dict[str, Any]:
         head = {"run": self.run.name, "run_status": self.run.state.value, "hidden": self.hidden}
         if self.standing is None or self.pending:
-            return head | {"decision": None, "sentence": None, "since": None, "rules": []}
+            nothing = dict.fromkeys(["decision", "sentence", "since"])
+            return head | nothing | {"rules": [], "notices": []}
         rules = [rule.model_dump(mode="json", exclude={"bar"}) for rule in self.standing.rules]
         return head | {
             "decision": self.decision and self.decision.value,
             "sentence": self.standing.sentence,
             "since": None if self.hidden else f"{self.standing.since:%Y-%m-%dT%H:%M:%SZ}",
             "rules": rules,
+            "notices": self.standing.notices,
         }
 
 
@@ -80,9 +84,10 @@ class Overview:
             for one in self.runs
         ]
         newest: dict[str, RuleStanding] = {}
-        for one, rules in readings:
-            if not one.pending:
-                newest |= {name: rule for name, rule in rules.items() if name not in newest}
+        # Pending runs may hold an earlier policy's rules, so they count only if all are pending.
+        current = [rules for one, rules in readings if rules and not one.pending]
+        for rules in current or [rules for _, rules in readings]:
+            newest |= {name: rule for name, rule in rules.items() if name not in newest}
         return [
             Trend(rule, [(one, _alike(rules.get(name), rule)) for one, rules in reversed(readings)])
             for name, rule in newest.items()
@@ -116,6 +121,9 @@ def overview(
     stored = stored_decisions(session, runs, evidence)
     decidable = [run for run in runs if can_be_decided(run, evidence)]
     waited_for = decidable if wait or len(decidable) <= FEW_RUNS else decidable[:1]
+    if not wait and evidence.queue_count > FEW_QUEUES:
+        slow = {run_id for run_id, kept in stored.items() if kept.rests_on_a_judge}
+        waited_for = [run for run in waited_for if run.id not in slow]
     found = []
     for run in runs:
         kept = stored.get(run.id)
@@ -126,7 +134,7 @@ def overview(
             pending = False
         hidden = None
         if standing and blindfold and is_hidden(session, blindfold, [run], standing.check_queues):
-            standing = standing.model_copy(update={"rules": [], "previous": None})
+            standing = standing.model_copy(update={"rules": [], "notices": [], "previous": None})
             hidden = blindfold.reason
         found.append(RunStanding(run, standing, pending, hidden))
     if any(one.pending for one in found):

@@ -50,6 +50,8 @@ class Standing(BaseModel):
     decision: stats.Decision | None
     sentence: str
     rules: list[RuleStanding]
+    # On segments that surely miss a rule, where the run passes as a whole.
+    notices: list[str]
     # The queues in which the judges that it relies on were checked.
     check_queues: list[int]
     # When it was last worked out.

@@ -39,6 +39,7 @@ class Stored:
     standing: Standing
     version: str
     is_current: bool
+    rests_on_a_judge: bool
 
 
 def current_decision(session: Session, run: Run) -> Standing | None:
@@ -79,8 +80,13 @@ def stored_decisions(
     found = {}
     for name, version, result in session.execute(rows.where(StoredStatistic.name.in_(by_name))):
         run = by_name[name]
-        is_current = version == evidence.version_for(run, Reach(**result["reach"]))
-        found[run.id] = Stored(Standing.model_validate(result["standing"]), version, is_current)
+        reach = Reach(**result["reach"])
+        found[run.id] = Stored(
+            standing=Standing.model_validate(result["standing"]),
+            version=version,
+            is_current=version == evidence.version_for(run, reach),
+            rests_on_a_judge=reach.every_sample,
+        )
     return found
 
 
@@ -111,14 +117,17 @@ def _decide(session: Session, run: Run) -> tuple[Standing, Reach]:
         decision = None
         sentence = " ".join([refusal.message, *refusal.problems])
         rules = []
+        notices = []
     else:
         decision = result.decision
         sentence = result.sentence
         rules = result.rules
+        notices = [notice.sentence for notice in result.notices]
     standing = Standing(
         decision=decision,
         sentence=sentence,
         rules=list(map(RuleStanding.of, rules)),
+        notices=notices,
         check_queues=sorted({rule.check_queue_id for rule in rules if rule.check_queue_id}),
         as_of=now,
         since=now,
