@@ -38,6 +38,10 @@ def release_expired(session: Session, queue: Queue) -> bool:
     return bool(expired)
 
 
+def someone_is_at_work(queue: Queue) -> bool:
+    return any(one.held_since and one.held_since >= clock.now() - LEASE for one in queue.reviewers)
+
+
 def mark_shown(queue: Queue) -> None:
     """For wherever a queue's cases are shown or exported: from then on it cannot be voided."""
     if queue.shown_at is None:

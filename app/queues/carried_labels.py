@@ -32,6 +32,7 @@ from secondread.app.models.bulk import in_chunks
 from secondread.app.names import folded
 from secondread.app.queues.history import RUBRIC_CORRECTED
 from secondread.app.queues.settings import QueueSettings, settings_of
+from secondread.app.queues.spec import QueueSpec
 from secondread.app.runs.suite import Suite, SuiteCase
 
 
@@ -46,6 +47,24 @@ class Terms:
     reviewers: Sequence[Reviewer]
     # No older label is carried.
     since: datetime | None = None
+
+
+def terms_of(
+    session: Session,
+    spec: QueueSpec,
+    suite: Suite,
+    source: Source,
+    settings: QueueSettings,
+    reviewers: Sequence[Reviewer],
+) -> Terms:
+    """On the suite's criterion."""
+    return Terms(
+        source=source,
+        settings=settings.apart[suite.criterion or ""],
+        rubric=spec.rubric,
+        reviewers=reviewers,
+        since=first_scored(session, suite) if spec.check_judge else None,
+    )
 
 
 def carried_items(

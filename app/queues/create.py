@@ -28,7 +28,7 @@ from secondread.app.models.bulk import in_chunks, tell_planner
 from secondread.app.names import clean_name
 from secondread.app.questions import Question
 from secondread.app.queues.blindfold import Blindfold
-from secondread.app.queues.carried_labels import Terms, carried_items, first_scored
+from secondread.app.queues.carried_labels import Terms, carried_items, terms_of
 from secondread.app.queues.coverage import (
     boost_notices,
     check_capacity,
@@ -147,13 +147,7 @@ def draft_queue(
             scored = replace(suite, criterion=question.name)
             _check_reading(session, scored, settings.apart[question.name], local)
             notices += criterion_notices(scored)
-            terms = Terms(
-                source=source,
-                settings=settings.apart[question.name],
-                rubric=spec.rubric,
-                reviewers=reviewers,
-                since=first_scored(session, scored) if spec.check_judge else None,
-            )
+            terms = terms_of(session, spec, scored, source, settings, reviewers)
             named = (segments or {}).get((question.name, question.type), [])
             samples += _draft_samples(session, spec, scored, terms, seed, named)
         notices += known_notices(samples)

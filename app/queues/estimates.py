@@ -1,16 +1,19 @@
 """What a queue's settings will cost in labels, quickly enough to follow a form as it is filled."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import true
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import Refusal
-from secondread.app.models import Project, QueueKind, Source
+from secondread.app.models import Project, QueueKind, Reviewer, Source
 from secondread.app.queues.blindfold import Blindfold
+from secondread.app.queues.carried_labels import carried_items, terms_of
 from secondread.app.queues.coverage import boost_notices, check_capacity
 from secondread.app.queues.create import overlap_of, suite_of
+from secondread.app.queues.group_picks import picked_cases
+from secondread.app.queues.known_cases import set_apart
 from secondread.app.queues.reviewers import (
     can_boost,
     coverage_notices,
@@ -19,6 +22,7 @@ from secondread.app.queues.reviewers import (
     settle_rules,
 )
 from secondread.app.queues.sampling import pick_cases
+from secondread.app.queues.settings import QueueSettings
 from secondread.app.queues.spec import QueueSpec
 from secondread.app.runs.suite import Suite
 
@@ -57,6 +61,10 @@ def cost_of(session: Session, project: Project, spec: QueueSpec, blindfold: Blin
 
     keys = _keys(session, spec, suite, blindfold)
     known = _case_count(spec, suite) if keys is None else len(keys)
+    if known and spec.kind == QueueKind.MEASUREMENT and suite.run.case_count <= MOST_CASES_READ:
+        unread, spared = _left_to_read(session, spec, suite, source, settings, reviewers)
+        known = min(known, unread)
+        notices += spared
     cases = PER_UNKNOWN if known is None else known
     overlap = spec.num_annotators_per_item.overlap_sample
     in_overlap = overlap.size_among(cases) if overlap and cases else 0
@@ -86,6 +94,31 @@ def cost_of(session: Session, project: Project, spec: QueueSpec, blindfold: Blin
         cases_known=known is not None,
         notices=notices,
     )
+
+
+def _left_to_read(
+    session: Session,
+    spec: QueueSpec,
+    suite: Suite,
+    source: Source,
+    settings: QueueSettings,
+    reviewers: list[Reviewer],
+) -> tuple[int, list[str]]:
+    """The cases that are neither carried nor tied, and what is said of those that are."""
+    unread: set[str] = set()
+    notices: list[str] = []
+    for question in settings.questions:
+        scored = replace(suite, criterion=question.name)
+        cases, _ = picked_cases(session, scored, "cost")
+        carried = {}
+        # Which labels are carried depends on who reads, so none is until someone is chosen.
+        if spec.carry and reviewers:
+            terms = terms_of(session, spec, scored, source, settings, reviewers)
+            carried = carried_items(session, scored, cases, terms)
+        rest, known = set_apart(cases, carried)
+        unread.update(case.key for case in rest)
+        notices += known.notices(question.name)
+    return len(unread), list(dict.fromkeys(notices))
 
 
 def _keys(session: Session, spec: QueueSpec, suite: Suite, hidden: Blindfold) -> list[str] | None:

@@ -35,7 +35,10 @@ def stop_sentence(queue: Queue) -> str | None:
     """Why it stopped and what to do, or None if it has not."""
     if not (queue.is_open and queue.stopped):
         return None
-    return _SENTENCES[Stop(queue.stopped)].format(budget=queue.budget, needed=queue.budget_needed)
+    why = _SENTENCES[Stop(queue.stopped)].format(budget=queue.budget, needed=queue.budget_needed)
+    if queue.check_judge and queue.stopped in (Stop.BUDGET, Stop.SUITE):
+        why += " If the rules are decided, this concerns only the judge's check."
+    return why
 
 
 def queues_to_keep_up() -> Select[Queue]:

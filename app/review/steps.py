@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 
-from sqlalchemy import exists, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import Conflict, Refusal
@@ -23,6 +23,9 @@ from secondread.app.queues.settings import settings_of
 from secondread.app.queues.spec import MOST_SAMPLED
 from secondread.app.queues.stops import stop_sentence
 from secondread.app.review import rounds
+
+# The cases by which a colleague may trail when the next step is drawn.
+MOST_BEHIND = 10
 
 
 def next_step_of(session: Session, sample: Sample) -> list[Drawn]:
@@ -52,10 +55,17 @@ def labels_can_come(session: Session, queue: Queue) -> bool:
 
 
 def is_handed_out(session: Session, queue: Queue) -> bool:
-    """Whether each case has gone to as many as it is due. A can't tell holds nobody else up."""
+    """Whether each case has gone to as many as it is due. A can't tell holds nobody else up.
+
+    Nor do the last few second opinions, while a colleague is at work on them. Further ahead than
+    that, the faster reviewer would read many cases that no decision needs.
+    """
     seen = select(func.count()).where(Label.item_id == Item.id, Label.standing).scalar_subquery()
     short = Item.leases + seen < Item.required_annotations
-    return not session.scalar(select(exists().where(Item.queue_id == queue.id, IS_FREE, short)))
+    given = select(Item.leases + seen).where(Item.queue_id == queue.id, IS_FREE, short)
+    behind = session.scalars(given.limit(MOST_BEHIND + 1)).all()
+    nearly = all(behind) and len(behind) <= MOST_BEHIND and leases.someone_is_at_work(queue)
+    return not behind or nearly
 
 
 def is_stranded(session: Session, queue: Queue) -> bool:

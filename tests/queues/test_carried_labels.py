@@ -360,3 +360,20 @@ def test_ties_in_long_groups_weigh_their_cases(team):
     finished(team, "v2", "candidate", baseline="v1")
     [rule] = team.gate(run, PREFERRED, baseline).rules
     assert (rule.decision, rule.counts.tied, rule.counts.groups) == ("PASS", 1, 31)
+
+
+def test_the_form_costs_only_what_is_left_to_read(team, visit):
+    week(team, "v1")
+    first = team.queue(sample=12)
+    team.label(first, "mia", truth)
+    close(team, first)
+    week(team, "v2")
+    form = {"run": "v2", "criterion": "correct", "sizing": "until_decided", "kind": "measurement"}
+
+    def cost(**more):
+        return text_of(visit("olive").post("/projects/default/queues/new/cost", **form, **more))
+
+    assert "At most 8 labels" in cost(reviewers="mia")
+    assert "for 12 unchanged cases" in cost(reviewers="mia")
+    assert "At most 20 labels" in cost(reviewers="max")
+    assert "At most 20 labels" in cost(reviewers="mia", read_again="yes")

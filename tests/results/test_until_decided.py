@@ -2,17 +2,23 @@
 
 import csv
 import json
+from pathlib import Path
 
+import numpy as np
 import pytest
 from sqlalchemy import select
 
+from secondread import stats
 from secondread.app.errors import Refusal
 from secondread.app.labels.record import Entry, record
 from secondread.app.models import Event
+from secondread.app.results.evidence.shortfall import labels_short
 from secondread.app.results.policy.versions import PolicyText
 from secondread.app.results.records.create import make_record
 from secondread.app.results.records.verify import verify
+from secondread.app.results.steps import progress
 from secondread.app.results.steps.choice import Choice, QueueState, SampleState, choose
+from secondread.app.results.steps.goals import goals_of
 from secondread.app.results.steps.needs import Need
 from secondread.app.results.steps.progress import keep_all_up, keep_up, serve_next
 from secondread.app.review import queue_changes, steps
@@ -271,6 +277,53 @@ def test_one_reviewer_does_not_run_ahead_of_a_second_opinion(team):
     assert (queue.stopped, queue.item_count) == (None, 30)
 
 
+def test_the_faster_of_two_goes_on_once_the_colleague_is_near_the_end(team):
+    _, queue = start(team, reviewers=["mia", "max"], num_annotators_per_item=2)
+    keys = [item.case_key for item in team.items(queue)]
+    team.label(queue, "mia", as_judged)
+    serve_next(team.session, team.reviewer(queue, "max"))
+    assert serve_next(team.session, team.reviewer(queue, "mia")) is None
+    team.label(queue, "max", as_judged, only=keys[1:20])
+    assert serve_next(team.session, team.reviewer(queue, "mia")).round == 2
+
+
+def read_on(team, queue, answer, labels):
+    mia = team.reviewer(queue, "mia")
+    while labels and (item := serve_next(team.session, mia)):
+        record(team.session, queue, [Entry(mia, item.id, {"correct": answer})])
+        labels -= 1
+
+
+def test_the_rules_are_not_read_while_no_label_could_decide_them(team, monkeypatch):
+    _, queue = start(team)
+    reads = []
+    monkeypatch.setattr(progress, "goals_of", lambda *on: reads.append(on) or goals_of(*on))
+    read_on(team, queue, "pass", 15)
+    assert 1 <= len(reads) <= 4
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_look_decides_sooner_than_it_was_said_to(seed):
+    random = np.random.default_rng(seed)
+    sizes = random.integers(20, 2000, random.integers(1, 4))
+    drawn = random.integers(3, 30, len(sizes)).clip(max=sizes)
+    bar = stats.Bar("min", random.uniform(0.3, 0.8))
+    given = [[] for _ in sizes]
+    wait = 0
+    for place in [*random.permutation(np.repeat(range(len(sizes)), drawn)), None]:
+        strata = [
+            stats.Stratum(size, values, (0, 1), n - len(values))
+            for size, n, values in zip(sizes, drawn, given, strict=True)
+        ]
+        wait = max(wait - 1, labels_short(bar, strata, 0.99))
+        if wait == 1 or (wait and place is None):
+            interval = stats.stratified_interval(strata, confidence=0.99, census=True)
+            assert stats.decide(bar, interval) == "INSUFFICIENT_EVIDENCE"
+        if place is not None:
+            given[place].append(seed % 2)
+    assert wait == 0 or drawn.min() < 10
+
+
 def test_every_case_that_it_could_draw_is_hidden_until_it_stops(team, visit):
     _, queue = start(team, reviewers=["adam"], budget=30)
     team.run("v2", size=401, says="of v1")
@@ -311,6 +364,15 @@ def test_a_vendor_gets_the_step_that_is_due_and_then_no_row(team, cli, tmp_path)
             assert cli("queue", "upload", queue_id, sheet, "--as", "olive").code == 0
     assert sizes[:2] == [30, 15]
     assert "Enough has been read" in written.out
+
+
+def test_a_local_sheet_says_why_it_has_no_row(team, cli):
+    _, queue = start(team, size=20, local=True, check_judge=True, policy=floor(0.3))
+    Path("release.yaml").write_text(floor(0.3))
+    label_steps(team, queue, "pass")
+    said = cli("labels", "export", "v1", "--criterion", "correct", "-o", "more.csv").out
+    assert "Every case has been read" in said and "only the judge's check" in said
+    assert "--more" not in said
 
 
 @pytest.mark.parametrize("check_judge", [False, True])

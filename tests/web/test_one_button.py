@@ -1,10 +1,18 @@
 """From an undecided run to the one queue that decides it."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Barrier
 
+import pytest
+from sqlalchemy import select
+
+from secondread.app.models import Queue
 from secondread.app.queues.queries import find_queue
 from secondread.app.queues.settings import settings_of
+from secondread.app.results.planning import needed_queue
+from secondread.app.results.steps.goals import draft_for_policy
 from tests.support.browser import answer, case_on
 from tests.support.team import text_of
 
@@ -68,6 +76,27 @@ def test_the_queue_asks_what_the_policy_reads_as_the_last_queue_did(team, visit,
     again = cli("queue", "open", "--for", "v1", "--reviewers", "mia", "--as", "olive")
     assert (again.code, "No rule waits for a new queue" in again.err) == (2, True)
     assert "Have people decide" not in visit("olive").get(f"{RUN}/gate").text
+
+
+@pytest.mark.databases("sqlite", "postgresql")
+def test_two_admins_who_press_at_once_open_one_queue(team, visit, monkeypatch):
+    team.run(size=200)
+    team.policy(POLICY)
+    admins = [visit("olive"), visit("adam")]
+    both_have_drawn = Barrier(2, timeout=20)
+
+    def draw_together(*settings):
+        draft = draft_for_policy(*settings)
+        both_have_drawn.wait()
+        return draft
+
+    monkeypatch.setattr(needed_queue, "draft_for_policy", draw_together)
+    with ThreadPoolExecutor(2) as pool:
+        replies = list(pool.map(lambda one: one.post(f"{RUN}/decide", reviewers="mia"), admins))
+    opened, refused = sorted(replies, key=lambda reply: reply.status_code)
+    assert opened.status_code == 303
+    assert "Someone has just opened a queue" in text_of(refused)
+    assert len(team.session.scalars(select(Queue)).all()) == 1
 
 
 def test_a_comparison_is_offered_the_question_that_its_rule_reads(team, visit):

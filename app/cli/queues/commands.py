@@ -21,7 +21,7 @@ from secondread.app.files.settings import parse_settings, read_settings_text, va
 from secondread.app.models import Queue, QueueStatus, Source
 from secondread.app.projects import find_project
 from secondread.app.queues.spec import QueueSpec
-from secondread.app.results.planning.needed_queue import QueueFor, needed_spec
+from secondread.app.results.planning.needed_queue import QueueFor, open_needed
 from secondread.app.results.steps.goals import draft_for_policy
 from secondread.app.results.steps.progress import keep_all_up, keep_up, start_queue
 from secondread.app.review import queue_changes, rounds, steps
@@ -89,10 +89,12 @@ def open_(
             admin = acting_admin(session, actor)
             found = find_project(session, project)
             if isinstance(spec, QueueFor):
-                spec = needed_spec(session, found, spec)
-            draft = draft_for_policy(session, found, spec)
-            started = start_queue(session, draft, admin)
-            opened = {**describe_queue(started), "notices": draft.notices}
+                started, notices = open_needed(session, found, spec, admin)
+            else:
+                draft = draft_for_policy(session, found, spec)
+                started = start_queue(session, draft, admin)
+                notices = draft.notices
+            opened = {**describe_queue(started), "notices": notices}
     report_opened(opened, as_json)
 
 

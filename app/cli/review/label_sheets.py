@@ -27,6 +27,7 @@ from secondread.app.models import Queue
 from secondread.app.names import clean_name
 from secondread.app.projects import DEFAULT_PROJECT
 from secondread.app.queues.settings import criteria_of, settings_of
+from secondread.app.queues.stops import stop_sentence
 from secondread.app.results.steps.progress import keep_up
 from secondread.app.review.queue_changes import add_reviewer
 from secondread.app.review.resolutions import awaiting_by_queue
@@ -67,6 +68,8 @@ def export(output: Path, by: str | None, **options: Any) -> None:
             say(f"In the column “{column}”, give {how_to_answer(question)}.")
         say("Then:")
         say(f"  secondread labels import {shlex.quote(str(output))}{'' if name else ' --by YOU'}")
+    elif queue.until_decided:
+        say(stop_sentence(queue) or "No label is due from you.")
     else:
         say("Add --more for the sample's next round, or --second-opinion for the same cases again.")
 
@@ -102,7 +105,8 @@ def import_(
         recorded = len(sheet.filled) - len(sheet.already_stored)
         say(f"Recorded {counted(recorded, 'label')}, skipping {sheet.skipped}.")
         say_revisions(sheet)
-        say(f"Local sample {queue.id} has {counted(queue.labels_due, 'case')} to go.")
+        to_go = f"Local sample {queue.id} has {counted(queue.labels_due, 'case')} to go."
+        say(stop_sentence(queue) or to_go)
         if splits := awaiting_by_queue(session, [queue])[queue.id]:
             say(f"Labels differ on {counted(splits, 'case')}. To settle that:")
             say(f"  {_command_on(queue, 'review')} --resolve --by YOU")

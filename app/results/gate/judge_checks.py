@@ -18,6 +18,7 @@ from secondread.app.results.evidence.looks import (
     ties,
     width,
 )
+from secondread.app.results.evidence.shortfall import labels_short
 from secondread.app.results.policy.schema import Policy
 
 T = TypeVar("T")
@@ -180,20 +181,27 @@ def check_judge(facts: CheckFacts, policy: Policy) -> Check:
     return min(rounds, key=lambda check: (order.index(check.outcome), width(check.agreement)))
 
 
-def could_be_decided(facts: CheckFacts, policy: Policy) -> bool:
-    """A quick guess at whether `check_judge` is worth working out."""
+def labels_short_of_a_check(facts: CheckFacts, policy: Policy) -> int:
+    """A quick guess at the labels to come before `check_judge` is worth working out."""
     can_check = any(facts.sample.strata[stratum].is_drawn for stratum, *_ in facts.cells)
-    rounds = range(facts.sample.round, 0, -1) if can_check else ()
-    return any(_could_decide_round(facts, number, policy) for number in rounds)
+    rounds = range(1, facts.sample.round + 1) if can_check else ()
+    return min((_short_in_round(facts, number, policy) for number in rounds), default=1)
 
 
-def _could_decide_round(facts: CheckFacts, round_number: int, policy: Policy) -> bool:
+def _short_in_round(facts: CheckFacts, round_number: int, policy: Policy) -> int:
     level = facts.sample.confidence(policy.confidence_level, round_number)
-    agrees = stats.inner_interval(_agreement_strata(facts, round_number), confidence=level)
-    decision = stats.decide(stats.Bar("min", policy.minimum_evaluator_agreement), agrees)
+    bar = stats.Bar("min", policy.minimum_evaluator_agreement)
+    strata = _agreement_strata(facts, round_number)
+    if short := labels_short(bar, strata, level):
+        return short
+    decision = stats.decide(bar, stats.inner_interval(strata, confidence=level))
+    return 0 if decision == stats.Decision.FAIL or _could_separate(facts, round_number) else 1
+
+
+def _could_separate(facts: CheckFacts, round_number: int) -> bool:
     people = verdicts_by_band(facts, round_number)
-    if decision != stats.Decision.PASS or not (people.passed and people.failed):
-        return decision == stats.Decision.FAIL
+    if not (people.passed and people.failed):
+        return False
     # A difference is known better than its two ends are, so each is guessed at a low level.
     top, bottom = (
         stats.inner_interval(band, confidence=0.8) for band in (people.passed, people.failed)

@@ -4,18 +4,20 @@ from collections.abc import Sequence
 from typing import Any
 
 from pydantic import Field
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import Conflict
 from secondread.app.files.settings import Settings, validate
-from secondread.app.models import Project, Queue, QueueKind, QueueStatus, Sample, Source
+from secondread.app.models import Account, Project, Queue, QueueKind, QueueStatus, Sample, Source
 from secondread.app.queues.queries import queues_of
 from secondread.app.queues.settings import settings_of
 from secondread.app.queues.spec import UNTIL_DECIDED, USUAL_BUDGET, Names, QueueSpec
 from secondread.app.results.gate.candidates import shared_among
 from secondread.app.results.gate.report import GateResult, RuleResult
 from secondread.app.results.gate.run_decision import gate
-from secondread.app.results.steps.goals import policy_of
+from secondread.app.results.steps.goals import draft_for_policy, policy_of
+from secondread.app.results.steps.progress import start_queue
 from secondread.app.runs.queries import find_run
 from secondread.app.runs.suite import Suite
 
@@ -58,9 +60,29 @@ def last_reviewers(session: Session, project: Project) -> list[str]:
     return [account.name for account in accounts if account.active]
 
 
-def needed_spec(session: Session, project: Project, wanted: QueueFor) -> QueueSpec:
+def open_needed(
+    session: Session, project: Project, wanted: QueueFor, by: Account | None, rubric: str = ""
+) -> tuple[Queue, list[str]]:
+    """Open it, and give its notices. Of two who ask at once, the second is refused."""
     baseline = find_run(session, project, wanted.baseline) if wanted.baseline else None
     suite = Suite(find_run(session, project, wanted.run), baseline)
+    on_suite = select(func.count(Queue.id)).filter_by(
+        run_id=suite.run.id, baseline_id=baseline and baseline.id, kind=QueueKind.MEASUREMENT
+    )
+    before = session.scalar(on_suite)
+    spec = _needed_spec(session, suite, wanted)
+    spec.rubric = rubric or spec.rubric
+    draft = draft_for_policy(session, project, spec)
+    # The lock comes last, because drawing from a large run would keep other writers waiting.
+    session.execute(update(Project).filter_by(id=project.id).values(name=Project.name))
+    if session.scalar(on_suite) != before:
+        raise Conflict("Someone has just opened a queue on this run, so no other was opened.")
+    return start_queue(session, draft, by), draft.notices
+
+
+def _needed_spec(session: Session, suite: Suite, wanted: QueueFor) -> QueueSpec:
+    project = suite.run.project
+    baseline = suite.baseline
     policy = policy_of(session, suite, wanted.policy)
     is_shared = baseline is not None and wanted.candidates > 1
     if is_shared:

@@ -9,6 +9,7 @@ from typing import Protocol
 from secondread import stats
 from secondread.app.results.evidence.facts import CheckFacts, RuleFacts, SampleFacts
 from secondread.app.results.evidence.looks import Look, look_at, strata_at
+from secondread.app.results.evidence.shortfall import labels_short
 from secondread.app.results.gate import judge_checks
 from secondread.app.results.gate.judge_status import standing
 from secondread.app.results.gate.rule_decision import read_rule
@@ -36,8 +37,8 @@ class Goal(Protocol):
     def samples(self) -> Sequence[SampleFacts]:
         """Those that it reads."""
 
-    def could_be_met(self) -> bool:
-        """A quick guess. If it is wrongly False, people read to the end of the step."""
+    def labels_short(self) -> int:
+        """A quick guess at the labels that must still come. If too high, people read too many."""
 
     def need(self, sample: SampleFacts) -> Need: ...
 
@@ -57,19 +58,19 @@ class RuleGoal:
     def samples(self) -> Sequence[SampleFacts]:
         return self.facts.samples or [check.sample for check in self.facts.bias_checks]
 
-    def could_be_met(self) -> bool:
-        if self.rule.max_failures is not None:
-            return True
+    def labels_short(self) -> int:
+        if self.rule.max_failures is not None or self._can_only_fail:
+            return 0
         guesses = (
-            stats.inner_interval(
+            labels_short(
+                self.rule.bar,
                 strata_at(sample, step, self.facts.bounds),
-                confidence=sample.confidence(self.policy.confidence_level, step),
+                sample.confidence(self.policy.confidence_level, step),
             )
             for sample in self.facts.samples
-            for step in range(sample.round, 0, -1)
+            for step in range(1, sample.round + 1)
         )
-        decided = (stats.decide(self.rule.bar, guess) != UNDECIDED for guess in guesses)
-        return self._can_only_fail or any(decided)
+        return min(guesses, default=1)
 
     @property
     def _can_only_fail(self) -> bool:
@@ -152,8 +153,8 @@ class JudgeGoal:
     def samples(self) -> Sequence[SampleFacts]:
         return [self.own.sample]
 
-    def could_be_met(self) -> bool:
-        return judge_checks.could_be_decided(self.own, self.policy)
+    def labels_short(self) -> int:
+        return judge_checks.labels_short_of_a_check(self.own, self.policy)
 
     def need(self, sample: SampleFacts) -> Need:
         read = standing(self.checks, self.policy).checks

@@ -16,6 +16,7 @@ from secondread.app.queues.sampling import Drawn
 from secondread.app.queues.stops import queues_to_keep_up
 from secondread.app.results.steps.choice import Choice, QueueState, SampleState, choose
 from secondread.app.results.steps.goals import check_policy, goals_of
+from secondread.app.results.steps.lulls import Lull, is_in_a_lull, note_lull
 from secondread.app.results.steps.needs import Need, need_of
 from secondread.app.review import steps
 
@@ -69,7 +70,8 @@ def _choice_for(
     """With the next step of each sample that may grow, by its id."""
     goals = goals_of(session, queue)
     mid_step = queue.wanted and not (idle or queue.stopped)
-    if mid_step and not all(goal.could_be_met() for goal in goals):
+    if mid_step and (short := max((goal.labels_short() for goal in goals), default=0)):
+        note_lull(queue, Lull(queue.version, queue.label_count, short))
         return Choice(), {}
     to_come = steps.labels_can_come(session, queue)
     handed_out = not to_come or (idle and steps.is_handed_out(session, queue))
@@ -101,7 +103,7 @@ def serve_next(session: Session, reviewer: Reviewer) -> Item | None:
     # Claimed first, so that a label and the next lease are one write.
     item = claim_next(session, reviewer)
     session.commit()
-    if not queue.until_decided:
+    if not queue.until_decided or (item and is_in_a_lull(queue)):
         return item
     keep_up(session, queue, idle=item is None)
     if item is None and queue.is_serving:

@@ -6,12 +6,12 @@ from flask.typing import ResponseReturnValue
 from pydantic import Field
 
 from secondread.app.files.settings import Settings
-from secondread.app.models import Project
+from secondread.app.models import Queue
 from secondread.app.projects import find_project
 from secondread.app.queues.queries import queues_of
 from secondread.app.queues.spec import QueueSpec, SampleSize
 from secondread.app.results.exports import label_rows
-from secondread.app.results.planning.needed_queue import QueueFor, needed_spec
+from secondread.app.results.planning import needed_queue
 from secondread.app.results.steps.goals import draft_for_policy
 from secondread.app.results.steps.progress import keep_up, start_queue
 from secondread.app.review import queue_changes, rounds, steps
@@ -52,21 +52,23 @@ def index(project: str) -> dict[str, Any]:
 @describe(replies.OpenedQueue, takes=QueueSpec, status=201)
 def open_(project: str) -> tuple[dict[str, Any], int]:
     """Open a queue. The body has the keys of a queue file."""
-    return _open(find_project(db(), project), json_body(QueueSpec))
+    found = find_project(db(), project)
+    draft = draft_for_policy(db(), found, json_body(QueueSpec), blindfold=blindfold())
+    return _opened(start_queue(db(), draft, viewer()), draft.notices)
 
 
 @bp.post("/projects/<project>/queues/needed")
 @allow(Access.ADMIN)
-@describe(replies.OpenedQueue, takes=QueueFor, status=201)
+@describe(replies.OpenedQueue, takes=needed_queue.QueueFor, status=201)
 def open_needed(project: str) -> tuple[dict[str, Any], int]:
     """Open the one queue that the policy needs on a run. With none needed, it answers 409."""
     found = find_project(db(), project)
-    return _open(found, needed_spec(db(), found, json_body(QueueFor)))
+    wanted = json_body(needed_queue.QueueFor)
+    return _opened(*needed_queue.open_needed(db(), found, wanted, viewer()))
 
 
-def _open(found: Project, spec: QueueSpec) -> tuple[dict[str, Any], int]:
-    draft = draft_for_policy(db(), found, spec, blindfold=blindfold())
-    return {**describe_queue(start_queue(db(), draft, viewer())), "notices": draft.notices}, 201
+def _opened(queue: Queue, notices: list[str]) -> tuple[dict[str, Any], int]:
+    return {**describe_queue(queue), "notices": notices}, 201
 
 
 @bp.get("/queues/<int:queue_id>")

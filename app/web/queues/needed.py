@@ -18,8 +18,6 @@ from secondread.app.results.gate.run_decision import purpose_of
 from secondread.app.results.planning import needed_queue
 from secondread.app.results.policy.drafts import DraftRule, draft_policy, draft_rules
 from secondread.app.results.policy.versions import policy_history, save_policy
-from secondread.app.results.steps.goals import draft_for_policy
-from secondread.app.results.steps.progress import start_queue
 from secondread.app.runs.suite import Suite
 from secondread.app.web.results.decisions import decision_on
 from secondread.app.web.shared.access import Access, allow
@@ -89,16 +87,15 @@ def open_(project: str, run: str) -> ResponseReturnValue:
             reviewers=reviewers,
             candidates=whole_number("candidates") or 1,
         )
-        spec = needed_queue.needed_spec(db(), suite.run.project, wanted)
-        spec.rubric = text_of("rubric") or spec.rubric
-        draft = draft_for_policy(db(), suite.run.project, spec)
-        queue = start_queue(db(), draft, viewer())
+        queue, notices = needed_queue.open_needed(
+            db(), suite.run.project, wanted, viewer(), text_of("rubric")
+        )
     except Refusal as refusal:
         db().rollback()
         result = decision_on(suite.run, suite.baseline)["result"]
         values = {"run": suite.run, "baseline": suite.baseline, "result": result}
         return form_again("queues/needed.html", refusal, **values)
-    for notice in draft.notices:
+    for notice in notices:
         flash(notice)
     reviews_alone = [one.account_id for one in queue.reviewers] == [viewer().id]
     page = "reviewer.review" if reviews_alone and queue.is_serving else "queues.show"
