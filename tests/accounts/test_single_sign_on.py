@@ -1,5 +1,6 @@
 """Against oidc-provider-mock on loopback."""
 
+import shutil
 import socket
 import subprocess
 import sys
@@ -277,7 +278,8 @@ def test_unusable_settings_are_refused(tmp_path, settings, words):
         sign_in_settings(Config(tmp_path, sign_in=settings))
 
 
-def test_server_with_no_provider_imports_nothing_for_one(workspace):
+def test_server_with_no_provider_imports_nothing_for_one(migrated_home, tmp_path):
+    shutil.copytree(migrated_home, tmp_path / "home")
     script = """
 import sys
 from secondread.wsgi import app
