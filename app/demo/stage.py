@@ -109,6 +109,7 @@ class Stage:
         *,
         most: int | None = None,
         note: Callable[[str], str] = lambda _case: "",
+        reasons: Callable[[str], list[str]] = lambda _case: [],
     ) -> list[Label]:
         """Have a reviewer give `answer(case id)` on the cases open to them, or the first few.
 
@@ -122,7 +123,8 @@ class Stage:
         for item in [one for one in self.items(queue) if one.free and one.id not in done][:most]:
             given = answer(item.case_key)
             answers = given if len(questions) > 1 else {questions[0].name: given}
-            entries.append(Entry(reviewer, item.id, answers, note(item.case_key)))
+            why = reasons(item.case_key)
+            entries.append(Entry(reviewer, item.id, answers, note(item.case_key), why))
         labels = record(self.session, queue, entries, by=reviewer.account)
         for label in labels:
             label.seconds = self.random.uniform(6, 25)

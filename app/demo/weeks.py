@@ -6,8 +6,10 @@ from typing import Any
 
 from secondread.app.demo.stage import Stage
 from secondread.app.demo.weekly_answers import CRITERIA, Answer, a_week_later, first_week
+from secondread.app.demo.weekly_reasons import REASONS, note_on, reasons_for
 from secondread.app.labels.blindness import blindfold_of
-from secondread.app.projects import add_project
+from secondread.app.models import Label, Queue
+from secondread.app.projects import add_project, set_reasons
 from secondread.app.results.policy.versions import save_policy
 from secondread.app.results.steps.progress import keep_up
 
@@ -17,9 +19,10 @@ RELEASE_POLICY = """\
 version: 1
 rules:
   - {id: follows-policy, metric: correct, min: 0.78}
+  - {id: german, metric: correct, where: {language: de}, min: 0.60}
   - {id: polite, metric: polite, min: 0.80}
   - {id: gives-a-next-step, metric: complete, min: 0.75}
-  - {id: never-again, metric: regression_check, min: 0.99}
+  - {id: never-again, metric: regression_check, max_failures: 0}
 """
 COMPARE_POLICY = """\
 version: 1
@@ -40,6 +43,7 @@ def add(stage: Stage) -> None:
     """Nobody has read the last week yet, so its figures are the judge's."""
     usual = stage.project
     stage.project = add_project(stage.session, PROJECT)
+    set_reasons(stage.project, REASONS)
     save_policy(stage.session, stage.project, "release", RELEASE_POLICY, stage.owner)
     save_policy(stage.session, stage.project, "compare", COMPARE_POLICY, stage.owner)
     chance = random.Random(1)
@@ -70,7 +74,16 @@ def _read(stage: Stage, week: int, answers: list[Answer]) -> None:
     def verdicts(case: str) -> dict[str, str]:
         return {name: "pass" if by_id[case].good[name] else "fail" for name in CRITERIA}
 
-    _read_until_decided(stage, f"Week {week}", run_name(week), verdicts, criteria=QUESTIONS)
+    def read(queue: Queue) -> list[Label]:
+        return stage.label(
+            queue,
+            "chidi",
+            verdicts,
+            note=lambda case: note_on(by_id[case]),
+            reasons=lambda case: reasons_for(by_id[case]),
+        )
+
+    _read_until_decided(stage, f"Week {week}", run_name(week), read, criteria=QUESTIONS)
 
 
 def _compare_with_week_one(stage: Stage) -> None:
@@ -80,19 +93,21 @@ def _compare_with_week_one(stage: Stage) -> None:
         stage,
         "Week 2 beside week 1",
         run_name(2),
-        lambda case: {"baseline": before(case), "candidate": after(case)},
+        lambda queue: stage.label(
+            queue, "chidi", lambda case: {"baseline": before(case), "candidate": after(case)}
+        ),
         baseline=run_name(1),
         question="paired_verdict",
     )
 
 
 def _read_until_decided(
-    stage: Stage, name: str, run: str, answer: Callable[[str], Any], **settings: Any
+    stage: Stage, name: str, run: str, read: Callable[[Queue], list[Label]], **settings: Any
 ) -> None:
     asked = {"sample": "until_decided", "reviewers": ["chidi"], "rubric": RUBRIC, **settings}
     queue = stage.open(name, run, **asked)
     keep_up(stage.session, queue)
-    while not queue.stopped and stage.label(queue, "chidi", answer):
+    while not queue.stopped and read(queue):
         keep_up(stage.session, queue)
     # Looking up from the queue gives up the last undo, after which every label can be carried.
     blindfold_of(stage.session, stage.people["chidi"])

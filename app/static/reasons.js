@@ -21,8 +21,8 @@
     reasons.classList.add("asked");
     reasons.querySelector("[data-if-unasked]").hidden = true;
     reasons.querySelector("[data-if-asked]").hidden = false;
-    // Digits now choose a reason, and no longer a score.
-    activate(null);
+    // Once the key has done its work: digits now choose a reason, and no longer a score.
+    queueMicrotask(() => active?.querySelector("[value=fail]") || activate(null));
     document.activeElement.blur();
   }, true);
 
