@@ -1,5 +1,6 @@
 """The demo holds every feature, so its pages stand for all of them."""
 
+import json
 import os
 import re
 import subprocess
@@ -130,3 +131,52 @@ def test_no_page_has_a_serious_accessibility_fault_or_overflows_a_phone(demo, ch
             faults.append((address, "scrolls sideways"))
     browsers.close()
     assert faults == []
+
+
+REGRESSION_SUITE = """
+dataset: german.jsonl
+system: {callable: "assistant:answer"}
+evaluators:
+  - {type: callable, criterion: mended, callable: "checks:is_mended", deterministic: true}
+"""
+
+
+def test_the_week_that_regressed_leads_to_its_reason_and_to_next_weeks_tests(
+    demo, chromium, cli, tmp_path
+):
+    browsers = Browsers(chromium, demo.url)
+    page = browsers("demo", "/projects/weekly", demo.password)
+    failing = page.locator("a.point.bad")
+    failing.first.wait_for()
+    assert {title.split(":")[0] for title in failing.locator("title").all_text_contents()} == {
+        "week-6"
+    }
+    failing.first.click()
+    german = page.locator("section.rule", has_text="where language is de")
+    assert "FAIL" in german.locator("h3").inner_text()
+    german.locator("a[href*='/reasons?']").click()
+    page.get_by_role("heading", name="where language is de").wait_for()
+    commonest = page.locator("[data-commonest]").inner_text()
+    rows = page.get_by_role("region", name="Failed cases").locator("tbody tr")
+    listed = rows.locator("a").all_inner_texts()
+    shares = page.get_by_role("region", name="Reasons").locator("tbody tr")
+    name, _, _, count, _ = shares.first.locator("th, td").all_inner_texts()
+    assert name == commonest
+    assert rows.locator(".badge").all_inner_texts().count(commonest) >= int(count) > 5
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Save as a data set").click()
+    download.value.save_as(tmp_path / "german.jsonl")
+    browsers.close()
+    cases = list(map(json.loads, (tmp_path / "german.jsonl").read_text().splitlines()))
+    assert [case["id"] for case in cases] == listed
+    assert {case["metadata"]["language"] for case in cases} == {"de"}
+
+    (tmp_path / "secondread.yaml").write_text(REGRESSION_SUITE)
+    (tmp_path / "release.yaml").write_text("rules: [{id: never, metric: mended, max_failures: 0}]")
+    (tmp_path / "checks.py").write_text("def is_mended(case): return '90' not in case['output']")
+    for days, exit_code in ((90, 1), (30, 0)):
+        (tmp_path / "assistant.py").write_text(
+            f"def answer(text): return '{days} Tage' if text == {cases[0]['input']!r} else 'Gern'"
+        )
+        ran = cli("run", "--run", f"days-{days}")
+        assert ran.code == exit_code, ran.out + ran.err

@@ -1,7 +1,6 @@
 """Why a run's answers fail on one criterion, in the whole suite or in one segment."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -149,7 +148,7 @@ class _Reader:
         return Segment.of({field: [one.value for one in values if one.value]})
 
     def failures(self, run: Run) -> Failures | None:
-        """By the narrowest of the looks that a rule would read, which all hold at once."""
+        """From the sample that says most. All looks hold at once, as they do for a decision."""
         if run.state != RunState.COMPLETE:
             return None
         try:
@@ -160,37 +159,34 @@ class _Reader:
         people = HumanMetric(id=self.criterion, type="human_rate", criterion=self.criterion)
         whole = human_facts(self.session, suite, people, with_local=self.with_local)
         reader = SegmentReader(self.session, suite, whole)
-        looks = [
-            look
-            for sample in (reader.facts(segment) if segment else whole).samples
-            for look in self._looks(suite, sample, reader.cases_of(sample.id, segment))
-        ]
+        samples = (reader.facts(segment) if segment else whole).samples
+        looks = [self._look(suite, one, reader.cases_of(one.id, segment)) for one in samples]
         read = [look for look in reversed(looks) if look.share().estimate is not None]
         return min(read, key=lambda look: width(look.share()), default=None)
 
-    def _looks(
-        self, suite: Suite, sample: SampleFacts, drawn: list[DrawnCase]
-    ) -> Iterator[Failures]:
+    def _look(self, suite: Suite, sample: SampleFacts, drawn: list[DrawnCase]) -> Failures:
+        """At the last round that has all its labels, or else at the first."""
+        unfinished = [tally.round for tally in sample.tallies if tally.wanted]
+        last_round = max(1, min(unfinished) - 1) if unfinished else sample.round
         reasons = self._reasons(suite, self.session.get_one(Sample, sample.id))
+        values: dict[int, list[float | None]] = defaultdict(list)
+        failed: dict[int, list[frozenset[str]]] = defaultdict(list)
+        for case in drawn:
+            if case.row.round <= last_round:
+                values[case.row.stratum].append(case.row.value)
+                if case.row.value == 0:
+                    failed[case.row.stratum].append(frozenset(reasons[case.key]))
+        strata = [
+            DrawnStratum(
+                size=band.size,
+                passed=values[place].count(1),
+                missing=values[place].count(None),
+                failed=failed[place],
+            )
+            for place, band in enumerate(sample.strata)
+        ]
         level = confidence_of(self.session, suite.run.project, "release")
-        for last_round in range(1, sample.round + 1):
-            values: dict[int, list[float | None]] = defaultdict(list)
-            failed: dict[int, list[frozenset[str]]] = defaultdict(list)
-            for case in drawn:
-                if case.row.round <= last_round:
-                    values[case.row.stratum].append(case.row.value)
-                    if case.row.value == 0:
-                        failed[case.row.stratum].append(frozenset(reasons[case.key]))
-            strata = [
-                DrawnStratum(
-                    size=band.size,
-                    passed=values[place].count(1),
-                    missing=values[place].count(None),
-                    failed=failed[place],
-                )
-                for place, band in enumerate(sample.strata)
-            ]
-            yield Failures(strata, sample.confidence(level, last_round), sample.is_census)
+        return Failures(strata, sample.confidence(level, last_round), sample.is_census)
 
     def _reasons(self, suite: Suite, sample: Sample) -> dict[str, set[str]]:
         """By case id."""
