@@ -11,16 +11,22 @@ from secondread.app import clock
 from secondread.app.models import Job, JobState
 from secondread.app.models.workspace_settings import read_setting, write_setting
 
-IS_MAIL = Job.task.in_(["send_assignment", "send_confirmation", "send_invitation", "send_reset"])
+IS_MAIL = Job.task.in_(
+    ["send_assignment", "send_confirmation", "send_invitation", "send_notices", "send_reset"]
+)
+WEBHOOK_TASK = "deliver_webhook"
+IS_WEBHOOK = Job.task == WEBHOOK_TASK
 IS_PENDING = Job.state.in_([JobState.WAITING, JobState.RUNNING])
 IS_STUCK = and_(Job.state.in_([JobState.WAITING, JobState.FAILED]), Job.error.is_not(None))
 HEARTBEAT = timedelta(seconds=20)
 SILENCE = timedelta(seconds=90)
 
 
-def enqueue(session: Session, task: str, **arguments: Any) -> None:
+def enqueue(session: Session, task: str, **arguments: Any) -> Job:
     """The job is a row in the caller's transaction, so it exists exactly when its cause does."""
-    session.add(Job(task=task, arguments=arguments))
+    job = Job(task=task, arguments=arguments)
+    session.add(job)
+    return job
 
 
 def ask_once(session: Session, task: str, **arguments: Any) -> None:

@@ -30,8 +30,12 @@ class Config:
     base_url: str | None = None
     # As they were given. Only what sends mail reads and checks them.
     mail: dict[str, str] = field(default_factory=dict, repr=False, hash=False)
+    # The hosts that a webhook may name even if their addresses are not public, with commas between.
+    webhook_hosts: str | None = None
     # Likewise, for what signs people in.
     sign_in: dict[str, str] = field(default_factory=dict, repr=False, hash=False)
+    # The hosts that a webhook may name even if their addresses are not public, with commas between.
+    webhook_hosts: str | None = None
 
     @classmethod
     def from_environment(cls) -> "Config":
@@ -42,6 +46,7 @@ class Config:
             base_url=setting("BASE_URL"),
             mail={name: value for name in MAIL_SETTINGS if (value := setting(name))},
             sign_in={name: value for name in SIGN_IN_SETTINGS if (value := setting(name))},
+            webhook_hosts=setting("WEBHOOK_HOSTS"),
         )
 
     def make_home(self) -> None:

@@ -1,4 +1,4 @@
-"""The two kinds of job. They run side by side, so that no statistic holds up mail."""
+"""The kinds of job. They run side by side, so that no statistic or receiver holds up mail."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from secondread.app import clock
-from secondread.app.background import IS_MAIL
+from secondread.app.background import IS_MAIL, IS_WEBHOOK
 from secondread.app.models import Job, JobState
 
 BATCH = 100
@@ -26,7 +26,11 @@ class JobKind:
 
 
 # Mail's attempts last for more than three days, so it outwaits a weekend's outage.
+# A webhook's last for a day.
 JOB_KINDS = {
     "mail": JobKind("mail", IS_MAIL, most_attempts=1000, timeout_seconds=300),
-    "statistics": JobKind("statistics", ~IS_MAIL, most_attempts=5, timeout_seconds=4 * 3600),
+    "webhooks": JobKind("webhooks", IS_WEBHOOK, most_attempts=300, timeout_seconds=300),
+    "statistics": JobKind(
+        "statistics", ~(IS_MAIL | IS_WEBHOOK), most_attempts=5, timeout_seconds=4 * 3600
+    ),
 }

@@ -51,13 +51,35 @@ def decide_runs(session: Session, _config: Config, job: Job) -> None:
     stored_decisions.decide_runs(session, **job.arguments)
 
 
+def decide_comparisons(session: Session, _config: Config, job: Job) -> None:
+    from secondread.app.results.overview import watched_comparisons
+
+    watched_comparisons.decide_comparisons(session, **job.arguments)
+
+
+def announce(session: Session, _config: Config, job: Job) -> None:
+    from secondread.app.results.overview import announcer
+
+    announcer.announce(session, **job.arguments)
+
+
+def deliver_webhook(session: Session, config: Config, job: Job) -> None:
+    from secondread.app.notices import delivery
+
+    delivery.deliver(session, config, job)
+
+
 TASKS: dict[str, Task] = {
+    "announce": announce,
     "compute_statistic": compute_statistic,
+    "decide_comparisons": decide_comparisons,
     "decide_runs": decide_runs,
+    "deliver_webhook": deliver_webhook,
     "prepare_comparison": prepare_comparison,
     "send_assignment": send_mail,
     "send_confirmation": send_mail,
     "send_invitation": send_mail,
+    "send_notices": send_mail,
     "send_reset": send_mail,
 }
 
@@ -68,8 +90,9 @@ def preload() -> None:
 
     for name in [
         "secondread.app.mail.delivery",
+        "secondread.app.notices.delivery",
         "secondread.app.results.compare.differing_cases",
-        "secondread.app.results.overview.stored_decisions",
+        "secondread.app.results.overview.announcer",
         *STATISTICS.values(),
     ]:
         import_module(name.partition(":")[0])

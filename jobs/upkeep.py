@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 
-from sqlalchemy import delete
+from sqlalchemy import delete, select
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
@@ -14,8 +14,19 @@ from secondread.app import clock
 from secondread.app.accounts.submissions import forget_old_replies
 from secondread.app.background import HEARTBEAT, IS_MAIL, ask_once, report_alive
 from secondread.app.config import Config
-from secondread.app.models import AccountLink, AttemptCount, Job, JobState, SentForm, SignIn
+from secondread.app.models import (
+    AccountLink,
+    AttemptCount,
+    Job,
+    JobState,
+    Notice,
+    SentForm,
+    SignIn,
+    WebhookDelivery,
+)
 from secondread.app.models.engine import cause_of
+from secondread.app.notices.pending import due_notices
+from secondread.app.notices.splits import sweep_splits
 from secondread.app.queues.stops import queues_to_keep_up
 from secondread.app.results.overview.evidence_versions import Evidence
 from secondread.app.workspace import Workspace
@@ -27,6 +38,7 @@ GRACE_SECONDS = 3
 KEEP_MAIL = timedelta(days=30)
 KEEP_OTHERS = timedelta(days=1)
 SWEEP_EVERY = timedelta(seconds=30)
+DECIDE_EVERY = timedelta(minutes=2)
 PRUNE_EVERY = timedelta(hours=1)
 
 log = logging.getLogger("jobs")
@@ -51,6 +63,7 @@ class Upkeep:
         # Versions of the evidence: at the last sweep, and when decisions were last asked for.
         self.seen = ""
         self.decided = ""
+        self.decided_at = clock.now()
 
     def tend(self, problem: str | None = None) -> None:
         now = clock.now()
@@ -69,16 +82,38 @@ class Upkeep:
             if now - self.swept_at > SWEEP_EVERY:
                 self.swept_at = now
                 sweep_queues(session)
+                sweep_splits(session)
                 self.sweep_decisions(session)
+            ask_for_announcements(session)
 
     def sweep_decisions(self, session: Session) -> None:
-        """Have stored decisions brought up to date, once the evidence has rested for a sweep."""
+        """Have decisions brought up to date once the evidence rests, or has long failed to."""
         evidence = Evidence(session)
-        if evidence.version == self.seen != self.decided:
+        now = clock.now()
+        has_rested = evidence.version == self.seen
+        self.seen = evidence.version
+        if evidence.version == self.decided:
+            self.decided_at = now
+        elif (has_rested or now - self.decided_at > DECIDE_EVERY) and not _is_deciding(session):
             for project_id in evidence.projects_with_a_policy:
                 ask_once(session, "decide_runs", project_id=project_id)
+            for project_id in evidence.compare_policies:
+                ask_once(session, "decide_comparisons", project_id=project_id)
             self.decided = evidence.version
-        self.seen = evidence.version
+            self.decided_at = now
+
+
+def _is_deciding(session: Session) -> bool:
+    """A job that has begun may have read older evidence, so it cannot stand in for a new one."""
+    deciding = Job.task.in_(["decide_runs", "decide_comparisons"])
+    begun = select(Job.id).where(deciding, Job.state == JobState.RUNNING)
+    return session.scalar(begun.limit(1)) is not None
+
+
+def ask_for_announcements(session: Session) -> None:
+    projects = due_notices().with_only_columns(Notice.project_id).distinct()
+    for project_id in session.scalars(projects).all():
+        ask_once(session, "announce", project_id=project_id)
 
 
 def sweep_queues(session: Session) -> None:
@@ -105,6 +140,7 @@ def prune(session: Session, config: Config) -> None:
     dealt_with = Job.state.in_([JobState.DONE, JobState.DISMISSED])
     session.execute(delete(Job).where(dealt_with, Job.finished_at < now - KEEP_MAIL))
     session.execute(delete(Job).where(~IS_MAIL, Job.finished_at < now - KEEP_OTHERS))
+    session.execute(delete(WebhookDelivery).where(WebhookDelivery.created_at < now - KEEP_MAIL))
     # Invitations stay, as the record of who let whom in.
     of_accounts = delete(AccountLink).where(AccountLink.account_id.is_not(None))
     session.execute(of_accounts.where(AccountLink.expires_at < now))

@@ -47,6 +47,7 @@ COMMANDS = {
     "run": ("harness.commands", "run", "Run a system on a data set, and score its answers."),
     "serve": ("server.serve", "serve", "Serve the workspace's pages and API."),
     "user": ("server.users", "user", "Manage accounts and their API tokens."),
+    "webhook": ("server.webhooks", "webhook", "Tell a channel or a program of decisions."),
     "worker": ("server.worker", "worker", "Send mail and compute heavy statistics, through RQ."),
     "verify": ("results.records", "verify", "Replay a decision record, with no workspace."),
 }

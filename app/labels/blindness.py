@@ -5,7 +5,7 @@ from them, in every run that holds the same answer, and so are the figures of th
 a queue can still grow by itself, so is every case that it could draw.
 """
 
-from sqlalchemy import exists, select, update
+from sqlalchemy import Select, exists, select, update
 from sqlalchemy.orm import Session, contains_eager
 
 from secondread.app.labels.availability import can_undo, has_work
@@ -26,13 +26,7 @@ def blindfold_of(session: Session, viewer: Account) -> Blindfold:
     A reviewer who has finished, and now looks, gives up the undo of their last label. So does an
     admin whose last label met someone else's, because a decision's counts say if the two agree.
     """
-    assignments = session.scalars(
-        select(Reviewer)
-        .join(Queue)
-        .options(contains_eager(Reviewer.queue))
-        .where(Reviewer.account_id == viewer.id, Reviewer.active)
-        .where(Queue.status == QueueStatus.OPEN, Queue.kind != QueueKind.FLAGGED)
-    ).all()
+    assignments = session.scalars(_assignments().where(Reviewer.account_id == viewer.id)).all()
     blind = []
     for reviewer in assignments:
         if working := has_work(session, reviewer):
@@ -43,6 +37,24 @@ def blindfold_of(session: Session, viewer: Account) -> Blindfold:
             )
     growing = [reviewer.queue for reviewer in assignments if reviewer.queue.grows_by_itself]
     return Blindfold(tuple(blind), tuple(growing))
+
+
+def everyones_blindfold(session: Session) -> Blindfold:
+    """What is hidden from anyone at all, for words whose readers are not known."""
+    assignments = session.scalars(_assignments().join(Reviewer.account).where(Account.active)).all()
+    blind = {reviewer.queue for reviewer in assignments if has_work(session, reviewer)}
+    growing = {reviewer.queue for reviewer in assignments if reviewer.queue.grows_by_itself}
+    return Blindfold(tuple(blind), tuple(growing))
+
+
+def _assignments() -> Select[Reviewer]:
+    """To queues that are open and blind."""
+    return (
+        select(Reviewer)
+        .join(Queue)
+        .options(contains_eager(Reviewer.queue))
+        .where(Reviewer.active, Queue.status == QueueStatus.OPEN, Queue.kind != QueueKind.FLAGGED)
+    )
 
 
 def _met(session: Session, reviewer: Reviewer) -> bool:

@@ -1,6 +1,7 @@
 """What each email says. The worker asks as it sends, and None means that the reason has passed."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from secrets import token_urlsafe
 
 from sqlalchemy import select
@@ -11,10 +12,12 @@ from secondread.app.accounts.links import Purpose, is_live, link_path
 from secondread.app.accounts.passwords import reset_token
 from secondread.app.accounts.tokens import token_digest
 from secondread.app.labels.availability import cases_left, has_work
-from secondread.app.models import Account, AccountLink, Reviewer
+from secondread.app.models import Account, AccountLink, Notice, NoticeKind, Reviewer
+from secondread.app.notices.messages import headline, path_of, project_path, sentences
 from secondread.app.queues.reviewers import Occasion
 from secondread.app.wording import calendar_day, counted
 
+MOST_NOTICES = 20
 # The start of the subject, and of the first sentence.
 _NEWS: dict[Occasion, tuple[str, str]] = {
     "opened": ("Please review", "You are a reviewer of"),
@@ -55,6 +58,34 @@ def assignment(session: Session, site: str, reviewer_id: int, occasion: Occasion
         f"You can turn review emails off at {site}/account\n"
     )
     return Letter(account.email, f"{subject}: {queue.name}", body)
+
+
+def notices(
+    session: Session, site: str, account_id: int, project_id: int, mail_at: str
+) -> Letter | None:
+    account = session.get_one(Account, account_id)
+    if not (account.active and account.is_admin and account.notice_emails):
+        return None
+    shared = select(Notice).filter_by(
+        project_id=project_id, mail_at=datetime.fromisoformat(mail_at)
+    )
+    found = session.scalars(shared.order_by(Notice.id)).all()
+    if not found:
+        return None
+    project = found[0].project.name
+    parts = [f"{sentences(one)}\n{site}{path_of(one)}" for one in found[-MOST_NOTICES:]]
+    if earlier := len(found) - len(parts):
+        parts.append(f"And {counted(earlier, 'earlier notice')}:\n{site}{project_path(project)}")
+    news = "\n\n".join(parts)
+    body = (
+        f"Hello {account.name},\n\n"
+        f"In the project {project}:\n\n{news}\n\n"
+        f"You can turn these emails off at {site}/account\n"
+    )
+    decisions = [one for one in found if one.kind in (NoticeKind.DECIDED, NoticeKind.WITHDRAWN)]
+    more = f" (and {len(found) - 1:,} more)" if len(found) > 1 else ""
+    subject = headline((decisions or found)[-1]).removesuffix(".")
+    return Letter(account.email, f"{project}: {subject}{more}", body)
 
 
 def invitation(session: Session, site: str, link_id: int) -> Letter | None:

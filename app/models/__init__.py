@@ -21,6 +21,7 @@ from secondread.app.models.labels import (
     Resolution,
     Retraction,
 )
+from secondread.app.models.notices import Notice, NoticeKind, Webhook, WebhookDelivery
 from secondread.app.models.projects import PolicyVersion, Project, WorkspaceSetting
 from secondread.app.models.queues import (
     AWAITS_RESOLVER,
@@ -81,6 +82,8 @@ __all__ = [
     "KeySighting",
     "Label",
     "Lane",
+    "Notice",
+    "NoticeKind",
     "PolicyVersion",
     "Project",
     "ProviderIdentity",
@@ -103,5 +106,7 @@ __all__ = [
     "StoredStatistic",
     "Upload",
     "UploadChunk",
+    "Webhook",
+    "WebhookDelivery",
     "WorkspaceSetting",
 ]

@@ -1,7 +1,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import ForeignKey, Text, UniqueConstraint
+from sqlalchemy import ForeignKey, Text, UniqueConstraint, true
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from secondread.app.models.base import Base, Created, Id
@@ -27,6 +27,7 @@ class Account(Base):
     password_hash: Mapped[str | None]
     active: Mapped[bool] = mapped_column(default=True)
     review_emails: Mapped[bool] = mapped_column(default=True)
+    notice_emails: Mapped[bool] = mapped_column(default=True, server_default=true())
     # The case last shown to them to resolve, which other resolvers are not given for a while.
     resolving_item_id: Mapped[int | None]
     resolving_since: Mapped[datetime | None]

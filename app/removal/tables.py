@@ -102,6 +102,7 @@ TABLES = {
     "labels": _told(
         "label's note or text", EMPTIED, cleared="note", answers="answers", cut="reasons"
     ),
+    "notices": _told("notice", GO, not_searched="subject kind outcome advice"),
     "policy_versions": _told("policy", GO, policy="text", not_searched="purpose"),
     "projects": _told(
         "project's name or reasons",
@@ -150,5 +151,7 @@ TABLES = {
     "stored_statistics": _told("cached result", GO, row_goes="result", not_searched="name version"),
     "upload_chunks": _told("kept file", GO, content="content"),
     "uploads": _told("file's name", EMPTIED, cut="filename", not_searched="sha256"),
+    "webhook_deliveries": _told("webhook's message", GO, not_searched="message_id result"),
+    "webhooks": _told("webhook", GO, row_goes="url", not_searched="secret"),
     "workspace_settings": _told("setting", UNRELATED, reported="value", not_searched="name"),
 }

@@ -12,6 +12,7 @@ from secondread.app.labels.shortage import unfillable
 from secondread.app.labels.stranded_samples import stranding_of
 from secondread.app.models import IS_FREE, Account, Item, Label, Queue, Sample, Source
 from secondread.app.models.queues import Stop
+from secondread.app.notices.pending import notice_stop
 from secondread.app.queues.history import log_event
 from secondread.app.queues.item_rows import item_ids
 from secondread.app.queues.lock import lock_queue
@@ -106,6 +107,7 @@ def note_stop(session: Session, queue: Queue, stop: Stop | None, budget_needed: 
         return
     queue.stopped = stop
     queue.version += 1
+    notice_stop(session, queue)
     if stop:
         log_event(session, queue, None, "stopped", why=stop_sentence(queue))
     else:

@@ -28,6 +28,7 @@ BLUEPRINTS = [
     "projects.overview",
     "projects.pages",
     "projects.policies",
+    "projects.webhooks",
     "queues.exports",
     "queues.form",
     "queues.keys",

@@ -64,15 +64,27 @@ class Evidence:
         complete = select(func.count()).where(Run.status == RunState.COMPLETE, ~Run.staged)
         self._run_count = session.scalar(complete)
         self.projects_with_a_policy = [row[0] for row in self._projects.values() if row[1]]
+        compare = select(PolicyVersion.project_id, func.max(PolicyVersion.id))
+        compare = compare.filter_by(purpose="compare").group_by(PolicyVersion.project_id)
+        self.compare_policies = dict(session.execute(compare.order_by("project_id")).all())
 
     @property
     def version(self) -> str:
         """Of everything, so it changes when any run has to be decided."""
-        return _hashed(self._every_sample, self._projects, self._everywhere, self._run_count)
+        policies = (self._projects, self.compare_policies)
+        return _hashed(self._every_sample, policies, self._everywhere, self._run_count)
 
     @property
     def queue_count(self) -> int:
         return len(self._queues)
+
+    def version_for_comparisons(self, project_id: int) -> str | None:
+        """The policy's id, a colon and a hash. None if the project has no comparison policy."""
+        policy_id = self.compare_policies.get(project_id)
+        if policy_id is None:
+            return None
+        project = self._projects[project_id]
+        return f"{policy_id}:{_hashed(_RELEASE, project, self._everywhere, self._every_sample)}"
 
     def has_policy(self, project_id: int) -> bool:
         return project_id in self.projects_with_a_policy

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
@@ -25,6 +26,13 @@ from secondread.app.queues.strata import CARRIED_ROUND
 from secondread.app.results.gate.report import RuleResult
 from secondread.app.results.gate.run_decision import gate
 from secondread.app.results.overview.evidence_versions import Evidence, Reach
+from secondread.app.results.overview.news import (
+    Subject,
+    is_newest,
+    is_news,
+    lately_worked_on,
+    notice_change,
+)
 from secondread.app.results.overview.standing import RuleStanding, Standing
 from secondread.app.results.policy.versions import stored_policy
 from secondread.app.runs.queries import runs_of
@@ -62,7 +70,15 @@ def current_decision(session: Session, run: Run) -> Standing | None:
         standing.previous = before.standing.previous
     elif before:
         standing.previous = before.standing.decision
-    _store_in_place_of(session, run, before, standing, reach, evidence.version_for(run, reach))
+    subject = Subject(run)
+    result = {"standing": standing.model_dump(mode="json"), "reach": asdict(reach)}
+    replaced = before.version if before else None
+    version = evidence.version_for(run, reach)
+    is_stored = store_in_place_of(session, subject.name, replaced, version, result)
+    if is_stored and (before is None or before.standing.decision != standing.decision):
+        newest = is_newest(session, run)
+        news = is_news(session, subject, newest=newest, first_look=before is None)
+        notice_change(session, subject, standing.decision, news=news)
     session.commit()
     return standing
 
@@ -75,7 +91,7 @@ def stored_decisions(
     session: Session, runs: Sequence[Run], evidence: Evidence
 ) -> dict[int, Stored]:
     """By run id, what was last worked out. Nothing is worked out here."""
-    by_name = {_name(run): run for run in runs}
+    by_name = {Subject(run).name: run for run in runs}
     rows = select(StoredStatistic.name, StoredStatistic.version, StoredStatistic.result)
     found = {}
     for name, version, result in session.execute(rows.where(StoredStatistic.name.in_(by_name))):
@@ -91,12 +107,16 @@ def stored_decisions(
 
 
 def decide_runs(session: Session, project_id: int, run_ids: list[int] | None = None) -> None:
-    """The worker's task: bring these runs' decisions up to date, or else the newest runs'."""
-    runs = runs_of(session.get_one(Project, project_id))
-    if run_ids is not None:
-        runs = runs.where(Run.id.in_(run_ids))
-    for run in outdated(session, session.scalars(runs.limit(RUNS_KEPT_CURRENT)).all()):
-        current_decision(session, run)
+    """The worker's task: decide these runs, or else the newest and any that people work on."""
+    own = runs_of(session.get_one(Project, project_id))
+    wanted = own.where(lately_worked_on(session) if run_ids is None else Run.id.in_(run_ids))
+    runs = list(session.scalars(wanted.limit(RUNS_KEPT_CURRENT)))
+    if run_ids is None:
+        runs = list(dict.fromkeys([*session.scalars(own.limit(RUNS_KEPT_CURRENT)), *runs]))
+    # Twice, for a page may have stored a decision on older evidence just before this did.
+    for _ in range(2):
+        for run in outdated(session, runs):
+            current_decision(session, run)
 
 
 def outdated(session: Session, runs: Sequence[Run]) -> list[Run]:
@@ -145,22 +165,12 @@ def _reach_of(session: Session, run: Run, rules: list[RuleResult]) -> Reach:
     return Reach(sorted(session.scalars(carried)), on_a_judge)
 
 
-def _store_in_place_of(
-    session: Session,
-    run: Run,
-    before: Stored | None,
-    standing: Standing,
-    reach: Reach,
-    version: str,
+def store_in_place_of(
+    session: Session, name: str, replaced: str | None, version: str, result: dict[str, Any]
 ) -> bool:
     """False if another process got there first, so that a change is stored and noticed once."""
-    result = {"standing": standing.model_dump(mode="json"), "reach": asdict(reach)}
-    values = {"version": version, "result": result, "computed_at": standing.as_of}
-    if before is None:
-        return add_row_if_new(session, StoredStatistic, name=_name(run), **values)
-    unchanged = update(StoredStatistic).filter_by(name=_name(run), version=before.version)
+    values = {"version": version, "result": result, "computed_at": clock.now()}
+    if replaced is None:
+        return add_row_if_new(session, StoredStatistic, name=name, **values)
+    unchanged = update(StoredStatistic).filter_by(name=name, version=replaced)
     return session.connection().execute(unchanged.values(values)).rowcount == 1
-
-
-def _name(run: Run) -> str:
-    return f"decision:{run.uid}"

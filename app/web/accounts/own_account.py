@@ -82,6 +82,13 @@ def emails() -> ResponseReturnValue:
     return _saved(f"Review emails are {'on' if viewer().review_emails else 'off'}.")
 
 
+@bp.post("/notices")
+@allow(Access.SIGNED_IN)
+def notices() -> ResponseReturnValue:
+    viewer().notice_emails = text_of("notice_emails") == "on"
+    return _saved(f"Emails about decisions are {'on' if viewer().notice_emails else 'off'}.")
+
+
 @bp.post("/tokens")
 @allow(Access.SIGNED_IN)
 def add_token() -> ResponseReturnValue:

@@ -14,6 +14,7 @@ MODULES = [
     "reasons",
     "runs",
     "sheets",
+    "webhooks",
 ]
 
 bp = Blueprint("api", __name__, url_prefix="/api/v1")

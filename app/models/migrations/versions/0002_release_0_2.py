@@ -4,6 +4,7 @@ import sqlalchemy as sa
 from alembic import op
 
 from secondread.app.models.migrations.cases_0002 import identify_and_group_cases
+from secondread.app.models.migrations.notices_0002 import tell_admins
 from secondread.app.models.migrations.samples_0002 import give_samples_and_values_rows
 
 revision = "0002"
@@ -21,6 +22,7 @@ def upgrade() -> None:
     _know_accounts_at_providers()
     _keep_reasons()
     _allow_removals()
+    tell_admins()
     # Last, because a table that is rebuilt afterwards would lose it.
     _never_reuse_ids()
 

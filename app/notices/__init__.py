@@ -1,0 +1,1 @@
+"""Telling admins of decisions, stops and splits, by email and through webhooks."""
