@@ -52,7 +52,7 @@ def install(app: Flask) -> None:
         counted=wording.counted,
         duration=wording.duration,
         excerpt=plain.excerpt,
-        figure=report.figure,
+        figure=wording.figure,
         level=wording.level,
         rubric=rendering.rubric,
         moment=moment,
