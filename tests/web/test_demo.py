@@ -142,7 +142,7 @@ evaluators:
 
 
 def test_the_week_that_regressed_leads_to_its_reason_and_to_next_weeks_tests(
-    demo, chromium, cli, tmp_path
+    demo, chromium, tmp_path
 ):
     browsers = Browsers(chromium, demo.url)
     page = browsers("demo", "/projects/weekly", demo.password)
@@ -178,5 +178,6 @@ def test_the_week_that_regressed_leads_to_its_reason_and_to_next_weeks_tests(
         (tmp_path / "assistant.py").write_text(
             f"def answer(text): return '{days} Tage' if text == {cases[0]['input']!r} else 'Gern'"
         )
-        ran = cli("run", "--run", f"days-{days}")
-        assert ran.code == exit_code, ran.out + ran.err
+        command = [SECONDREAD, "run", "--run", f"days-{days}"]
+        ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+        assert ran.returncode == exit_code, ran.stdout + ran.stderr
