@@ -130,9 +130,18 @@ def cases_by_value(session: Session, suite: Suite, field: str) -> dict[str | Non
     def sort() -> dict[str | None, set[str]]:
         spelt: dict[str | None, str | None] = {}
         cases: dict[str | None, set[str]] = defaultdict(set)
+        # Working out a value's text is the slow part, so it is done once for each plain value.
+        known: dict[tuple[type, object], list[set[str]]] = {}
         for key, fields in all_metadata(session, suite).items():
-            for value in values_in(fields, field) or [None]:
-                cases[spelt.setdefault(value_key(value), value)].add(key)
+            raw = fields.get(field)
+            plain = (type(raw), raw) if isinstance(raw, str | int | float) else None
+            if (places := plain and known.get(plain)) is None:
+                values: Sequence[str | None] = values_in(fields, field) or [None]
+                places = [cases[spelt.setdefault(value_key(one), one)] for one in values]
+                if plain:
+                    known[plain] = places
+            for place in places:
+                place.add(key)
         return dict(cases)
 
     return held(session, ("values", uids_of(suite), field), sort)

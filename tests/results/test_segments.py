@@ -340,7 +340,10 @@ def test_a_pass_tells_of_a_segment_that_surely_misses(team, visit, cli):
     assert not team.gate(run, rules("min: 0.5")).notices
 
 
-def test_the_notice_reads_people_and_is_kept_from_a_blind_reviewer(team):
+@pytest.mark.parametrize("light_cases", [5_000, 0])
+def test_the_notice_reads_people_and_is_kept_from_a_blind_reviewer(team, monkeypatch, light_cases):
+    """A large run's passes are stored, and made only if the sample hints at a weak segment."""
+    monkeypatch.setattr("secondread.app.results.evidence.run_summaries.LIGHT_CASES", light_cases)
     run = store(team, 400, lambda n: True, check=False)
     queue = team.queue(sample=300)
     team.label(queue, "mia", lambda key: "pass" if number_of(key) % 10 else "fail")

@@ -1,7 +1,7 @@
 """A rule's facts on one segment, cut from its facts on the whole suite."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -85,6 +85,24 @@ class SegmentReader:
         cases = self.cases_of(sample_id, segment)
         return {case.key: case.row.value for case in cases if case.row.value is not None}
 
+    def likely_parts(self, wider: SampleFacts) -> Iterator[SampleFacts]:
+        """A guess at its part in each segment, from its own cases alone. It decides nothing."""
+        drawn = self.cases_of(wider.id, None)
+        in_all = Counter(case.row.stratum for case in drawn)
+        by_value: dict[tuple[str, str | None], list[DrawnCase]] = defaultdict(list)
+        for field in {name for case in drawn for name in case.fields}:
+            for case in drawn:
+                for value in segments.values_in(case.fields, field) or [None]:
+                    by_value[field, segments.value_key(value)].append(case)
+        for cases in by_value.values():
+            if len(cases) > 1:
+                inside = Counter(case.row.stratum for case in cases)
+                strata = [
+                    replace(band, size=inside[at] and band.size * inside[at] // in_all[at])
+                    for at, band in enumerate(wider.strata)
+                ]
+                yield self._part(wider, strata, cases, {case.key: 1 for case in cases})
+
     def _summary(self, segment: Segment) -> _Summary:
         session = self._session
         suite = self._suite
@@ -140,7 +158,12 @@ class SegmentReader:
         strata, group_sizes = self._strata_within(row, segment)
         cases = self.cases_of(row.id, segment)
         sizes = {case.key: group_sizes.get(case.key, case.row.group_size) for case in cases}
-        sign = queries.sign_of(row.queue, self._suite)
+        return self._part(wider, strata, cases, sizes)
+
+    def _part(
+        self, wider: SampleFacts, strata: list[Band], cases: list[DrawnCase], sizes: dict[str, int]
+    ) -> SampleFacts:
+        sign = queries.sign_of(self._session.get_one(Sample, wider.id).queue, self._suite)
         alike = Counter((*case.row[:-1], sizes[case.key], None) for case in cases)
         tallies = [queries.tally_of((*one, count), sign) for one, count in alike.items()]
         part = Part(wider.strata, sizes)

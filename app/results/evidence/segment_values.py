@@ -38,7 +38,7 @@ def fields_of(session: Session, suite: Suite) -> dict[str, int]:
             for name, value in fields.items():
                 texts = seen[name]
                 # Ten spellings of each value are enough, and spare the rest of a field of ids.
-                if len(texts) <= 10 * MOST_VALUES:
+                if len(texts) <= 10 * MOST_VALUES and not (type(value) is str and value in texts):
                     texts.update(map(as_text, value if isinstance(value, list) else [value]))
         values: dict[str, set[str | None]] = defaultdict(set)
         for name, texts in seen.items():

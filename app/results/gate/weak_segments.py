@@ -6,9 +6,11 @@ from dataclasses import replace
 from sqlalchemy.orm import Session
 
 from secondread import stats
+from secondread.app.models import Sample
 from secondread.app.results.evidence.facts import RuleFacts
 from secondread.app.results.evidence.for_segments import SegmentReader
 from secondread.app.results.evidence.looks import strata_at
+from secondread.app.results.evidence.run_summaries import is_heavy
 from secondread.app.results.evidence.segment_values import fields_of, values_of
 from secondread.app.results.gate.report import Notice, demand, span
 from secondread.app.results.gate.rule_decision import read_rule
@@ -30,10 +32,12 @@ def weak_segments(
 ) -> list[Notice]:
     """The worst first. All the segments of all the rules share the policy's error rate."""
     rules = [(rule, facts) for rule, facts in gathered if _can_be_cut(policy, rule, facts)]
-    segments = list(_segments(session, suite)) if rules else []
     found = []
     for rule, whole in rules:
         reader = SegmentReader(session, suite, whole)
+        if is_heavy(suite) and not _worth_a_pass(session, reader, policy, rule, whole):
+            continue
+        segments = list(_segments(session, suite))
         for segment in segments:
             among = len(segments) * len(rules)
             if notice := notice_on(policy, rule, reader.facts(segment), among):
@@ -45,6 +49,32 @@ def _can_be_cut(policy: Policy, rule: Rule, facts: RuleFacts) -> bool:
     if rule.is_segmented or rule.max_failures is not None:
         return False
     return bool(facts.samples) or not facts.needs_people(policy.require_validated_evaluators)
+
+
+def _worth_a_pass(
+    session: Session, reader: SegmentReader, policy: Policy, rule: Rule, whole: RuleFacts
+) -> bool:
+    """Whether a large run's metadata has to be read, going by what is in hand already."""
+    if not whole.samples:
+        return any(_misses(rule.bar, score) for score in _scores_in(whole))
+    if any(
+        one.segment for s in whole.samples for one in session.get_one(Sample, s.id).queue.samples
+    ):
+        return True
+    return any(
+        _could_fail(rule.bar, replace(whole, samples=[part]), policy.confidence_level)
+        for sample in whole.samples
+        for part in reader.likely_parts(sample)
+    )
+
+
+def _scores_in(facts: RuleFacts) -> list[float]:
+    scores = facts.scores
+    return [score for score, _ in scores.by_case or scores.histogram] if scores else []
+
+
+def _misses(bar: stats.Bar, value: float) -> bool:
+    return stats.decide(bar, stats.Interval(value, value, value, 1, "")) != Decision.PASS
 
 
 def _segments(session: Session, suite: Suite) -> Iterator[Segment]:
@@ -92,10 +122,7 @@ def notice_on(policy: Policy, rule: Rule, facts: RuleFacts, among: int) -> Notic
 def _could_fail(bar: stats.Bar, facts: RuleFacts, confidence: float) -> bool:
     """A quick guess that spares nearly every segment its real interval."""
     if not facts.samples:
-        if not (facts.scores and facts.scores.observed):
-            return False
-        mean = facts.scores.mean
-        return stats.decide(bar, stats.Interval(mean, mean, mean, 1, "")) != Decision.PASS
+        return bool(facts.scores and facts.scores.observed and _misses(bar, facts.scores.mean))
     guesses = (
         stats.inner_interval(
             strata_at(sample, step, facts.bounds), confidence=sample.confidence(confidence, step)
