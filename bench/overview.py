@@ -91,5 +91,5 @@ def run(runs: int = 300) -> Iterator[Row]:
     yield Row("Its list of runs", median_ms(times["/projects/default/runs"]), *beside, at_most=10)
     yield Row("The first visit after a label", median_ms(after_a_label), *beside, at_most=10)
     yield Row("The same, if a judge decides the run", median_ms(on_a_judge), *beside, at_most=10)
-    yield Row("The first visit after such a run is imported", never_decided * 1000, *beside)
+    yield Row("The first visit after an import", never_decided * 1000, *beside, at_most=10)
     yield Row(f"The worker decides the newest {RUNS_KEPT_CURRENT} runs", filled_in, "s")

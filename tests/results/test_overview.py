@@ -244,6 +244,8 @@ def test_among_many_queues_even_the_latest_run_waits_for_the_worker_if_a_judge_d
     assert ("data-decision" in page.text, page.text.count(" outdated")) == (False, 2)
     decide_runs(team.session, team.project.id)
     assert "second PASS Every rule passes" in text_of(olive.get("/projects/default"))
+    team.run("third")
+    assert "on third Being worked out" in text_of(olive.get("/projects/default"))
 
 
 def test_segments_counts_and_a_new_name_reach_the_overview(team, visit, gates):

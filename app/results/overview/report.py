@@ -24,7 +24,7 @@ from secondread.stats import Decision
 RUNS_SHOWN = 30
 # Up to here a page works out every decision itself. Beyond, it leaves all but one to the worker.
 FEW_RUNS = 20
-# Beyond this, it also leaves a decision that rests on a judge, which reads every check of it.
+# Beyond this, it also leaves any that may rest on a judge, as that reads every check of it.
 FEW_QUEUES = 30
 
 
@@ -75,7 +75,7 @@ class Overview:
     @property
     def latest(self) -> RunStanding | None:
         """The newest run that is complete."""
-        return next((one for one in self.runs if one.standing), None)
+        return next((one for one in self.runs if one.standing or one.pending), None)
 
     @property
     def trends(self) -> list[Trend]:
@@ -122,8 +122,8 @@ def overview(
     decidable = [run for run in runs if can_be_decided(run, evidence)]
     waited_for = decidable if wait or len(decidable) <= FEW_RUNS else decidable[:1]
     if not wait and evidence.queue_count > FEW_QUEUES:
-        slow = {run_id for run_id, kept in stored.items() if kept.rests_on_a_judge}
-        waited_for = [run for run in waited_for if run.id not in slow]
+        quick = {run_id for run_id, kept in stored.items() if not kept.rests_on_a_judge}
+        waited_for = [run for run in waited_for if run.id in quick]
     found = []
     for run in runs:
         kept = stored.get(run.id)
