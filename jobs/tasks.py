@@ -69,7 +69,14 @@ def deliver_webhook(session: Session, config: Config, job: Job) -> None:
     delivery.deliver(session, config, job)
 
 
+def break_down(session: Session, _config: Config, job: Job) -> None:
+    from secondread.app.results.breakdown import stored_breakdowns
+
+    stored_breakdowns.break_down(session, **job.arguments)
+
+
 TASKS: dict[str, Task] = {
+    "break_down": break_down,
     "announce": announce,
     "compute_statistic": compute_statistic,
     "decide_comparisons": decide_comparisons,
@@ -91,6 +98,7 @@ def preload() -> None:
     for name in [
         "secondread.app.mail.delivery",
         "secondread.app.notices.delivery",
+        "secondread.app.results.breakdown.stored_breakdowns",
         "secondread.app.results.compare.differing_cases",
         "secondread.app.results.overview.announcer",
         *STATISTICS.values(),

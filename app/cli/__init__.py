@@ -15,6 +15,7 @@ COMMANDS = {
     "agreement": ("results.agreement", "agreement", "Report how far the raters in a sheet agree."),
     "backup": ("server.backups", "backup", "Write the whole workspace to one file."),
     "cases": ("runs.cases", "cases", "Save some of a run's cases as a data set."),
+    "breakdown": ("results.breakdown", "breakdown", "Show a run's figures by a metadata field."),
     "compare": ("results.gate", "compare", "Decide on a run against a baseline."),
     "demo": ("server.demo", "demo", "Serve a throwaway workspace of synthetic data."),
     "gate": ("results.gate", "gate", "Decide whether a run may be released."),

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -16,6 +17,12 @@ def printable(text: str) -> str:
 
 def say(text: str = "", **style: Any) -> None:
     click.secho(printable(text), **style)
+
+
+def say_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        say("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def warn(text: str) -> None:

@@ -37,6 +37,18 @@ def await_decision(
     return result
 
 
+def await_figures(ask: Callable[[], Json], seconds: float) -> Json:
+    """Ask until the worker's result is current, or newer than the one that it had at first."""
+    give_up = time.monotonic() + seconds
+    first = result = ask()
+    while not result["current"] and result.get("as_of") == first.get("as_of"):
+        if time.monotonic() > give_up:
+            raise Outage("The server's worker has not worked out these figures. Is it running?")
+        time.sleep(2 * FIRST_PAUSE_SECONDS)
+        result = ask()
+    return result
+
+
 def may_yet_be_decided(result: Json) -> bool:
     if "candidates" in result:
         return any(map(may_yet_be_decided, result["candidates"]))

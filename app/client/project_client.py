@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import orjson
 
-from secondread.app.client.polls import await_decision
+from secondread.app.client.polls import await_decision, await_figures
 from secondread.app.client.remote import Remote
 from secondread.app.client.results import Candidates, Json, Queue, Result, Run, decided
 from secondread.app.config import setting
@@ -143,6 +143,11 @@ class Client:
             notices=queue["notices"],
             json=queue,
         )
+
+    def breakdown(self, run: str, field: str = "", *, wait: float = 300) -> Json:
+        """Each criterion's figures by a metadata field. The server may take `wait` seconds."""
+        path = self._at("runs", run, "breakdown")
+        return await_figures(lambda: self._remote.call("GET", *path, params={"field": field}), wait)
 
     def labels(self, queue: Queue | int) -> list[Json]:
         """Every label of a queue, oldest first. Those that count have the `status` "standing"."""

@@ -16,6 +16,8 @@ from secondread.app.runs.people_conditions import PeopleOn
 PAGE_SIZE = 50
 # A search reads this many cases a request, so that a rare word in a million holds up no worker.
 SCAN_WINDOW = 10_000
+# As a filter's value, it asks for the cases that have none in that field.
+NO_VALUE = "(not given)"
 
 
 class CaseFilter(Settings):
@@ -95,6 +97,8 @@ class CaseFilter(Settings):
         fields = type_coerce(Case.fields, Text)
         name = _as_stored(self.field.strip())
         value = self.value.strip()
+        if value == NO_VALUE:
+            return ~fields.regexp_match(rf'(?i){re.escape(name)}:(?!null|" *"|\[\])')
         spellings = [_as_stored(value), f"{value},", f"{value}}}"] if value else [""]
         if value.lstrip("-").isdigit():
             spellings += [f"{value}.0,", f"{value}.0}}", f'"{value}.0"']

@@ -36,6 +36,7 @@ BLUEPRINTS = [
     "queues.pages",
     "queues.sheets",
     "results.agreement",
+    "results.breakdowns",
     "results.candidates",
     "results.comparisons",
     "results.decisions",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from secondread.app.cli.output import say, say_json
+from secondread.app.cli.output import say, say_json, say_table
 from secondread.app.cli.results.decision_text import Origin, markdown_row, plain, way_to_step
 from secondread.app.client import decision_words as words
 
@@ -24,9 +24,7 @@ def print_candidates(result: dict[str, Any], style: str, origin: Origin) -> int:
     else:
         say(title, bold=True)
         say(f"{result['sentence']}\n")
-        widths = [max(map(len, column)) for column in zip(COLUMNS, *rows, strict=True)]
-        for row in [COLUMNS, *rows]:
-            say("  ".join(map(str.ljust, row, widths)).rstrip())
+        say_table([COLUMNS, *rows])
         say("\n".join(["", result["note"], *steps]))
     return int(result["exit_code"])
 

@@ -152,10 +152,10 @@ def _decide(session: Session, run: Run) -> tuple[Standing, Reach]:
         as_of=now,
         since=now,
     )
-    return standing, _reach_of(session, run, rules)
+    return standing, reach_of(session, run, rules)
 
 
-def _reach_of(session: Session, run: Run, rules: list[RuleResult]) -> Reach:
+def reach_of(session: Session, run: Run, rules: list[RuleResult]) -> Reach:
     own = select(Sample.id).join(Queue).join(Run, Run.id == Queue.run_id)
     carried = select(Item.queue_id).join(Draw, Draw.item_id == Item.id).distinct()
     carried = carried.where(

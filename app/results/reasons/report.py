@@ -27,6 +27,7 @@ from secondread.app.results.evidence.segment_values import segment_where, values
 from secondread.app.results.policy.schema import HumanMetric
 from secondread.app.results.policy.versions import confidence_of
 from secondread.app.results.reasons.shares import DrawnStratum, Failures, change_of
+from secondread.app.runs.case_filter import NO_VALUE
 from secondread.app.runs.people_conditions import PeopleOn
 from secondread.app.runs.queries import find_run, runs_of
 from secondread.app.runs.segments import Segment
@@ -142,6 +143,10 @@ class _Reader:
         field = self.question.field.strip()
         if not field:
             return None
+        if self.question.value.strip() == NO_VALUE:
+            if all(one.value for one in values_of(self.session, Suite(run), field)):
+                raise Refusal(f"every case has a value for '{field}'")
+            return Segment.of({field: [None]})
         if value := self.question.value.strip():
             return segment_where(self.session, Suite(run), {field: [value]})[0]
         values = values_of(self.session, Suite(run), field)

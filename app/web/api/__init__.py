@@ -6,6 +6,7 @@ from flask import Blueprint
 
 MODULES = [
     "openapi",
+    "breakdowns",
     "executions",
     "gates",
     "labels",
