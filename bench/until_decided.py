@@ -29,8 +29,7 @@ def run() -> Iterator[Row]:
                 times += reviewer.work(VERDICTS, ROUNDS_A_TURN)
         assert not reviewer.errors
         name = "Round until decided, 100,000 cases"
-        yield Row(name, median_ms(stepped), "ms", at_most=50)
-        yield Row("A plain round, in the same minute", median_ms(plain), "ms")
+        yield Row(name, median_ms(stepped), "ms", median_ms(plain), "plain round", at_most=1.5)
         # A server process's first round loads the statistics.
         yield Row(
             "Its 99th percentile",
