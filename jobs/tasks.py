@@ -6,7 +6,7 @@ from importlib import import_module
 from sqlalchemy.orm import Session
 
 from secondread.app.config import Config
-from secondread.app.models import Job
+from secondread.app.models import Job, Run
 
 Task = Callable[[Session, Config, Job], None]
 
@@ -75,6 +75,12 @@ def break_down(session: Session, _config: Config, job: Job) -> None:
     stored_breakdowns.break_down(session, **job.arguments)
 
 
+def purge_deleted(session: Session, config: Config, job: Job) -> None:
+    from secondread.app.removal import deletion
+
+    deletion.purge_deleted(session, config, [session.get_one(Run, job.arguments["run_id"])])
+
+
 TASKS: dict[str, Task] = {
     "break_down": break_down,
     "announce": announce,
@@ -83,6 +89,7 @@ TASKS: dict[str, Task] = {
     "decide_runs": decide_runs,
     "deliver_webhook": deliver_webhook,
     "prepare_comparison": prepare_comparison,
+    "purge_deleted": purge_deleted,
     "send_assignment": send_mail,
     "send_confirmation": send_mail,
     "send_invitation": send_mail,

@@ -23,6 +23,7 @@ FEATURES = [
     "rich_cases",
     "until_decided",
     "weeks",
+    "removal",
     "webhook",
 ]
 

@@ -27,7 +27,8 @@ class Run(Base):
     __table_args__ = (UniqueConstraint("project_id", "name"),)
 
     id: Mapped[Id]
-    # Unlike the id, never shared with another workspace or a discarded run: safe as a cache key.
+    # Unlike the id, never shared with another workspace or a discarded run, and new once a case
+    # is erased: safe as a cache key.
     uid: Mapped[str] = mapped_column(default=lambda: token_hex(16))
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     name: Mapped[str]

@@ -37,11 +37,12 @@ from secondread.app.models.bulk import in_chunks
 from secondread.app.projects import DEFAULT_PROJECT, add_project, all_projects, name_digest
 from secondread.app.queues.lock import lock_queue
 from secondread.app.removal.history import note_removal
-from secondread.app.removal.kept_metadata import only_sampled_by
+from secondread.app.removal.kept_metadata import for_deleted_cases
 from secondread.app.removal.label_texts import erase_what_was_written, forget_figures
 from secondread.app.removal.remains import (
     backups_in,
     clear_free_space,
+    drop_stored_passes,
     drop_stored_replies,
 )
 from secondread.app.removal.tables import TABLES, OnDelete
@@ -130,7 +131,7 @@ def purge_deleted(session: Session, config: Config, runs: Sequence[Run]) -> None
         (config.journal_folder / run.uid).unlink(missing_ok=True)
         for queue in session.scalars(select(Queue).where(_is_on([run]))).all():
             _purge_queue(session, queue)
-        outline = only_sampled_by(session, run) if _is_evidence(session, run) else None
+        outline = for_deleted_cases(session, run) if _is_evidence(session, run) else None
         if outline is None:
             # Without its scores it can check no judge. It still says when its judge was first used.
             run.status = RunState.CANCELLED
@@ -141,6 +142,7 @@ def purge_deleted(session: Session, config: Config, runs: Sequence[Run]) -> None
         session.execute(delete(StoredStatistic).where(StoredStatistic.name.endswith(run.uid)))
         session.commit()
     if any(not run.purged for run in runs):
+        drop_stored_passes(session)
         clear_free_space(session, however_long=False)
         for run in runs:
             run.purged = True

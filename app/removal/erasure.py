@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from secrets import token_hex
 
-from sqlalchemy import ColumnElement, and_, or_, select, update
+from sqlalchemy import ColumnElement, and_, func, or_, select, update
 from sqlalchemy.orm import Session
 
 from secondread import stats
@@ -13,18 +14,29 @@ from secondread.app.config import Config
 from secondread.app.errors import Outage
 from secondread.app.labels import leases
 from secondread.app.labels.items import reread_items
-from secondread.app.models import Account, Base, Case, Item, Label, Queue, Run, Upload
+from secondread.app.models import (
+    Account,
+    Base,
+    Case,
+    Item,
+    Label,
+    Queue,
+    Run,
+    StoredStatistic,
+    Upload,
+)
 from secondread.app.models.bulk import in_chunks
 from secondread.app.models.workspace_settings import read_setting
 from secondread.app.queues.group_picks import segment_of
 from secondread.app.queues.lock import lock_queue
 from secondread.app.removal.file_search import backup_holds, file_holds, stream_holds
 from secondread.app.removal.history import note_removal
-from secondread.app.removal.kept_metadata import only_shared
+from secondread.app.removal.kept_metadata import for_erased_cases
 from secondread.app.removal.label_texts import erase_what_was_written, forget_figures
 from secondread.app.removal.remains import (
     backups_in,
     clear_free_space,
+    drop_stored_passes,
     drop_stored_replies,
 )
 from secondread.app.removal.row_changes import RowChange, keys_holding, row_changes
@@ -32,7 +44,7 @@ from secondread.app.removal.tables import TABLES
 from secondread.app.removal.wanted_text import WantedText, stand_in
 from secondread.app.runs.images import free_images
 from secondread.app.runs.purge import empty_cases
-from secondread.app.runs.segments import digest_of, forget_held, members
+from secondread.app.runs.segments import digest_of, members
 from secondread.app.runs.suite import Suite
 from secondread.app.runs.uploads import erase_upload, open_upload
 from secondread.app.wording import counted, examples
@@ -126,7 +138,6 @@ def erase(session: Session, erasure: Erasure, by: Account | None) -> None:
     for change in erasure.rows:
         change.apply(session)
     session.expire_all()
-    forget_held(session)
     for run, positions in erasure.cases.items():
         own = [queue for queue in queues if run.id in (queue.run_id, queue.baseline_id)]
         _erase_cases(session, run, positions, own, erasure.wanted)
@@ -152,7 +163,10 @@ def erase(session: Session, erasure: Erasure, by: Account | None) -> None:
 def _erase_cases(
     session: Session, run: Run, positions: list[int], queues: list[Queue], wanted: WantedText
 ) -> None:
-    kept = only_shared(session, run, set(positions), wanted, read_setting(session, "secret_key"))
+    _forget_results(session, run)
+    kept = for_erased_cases(
+        session, run, set(positions), wanted, read_setting(session, "secret_key")
+    )
     for batch in in_chunks(positions):
         renamed = _replace_names(session, run, batch, wanted)
         empty_cases(session, run.id, batch, kept)
@@ -163,6 +177,15 @@ def _erase_cases(
             if lots:
                 queue.kept_lots = lots | (queue.kept_lots or {})
             _erase_items(session, queue, _items_of(queue, run, batch))
+
+
+def _forget_results(session: Session, run: Run) -> None:
+    """Every process keeps results by the run's uid. Its stored decision follows it to the new."""
+    old = run.uid
+    run.uid = token_hex(16)
+    following = update(StoredStatistic).where(StoredStatistic.name.endswith(old))
+    session.execute(following.values(name=func.replace(StoredStatistic.name, old, run.uid)))
+    drop_stored_passes(session)
 
 
 def _replace_names(

@@ -1,59 +1,57 @@
 """The metadata that an emptied case keeps, so that it stays in the segments that rules read."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import select, union_all
 from sqlalchemy.orm import Session
 
 from secondread.app.files.cells import name_key
-from secondread.app.models import Case, Queue, Run, Sample
-from secondread.app.names import folded
-from secondread.app.removal.wanted_text import WantedText, stand_in, with_texts_changed
+from secondread.app.models import Case, PolicyVersion, Queue, Run, Sample
+from secondread.app.removal.wanted_text import WantedText, stand_in
 from secondread.app.runs.purge import Fields
-
-# A field's path, and one of its values.
-Leaf = tuple[str, Any]
+from secondread.app.runs.segments import as_text, value_key
 
 
-def only_sampled_by(session: Session, run: Run) -> Callable[[Fields], Fields]:
-    """For a deleted run: the fields that a segment's sample was drawn by."""
+def for_deleted_cases(session: Session, run: Run) -> Callable[[Fields], Fields]:
+    """Only the fields that a segment's sample was drawn by."""
     named = _sampled_by(session, run)
-    return lambda fields: _pruned(fields, lambda leaf: name_key(leaf[0]) in named)
+    return lambda fields: _mapped(
+        fields, lambda path, value: value if name_key(path) in named else None
+    )
 
 
-def only_shared(
+def for_erased_cases(
     session: Session, run: Run, erased: Collection[int], wanted: WantedText, secret: str
 ) -> Callable[[Fields], Fields]:
-    """For erased cases: those fields too, and the values that a case which stays has as well."""
-    named = _sampled_by(session, run)
+    """A value stays if a case that stays has it too, or a rule names it. Others get stand-ins."""
 
-    def leaves_of(*, gone: bool) -> Iterator[Leaf]:
+    def values_of(*, gone: bool) -> Iterator[tuple[str, str]]:
         rows = select(Case.position, Case.fields).filter_by(run_id=run.id)
         for position, fields in session.execute(rows.execution_options(yield_per=1_000)):
             if (position in erased) == gone:
-                yield from _leaves(fields)
+                yield from _values_in(fields)
 
-    own = set(leaves_of(gone=True))
-    shared = own.intersection(leaves_of(gone=False)) if own else own
+    own = set(values_of(gone=True))
+    shared = own.intersection(values_of(gone=False)) if own else own
+    named = _sampled_by(session, run)
+    texts = union_all(select(PolicyVersion.text), select(Queue.policy))
+    policies = name_key(" ".join(filter(None, session.scalars(texts))))
 
-    def stays(leaf: Leaf) -> bool:
-        path, value = leaf
-        if name_key(path) in named:
-            return True
-        return leaf in shared and not wanted.is_in(f"{path}\0{value}")
+    def kept(path: str, value: Any) -> Any:
+        text = as_text(value)
+        if not text or wanted.is_in(path):
+            return None
+        in_a_policy = name_key(path) in policies and name_key(text) in policies
+        stays = (path, text) in shared or in_a_policy or name_key(path) in named
+        return value if stays and not wanted.is_in(text) else value_stand_in(secret, text)
 
-    def kept(fields: Fields) -> Fields:
-        return dict(with_texts_changed(_pruned(fields, stays), renamed))
-
-    renamed = partial(segment_value, wanted=wanted, secret=secret)
-    return kept
+    return lambda fields: _mapped(fields, kept)
 
 
-def segment_value(value: str, wanted: WantedText, secret: str) -> str:
-    """A stand-in if it holds the text, so that a segment of that value keeps its cases."""
-    return stand_in(secret, folded(value)) if wanted.is_in(value) else value
+def value_stand_in(secret: str, text: str) -> str:
+    """The same for all spellings that a segment takes for one value."""
+    return stand_in(secret, value_key(text) or "")
 
 
 def _sampled_by(session: Session, run: Run) -> set[str]:
@@ -63,25 +61,27 @@ def _sampled_by(session: Session, run: Run) -> set[str]:
     return {name_key(field.removeprefix("metadata.")) for one in segments for field in one or ()}
 
 
-def _leaves(fields: Fields, prefix: str = "") -> Iterator[Leaf]:
+def _values_in(fields: Fields, prefix: str = "") -> Iterator[tuple[str, str]]:
     for name, value in fields.items():
         if isinstance(value, dict):
-            yield from _leaves(value, f"{prefix}{name}.")
+            yield from _values_in(value, f"{prefix}{name}.")
         else:
-            yield from ((prefix + name, one) for one in _plain_values(value))
+            yield from ((prefix + name, as_text(one)) for one in _listed(value))
 
 
-def _pruned(fields: Fields, stays: Callable[[Leaf], bool], prefix: str = "") -> Fields:
+def _mapped(fields: Fields, change: Callable[[str, Any], Any], prefix: str = "") -> Fields:
+    """`change` takes a field's path and one of its values. None drops the value."""
     kept: Fields = {}
     for name, value in fields.items():
         if isinstance(value, dict):
-            if inner := _pruned(value, stays, f"{prefix}{name}."):
+            if inner := _mapped(value, change, f"{prefix}{name}."):
                 kept[name] = inner
-        elif values := [one for one in _plain_values(value) if stays((prefix + name, one))]:
-            kept[name] = values if isinstance(value, list) else value
+            continue
+        changed = (change(prefix + name, one) for one in _listed(value))
+        if values := [one for one in changed if one is not None]:
+            kept[name] = values if isinstance(value, list) else values[0]
     return kept
 
 
-def _plain_values(value: Any) -> Iterable[Any]:
-    values = value if isinstance(value, list) else [value]
-    return (one for one in values if not isinstance(one, list | dict))
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

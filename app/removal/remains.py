@@ -3,11 +3,11 @@
 import time
 from pathlib import Path
 
-from sqlalchemy import Connection, update
+from sqlalchemy import Connection, delete, update
 from sqlalchemy.orm import Session
 
 from secondread.app.config import Config
-from secondread.app.models import SentForm
+from secondread.app.models import SentForm, StoredStatistic
 from secondread.app.models.engine import is_sqlite
 from secondread.app.models.write_turns import LOCK_WAIT_SECONDS
 
@@ -19,6 +19,11 @@ WAIT_FOR_READERS_SECONDS = 20
 def drop_stored_replies(session: Session) -> None:
     """They are encrypted, so nobody can tell which of them quote what is being removed."""
     session.execute(update(SentForm).where(SentForm.reply.is_not(None)).values(reply=None))
+
+
+def drop_stored_passes(session: Session) -> None:
+    """What was worked out over runs' cases can quote their metadata, and names no run."""
+    session.execute(delete(StoredStatistic).filter_by(version=""))
 
 
 def clear_free_space(session: Session, *, however_long: bool) -> bool:

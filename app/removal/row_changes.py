@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from secondread.app.models import ERASED, Base, Item, Queue
 from secondread.app.queues.settings import QueueSettings, settings_of
-from secondread.app.removal.kept_metadata import segment_value
+from secondread.app.removal.kept_metadata import value_stand_in
 from secondread.app.removal.tables import TABLES, OnErase
 from secondread.app.removal.wanted_text import WantedText, stand_in, with_texts_changed
 
@@ -118,7 +118,9 @@ def _without(
         case OnErase.RENAMED:
             return stand_in(secret, value)
         case OnErase.VALUES_RENAMED:
-            return with_texts_changed(value, lambda one: segment_value(one, wanted, secret))
+            return with_texts_changed(
+                value, lambda one: value_stand_in(secret, one) if wanted.is_in(one) else one
+            )
         case OnErase.ANSWERS:
             queue = session.get_one(Queue, session.get_one(Item, row["item_id"]).queue_id)
             return without_free_text(settings_of(queue), value, wanted)

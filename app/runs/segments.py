@@ -97,10 +97,6 @@ def held(session: Session, key: Hashable, compute: Callable[[], T]) -> T:
     return cast(T, kept[key])
 
 
-def forget_held(session: Session) -> None:
-    session.info.pop("held", None)
-
-
 def uids_of(suite: Suite) -> tuple[str, ...]:
     return tuple(run.uid for run in suite.runs)
 

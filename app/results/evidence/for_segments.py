@@ -178,7 +178,7 @@ class SegmentReader:
             keys = segments.members(session, self._suite, segment)
             groups = segments.groups_within(session, self._suite, keys)
             # The pick from a whole group, if it lies in the segment, is the pick within it too.
-            picks = stats.pick_one_each(queue.seed, groups)
+            picks = stats.pick_one_each(queue.seed, groups, queue.kept_lots)
             stratum_of, wider_picks = self._drawn_from(sample)
             usable = {key: size for key, size in picks.items() if key in wider_picks}
             strata = _parts(strata_of(sample), stratum_of, usable, len(picks) - len(usable))
@@ -198,12 +198,13 @@ class SegmentReader:
 
         def read() -> tuple[dict[str, int], dict[str, int]]:
             if suite.is_grouped:
-                picks = stats.pick_one_each(sample.queue.seed, groups_of(session, suite.runs))
+                groups = groups_of(session, suite.runs)
+                picks = stats.pick_one_each(sample.queue.seed, groups, sample.queue.kept_lots)
             else:
                 picks = dict.fromkeys(segments.all_metadata(session, suite), 1)
             return strata_by_case(session, sample), picks
 
-        return held(session, ("strata", sample.id, sample.queue.coin_secret), read)
+        return held(session, ("strata", sample.id, segments.uids_of(suite)), read)
 
     def cases_of(self, sample_id: int, segment: Segment | None) -> list[DrawnCase]:
         """The cases that a sample drew or carried, in the segment if there is one."""

@@ -13,6 +13,7 @@ MODULES = [
     "projects",
     "queues",
     "reasons",
+    "removal",
     "runs",
     "sheets",
     "webhooks",
