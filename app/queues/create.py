@@ -220,7 +220,7 @@ def _draft_samples(
                 ahead=[drawn for drawn in draws if drawn.round > 1],
                 known=known,
                 segment=segment,
-                segment_digest=segment and digest_of(members(session, suite, segment)),
+                segment_digest=digest_of(members(session, suite, segment)) if segment else None,
             )
         )
     return samples

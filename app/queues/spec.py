@@ -156,7 +156,10 @@ class QueueSpec(Coverage):
             raise ValueError("sample: only a measurement queue runs until decided")
         if self.check_judge and self.baseline:
             raise ValueError("check_judge: a judge is checked on one run, with no baseline")
-        self.budget = self.budget or USUAL_BUDGET
+        if self.budget is None:
+            self.budget = USUAL_BUDGET
+            # Nobody chose it, so it may be raised for a policy with many segments.
+            self.model_fields_set.discard("budget")
 
     def _check_fits_a_sheet(self) -> None:
         if any(question.needs_text for question in self.questions):

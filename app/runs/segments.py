@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from hashlib import sha256
 from typing import Any, TypeVar, cast
 
@@ -46,11 +46,13 @@ class Segment:
 
     def holds(self, fields: Fields) -> bool:
         return all(
-            not set(map(value_key, values)).isdisjoint(
-                map(value_key, values_in(fields, field) or [None])
-            )
-            for field, values in self.conditions
+            any(value_key(one) in wanted for one in values_or_none(fields, field))
+            for field, wanted in self._keys
         )
+
+    @cached_property
+    def _keys(self) -> list[tuple[str, set[str | None]]]:
+        return [(field, set(map(value_key, values))) for field, values in self.conditions]
 
 
 def _either(values: Sequence[str | None]) -> str:
@@ -65,6 +67,11 @@ def values_in(fields: Fields, field: str) -> list[str]:
         value = value_at(fields, field.removeprefix("metadata."))
     texts = map(as_text, value if isinstance(value, list) else [value])
     return [text for text in texts if text]
+
+
+def values_or_none(fields: Fields, field: str) -> Sequence[str | None]:
+    values: Sequence[str | None] = values_in(fields, field)
+    return values or [None]
 
 
 @lru_cache(maxsize=1024)
@@ -132,7 +139,7 @@ def cases_by_value(session: Session, suite: Suite, field: str) -> dict[str | Non
             raw = fields.get(field)
             plain = (type(raw), raw) if isinstance(raw, str | int | float) else None
             if (places := plain and known.get(plain)) is None:
-                values: Sequence[str | None] = values_in(fields, field) or [None]
+                values = values_or_none(fields, field)
                 places = [cases[spelt.setdefault(value_key(one), one)] for one in values]
                 if plain:
                     known[plain] = places

@@ -84,7 +84,6 @@ def test_a_segment_is_read_on_its_own_cases(team):
     recorded(team, run, policy)
 
 
-@pytest.mark.databases("sqlite", "postgresql")
 @pytest.mark.parametrize(
     ("stored", "written"),
     [
@@ -233,6 +232,54 @@ def test_one_reading_decides_the_whole_and_a_twentieth(team, visit):
     again = team.queue(sample="until_decided")
     carried = [band["size"] for band in again.samples[1].strata if band["kind"] == "carried"]
     assert carried == [sum(number_of(item.case_key) % 20 == 0 for item in team.items(queue))]
+
+
+def test_a_segment_of_a_comparison_has_its_own_ties(team):
+    before = store(team, 600, lambda n: True, name="old", check=False)
+    cases = [
+        CaseRecord(
+            f"c{n}", f"Question {n}", f"Answer {n}{'' if n % 20 else '?'}", metadata=german_tenth(n)
+        )
+        for n in range(600)
+    ]
+    after = team.store("v1", cases)
+    policy = (
+        "metrics: [{id: gain, type: human_difference, criterion: correct}]\n"
+        "rules: [{id: r, metric: gain, kind: non_inferiority, margin: 0.1, each: language}]"
+    )
+    queue = team.queue(
+        baseline="old", question="paired_verdict", sample="until_decided", policy=policy
+    )
+    while not queue.stopped:
+        assert team.label(queue, "mia", {"baseline": "pass", "candidate": "fail"})
+        keep_up(team.session, queue)
+    english, german = team.gate(after, policy, before).rules
+    assert (english.decision, english.counts.tied) == ("PASS", 540)
+    assert (german.decision, german.counts.tied, queue.stopped) == ("FAIL", 30, "decided")
+    queue_changes.close(team.session, queue, None)
+    recorded(team, after, policy, before)
+    # The other way round, and for a segment that nobody named.
+    other = policy.replace("each: language", "where: {language: [de, en]}")
+    assert team.gate(before, other, after).rules[0].interval.estimate == pytest.approx(0.05)
+    recorded(team, before, other, after)
+
+
+def test_the_usual_budget_grows_with_the_segments_and_a_given_one_does_not(team):
+    store(team, 600, lambda n: True, lambda n: {"area": n % 15}, check=False)
+    team.policy(rules("min: 0.7, each: area"))
+    with pytest.raises(Refusal, match="the first step alone"):
+        team.queue(sample="until_decided", budget=350)
+    assert team.queue(sample="until_decided").budget == 1600
+
+
+def test_the_terminal_reads_until_a_segment_is_decided(team, cli):
+    store(team, 400, lambda n: True, one_in_twenty, check=False)
+    team.policy(rules("min: 0.6, where: {language: de}"))
+    read = cli("review", "v1", "--criterion", "correct", "--by", "ana", stdin="p\n" * 60)
+    assert read.code == 0, read.err
+    done = cli("gate", "v1", "--format", "markdown")
+    assert done.code == 0
+    assert "These are the cases where language is de." in done.out
 
 
 def test_any_sample_is_read_through_its_strata_within_a_segment(team):

@@ -90,7 +90,9 @@ def _for_run(
         result = one.result
         step = one.result.next_step
         say(f"{result.id} ({demand(result.bar, result.unit)}): {result.decision}", bold=True)
-        if step is None:
+        if result.is_waived:
+            say("  It has too few cases ever to pass, and blocks only by failing.")
+        elif step is None:
             say("  It is decided, and needs no more labels.")
         elif step.action != "sample" or one.new_sample is None:
             say(f"  Next: {step.text}")

@@ -92,7 +92,7 @@ class SegmentReader:
         by_value: dict[tuple[str, str | None], list[DrawnCase]] = defaultdict(list)
         for field in {name for case in drawn for name in case.fields}:
             for case in drawn:
-                for value in segments.values_in(case.fields, field) or [None]:
+                for value in segments.values_or_none(case.fields, field):
                     by_value[field, segments.value_key(value)].append(case)
         for cases in by_value.values():
             if len(cases) > 1:

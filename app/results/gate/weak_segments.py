@@ -17,7 +17,7 @@ from secondread.app.results.gate.rule_decision import read_rule
 from secondread.app.results.policy.schema import Policy, Rule
 from secondread.app.runs.segments import Segment
 from secondread.app.runs.suite import Suite
-from secondread.app.wording import counted, figure
+from secondread.app.wording import figure
 from secondread.stats import Decision
 
 # A field with more values is more likely an id or a measurement than a kind of case.
@@ -101,7 +101,7 @@ def notice_on(policy: Policy, rule: Rule, facts: RuleFacts, among: int) -> Notic
         return None
     sentence = (
         f"Where {facts.segment.name}, “{rule.id}” is {figure(interval.estimate, facts.unit)} "
-        f"({span(interval, facts.unit)}, allowing for {counted(among, 'such look')}), "
+        f"({span(interval, facts.unit)}, allowing for the number of segments), "
         f"which is not {demand(rule.bar, facts.unit)}."
     )
     gap = min(abs(interval.estimate - threshold) for threshold in rule.bar.thresholds)

@@ -12,7 +12,7 @@ from secondread.app.files.settings import Settings, validate
 from secondread.app.models import Account, Project, Queue, QueueKind, QueueStatus, Sample, Source
 from secondread.app.queues.queries import queues_of
 from secondread.app.queues.settings import settings_of
-from secondread.app.queues.spec import UNTIL_DECIDED, USUAL_BUDGET, Names, QueueSpec
+from secondread.app.queues.spec import UNTIL_DECIDED, Names, QueueSpec
 from secondread.app.results.gate.candidates import shared_among
 from secondread.app.results.gate.report import GateResult, RuleResult
 from secondread.app.results.gate.run_decision import gate
@@ -20,9 +20,6 @@ from secondread.app.results.steps.goals import draft_for_policy, policy_of
 from secondread.app.results.steps.progress import start_queue
 from secondread.app.runs.queries import find_run
 from secondread.app.runs.suite import Suite
-
-# Where a policy names many segments, the budget has this many cases for each.
-SEGMENT_BUDGET = 100
 
 
 class QueueFor(Settings):
@@ -97,7 +94,6 @@ def _needed_spec(session: Session, suite: Suite, wanted: QueueFor) -> QueueSpec:
     asked_in = [_last_to_ask(session, project, question) for question in questions]
     last = max(filter(None, asked_in), key=lambda queue: queue.id, default=None)
     checks_judge = any(rule.next_step and rule.next_step.check_judge for rule in rules)
-    segments = {one.segment.digest for one in result.rules if one.segment and one.next_step}
     settings = {
         "run": wanted.run,
         "baseline": wanted.baseline,
@@ -106,7 +102,6 @@ def _needed_spec(session: Session, suite: Suite, wanted: QueueFor) -> QueueSpec:
             for question, queue in zip(questions, asked_in, strict=True)
         ],
         "sample": UNTIL_DECIDED,
-        "budget": max(USUAL_BUDGET, SEGMENT_BUDGET * (1 + len(segments))),
         "policy": policy.text if is_shared else wanted.policy,
         "check_judge": checks_judge and not suite.baseline,
         "reviewers": reviewers,

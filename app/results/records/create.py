@@ -130,7 +130,8 @@ def _moment(time: datetime) -> str:
 def _evidence(session: Session, runs: Suite, rule: str, facts: RuleFacts) -> schema.Evidence:
     def use(sample: SampleFacts, suite: Suite) -> schema.Use:
         sign = sign_of(session.get_one(Queue, sample.queue_id), suite)
-        within = sample.part and schema.Within(strata=sample.strata, cases=sample.part.cases)
+        part = sample.part
+        within = schema.Within(strata=sample.strata, cases=part.cases) if part else None
         return schema.Use(sample=sample.id, number=sample.number, sign=sign, within=within)
 
     def check(one: CheckFacts, baseline: Run | None) -> schema.CheckUse:

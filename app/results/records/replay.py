@@ -118,7 +118,7 @@ def _sample_facts(sample: Sample, use: Use, judged: Mapping[str, float]) -> Samp
         question=sample.question.type,
         bounds=rules_from(sample).question.bounds,
         strata=within.strata if within else sample.strata,
-        part=within and Part(sample.strata, within.cases),
+        part=Part(sample.strata, within.cases) if within else None,
         tallies=[tally_of((*row, count), use.sign) for row, count in alike.items()],
         round=sample.round,
         later_sizes=later_sizes(sample),

@@ -248,9 +248,9 @@ def _uses(record: Record, one_sequence: bool) -> Iterator[str]:
         ]
         if positions != sorted(set(positions)):
             yield f"the samples of rule {evidence.rule} are not counted one after another"
-        for use in evidence.counted:
-            valued = {case.id for case in samples[use.sample].cases if case.value is not None}
-            if not evidence.segment and valued != set(use.cases):
+        for tally in evidence.counted:
+            valued = {case.id for case in samples[tally.sample].cases if case.value is not None}
+            if not evidence.segment and valued != set(tally.cases):
                 yield f"rule {evidence.rule} does not count every case that has a value"
         for use in evidence.samples:
             sample = samples[use.sample]

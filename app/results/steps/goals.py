@@ -9,7 +9,7 @@ from secondread.app.errors import Refusal
 from secondread.app.files.settings import parse_settings
 from secondread.app.models import Project, Queue, Sample, Source
 from secondread.app.queues.create import Draft, draft_queue, suite_of
-from secondread.app.queues.spec import QueueSpec
+from secondread.app.queues.spec import USUAL_BUDGET, QueueSpec
 from secondread.app.results.evidence import precedents
 from secondread.app.results.gate.run_decision import gather_all, purpose_of
 from secondread.app.results.policy.schema import Policy
@@ -19,6 +19,8 @@ from secondread.app.runs.segments import Segment
 from secondread.app.runs.suite import Suite
 
 OWN_POLICY = "The queue's policy"
+# Unless a budget is given, it has at least this many cases for each segment and for the whole.
+SEGMENT_BUDGET = 100
 
 
 def policy_of(session: Session, suite: Suite, named: str | None) -> PolicyText:
@@ -65,6 +67,10 @@ def _judge_goals(session: Session, policy: Policy, sample: Sample, local: bool) 
 def draft_for_policy(session: Session, project: Project, spec: QueueSpec, **options: Any) -> Draft:
     """`draft_queue`, with a sample for each segment that the queue is to decide."""
     segments = _named_segments(session, project, spec) if spec.until_decided else {}
+    if segments and "budget" not in spec.model_fields_set:
+        distinct = {segment for named in segments.values() for segment in named}
+        budget = max(USUAL_BUDGET, SEGMENT_BUDGET * (1 + len(distinct)))
+        spec = spec.model_copy(update={"budget": budget})
     return draft_queue(session, project, spec, segments=segments, **options)
 
 
