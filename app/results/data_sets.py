@@ -74,7 +74,7 @@ class DataSet:
         rows: list[Row] = []
         size = 0
         matching = select(Case).where(
-            Case.run_id == self._run.id, Case.position >= start, *self._conditions
+            Case.run_id == self._run.id, Case.position >= start, ~Case.erased, *self._conditions
         )
         after = None
         if self._compared is not None:

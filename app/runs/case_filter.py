@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from secondread.app.errors import Refusal
 from secondread.app.files.settings import Settings
 from secondread.app.models import Case, Item, Label, Queue, Run, Score, Source
+from secondread.app.names import folded
 from secondread.app.runs.people_conditions import PeopleOn
 
 PAGE_SIZE = 50
@@ -72,7 +73,9 @@ class CaseFilter(Settings):
         if self.people_at_most is not None:
             found.append(people.scored_at_most(self.people_at_most))
         if reason := self.reason.strip():
-            found += [people.gave(passed=False), people.gave_reason(reason)]
+            listed = {folded(one): one for one in people.run.project.reasons or ()}
+            spelt = listed.get(folded(reason), reason)
+            found += [people.gave(passed=False), people.gave_reason(spelt)]
         if note := self.note.strip():
             found.append(people.noted(note))
         return found

@@ -98,3 +98,13 @@ def test_an_export_can_hold_the_cases_content(team, visit):
         n = number_of(row["case_id"])
         content = (row["input"], row["output"], row["baseline_output"])
         assert content == (f"Question {n}", f"Answer {n} of v1", f"Answer {n} of v0")
+
+
+def test_a_server_gives_the_same_file_as_the_local_workspace(team, server, cli, tmp_path):
+    team.run(size=data_sets.PAGE + 5)
+    assert cli("cases", "v1", "-o", "local.jsonl").code == 0
+    remote = cli(
+        "cases", "v1", "-o", "remote.jsonl", "--server", server.url, "--token", team.token()
+    )
+    assert f"Wrote {data_sets.PAGE + 5} cases" in remote.out
+    assert (tmp_path / "remote.jsonl").read_bytes() == (tmp_path / "local.jsonl").read_bytes()

@@ -10,6 +10,7 @@ from secondread.app.labels.record import Entry, record
 from secondread.app.projects import set_reasons
 from secondread.app.results.reasons.report import ReasonQuery, reason_report
 from secondread.app.results.reasons.shares import DrawnStratum, Failures
+from secondread.app.runs.case_filter import CaseFilter
 from tests.support.simulations import reasons as simulation
 from tests.support.simulations.misses import allowed
 from tests.support.team import number_of, text_of
@@ -128,12 +129,19 @@ def test_an_admin_searches_notes_and_adds_a_reason_which_changes_no_label(team, 
         reply = api(team, visit, "GET", "/projects/default/runs/v1/cases", query_string=query)
         return [case["id"] for case in reply.json["cases"]]
 
-    assert ids(reason=REASONS[2]) == ["c1"]
+    assert ids(reason=REASONS[2].upper()) == ["c1"]
     assert ids(reason="Wrong fact") == ["c4", "c12"]
     assert ids(people="unexplained") == ["c3"]
     assert ids(people="differ") == ["c1", "c3"]
     assert ids(people="fail", field="domain", value="b") == ["c1", "c3"]
     assert len(ids(people="pass")) == 13
+
+
+def test_the_form_of_a_flagged_queue_has_every_filter_of_the_runs_page(team, visit):
+    team.run()
+    form = visit("olive").get("/projects/default/queues/new?run=v1&kind=flagged&pick=filter").text
+    names = set(CaseFilter.model_fields) - {"criterion"}
+    assert {name for name in names if f'name="filter_{name}"' in form} == names
 
 
 def test_a_blind_admin_learns_no_reason_note_or_verdict(team, listed, visit):
