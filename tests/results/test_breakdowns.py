@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 from sqlalchemy import select
 
 from secondread.app.files.records import CaseRecord, ScoreRecord
-from secondread.app.models import Job
+from secondread.app.models import Job, StoredStatistic
 from secondread.app.results.breakdown import stored_breakdowns
 from secondread.app.results.evidence import run_summaries
 from secondread.jobs.tasks import TASKS
@@ -129,6 +129,28 @@ def test_worker_breaks_a_large_run_down_and_an_old_result_says_so(team, run, vis
     work()
     reply = olive.get(API).json
     assert (reply["current"], reply["tables"][0]["whole"]["people"]["observed"]) == (True, 40)
+
+
+def test_erasing_a_case_leaves_none_of_its_metadata_in_a_stored_breakdown(team, visit, cli):
+    cases = list(map(case, range(20)))
+    cases[0].metadata["language"] = "Quillish"
+    team.store("v1", cases)
+    assert "Quillish" in visit("olive").get(f"{PAGE}?field=language").text
+    assert cli("erase", "--matching", "Quillish", "--yes").code == 0
+    assert "Quillish" not in str(team.session.scalars(select(StoredStatistic.result)).all())
+    assert "Quillish" not in visit("olive").get(f"{PAGE}?field=language").text
+
+
+def test_a_group_counts_once_in_its_row(team, visit):
+    cases = list(map(case, range(200)))
+    for n, one in enumerate(cases):
+        one.metadata = {"group": n // 10, "half": n // 100}
+    run = team.store("v1", cases)
+    row = visit("olive").get(API).json["tables"][0]["rows"][0]
+    rule = "{id: r, metric: correct, where: {half: 0}, min: 0.5}"
+    read = team.gate(run, f"require_validated_evaluators: false\nrules: [{rule}]").rules[0]
+    assert (row["cases"], read.counts.groups) == (100, 10)
+    assert row["scores"]["lower"] == read.interval.lower
 
 
 def test_command_waits_for_a_servers_worker(team, run, server, cli):

@@ -65,6 +65,34 @@ def test_a_narrow_pass_alone_is_no_pass_among_three(runs, cli, visit, tmp_path):
     assert json.loads(visit("olive").get(download).text)["result"] == table["candidates"][1]
 
 
+def test_table_tells_of_a_segment_where_a_passing_candidate_is_worse(team, cli, visit):
+    team.policy(BETTER, "compare")
+    team.run("old", 400, lambda n: n % 4 == 0, deterministic=True)
+    for name in ("lopsided", "twin"):
+        team.run(name, 400, lambda n: n % 2 == 1, deterministic=True)
+    done = cli("compare", "lopsided", "twin", "--baseline", "old")
+    page = visit("olive").get("/projects/default/compare?baseline=old&run=lopsided&run=twin")
+    assert (done.code, "lopsided: Where domain is a" in done.out) == (0, True)
+    assert "Where domain is a" in text_of(page)
+
+
+def test_sharing_keeps_no_judge_that_one_candidate_would_have_withdrawn(team):
+    old = team.run("old", 400, lambda n: n % 2 == 0)
+    team.run("drifted", 100, lambda n: n % 2 == 0)
+    new = team.run("new", 400, lambda n: True)
+    team.label(team.queue("old"), "mia", lambda key: "fail" if number_of(key) % 2 else "pass")
+    assert team.gate(new, f"candidates: 20\n{BETTER}", old).decision == "PASS"
+
+    def agrees_on_55(key):
+        n = number_of(key)
+        return "pass" if (n % 2 == 0) == (n < 55) else "fail"
+
+    team.label(team.queue("drifted"), "mia", agrees_on_55)
+    for among in (1, 20):
+        result = team.gate(new, f"candidates: {among}\n{BETTER}", old)
+        assert result.rules[0].reason == "judge_not_checked"
+
+
 def test_exit_code_is_the_worst_and_a_wrong_list_is_refused(runs, team, cli):
     team.run("also", 100, lambda n: n < 85, deterministic=True)
     team.store("cut", [], status="PARTIAL")

@@ -13,19 +13,19 @@ COLUMNS = ["Candidate", *words.COLUMNS[:-1]]
 def print_candidates(result: dict[str, Any], style: str, origin: Origin) -> int:
     title = f"{len(result['candidates'])} candidates against {result['baseline']}"
     rows = [row for candidate in result["candidates"] for row in _rows(candidate)]
-    steps = list(_steps(result, origin))
+    remarks = list(_remarks(result, origin))
     if style == "json":
         say_json(result)
     elif style == "markdown":
         lines = [f"### {plain(title)}", "", plain(result["sentence"]), ""]
         lines += [markdown_row(COLUMNS), "|---" * len(COLUMNS) + "|", *map(markdown_row, rows)]
-        lines += ["", plain(result["note"]), "", *(f"- {plain(step)}" for step in steps)]
+        lines += ["", plain(result["note"]), "", *(f"- {plain(one)}" for one in remarks)]
         say("\n".join(lines))
     else:
         say(title, bold=True)
         say(f"{result['sentence']}\n")
         say_table([COLUMNS, *rows])
-        say("\n".join(["", result["note"], *steps]))
+        say("\n".join(["", result["note"], *remarks]))
     return int(result["exit_code"])
 
 
@@ -39,7 +39,9 @@ def _rows(candidate: dict[str, Any]) -> Iterator[list[str]]:
         yield [cell[column] for column in COLUMNS]
 
 
-def _steps(result: dict[str, Any], origin: Origin) -> Iterator[str]:
+def _remarks(result: dict[str, Any], origin: Origin) -> Iterator[str]:
+    for candidate in result["candidates"]:
+        yield from (f"{candidate['run']}: {one['sentence']}" for one in candidate["notices"])
     rules = [(one, rule) for one in result["candidates"] for rule in one["rules"]]
     for candidate, rule in rules:
         if rule["next_step"] and rule["decision"] != "FAIL":

@@ -36,10 +36,14 @@ class Stored:
 def latest_breakdown(session: Session, run: Run, field: str) -> Stored | None:
     """None until the worker has made the first. May commit."""
     row = session.get(StoredStatistic, _name(run, field), populate_existing=True)
-    is_current = row is not None and row.version == _version(session, run)
+    is_current = row is not None and row.result["evidence"] == _version(session, run)
     if not is_current and _is_light(session, run, field):
         return break_down(session, run.id, field)
-    stored = row and Stored(Breakdown.model_validate(row.result), row.computed_at, is_current)
+    stored = None
+    if row:
+        # The run may have been renamed since.
+        made = Breakdown.model_validate(row.result["breakdown"] | {"run": run.name})
+        stored = Stored(made, row.computed_at, is_current)
     if not is_current:
         ask_once(session, TASK, run_id=run.id, field=field)
     return stored
@@ -52,7 +56,9 @@ def break_down(session: Session, run_id: int, field: str) -> Stored:
     version = _version(session, run)
     started = clock.now()
     made = breakdown(session, run, field)
-    values = {"version": version, "result": made.model_dump(mode="json"), "computed_at": started}
+    result = {"evidence": version, "breakdown": made.model_dump(mode="json")}
+    # It quotes metadata, so it has no version of its own: erasing a case drops all such rows.
+    values = {"version": "", "result": result, "computed_at": started}
     # The field that a page starts with is then asked for by its name.
     for asked in {field, made.field or field}:
         put_row(session, StoredStatistic, name=_name(run, asked), **values)
