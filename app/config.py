@@ -30,8 +30,6 @@ class Config:
     base_url: str | None = None
     # As they were given. Only what sends mail reads and checks them.
     mail: dict[str, str] = field(default_factory=dict, repr=False, hash=False)
-    # The hosts that a webhook may name even if their addresses are not public, with commas between.
-    webhook_hosts: str | None = None
     # Likewise, for what signs people in.
     sign_in: dict[str, str] = field(default_factory=dict, repr=False, hash=False)
     # The hosts that a webhook may name even if their addresses are not public, with commas between.

@@ -3,20 +3,25 @@
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from threading import Barrier
 
 import pytest
 from sqlalchemy import select
 
 from secondread.app import clock
+from secondread.app.cli.context import local_session
 from secondread.app.labels.record import undo
 from secondread.app.models import Job, Notice, Run, WebhookDelivery
 from secondread.app.models.workspace_settings import write_setting
+from secondread.app.notices import pending
 from secondread.app.notices.messages import chat_text
+from secondread.app.notices.splits import sweep_splits
 from secondread.app.results.overview import stored_decisions
 from secondread.app.results.overview.announcer import announce
 from secondread.app.results.overview.stored_decisions import current_decision
 from secondread.app.results.steps.progress import keep_up
+from tests.operations.make_fixture import FOLDER
 from tests.support.mail import folder_mail
 from tests.support.team import text_of
 
@@ -95,6 +100,17 @@ def test_nothing_from_before_an_upgrade_is_announced(team, heard):
     assert heard() == []
     checked_run(team, "v2")
     assert gist(heard()) == [("decision.reached", "v2", "PASS")]
+
+
+def test_upgrading_a_workspace_with_decisions_tells_nobody(cli, monkeypatch):
+    monkeypatch.setattr(pending, "NEWS_FOR", timedelta(days=36_500))
+    assert cli("restore", FOLDER / "0001.backup").code == 0
+    with local_session() as session:
+        sweep_splits(session)
+        runs = session.scalars(select(Run)).all()
+        assert any(current_decision(session, run) for run in runs)
+        assert pending.news_since(session) > max(run.created_at for run in runs)
+        assert session.scalars(select(Notice)).all() == []
 
 
 def test_a_comparison_is_announced_once(team, heard, visit):

@@ -46,7 +46,7 @@ def test_an_admin_adds_tests_and_removes_a_webhook_on_its_page(team, visit, rece
     run_jobs(team.workspace)
     assert [message["type"] for message in receiver.verified(secret)] == ["webhook.test"]
     page = adam.get(PAGE)
-    assert "Delivered The receiver answered 200." in text_of(page)
+    assert "Delivered A test. The receiver answered 200." in text_of(page)
     assert not re.search("whsec_|private-token|own words", page.text)
 
     add_project(team.session, "other")
@@ -114,6 +114,18 @@ def test_a_silent_receiver_is_given_up_on(team, webhook, receiver, monkeypatch):
     monkeypatch.setattr(delivery, "TIMEOUT_SECONDS", 0.2)
     receiver.answering.clear()
     assert "did not answer" in send_test(team, webhook).result
+
+
+@pytest.mark.parametrize("what", [["v1"], ["--whole-project"]], ids=["run", "project"])
+def test_nothing_more_is_sent_about_what_is_deleted(team, webhook, receiver, wait, cli, what):
+    receiver.status = 503
+    decide(team)
+    wait(0.5, sweeps=1)
+    assert log(team)[0].state == "waiting"
+    assert cli("delete", *what, "--yes").code == 0
+    receiver.requests.clear()
+    wait()
+    assert (receiver.requests, log(team)) == ([], [])
 
 
 def test_a_demo_sends_nothing(team, webhook, receiver):

@@ -8,8 +8,10 @@ from alembic import op
 
 
 def tell_admins() -> None:
-    opt_out = sa.Column("notice_emails", sa.Boolean(), nullable=False, server_default=sa.true())
-    op.add_column("accounts", opt_out)
+    op.add_column(
+        "accounts",
+        sa.Column("notice_emails", sa.Boolean(), nullable=False, server_default=sa.true()),
+    )
     op.create_table(
         "notices",
         sa.Column("id", sa.Integer(), nullable=False),
