@@ -116,7 +116,7 @@ def test_a_silent_receiver_is_given_up_on(team, webhook, receiver, monkeypatch):
     assert "did not answer" in send_test(team, webhook).result
 
 
-@pytest.mark.parametrize("what", [["v1"], ["--whole-project"]], ids=["run", "project"])
+@pytest.mark.parametrize("what", [["v1"], ["default", "--whole-project"]], ids=["run", "project"])
 def test_nothing_more_is_sent_about_what_is_deleted(team, webhook, receiver, wait, cli, what):
     receiver.status = 503
     decide(team)
