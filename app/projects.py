@@ -79,3 +79,8 @@ def listed_reason(reasons: Sequence[str] | None, written: str) -> str:
             return reason
     known = f"They are: {'; '.join(reasons)}." if reasons else "It has none yet."
     raise Refusal(f"“{written[:LONGEST_REASON]}” is not one of the project's reasons. {known}")
+
+
+def lock_project(session: Session, project: Project) -> None:
+    """Others who ask for the project's lock wait until the commit."""
+    session.execute(update(Project).filter_by(id=project.id).values(name=Project.name))

@@ -12,6 +12,7 @@ from secondread.app.models import Notice, NoticeKind, Project
 from secondread.app.notices.pending import drop_pending, due_notices
 from secondread.app.notices.splits import may_tell_of_splits
 from secondread.app.notices.webhooks import add_delivery, webhooks_of
+from secondread.app.projects import lock_project
 
 MAIL_EVERY = timedelta(minutes=10)
 # An email that is due sooner than this could be written before our commit.
@@ -24,7 +25,7 @@ def announce_due(session: Session, project: Project) -> None:
     notices = session.scalars(due).all()
     passed = [notice for notice in notices if not _still_holds(session, notice)]
     # One announcer at a time, so that they agree on the next email.
-    session.execute(update(Project).filter_by(id=project.id).values(name=Project.name))
+    lock_project(session, project)
     for notice in passed:
         drop_pending(session, notice.subject)
     claim = update(Notice).where(

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from pydantic import Field
-from sqlalchemy import func, select, update
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import Conflict
 from secondread.app.files.settings import Settings, validate
 from secondread.app.models import Account, Project, Queue, QueueKind, QueueStatus, Sample, Source
+from secondread.app.projects import lock_project
 from secondread.app.queues.queries import queues_of
 from secondread.app.queues.settings import settings_of
 from secondread.app.queues.spec import UNTIL_DECIDED, Names, QueueSpec
@@ -71,7 +72,7 @@ def open_needed(
     spec.rubric = rubric or spec.rubric
     draft = draft_for_policy(session, project, spec)
     # The lock comes last, because drawing from a large run would keep other writers waiting.
-    session.execute(update(Project).filter_by(id=project.id).values(name=Project.name))
+    lock_project(session, project)
     if session.scalar(on_suite) != before:
         raise Conflict("Someone has just opened a queue on this run, so no other was opened.")
     return start_queue(session, draft, by), draft.notices
