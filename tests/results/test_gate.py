@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -131,7 +132,7 @@ def test_run_that_did_not_complete_has_no_decision_and_looks_like_no_failure(
     assert (result["run_status"], result["decision"], result["exit_code"]) == (state, None, 5)
     for page in (visit("olive").get(GATE), visit("olive").get("/projects/default")):
         assert "fail" not in text_of(page).lower()
-        assert "bad" not in page.text.replace("badge", "")
+        assert not re.search(r"\bbad\b", page.text)
 
 
 @pytest.mark.parametrize(

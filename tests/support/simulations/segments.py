@@ -117,7 +117,7 @@ def wrong_passes(random, trials, *, size, share, own_draw, carried=0.0) -> float
             facts = Ranked(ranking[inside[ranking]], people, scores, known).facts()
         else:
             facts = Ranked(ranking, people, scores, known).facts(inside)
-        if RuleGoal(POLICY, RULE, facts).could_be_met():
+        if not RuleGoal(POLICY, RULE, facts).labels_short():
             result = read_rule(POLICY, RULE, facts)
             passes += result.decision in (Decision.PASS, Decision.MANUAL_REVIEW)
     return passes / trials
