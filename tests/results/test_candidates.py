@@ -80,14 +80,18 @@ def test_sharing_keeps_no_judge_that_one_candidate_would_have_withdrawn(team):
     old = team.run("old", 400, lambda n: n % 2 == 0)
     team.run("drifted", 100, lambda n: n % 2 == 0)
     new = team.run("new", 400, lambda n: True)
-    team.label(team.queue("old"), "mia", lambda key: "fail" if number_of(key) % 2 else "pass")
-    assert team.gate(new, f"candidates: 20\n{BETTER}", old).decision == "PASS"
 
-    def agrees_on_55(key):
-        n = number_of(key)
-        return "pass" if (n % 2 == 0) == (n < 55) else "fail"
+    def agreeing_on(percent):
+        def verdict(key):
+            n = number_of(key)
+            return "pass" if (n % 2 == 0) == (n % 100 < percent) else "fail"
 
-    team.label(team.queue("drifted"), "mia", agrees_on_55)
+        return verdict
+
+    team.label(team.queue("old"), "mia", agreeing_on(80))
+    assert team.gate(new, f"candidates: 20\n{BETTER}", old).rules[0].check_queue_id
+    # Below the bar of 70% at 95%, and not at 99.75%.
+    team.label(team.queue("drifted"), "mia", agreeing_on(58))
     for among in (1, 20):
         result = team.gate(new, f"candidates: {among}\n{BETTER}", old)
         assert result.rules[0].reason == "judge_not_checked"

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
+from secondread.app.runs.case_filter import NO_VALUE
+
 MOST_LINKS = 6
 
 
@@ -36,6 +38,5 @@ def case_links(
             f"{text} where {field} is {value}",
             f"{page}?{urlencode(asked | {'field': field, 'value': value})}",
         )
-        for value in values[:MOST_LINKS]
-        if value is not None
+        for value in (one or NO_VALUE for one in values[:MOST_LINKS])
     ]
