@@ -81,8 +81,8 @@ def test_a_plan_says_when_no_size_would_do(cli):
     [
         (("plan",), "Name a RUN"),
         ((*BY_RATE, "--max", 0.9), "one of --min and --max"),
-        ((*BY_RATE, "--rate", 85), "--rate"),
-        ((*BY_RATE, "--rate", "nan"), "--rate must be a number"),
+        (("plan", "--rate", 85, "--min", 0.75, "--cases", 500), "--rate"),
+        (("plan", "--rate", "nan", "--min", 0.75, "--cases", 500), "--rate must be a number"),
         ((*BY_RATE, "--baseline", "v0"), "--baseline needs a RUN"),
         (("plan", "v1", "--confidence", 0.9), "--confidence is for a plan with no RUN"),
     ],
