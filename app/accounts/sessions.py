@@ -9,10 +9,11 @@ from sqlalchemy.orm import Session
 from secondread.app import clock
 from secondread.app.accounts.tokens import token_digest
 from secondread.app.models import Account, SignIn
+from secondread.app.models.quick_rows import QuickSelect
 
 LIFETIME = timedelta(days=30)
 
-_BY_TOKEN = (
+_BY_TOKEN = QuickSelect(
     select(Account)
     .join(SignIn)
     .where(SignIn.digest == bindparam("digest"), SignIn.expires_at > bindparam("now"))
@@ -29,7 +30,8 @@ def open_session(session: Session, account: Account) -> str:
 
 
 def account_for_session(session: Session, token: str) -> Account | None:
-    return session.scalar(_BY_TOKEN, {"digest": token_digest(token), "now": clock.now()})
+    account: Account | None = _BY_TOKEN.first(session, digest=token_digest(token), now=clock.now())
+    return account
 
 
 def end_session(session: Session, token: str) -> None:

@@ -1,14 +1,14 @@
 """What is left for a reviewer. Nothing here writes."""
 
 from collections.abc import Iterable
-from typing import Any
 
-from sqlalchemy import ColumnElement, Select, bindparam, select
+from sqlalchemy import ColumnElement, bindparam, select
 from sqlalchemy.orm import Session
 
 from secondread.app import clock
 from secondread.app.limits import UNDO_WINDOW
 from secondread.app.models import IS_FREE, Item, Label, Lane, Reviewer
+from secondread.app.models.quick_rows import QuickSelect
 
 _UNLABELLED = ~(
     select(Label.id)
@@ -22,6 +22,7 @@ _NEXT = (
     .order_by(Item.turn)
     .limit(1)
 )
+_NEXT_OF_ANY = QuickSelect(_NEXT)
 _HELD = (
     select(Item.id)
     .join(Reviewer, Reviewer.held_item_id == Item.id)
@@ -37,17 +38,20 @@ def first_free(
     allowed: ColumnElement[bool] | None = None,
 ) -> tuple[Item | None, list[int]]:
     """The reviewer's next case in these lanes, and where their cursors stand once they take it."""
-    query: Select[Any] = _NEXT if allowed is None else _NEXT.where(allowed)
     cursors = list(reviewer.cursors)
     last_turn = reviewer.queue.turns
     last = reviewer.undoable_item_id or 0
     who = {"queue_id": reviewer.queue_id, "reviewer_id": reviewer.id, "last_labelled": last}
-    # The case just labelled is never the next, so its changes can wait for the commit's flush.
-    stale = any(isinstance(row, Item) and row.id != last for row in session.dirty)
+    # The case just labelled is never the next, so its changes can wait for the commit.
+    if any(isinstance(row, Item) and row.id != last for row in session.dirty):
+        session.flush()
     for lane in lanes:
         if cursors[lane] < last_turn:
             place = {**who, "lane": lane.value, "after": cursors[lane]}
-            item = session.scalar(query, place, execution_options={"autoflush": stale})
+            if allowed is None:
+                item = _NEXT_OF_ANY.first(session, **place)
+            else:
+                item = session.scalar(_NEXT.where(allowed), place)
             cursors[lane] = item.turn if item else last_turn
             if item:
                 return item, cursors

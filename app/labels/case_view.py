@@ -1,5 +1,6 @@
 """A case as a reviewer sees it, and their answers as the workspace stores them."""
 
+from collections import namedtuple
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,13 +15,17 @@ from secondread.app.files.case_parts import Passage, Step
 from secondread.app.labels.case_state import Answers, says_something
 from secondread.app.labels.coin import candidate_first
 from secondread.app.models import Case, Criterion, Item, Queue, Score
+from secondread.app.models.prepared import Prepared
 from secondread.app.questions import Shown
 from secondread.app.queues.settings import QueueSettings, settings_of
 
 SHOWN_COLUMNS = (Case.input, Case.expected, Case.fields, Case.output, Case.context, Case.steps)
-_CASE = select(*SHOWN_COLUMNS).where(
-    Case.run_id == bindparam("run_id"), Case.position == bindparam("position")
+_CASE = Prepared(
+    select(*SHOWN_COLUMNS).where(
+        Case.run_id == bindparam("run_id"), Case.position == bindparam("position")
+    )
 )
+_ShownCase = namedtuple("_ShownCase", [column.key for column in SHOWN_COLUMNS])  # type: ignore[misc]
 
 
 @dataclass(frozen=True)
@@ -57,10 +62,7 @@ def view_case(session: Session, queue: Queue, item: Item, reviewer_id: int | Non
     positions = [(queue.run_id, item.position)]
     if queue.baseline_id and item.baseline_position is not None:
         positions.append((queue.baseline_id, item.baseline_position))
-    connection = session.connection()
-    cases = [
-        connection.execute(_CASE, {"run_id": run, "position": at}).one() for run, at in positions
-    ]
+    cases = [_ShownCase(*_CASE.run(session, run_id=run, position=at)[0]) for run, at in positions]
     judged = [] if queue.is_blind else [_judged(session, queue, *place) for place in positions]
     return view_of(queue, item.id, item.case_key, cases, reviewer_id, judged)
 

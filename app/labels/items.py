@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
@@ -13,15 +13,20 @@ from secondread.app.labels.case_state import Answers, Reading, fills_a_place, re
 from secondread.app.labels.lanes import set_places
 from secondread.app.models import Item, ItemValue, Label, Queue, Resolution, Reviewer, Source
 from secondread.app.models.bulk import in_chunks, insert_rows
+from secondread.app.models.prepared import Prepared
+from secondread.app.models.quick_rows import QuickSelect
 from secondread.app.queues.settings import settings_of
 
 _WITH_LABELS = (
     select(Item, Label)
     .outerjoin(Label, (Label.item_id == Item.id) & Label.standing)
-    .where(Item.id.in_(bindparam("ids", expanding=True)))
     .order_by(Label.id)
 )
-_ACTIVE = select(Reviewer.id).where(Reviewer.queue_id == bindparam("queue_id"), Reviewer.active)
+_ONE = QuickSelect(_WITH_LABELS.where(Item.id == bindparam("item_id")))
+_MANY = _WITH_LABELS.where(Item.id.in_(bindparam("ids", expanding=True)))
+_ACTIVE = Prepared(
+    select(Reviewer.id).where(Reviewer.queue_id == bindparam("queue_id"), Reviewer.active)
+)
 
 
 @dataclass
@@ -48,11 +53,19 @@ def load_items(session: Session, ids: Iterable[int]) -> dict[int, tuple[Item, li
     """Items by id, each with its standing labels, oldest first."""
     loaded: dict[int, tuple[Item, list[Label]]] = {}
     for chunk in in_chunks(ids):
-        for item, label in session.execute(_WITH_LABELS, {"ids": chunk}):
+        for item, label in _with_labels(session, chunk):
             _, labels = loaded.setdefault(item.id, (item, []))
             if label is not None:
                 labels.append(label)
     return loaded
+
+
+def _with_labels(session: Session, ids: list[int]) -> Iterable[Sequence[Any]]:
+    if len(ids) > 1:
+        return session.execute(_MANY, {"ids": ids})
+    if session.autoflush:
+        session.flush()
+    return _ONE.rows(session, item_id=ids[0])
 
 
 def standing_labels(session: Session, item: Item) -> list[Label]:
@@ -135,7 +148,7 @@ class ItemReader:
 
     @cached_property
     def _active(self) -> set[int]:
-        return set(self.session.connection().scalars(_ACTIVE, {"queue_id": self.queue.id}))
+        return {reviewer_id for (reviewer_id,) in _ACTIVE.run(self.session, queue_id=self.queue.id)}
 
 
 def reread_items(session: Session, queue: Queue, items: Sequence[Item]) -> None:

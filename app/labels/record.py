@@ -14,6 +14,7 @@ from secondread.app.labels.coin import candidate_first
 from secondread.app.labels.items import AnyLabel, ItemReader, NewLabel, load_items
 from secondread.app.labels.reasons import reasons_to_store
 from secondread.app.models import Account, Item, Label, Queue, Retraction, Reviewer, Source
+from secondread.app.models.quick_rows import add_now
 from secondread.app.names import folded
 from secondread.app.questions.text import clean_text
 from secondread.app.queues.lock import lock_queue
@@ -53,16 +54,21 @@ def record(
     check_open(queue)
     reader = ItemReader(session, queue)
     items = items_of(session, entries)
-    recorded = []
+    new = []
     with session.no_autoflush:
         for entry in entries:
             item, labels = items.get(entry.item_id, (None, []))
-            label = record_one(reader, entry, item, labels)
-            recorded.append(Label(**vars(label), recorded_by_id=by.id if by else None))
-    session.add_all(recorded)
+            new.append(record_one(reader, entry, item, labels))
+    if any(label.replaces_id for label in new):
+        # A revised label must stand down before its replacement can stand.
+        session.flush()
+    source = {"standing": True, "recorded_by_id": by.id if by else None}
+    recorded = [add_now(session, Label, **vars(label), **source) for label in new]
     reader.store_values(session)
     leases.mark_shown(queue)
     queue.version += 1
+    # A session forgets the rows that nothing refers to, and `may_undo` would read these again.
+    session.info["last_labelled"] = items
     return recorded
 
 

@@ -4,14 +4,17 @@ Each read sees what is committed, and a transaction starts at its first write. C
 order to write therefore locks first (`app.queues.lock`), on both databases.
 """
 
+import select
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import ArgumentError, DBAPIError, InvalidatePoolError
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from secondread.app.config import Config
 from secondread.app.errors import Conflict, Outage, Refusal
@@ -19,6 +22,8 @@ from secondread.app.models import write_turns
 
 # Every connection to PostgreSQL shares this advisory lock, as those to SQLite share its file's.
 _IN_USE = 0x5EC0_0001
+# Left unused for longer, a connection may have been dropped by the network without a word.
+_TRUSTED_SECONDS = 1
 # Errors reach the log, and their parameters would hold case content.
 _OPTIONS: dict[str, Any] = {"hide_parameters": True, "max_overflow": 20}
 
@@ -34,6 +39,30 @@ def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 def _prepare_postgresql(connection: Any, _record: object) -> None:
     connection.execute(f"SELECT pg_advisory_lock_shared({_IN_USE})")
     connection.commit()
+
+
+def _note_last_use(_connection: object, record: ConnectionPoolEntry) -> None:
+    record.info["last_use"] = time.monotonic()
+
+
+def _check_postgresql(connection: Any, record: ConnectionPoolEntry, _proxy: object) -> None:
+    """Have the pool replace a dead connection.
+
+    A server that ends one says so on its socket, so one that was just used and has heard nothing
+    since needs no ping. `pool_pre_ping` would add two round trips to every label.
+    """
+    import psycopg
+
+    try:
+        socket = select.poll()
+        socket.register(connection.fileno(), select.POLLIN)
+        unused = time.monotonic() - record.info.get("last_use", time.monotonic())
+        if socket.poll(0) or unused > _TRUSTED_SECONDS:
+            connection.autocommit = True
+            connection.execute(";")
+            connection.autocommit = False
+    except psycopg.Error as error:
+        raise InvalidatePoolError from error
 
 
 def connect(config: Config) -> Engine:
@@ -73,13 +102,15 @@ def _postgresql_url(given: str) -> URL:
 
 def _connect_postgresql(url: URL) -> Engine:
     try:
-        engine = create_engine(url, pool_pre_ping=True, client_encoding="utf8", **_OPTIONS)
+        engine = create_engine(url, client_encoding="utf8", **_OPTIONS)
     except ImportError:
         raise Refusal(
             "SECONDREAD_DATABASE_URL is set, and PostgreSQL's driver is not installed."
             " Install Secondread with its postgresql extra, or add psycopg[binary] beside it."
         ) from None
     event.listen(engine, "connect", _prepare_postgresql)
+    event.listen(engine, "checkin", _note_last_use)
+    event.listen(engine, "checkout", _check_postgresql)
     return engine
 
 

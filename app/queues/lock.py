@@ -2,18 +2,21 @@ from sqlalchemy import bindparam, update
 from sqlalchemy.orm import Session
 
 from secondread.app.models import Item, Label, Queue, Reviewer, Sample
+from secondread.app.models.prepared import Prepared
 
-_LOCK = update(Queue).where(Queue.id == bindparam("queue_id")).values(version=Queue.version)
+_LOCK = Prepared(
+    update(Queue).where(Queue.id == bindparam("queue_id")).values(version=Queue.version)
+)
 
 
 def lock_queue(session: Session, queue_id: int) -> None:
     """Be the queue's only writer until the commit, and forget what was read of it before."""
-    connection = session.connection()
+    session.connection()
     lock = (session.get_transaction(), queue_id)
     if session.info.get("queue_lock") == lock:
         return
     session.flush()
-    connection.execute(_LOCK, {"queue_id": queue_id})
+    _LOCK.run(session, queue_id=queue_id)
     session.info["queue_lock"] = lock
     for loaded in list(session.identity_map.values()):
         if isinstance(loaded, Queue | Sample | Reviewer | Item | Label):

@@ -67,6 +67,7 @@ class RowId(IntegerConverter):
 
 def create_app(workspace: Workspace) -> Flask:
     app = Flask("secondread.app", static_folder=None)
+    app.jinja_environment = template_filters.Templates
     app.url_map.converters["int"] = RowId
     app.json.sort_keys = False  # type: ignore[attr-defined]
     context.install(app, workspace)

@@ -10,6 +10,7 @@ from secondread.app.labels import leases
 from secondread.app.labels.assignment import claim_next
 from secondread.app.models import Account, Item, Queue, Reviewer, Sample
 from secondread.app.models.queues import Stop
+from secondread.app.models.quick_rows import write_changes
 from secondread.app.queues.create import Draft, open_queue
 from secondread.app.queues.lock import lock_queue
 from secondread.app.queues.sampling import Drawn
@@ -102,6 +103,7 @@ def serve_next(session: Session, reviewer: Reviewer) -> Item | None:
     held = reviewer.held_item_id
     # Claimed first, so that a label and the next lease are one write.
     item = claim_next(session, reviewer)
+    write_changes(session)
     session.commit()
     if not queue.until_decided or (item and is_in_a_lull(queue)):
         return item

@@ -34,6 +34,7 @@ from secondread.app.web.review.answer_form import (
 from secondread.app.web.shared.access import Access, allow, assigned_reviewer
 from secondread.app.web.shared.context import blindfold, db, from_htmx, viewer
 from secondread.app.web.shared.forms import whole_number
+from secondread.app.web.shared.security import reuse_csrf_token
 
 bp = Blueprint("reviewer", __name__)
 HISTORY_PAGE = 50
@@ -77,6 +78,7 @@ def review(queue_id: int) -> ResponseReturnValue:
 @allow(Access.REVIEWER)
 def submit_label(queue_id: int) -> ResponseReturnValue:
     reviewer = _form_reviewer()
+    reuse_csrf_token()
     try:
         notice = _save(_submitted_entry(reviewer))
     except record.AlreadyLabelled as refusal:

@@ -7,13 +7,14 @@ from typing import Any, TypeVar
 from flask import Flask, current_app, g, request
 from flask_login import LoginManager, UserMixin, current_user
 from sqlalchemy import bindparam, select
-from sqlalchemy.orm import contains_eager
+from sqlalchemy.orm.attributes import set_committed_value
 from werkzeug.exceptions import Unauthorized
 
 from secondread.app.accounts.sessions import account_for_session
 from secondread.app.accounts.tokens import account_for_token
 from secondread.app.errors import Forbidden
 from secondread.app.models import Account, Queue, Reviewer, Role
+from secondread.app.models.quick_rows import QuickSelect
 from secondread.app.queues.lock import lock_queue
 from secondread.app.review.resolutions import may_adjudicate
 from secondread.app.web.shared.context import db, is_api, viewer
@@ -49,10 +50,9 @@ class SignedIn(UserMixin):  # type: ignore[misc]
         return self.token
 
 
-_ASSIGNMENT = (
-    select(Reviewer)
-    .join(Queue)
-    .options(contains_eager(Reviewer.queue))
+_ASSIGNMENT = QuickSelect(
+    select(Reviewer, Queue)
+    .join(Reviewer.queue)
     .where(Reviewer.queue_id == bindparam("queue"), Reviewer.account_id == bindparam("account"))
     .where(Reviewer.active, ~Queue.deleted)
 )
@@ -115,8 +115,11 @@ def _permits(rule: Access, queue_id: int) -> bool:
         if request.method == "POST" and not is_api():
             # Locking before the reviewer is read saves reading them twice on every label.
             lock_queue(db(), queue_id)
-        g.reviewer = db().scalar(_ASSIGNMENT, {"queue": queue_id, "account": account.id})
-        return g.reviewer is not None
+        found = _ASSIGNMENT.rows(db(), queue=queue_id, account=account.id)
+        if found:
+            g.reviewer, queue = found[0]
+            set_committed_value(g.reviewer, "queue", queue)
+        return bool(found)
     if rule == Access.ADJUDICATOR and not account.is_admin:
         queue = db().get(Queue, queue_id)
         return queue is not None and may_adjudicate(account, queue)

@@ -2,7 +2,7 @@
 
 from hashlib import sha256
 
-from flask import Flask, Response, request
+from flask import Flask, Response, g, request
 from flask.sessions import SecureCookieSessionInterface
 from flask_wtf import CSRFProtect
 
@@ -29,6 +29,15 @@ HEADERS = {
 class _Sessions(SecureCookieSessionInterface):
     def get_cookie_secure(self, app: Flask) -> bool:
         return request.is_secure or super().get_cookie_secure(app)
+
+
+def reuse_csrf_token() -> None:
+    """Put the token that the form came with on the reply's forms, which saves signing another.
+
+    Only for a view that leaves the session as it is.
+    """
+    if token := request.form.get("csrf_token"):
+        g.csrf_token = token
 
 
 def install(app: Flask, workspace: Workspace) -> None:

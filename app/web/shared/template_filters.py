@@ -1,9 +1,11 @@
 """What templates may call."""
 
+from collections.abc import MutableMapping
 from datetime import date, datetime
 from typing import Any
 
 from flask import Flask, url_for
+from flask.templating import Environment
 from jinja2 import StrictUndefined
 from markupsafe import Markup
 
@@ -19,6 +21,12 @@ from secondread.app.runs.segments import Segment
 from secondread.app.web.shared import rendering
 from secondread.app.web.shared.figures import interval_figure
 from secondread.app.web.shared.image_addresses import image_url
+
+
+class Templates(Environment):
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        """Jinja's own `ChainMap` is walked in Python for every import and include."""
+        return super().make_globals(d) if d else self.globals
 
 
 def moment(time: date | None) -> Markup:
