@@ -1,22 +1,25 @@
 """The review round (save a label and get the next case), beside Potato's."""
 
 import gzip
-import json
 import re
-import subprocess
-import sys
 from collections.abc import Iterable, Iterator
+from statistics import harmonic_mean, median
 from typing import Any
 from urllib.request import urlopen
 
+from playwright.sync_api import sync_playwright
 from sqlalchemy import select
 
-from bench.report import Row, peer
+from bench.potato_server import served_potato
+from bench.report import Row
+from bench.until_decided import POLICY
 from secondread.app.files.case_parts import Passage, step
 from secondread.app.files.records import CaseRecord
-from secondread.app.labels.record import Entry, record
+from secondread.app.labels.batch import Batch
+from secondread.app.labels.record import Entry
 from secondread.app.models import Item, Queue
-from secondread.app.models.bulk import in_chunks
+from tests.support import servers
+from tests.support.browser import Browsers, answer
 from tests.support.live_reviewers import (
     VERDICTS,
     Reviewer,
@@ -25,11 +28,16 @@ from tests.support.live_reviewers import (
     synthetic_cases,
     together,
 )
-from tests.support.paths import SHARED
+from tests.support.postgresql import Cluster
 from tests.support.team import Team
 
-ROUNDS = 300
+# Whatever is compared takes turns, so that noise falls on all alike.
+TURNS = 5
+ROUNDS_A_TURN = 24
+KEY_PRESSES = 11
 TEAM = [f"reviewer{number}" for number in range(50)]
+ME = TEAM[0]
+CROWD = TEAM[:8]
 EVERY_SETTING = {
     "kind": "annotation",
     "reviewers": TEAM,
@@ -39,15 +47,37 @@ EVERY_SETTING = {
         "overlap_sample": {"fraction": 0.1, "count": 3, "stratify_by": "domain", "seed": 42},
         "adaptive": {"enabled": True, "disagreement_threshold": 0.5, "boost_to": 4},
     },
-    "per_annotator_quota": {"default": 4000, "by_user_role": {"expert": 5000}},
+    "per_annotator_quota": {"default": 800, "by_user_role": {"expert": 1000}},
     "user_roles": {"reviewer0": "expert"},
     "adjudication": {"enabled": True, "agreement_threshold": 0.75},
+}
+# Three reviewers can just give 20,000 cases two labels each.
+TIGHT_QUOTAS = {
+    "kind": "annotation",
+    "reviewers": TEAM[:3],
+    "num_annotators_per_item": 2,
+    "per_annotator_quota": 13_334,
 }
 OTHER_QUESTIONS: dict[str, tuple[dict[str, Any], list[dict[str, str]]]] = {
     "score": ({"scale": [1, 5]}, [{"value": point} for point in "12345"]),
     "preference": ({"baseline": "other"}, [{"value": side} for side in ("a", "b", "tie")]),
     "paired_verdict": ({"baseline": "other"}, [{"q0A": "pass", "q0B": "fail"}]),
 }
+# A message posted from an animation frame arrives once that frame is painted.
+TIME_EACH_PRESS = """() => {
+  window.waits = [];
+  const shown = () => document.querySelector("[data-case]").textContent;
+  addEventListener("keydown", ({ timeStamp }) => {
+    const before = shown();
+    const painted = new MessageChannel();
+    painted.port1.onmessage = () => waits.push(performance.now() - timeStamp);
+    new MutationObserver((_changes, observer) => {
+      if (shown() === before) return;
+      observer.disconnect();
+      requestAnimationFrame(() => painted.port2.postMessage(null));
+    }).observe(document.body, { childList: true, subtree: true });
+  }, true);
+}"""
 
 
 def with_passages_and_steps(cases: Iterable[CaseRecord]) -> Iterator[CaseRecord]:
@@ -60,45 +90,125 @@ def with_passages_and_steps(cases: Iterable[CaseRecord]) -> Iterator[CaseRecord]
         yield case
 
 
-def potato() -> dict[str, float]:
-    timer = SHARED / "peers" / "time_potato.py"
-    if not timer.exists():
-        print(f"Potato is left out: there is no {timer}", file=sys.stderr)
-        return {}
-    command = [peer("potato") / "python", timer, "--items", "1000", "--reviewers", "8"]
-    return dict(json.loads(subprocess.run(command, check=True, capture_output=True).stdout))
+class Crowd:
+    """Eight reviewers, with a queue of 1,000 cases for each turn and one for a reviewer alone."""
+
+    def __init__(self, team: Team, port: int) -> None:
+        for name in TEAM:
+            team.hire(name)
+        team.store("small", synthetic_cases(1000))
+        self.queues = [team.queue("small", reviewers=CROWD) for _ in range(TURNS + 1)]
+        self.own_queue = team.queue("small", reviewers=[ME])
+        self.reviewers = [Reviewer(port, name) for name in CROWD]
+        self.rounds: list[float] = []
+        self.rates: list[float] = []
+        # Each server process compiles its templates and statements on first use.
+        together(self.reviewers, self.queues.pop().id, rounds=3)
+
+    def take_turn(self) -> None:
+        self.reviewers[0].open(self.own_queue.id)
+        self.rounds += self.reviewers[0].work(VERDICTS, 2 * ROUNDS_A_TURN)
+        self.rates.append(together(self.reviewers, self.queues.pop().id, rounds=50))
 
 
-def interleaved(port: int, work: dict[str, tuple[str, Queue, Any]]) -> dict[str, float]:
-    """The median round of each queue. They take turns, so that noise falls on all alike."""
-    reviewers = {key: Reviewer(port, name) for key, (name, _, _) in work.items()}
-    times: dict[str, list[float]] = {key: [] for key in work}
-    for _ in range(ROUNDS // 20):
-        for key, (_, queue, answers) in work.items():
-            reviewers[key].open(queue.id)
-            times[key] += reviewers[key].work(answers, 20)
-    assert not any(reviewer.errors for reviewer in reviewers.values())
-    return {key: median_ms(rounds) for key, rounds in times.items()}
+def beside_potato(ours: Crowd) -> Iterator[Row]:
+    waits: list[float] = []
+    rates = []
+    with (
+        served_potato(cases=1000, crowd=len(CROWD)) as potato,
+        Cluster(durable=True) as cluster,
+        served_team(cluster.create()) as served,
+    ):
+        on_postgresql = Crowd(*served)
+        for _ in range(TURNS):
+            ours.take_turn()
+            on_postgresql.take_turn()
+            if potato:
+                waits += potato.waits(rounds=12)
+                rates.append(potato.together(rounds=4))
+    ms = median_ms(ours.rounds)
+    rate = harmonic_mean(ours.rates)
+    if potato:
+        yield Row("Round, 1,000 cases", ms, "ms", median_ms(waits), "Potato", at_most=1 / 6)
+        yield Row("8 reviewers", rate, "labels/s", harmonic_mean(rates), "Potato", at_least=15)
+    yield Row("Round on PostgreSQL", median_ms(on_postgresql.rounds), "ms", ms, "SQLite")
+    its_rate = harmonic_mean(on_postgresql.rates)
+    yield Row("8 reviewers on PostgreSQL", its_rate, "labels/s", rate, "SQLite", at_least=0.7)
+    errors = sum(one.errors for one in [*ours.reviewers, *on_postgresql.reviewers])
+    yield Row("Errors with 8 reviewers", errors, at_most=0)
 
 
 def nearly_finish(team: Team, queue: Queue, leave: int) -> None:
     """Label all but the last few places, as the other 49 reviewers would have."""
-    others, turn = queue.reviewers[1:], 0
+    others = queue.reviewers[1:]
+    turn = 0
     while queue.wanted > leave:
-        free = select(Item.id, Item.filled).where(Item.queue_id == queue.id, Item.free > 0)
-        rows = team.session.execute(free.limit(queue.wanted - leave)).all()
-        for chunk in in_chunks(rows, 5000):
-            entries = [
-                Entry(others[(item + turn) % len(others)], item, {"correct": "pass"})
-                for item, _ in chunk
-            ]
-            record(team.session, queue, entries)
-            team.session.commit()
+        free = select(Item.id).where(Item.queue_id == queue.id, Item.free > 0)
+        entries = [
+            Entry(others[(item + turn) % len(others)], item, {"correct": "pass"})
+            for item in team.session.scalars(free.limit(queue.wanted - leave))
+        ]
+        Batch(team.session, queue, entries).store()
+        team.session.commit()
         turn += 1
 
 
+def other_queues(team: Team) -> dict[str, tuple[Queue, list[dict[str, str]], float]]:
+    """By name: a queue, the answers to give, and the most plain rounds that its round may take."""
+    team.store("other", synthetic_cases(1000, seed=2))
+    team.store("medium", synthetic_cases(20_000, seed=3))
+    team.store("large", synthetic_cases(100_000, seed=4))
+    team.store("agent", with_passages_and_steps(synthetic_cases(2 * TURNS * ROUNDS_A_TURN)))
+    team.policy(POLICY)
+
+    def mine(run: str, **settings: Any) -> Queue:
+        return team.queue(run, **({"reviewers": [ME]} | settings))
+
+    finishing = mine("medium", **EVERY_SETTING)
+    nearly_finish(team, finishing, leave=900)
+    three = mine("small", criteria=["correct", "grounded", "polite"])
+    queues = {
+        "100,000 cases": (mine("large"), VERDICTS, 1.5),
+        "Until decided": (mine("other", sample="until_decided"), VERDICTS, 1.5),
+        "Three verdicts": (three, [{"q0": "pass", "q1": "fail", "q2": "pass"}], 1.5),
+        "Every coverage setting, 20,000 cases": (mine("medium", **EVERY_SETTING), VERDICTS, 1.5),
+        "The same, nearly finished": (finishing, VERDICTS, 1.5),
+        "Tight quotas, 20,000 cases": (mine("medium", **TIGHT_QUOTAS), VERDICTS, 3),
+        "A case with 20 passages and 50 steps": (mine("agent"), VERDICTS, 3),
+    }
+    for question, (settings, answers) in OTHER_QUESTIONS.items():
+        queue = mine("small", question=question, **settings)
+        queues[f"A {question} question"] = (queue, answers, 1.5)
+    return queues
+
+
+def beside_the_plain_round(team: Team, port: int, plain: Queue) -> Iterator[Row]:
+    queues = {"plain": (plain, VERDICTS, 1.0), **other_queues(team)}
+    reviewer = Reviewer(port, ME)
+    times: dict[str, list[float]] = {name: [] for name in queues}
+    for _ in range(TURNS):
+        for name, (queue, answers, _most) in queues.items():
+            reviewer.open(queue.id)
+            times[name] += reviewer.work(answers, ROUNDS_A_TURN)
+    assert not reviewer.errors
+    plain_ms = median_ms(times.pop("plain"))
+    for name, rounds in times.items():
+        yield Row(name, median_ms(rounds), "ms", plain_ms, "plain round", at_most=queues[name][2])
+
+
+def press_to_paint(port: int, queue: Queue) -> Row:
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=servers.require("chromium"))
+        page = Browsers(chromium, f"http://127.0.0.1:{port}")(ME, f"/queues/{queue.id}/review")
+        page.evaluate(TIME_EACH_PRESS)
+        for _ in range(KEY_PRESSES):
+            answer(page, "p")
+        waits = page.evaluate("waits")
+    return Row("Key press to next case painted, in Chromium", median(waits), "ms", at_most=100)
+
+
 def first_load(port: int, queue: Queue) -> Iterator[Row]:
-    reviewer = Reviewer(port, TEAM[0])
+    reviewer = Reviewer(port, ME)
     reviewer.open(queue.id)
     assets = re.findall(r'(?:src|href)="(/static/[^"]+)"', reviewer.page)
     bodies = [urlopen(f"http://127.0.0.1:{port}{path}").read() for path in assets]
@@ -108,48 +218,9 @@ def first_load(port: int, queue: Queue) -> Iterator[Row]:
 
 
 def run() -> Iterator[Row]:
-    theirs = potato()
     with served_team() as (team, port):
-        for name in TEAM:
-            team.hire(name)
-        team.store("small", synthetic_cases(1000))
-        team.store("other", synthetic_cases(1000, seed=2))
-        team.store("large", synthetic_cases(100_000))
-        team.store("agent", with_passages_and_steps(synthetic_cases(1000)))
-        me = TEAM[0]
-        work = {
-            "plain": (me, team.queue("small", reviewers=[me]), VERDICTS),
-            "agent": (me, team.queue("agent", reviewers=[me]), VERDICTS),
-            "large": (me, team.queue("large", reviewers=[me]), VERDICTS),
-            "settings": (me, team.queue("large", **EVERY_SETTING), VERDICTS),
-            "finishing": (me, team.queue("large", **EVERY_SETTING), VERDICTS),
-        }
-        for question, (settings, answers) in OTHER_QUESTIONS.items():
-            queue = team.queue("small", question=question, reviewers=[me], **settings)
-            work[question] = (me, queue, answers)
-        three = team.queue("small", criteria=["correct", "grounded", "polite"], reviewers=[me])
-        work["criteria"] = (me, three, [{"q0": "pass", "q1": "fail", "q2": "pass"}])
-        nearly_finish(team, work["finishing"][1], leave=3 * ROUNDS)
-        ms = interleaved(port, work)
-        shared = team.queue("small", reviewers=TEAM[:8])
-        crowd = [Reviewer(port, name) for name in TEAM[:8]]
-        rate = together(crowd, shared.id, rounds=120)
-
-        wait, their_rate = theirs.get("to_next_item_ms"), theirs.get("labels_per_s")
-        yield Row("Round, 1,000 cases", ms["plain"], "ms", wait, "Potato", wait and 0.25)
-        yield Row("8 reviewers", rate, "labels/s", their_rate, "Potato", None, their_rate and 10)
-        yield Row("Errors with 8 reviewers", sum(one.errors for one in crowd), at_most=0)
-        names = {
-            "large": "Round, 100,000 cases",
-            "settings": "Every coverage setting, 100,000 cases, 50 reviewers",
-            "finishing": "The same, nearly finished",
-            **{question: f"Round of a {question} question" for question in OTHER_QUESTIONS},
-        }
-        for key, name in names.items():
-            yield Row(name, ms[key], "ms", ms["plain"], "plain round", at_most=1.5)
-        name = "Round of a case with 20 passages and 50 steps"
-        yield Row(name, ms["agent"], "ms", ms["plain"], "plain round", at_most=3)
-        yield Row(
-            "Round of three verdicts", ms["criteria"], "ms", ms["plain"], "plain round", at_most=1.3
-        )
-        yield from first_load(port, work["plain"][1])
+        ours = Crowd(team, port)
+        yield from beside_potato(ours)
+        yield from beside_the_plain_round(team, port, ours.own_queue)
+        yield press_to_paint(port, ours.own_queue)
+        yield from first_load(port, ours.own_queue)

@@ -107,10 +107,11 @@ def synthetic_cases(count: int, seed: int = 1) -> Iterator[CaseRecord]:
 
 
 @contextmanager
-def served_team() -> Iterator[tuple[Team, int]]:
+def served_team(database_url: str | None = None) -> Iterator[tuple[Team, int]]:
     """A scratch workspace under `secondread serve`, and its port."""
     with TemporaryDirectory() as home:
-        team = Team(Workspace(Config(Path(home))))
-        with servers.serve(env={"SECONDREAD_HOME": home}, stdout=DEVNULL) as server:
+        team = Team(Workspace(Config(Path(home), database_url)))
+        env = {"SECONDREAD_HOME": home, "SECONDREAD_DATABASE_URL": database_url or ""}
+        with servers.serve(env=env, stdout=DEVNULL) as server:
             yield team, server.port
         team.session.close()
