@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from sqlalchemy import select, union_all
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from secondread.app.files.cells import name_key
@@ -35,8 +35,8 @@ def for_erased_cases(
     own = set(values_of(gone=True))
     shared = own.intersection(values_of(gone=False)) if own else own
     named = _sampled_by(session, run)
-    texts = union_all(select(PolicyVersion.text), select(Queue.policy))
-    policies = name_key(" ".join(filter(None, session.scalars(texts))))
+    texts = [*session.scalars(select(PolicyVersion.text)), *session.scalars(select(Queue.policy))]
+    policies = name_key(" ".join(filter(None, texts)))
 
     def kept(path: str, value: Any) -> Any:
         text = as_text(value)
