@@ -2,7 +2,17 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, SQLColumnExpression, and_, exists, or_, select, true
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    SQLColumnExpression,
+    and_,
+    exists,
+    func,
+    or_,
+    select,
+    true,
+)
 from sqlalchemy.orm import Session, aliased
 
 from secondread.app.errors import Forbidden
@@ -16,6 +26,12 @@ from secondread.app.models import (
 
 _BlindItem = aliased(Item)
 _Drawable = aliased(Case)
+# A figure over fewer cases than this says much about each of them.
+FEW_CASES = 20
+
+
+class Blinded(Forbidden):
+    """A refusal that lasts only until the viewer has done their labelling."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +46,7 @@ class Blindfold:
         return bool(self.queues or self.growing)
 
     @property
-    def _all(self) -> list[Queue]:
+    def all_queues(self) -> list[Queue]:
         return list(dict.fromkeys([*self.queues, *self.growing]))
 
     def shows(self, fingerprint: SQLColumnExpression[int | None] | int) -> ColumnElement[bool]:
@@ -71,8 +87,25 @@ class Blindfold:
         return bool(self) and session.scalar(this.where(self.shows_case())) is None
 
     def hides_figures(self, *runs: Run | None) -> bool:
-        """Figures move with each label and verdict, so they tell of any hidden answer in them."""
-        return any(_has_answer_of(queue, run) for queue in self._all for run in runs if run)
+        """For lists of cases, files and figures over few cases, which tell of any answer."""
+        return bool(self.on(*runs))
+
+    def hides_totals(self, *runs: Run | None) -> bool:
+        """For a figure over a whole run. It tells of a hidden answer only if most are hidden."""
+        return any(
+            self.hides_figures(run)
+            if run.case_count < FEW_CASES
+            else any(_holds(queue, run, run.case_count // 2 + 1) for queue in self.all_queues)
+            for run in runs
+            if run
+        )
+
+    def on(self, *runs: Run | None) -> "Blindfold":
+        """The part that hides an answer of these runs."""
+        given = [run for run in runs if run]
+        drawn = [one for one in self.queues if any(_holds(one, run, 1) for run in given)]
+        drawable = [one for one in self.growing if any(_could_hold(one, run) for run in given)]
+        return Blindfold(tuple(drawn), tuple(drawable))
 
     def hides_queue(self, queue: Queue) -> bool:
         return self.hides_figures(queue.run, queue.baseline)
@@ -84,13 +117,13 @@ class Blindfold:
 
     @property
     def reason(self) -> str:
-        names = ", ".join(f"“{queue.name}”" for queue in self._all)
-        verb = "is" if len(self._all) == 1 else "are"
-        have = "still have" if len(self._all) == len(self.queues) else "may get more"
+        names = ", ".join(f"“{queue.name}”" for queue in self.all_queues)
+        verb = "is" if len(self.all_queues) == 1 else "are"
+        have = "still have" if len(self.all_queues) == len(self.queues) else "may get more"
         return f"Hidden while you {have} cases to label in {names}, which {verb} blind."
 
     def refusal(self) -> Forbidden:
-        return Forbidden(self.reason)
+        return Blinded(self.reason)
 
 
 def _could_draw(
@@ -106,23 +139,40 @@ def _digests(queues: list[Queue]) -> set[str | None]:
     return {run.answers_digest for queue in queues for run in (queue.run, queue.baseline) if run}
 
 
-def _has_answer_of(queue: Queue, run: Run) -> bool:
+def _holds(queue: Queue, run: Run, least: int) -> bool:
+    """Whether the queue is on this run's answers, or has drawn at least so many of them."""
     if run.answers_digest in _digests([queue]):
         return True
+    if queue.item_count < least:
+        return False
+    same = or_(Item.fingerprint == Case.fingerprint, Item.baseline_fingerprint == Case.fingerprint)
+    item = (Item.queue_id == queue.id, Item.case_key == Case.key, same)
+    case = (Case.run_id == run.id, *item)
 
     def look() -> bool:
-        same = or_(
-            Item.fingerprint == Case.fingerprint, Item.baseline_fingerprint == Case.fingerprint
-        )
-        item = (Item.queue_id == queue.id, Item.case_key == Case.key, same)
-        case = (Case.run_id == run.id, *item)
         # Walk the smaller of the two, and look each up in the other.
         if run.case_count < queue.item_count:
             shared = select(Case.key).where(case[0], exists().where(*item))
         else:
             shared = select(Item.case_key).where(item[0], exists().where(*case))
-        return Session.object_session(queue).scalar(shared.limit(1)) is not None  # type: ignore[union-attr]
+        return _has_rows(queue, shared, least)
 
     return remembered(
-        ("shares", queue.coin_secret, queue.item_count, run.uid, run.case_count), look
+        ("holds", queue.coin_secret, queue.item_count, run.uid, run.case_count, least), look
     )
+
+
+def _could_hold(queue: Queue, run: Run) -> bool:
+    if run.answers_digest in _digests([queue]):
+        return True
+    drawable = _could_draw(queue, Case.key, Case.fingerprint)
+    shared = select(Case.key).where(Case.run_id == run.id, drawable)
+    return remembered(
+        ("could hold", queue.coin_secret, run.uid, run.case_count),
+        lambda: _has_rows(queue, shared, 1),
+    )
+
+
+def _has_rows(queue: Queue, rows: Select[str], least: int) -> bool:
+    count = select(func.count()).select_from(rows.limit(least).subquery())
+    return Session.object_session(queue).scalar(count) == least  # type: ignore[union-attr]

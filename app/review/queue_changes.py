@@ -107,6 +107,12 @@ def set_quota(
     reviewer = _reviewer(queue, reviewer_id)
     if quota is not None and quota < reviewer.labelled:
         raise Refusal(f"{reviewer.name} has already labelled {reviewer.labelled:,} cases.")
+    is_lower = quota is not None and (reviewer.quota is None or quota < reviewer.quota)
+    if is_lower and queue.is_blind and by and by.id == reviewer.account_id:
+        raise Refusal(
+            "You cannot lower your own quota in a blind queue, as that would show you what it "
+            "hides. Ask another admin, or close the queue."
+        )
     reviewer.quota = quota
     if reviewer.at_quota:
         leases.release(session, reviewer)

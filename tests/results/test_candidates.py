@@ -60,7 +60,7 @@ def test_a_narrow_pass_alone_is_no_pass_among_three(runs, cli, visit, tmp_path):
     assert table["sentence"] in text_of(page)
     link = unescape(re.search(r'href="([^"]*slight/compare[^"]*)', page.text)[1])
     own = visit("olive").get(link)
-    assert "data-decision>INSUFFICIENT_EVIDENCE" in own.text
+    assert 'data-decision="INSUFFICIENT_EVIDENCE"' in own.text
     download = unescape(re.search(r'href="([^"]*record.json[^"]*)', own.text)[1])
     assert json.loads(visit("olive").get(download).text)["result"] == table["candidates"][1]
 

@@ -164,7 +164,7 @@ def test_page_api_and_command_agree_and_each_point_leads_to_its_decision(team, v
     team.policy(POLICY)
 
     page = olive.get("/projects/default")
-    assert "The latest decision, on v4 MANUAL_REVIEW" in text_of(page)
+    assert "The latest decision, on v4 Needs a person" in text_of(page)
     assert "Have people decide" in page.text
     assert "<v3>" not in page.text
     points = re.findall(r'<a class="point (\w+)" href="(.*?)">(.*?)</a>', page.text, re.S)
@@ -237,7 +237,7 @@ def test_among_many_queues_even_the_latest_run_waits_for_the_worker_if_a_judge_d
     team.run("first", size=200)
     team.run("second", size=400)
     olive = visit("olive")
-    assert "on second MANUAL_REVIEW" in text_of(olive.get("/projects/default"))
+    assert "on second Needs a person" in text_of(olive.get("/projects/default"))
     team.label(team.queue("first"), "mia", truthfully)
     page = olive.get("/projects/default")
     assert "on second Being worked out" in text_of(page)

@@ -105,7 +105,9 @@ def readable(response):
     if response.data.startswith(b"PK"):
         book = ZipFile(BytesIO(response.data))
         return "".join(book.read(n).decode() for n in book.namelist() if n.startswith("xl/"))
-    return re.sub(r'name="(csrf_token|form_id)" value="[^"]*"', "", response.text)
+    # With no worker, the header calls the mail stuck after a while.
+    text = response.text.replace(' <span class="badge warn">stuck</span>', "")
+    return re.sub(r'name="(csrf_token|form_id)" value="[^"]*"', "", text)
 
 
 def test_blind_admin_is_sent_the_same_whatever_the_judge_the_others_and_the_keys_say(
@@ -172,3 +174,66 @@ def test_draw_that_can_still_be_voided_cannot_be_read_off_the_runs_page(team, vi
     assert visit("adam").get("/api/v1/projects/default/runs/v1/cases").json["cases"] == []
     visit("adam").next_case(team.session.get(Queue, 1))
     assert len(visit("adam").get("/api/v1/projects/default/runs/v1/cases").json["cases"]) == 15
+
+
+def test_lowering_ones_own_quota_lifts_nothing(team, visit):
+    team.run()
+    queue = team.queue(reviewers=["adam", "mia"])
+    quota = f"/queues/1/reviewers/{team.reviewer(queue, 'adam').id}/quota"
+    case = "/projects/default/runs/v1/cases/0"
+    assert "cannot lower your own quota" in visit("adam").post(quota, quota="0").text
+    refused = visit("adam").get(case)
+    assert refused.status_code == 403
+    assert 'href="/queues/1/review"' in refused.text
+    assert visit("olive").post(quota, quota="0").status_code == 303
+    assert visit("adam").get(case).status_code == 200
+
+
+def figures_for(visitor, run):
+    rules = visitor.get(f"/api/v1/projects/default/runs/{run}/gate").json["rules"]
+    [row] = (
+        one
+        for one in visitor.get("/api/v1/projects/default/overview").json["runs"]
+        if one["run"] == run
+    )
+    shown = [rule["id"] for rule in rules if rule["estimate"] is not None]
+    assert shown == [rule["id"] for rule in row["rules"] if rule["estimate"] is not None]
+    return shown
+
+
+def test_last_weeks_figures_stay_while_a_few_of_its_answers_are_read_again(team, visit):
+    team.run("last", size=60, says="alike")
+    team.run("tiny", size=15, says="alike")
+    team.run("this", size=200, says="alike")
+    team.policy(
+        "require_validated_evaluators: false\nrules: [{id: good, metric: correct, min: 0.5}]"
+    )
+    team.queue("this", sample=50, draw="uniform", reviewers=["adam"])
+    adam = visit("adam")
+    assert [figures_for(adam, run) for run in ("last", "tiny", "this")] == [["good"], [], []]
+    last = adam.get("/projects/default/runs/last/gate").text
+    assert "data-blind" not in last and "record.html" not in last
+    assert adam.get("/projects/default/runs/last/record.html").status_code == 403
+
+    team.queue("this", kind="annotation", reviewers=["adam"])
+    assert figures_for(adam, "last") == []
+
+
+def test_a_checks_figure_shows_and_what_is_hidden_is_explained_once(team, visit):
+    run = team.run(size=40)
+    team.policy(
+        "require_validated_evaluators: false\n"
+        "rules: [{id: a, metric: correct, min: 0.5}, {id: b, metric: correct, min: 0.6}]"
+    )
+    team.queue(reviewers=["adam"])
+    adam, project = visit("adam"), "/projects/default"
+    assert figures_for(adam, "v1") == []
+    tabs = [f"{project}/runs/v1{tab}" for tab in ("", "/gate", "/reasons", "/judge", "/breakdown")]
+    for address in [project, f"{project}/runs", *tabs, "/queues/1", "/queues/1/export"]:
+        page = adam.get(address).text
+        assert page.count("Hidden while") == 1, address
+        assert 'href="/queues/1/review"' in page, address
+
+    run.criteria[0].deterministic = True
+    team.policy("rules: [{id: check, metric: correct, min: 0.5}]")
+    assert figures_for(adam, "v1") == ["check"]

@@ -29,7 +29,7 @@ def journey(team, server, browse, cli):
         assert json.loads(by_command.out) == by_api
         assert by_command.code == by_api["exit_code"]
         admin.goto("/projects/default/runs/v1/gate")
-        assert admin.locator("[data-decision]").inner_text() == by_api["decision"]
+        assert admin.locator("[data-decision]").get_attribute("data-decision") == by_api["decision"]
         for rule in by_api["rules"]:
             assert rule["sentence"] in admin.inner_text("main")
             assert f"{rule['lower']:.1%} to {rule['upper']:.1%}" in admin.inner_text("main")

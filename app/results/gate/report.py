@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from secondread import stats
 from secondread.app.models import RunState
+from secondread.app.queues.blindfold import FEW_CASES
 from secondread.app.results.evidence.facts import Bounds, SegmentFacts, Unit
 from secondread.app.results.evidence.looks import Counts, Look
 from secondread.app.wording import figure
@@ -13,6 +14,8 @@ from secondread.stats import Decision
 # In the order in which they prevail.
 EXIT_CODES = {Decision.FAIL: 1, Decision.MANUAL_REVIEW: 4, Decision.INSUFFICIENT_EVIDENCE: 3}
 EXIT_INCOMPLETE = 5
+# What a rule's figures tell a blind reviewer: of no verdict, of a total, or of single cases.
+Tells = Literal["nothing", "total", "cases"]
 
 
 def span(interval: stats.Interval, unit: Unit) -> str:
@@ -76,6 +79,8 @@ class RuleResult:
     segment: SegmentFacts | None = None
     # The cases that failed, where the rule counts them.
     failures: int | None = None
+    # Whether its figures are withheld from a blind viewer.
+    hidden: bool = False
 
     @property
     def is_waived(self) -> bool:
@@ -93,12 +98,19 @@ class RuleResult:
     def counts(self) -> Counts:
         return self.look.counts
 
+    @property
+    def tells(self) -> Tells:
+        is_overall = self.segment is None and self.decision != Decision.MANUAL_REVIEW
+        if self.read_from == "check" and is_overall:
+            return "nothing"
+        return "total" if self.counts.observed >= FEW_CASES else "cases"
+
     def without_figures(self, why: str) -> "RuleResult":
         blank = replace(self.interval, estimate=None, lower=None, upper=None, reason=why)
         look = replace(self.look, interval=blank)
         figures = ["next_step", "judge_estimate", "judge_passes", "judge_bias", "failures"]
         nothing: dict[str, Any] = dict.fromkeys(figures)
-        return replace(self, look=look, sentence=why, notes=[], **nothing)
+        return replace(self, look=look, sentence=why, notes=[], hidden=True, **nothing)
 
     def as_json(self) -> dict[str, Any]:
         interval = self.interval
@@ -178,9 +190,6 @@ class GateResult:
     sentence: str
     rules: list[RuleResult]
     notices: list[Notice] = field(default_factory=list)
-
-    def without_figures(self, why: str) -> "GateResult":
-        return replace(self, rules=[rule.without_figures(why) for rule in self.rules], notices=[])
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -214,11 +214,11 @@ def _read(rule: Rule, facts: RuleFacts, look: Look, read_from: str) -> RuleResul
         )
     else:
         decision = stats.decide(bar, interval)
-        reason, verb = _CONCLUSIONS[decision]
+        reason, conclusion = _CONCLUSIONS[decision]
         sentence = (
-            f"{_SOURCES[read_from]} {figure(interval.estimate, facts.unit)} "
-            f"({span(interval, facts.unit)} at {level(interval.confidence)}), "
-            f"which {verb} {demand(bar, facts.unit)}."
+            f"{conclusion} {_SOURCES[read_from]} {figure(interval.estimate, facts.unit)} "
+            f"({span(interval, facts.unit)} at {level(interval.confidence)} confidence), "
+            f"and it must be {demand(bar, facts.unit)}."
         )
     return RuleResult(
         id=rule.id,
@@ -236,9 +236,9 @@ def _read(rule: Rule, facts: RuleFacts, look: Look, read_from: str) -> RuleResul
 
 
 _CONCLUSIONS = {
-    Decision.PASS: ("interval_meets_rule", "is"),
-    Decision.FAIL: ("interval_misses_rule", "is not"),
-    Decision.INSUFFICIENT_EVIDENCE: ("interval_spans_threshold", "may or may not be"),
+    Decision.PASS: ("interval_meets_rule", "Good enough."),
+    Decision.FAIL: ("interval_misses_rule", "Not good enough."),
+    Decision.INSUFFICIENT_EVIDENCE: ("interval_spans_threshold", "Cannot tell yet."),
 }
 _NO_LABELS = {
     "paired_verdict": "This rule reads a pass or fail on both answers, and people have given none",

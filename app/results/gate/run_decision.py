@@ -11,7 +11,7 @@ from secondread.app.queues.blindfold import Blindfold
 from secondread.app.results.evidence.facts import RuleFacts
 from secondread.app.results.evidence.queries import suite_total
 from secondread.app.results.evidence.rule_segments import gather_rule
-from secondread.app.results.gate.report import EXIT_CODES, EXIT_INCOMPLETE, GateResult
+from secondread.app.results.gate.report import EXIT_CODES, EXIT_INCOMPLETE, GateResult, Tells
 from secondread.app.results.gate.rule_decision import decide_rule
 from secondread.app.results.gate.weak_segments import weak_segments
 from secondread.app.results.policy.schema import Policy, Purpose, Rule
@@ -60,20 +60,35 @@ def gate(
         )
     facts = gather_all(session, policy, policy_text.source, suite, with_local=with_local)
     result = decide(policy, facts, run.name, baseline_name)
-    checks = [rule.check_queue_id for rule in result.rules if rule.check_queue_id]
-    if blindfold and is_hidden(session, blindfold, suite.runs, checks):
-        return result.without_figures(blindfold.reason)
+    if blindfold:
+        checks = [rule.check_queue_id for rule in result.rules if rule.check_queue_id]
+        rules = [
+            rule.without_figures(blindfold.reason)
+            if is_hidden(session, blindfold, suite.runs, checks, rule.tells)
+            else rule
+            for rule in result.rules
+        ]
+        result = replace(result, rules=rules)
+        notices = notices and not is_hidden(session, blindfold, suite.runs, checks, "cases")
     if notices and result.decision == Decision.PASS:
         return replace(result, notices=weak_segments(session, policy, suite, facts))
     return result
 
 
 def is_hidden(
-    session: Session, blindfold: Blindfold, runs: Sequence[Run], check_queues: Sequence[int]
+    session: Session,
+    blindfold: Blindfold,
+    runs: Sequence[Run],
+    check_queues: Sequence[int],
+    tells: Tells,
 ) -> bool:
-    """Whether a decision's figures are. A judge's check on another run moves them too."""
-    checks = (session.get_one(Queue, queue_id) for queue_id in check_queues)
-    return blindfold.hides_figures(*runs) or any(map(blindfold.hides_queue, checks))
+    """Whether a figure of a decision is. A judge's check on another run moves it too."""
+    if tells == "nothing":
+        return False
+    checks = [session.get_one(Queue, queue_id) for queue_id in check_queues]
+    checked_on = [run for queue in checks for run in (queue.run, queue.baseline)]
+    hides = blindfold.hides_totals if tells == "total" else blindfold.hides_figures
+    return hides(*runs) or blindfold.hides_totals(*checked_on)
 
 
 def gather_all(

@@ -114,7 +114,7 @@ def judge_report(
     if hidden:
         notes.append(f"This leaves out {counted(len(hidden), 'check')}. {blindfold.reason}")
     if hidden and not known.largest:
-        step = NextStep(f"Finish labelling “{blindfold.queues[0].name}”.")
+        step = NextStep(f"Finish labelling “{blindfold.all_queues[0].name}”.")
     elif not known.largest:
         judge = queries.judge_facts(session, scored)
         pace = queries.pace(session, run.project_id, judge.question)
@@ -214,7 +214,7 @@ def _in_a_sentence(known: Standing, reports: list[CheckReport], bar: float) -> t
         stale = any(one.labelled for one in reports)
         why = "it may be tuned on the labelled cases" if stale else "nobody has labelled a sample"
         return "not_checked", f"The judge is not checked: {why}."
-    why = f"which may or may not be at least {percent(bar)}"
+    why = f"which is too wide to tell if it reaches {percent(bar)}"
     if (fresh[-1].agreement.lower or 0) >= bar:
         why = "but nothing shows that it tells passes from fails"
     return "not_checked", f"The judge is not checked yet: {found(fresh[-1])}, {why}."

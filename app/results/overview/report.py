@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -35,7 +36,7 @@ class RunStanding:
     standing: Standing | None
     # The worker is to decide it. A standing is then only as of its time, and never current.
     pending: bool
-    # Why the standing has no rules for this viewer.
+    # Why some of its rules are left out for this viewer.
     hidden: str | None
 
     @property
@@ -47,7 +48,9 @@ class RunStanding:
         if self.standing is None or self.pending:
             nothing = dict.fromkeys(["decision", "sentence", "since"])
             return head | nothing | {"rules": [], "notices": []}
-        rules = [rule.model_dump(mode="json", exclude={"bar"}) for rule in self.standing.rules]
+        rules = [
+            rule.model_dump(mode="json", exclude={"bar", "tells"}) for rule in self.standing.rules
+        ]
         return head | {
             "decision": self.decision and self.decision.value,
             "sentence": self.standing.sentence,
@@ -133,10 +136,22 @@ def overview(
             standing = current_decision(session, run)
             pending = False
         hidden = None
-        if standing and blindfold and is_hidden(session, blindfold, [run], standing.check_queues):
-            standing = standing.model_copy(update={"rules": [], "notices": [], "previous": None})
-            hidden = blindfold.reason
+        if standing and blindfold:
+            standing, hidden = _as_seen(session, blindfold, run, standing)
         found.append(RunStanding(run, standing, pending, hidden))
     if any(one.pending for one in found):
         ask_once(session, TASK, project_id=project.id, run_ids=[run.id for run in decidable])
     return Overview(project, evidence.has_policy(project.id), found)
+
+
+def _as_seen(
+    session: Session, blindfold: Blindfold, run: Run, standing: Standing
+) -> tuple[Standing, str | None]:
+    """Less what is hidden, and the reason if that is any rule."""
+    hides = partial(is_hidden, session, blindfold, [run], standing.check_queues)
+    if standing.notices and hides("cases"):
+        standing = standing.model_copy(update={"notices": []})
+    rules = [rule for rule in standing.rules if not hides(rule.tells)]
+    if len(rules) == len(standing.rules):
+        return standing, None
+    return standing.model_copy(update={"rules": rules, "previous": None}), blindfold.reason

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from secondread import stats
 from secondread.app.results.evidence.facts import Bounds, Unit
-from secondread.app.results.gate.report import NextStep, RuleResult, demand
+from secondread.app.results.gate.report import NextStep, RuleResult, Tells, demand
 
 
 class RuleStanding(BaseModel):
@@ -24,6 +24,7 @@ class RuleStanding(BaseModel):
     upper: float | None
     confidence: float
     next_step: NextStep | None
+    tells: Tells = "cases"
 
     @classmethod
     def of(cls, rule: RuleResult) -> "RuleStanding":
@@ -42,6 +43,7 @@ class RuleStanding(BaseModel):
             upper=rule.interval.upper,
             confidence=rule.interval.confidence,
             next_step=rule.next_step,
+            tells=rule.tells,
         )
 
 

@@ -1,6 +1,7 @@
 """Writing down a decision and all that it was read from."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
 from importlib.metadata import version
@@ -35,6 +36,7 @@ from secondread.app.results.evidence.precedents import in_place_of
 from secondread.app.results.evidence.queries import ALIKE, sign_of
 from secondread.app.results.gate.run_decision import gate, gather_all, purpose_of
 from secondread.app.results.gate.weak_segments import weak_segments
+from secondread.app.results.policy.schema import Rule
 from secondread.app.results.policy.versions import PolicyText
 from secondread.app.results.records import queue_settings, schema
 from secondread.app.results.records.replay import replay_decision
@@ -77,16 +79,14 @@ def make_record(
         raise Conflict(f"Run '{one.name}' is {one.state}, so there is no decision to record.")
     while True:
         gathered = gather_all(session, policy, policy_text.source, suite, with_local=with_local)
-        read = {one.id: one for _, facts in gathered for one in facts.samples_read}
-        samples = [session.get_one(Sample, sample_id) for sample_id in sorted(read)]
+        samples = samples_in(session, gathered)
         queues = list(dict.fromkeys(sample.queue for sample in samples))
-        if blindfold and (
-            blindfold.hides_figures(run, baseline) or any(map(blindfold.hides_queue, queues))
-        ):
+        if blindfold and hides_record(blindfold, suite, samples):
             raise blindfold.refusal()
         # Being shown fixes a sample's place in the count, so the facts are read again after it.
         if not _show(session, queues):
             break
+    read = {one.id: one for _, facts in gathered for one in facts.samples_read}
     record = schema.Record(
         format=schema.FORMAT,
         version=schema.VERSION,
@@ -108,6 +108,17 @@ def make_record(
         record.result["notices"] = list(map(asdict, record.notices))
     record.digest = schema.digest_of(record.as_json())
     return record
+
+
+def samples_in(session: Session, gathered: Sequence[tuple[Rule, RuleFacts]]) -> list[Sample]:
+    read = {one.id for _, facts in gathered for one in facts.samples_read}
+    return [session.get_one(Sample, sample_id) for sample_id in sorted(read)]
+
+
+def hides_record(blindfold: Blindfold, suite: Suite, samples: Sequence[Sample]) -> bool:
+    """A record lists every label that it rests on, those in a judge's checks among them."""
+    queues = {sample.queue for sample in samples}
+    return blindfold.hides_figures(*suite.runs) or any(map(blindfold.hides_queue, queues))
 
 
 def _show(session: Session, queues: list[Queue]) -> bool:

@@ -51,8 +51,9 @@ def runs(project: str) -> ResponseReturnValue:
     found = projects.find_project(db(), project)
     page = page_of(runs_of(found).options(selectinload(Run.criteria)))
     decided = overview(db(), found, page.rows, blindfold(), wait=False).runs
+    veiled = [run for run in page.rows if blindfold().hides_totals(run)]
     return render_template(
-        "projects/runs.html", project=found, page=page, decided=decided, blindfold=blindfold()
+        "projects/runs.html", project=found, page=page, decided=decided, veiled=veiled
     )
 
 

@@ -6,6 +6,7 @@ from flask.typing import ResponseReturnValue
 from secondread.app.errors import NotFound, Refusal
 from secondread.app.models import Run
 from secondread.app.results.gate.candidates import shared_among
+from secondread.app.results.gate.report import GateResult, RuleResult
 from secondread.app.results.gate.run_decision import gate, purpose_of
 from secondread.app.results.policy.versions import PolicyText, stored_policy
 from secondread.app.web.shared.access import Access, allow
@@ -13,6 +14,14 @@ from secondread.app.web.shared.context import blindfold, db, run_at
 from secondread.app.web.shared.forms import whole_number
 
 bp = Blueprint("decisions", __name__, url_prefix="/projects/<project>/runs/<run>")
+bp.add_app_template_global(blindfold, "viewers_blindfold")
+
+
+@bp.app_template_global()
+def leading_rule(result: GateResult) -> RuleResult | None:
+    """The rule whose next step comes first: one that holds the decision where it is."""
+    waiting = [rule for rule in result.rules if rule.next_step]
+    return min(waiting, key=lambda rule: rule.decision != result.decision, default=None)
 
 
 @bp.get("/gate")

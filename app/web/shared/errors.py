@@ -10,6 +10,7 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge, Unauthoriz
 
 from secondread.app.errors import Outage, Refusal
 from secondread.app.models.engine import cause_of
+from secondread.app.queues.blindfold import Blinded
 from secondread.app.web.shared.context import db, from_htmx, is_api
 from secondread.app.web.shared.once import AlreadySent
 
@@ -83,6 +84,8 @@ def _respond(refusal: Refusal, status: int) -> ResponseReturnValue:
         }, status
     if from_htmx():
         return str(refusal), status, {"Content-Type": "text/plain; charset=utf-8"}
+    if isinstance(refusal, Blinded):
+        return render_template("review/blinded.html"), status
     repeated = isinstance(refusal, AlreadySent)
     page = render_template("error.html", problem=refusal, status=status, already_sent=repeated)
     return page, status
