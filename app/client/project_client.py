@@ -3,7 +3,7 @@
 What reads files is imported where it is used, so that a script which only gates starts quickly.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -152,12 +152,17 @@ class Client:
     def labels(self, queue: Queue | int) -> list[Json]:
         """Every label of a queue, oldest first. Those that count have the `status` "standing"."""
         queue_id = queue.id if isinstance(queue, Queue) else queue
-        return self._every_page(("queues", str(queue_id), "labels"), {})
+        return list(self._rows(("queues", str(queue_id), "labels"), {}, "labels"))
 
     def cases(self, run: str, **filters: str | float) -> list[Json]:
         """A run's cases with their scores. `filters` are the run page's, such as `show="fail"`."""
         query = {name: str(value) for name, value in filters.items()}
-        return self._every_page(self._at("runs", run, "cases"), query)
+        return list(self._rows(self._at("runs", run, "cases"), query, "cases"))
+
+    def data_set(self, run: str, **filters: str | float) -> Iterator[Json]:
+        """A run's cases as a data set's lines. `filters` are the flags of `secondread cases`."""
+        query = {name: str(value) for name, value in filters.items()}
+        return self._rows(self._at("runs", run, "dataset"), query, "cases")
 
     def _at(self, *steps: str) -> tuple[str, ...]:
         return ("projects", self.project, *steps)
@@ -185,13 +190,12 @@ class Client:
             await_decision(ask, wait, on_wait)
         return decided(ask(record="true"))
 
-    def _every_page(self, path: Sequence[str], query: dict[str, str]) -> list[Json]:
-        rows: list[Json] = []
+    def _rows(self, path: Sequence[str], query: dict[str, str], key: str) -> Iterator[Json]:
         while True:
-            page = self._remote.call("GET", *path, params=query)
-            rows += page[path[-1]]
+            page = self._remote.call("GET", *path, params=query, repeatable=True)
+            yield from page[key]
             if not page["next"]:
-                return rows
+                return
             query = dict(parse_qsl(urlsplit(page["next"]).query))
 
 

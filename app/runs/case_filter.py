@@ -19,6 +19,7 @@ PAGE_SIZE = 50
 SCAN_WINDOW = 10_000
 # As a filter's value, it asks for the cases that have none in that field.
 NO_VALUE = "(not given)"
+_BETWEEN_WORDS = "[ _-]*"
 
 
 class CaseFilter(Settings):
@@ -97,18 +98,39 @@ class CaseFilter(Settings):
         return exists().where(own, condition).correlate(Case)
 
     def _has_field(self) -> ColumnElement[bool]:
+        """As a rule's `where` matches, but on the stored text, so that no run is read whole."""
         fields = type_coerce(Case.fields, Text)
-        name = _as_stored(self.field.strip())
+        named = f"(?i){_field_pattern(self.field.strip())}"
         value = self.value.strip()
         if value == NO_VALUE:
-            return ~fields.regexp_match(rf'(?i){re.escape(name)}:(?!null|" *"|\[\])')
-        spellings = [_as_stored(value), f"{value},", f"{value}}}"] if value else [""]
-        if value.lstrip("-").isdigit():
-            spellings += [f"{value}.0,", f"{value}.0}}", f'"{value}.0"']
-        alone = (fields.icontains(f"{name}:{text}", autoescape=True) for text in spellings)
-        listed = rf'(?i){re.escape(name)}:\[([^]]*,)?"?{re.escape(_as_stored(value)[1:-1])}"?[],]'
-        is_list = fields.icontains(f"{name}:[", autoescape=True)
-        return or_(*alone, and_(is_list, fields.regexp_match(listed)))
+            return ~fields.regexp_match(rf'{named}(?!null|" *"|\[\])')
+        return fields.regexp_match(named + _value_pattern(value) if value else named)
+
+
+def _field_pattern(field: str) -> str:
+    """However its words are joined, and for a.b also a field b inside a."""
+    path = field.removeprefix("metadata.").split(".")
+    nested = r"\{([^{}]|\{[^{}]*\})*".join(map(_key_pattern, path))
+    return f"({_key_pattern(field)}|{nested})" if "." in field else nested
+
+
+def _key_pattern(name: str) -> str:
+    letters = map(_literal, re.sub(_BETWEEN_WORDS, "", name))
+    return f'"{_BETWEEN_WORDS}{_BETWEEN_WORDS.join(letters)}{_BETWEEN_WORDS}":'
+
+
+def _value_pattern(value: str) -> str:
+    """As text or not, and alone or in a list."""
+    if whole := re.fullmatch(r"(-?\d+)(\.0+)?", value):
+        text = bare = rf"{whole[1]}(\.0+)?"
+    else:
+        text = _literal(value)
+        bare = re.escape(value)
+    return rf'(\[([^]]*,)?)?(" *{text} *"|{bare}[],}}])'
+
+
+def _literal(text: str) -> str:
+    return re.escape(_as_stored(text)[1:-1])
 
 
 def _as_stored(text: str) -> str:

@@ -22,6 +22,8 @@ from secondread.app.wording import examples
 
 T = TypeVar("T")
 Fields = Mapping[str, Any]
+# The ids of the cases with each value of a field. None is having no value.
+ByValue = dict[str | None, set[str]]
 
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
 
@@ -127,44 +129,53 @@ def all_metadata(session: Session, suite: Suite) -> dict[str, Fields]:
     return held(session, ("metadata", uids_of(suite)), lambda: metadata_of(session, suite))
 
 
-def cases_by_value(session: Session, suite: Suite, field: str) -> dict[str | None, set[str]]:
-    """The ids of the cases with each value, which is spelt as it first appears."""
+def cases_by_value(session: Session, suite: Suite, field: str) -> ByValue:
+    key = ("values", uids_of(suite), field)
+    return held(session, key, lambda: sorted_by_value(all_metadata(session, suite), field))
 
-    def sort() -> dict[str | None, set[str]]:
-        spelt: dict[str | None, str | None] = {}
-        cases: dict[str | None, set[str]] = defaultdict(set)
-        # Working out a value's text is the slow part, so it is done once for each plain value.
-        known: dict[tuple[type, object], list[set[str]]] = {}
-        for key, fields in all_metadata(session, suite).items():
-            raw = fields.get(field)
-            plain = (type(raw), raw) if isinstance(raw, str | int | float) else None
-            if (places := plain and known.get(plain)) is None:
-                values = values_or_none(fields, field)
-                places = [cases[spelt.setdefault(value_key(one), one)] for one in values]
-                if plain:
-                    known[plain] = places
-            for place in places:
-                place.add(key)
-        return dict(cases)
 
-    return held(session, ("values", uids_of(suite), field), sort)
+def sorted_by_value(metadata: Mapping[str, Fields], field: str) -> ByValue:
+    """A value is spelt as it first appears."""
+    spelt: dict[str | None, str | None] = {}
+    cases: ByValue = defaultdict(set)
+    # Working out a value's text is the slow part, so it is done once for each plain value.
+    known: dict[tuple[type, object], list[set[str]]] = {}
+    for key, fields in metadata.items():
+        raw = fields.get(field)
+        plain = (type(raw), raw) if isinstance(raw, str | int | float) else None
+        if (places := plain and known.get(plain)) is None:
+            values = values_or_none(fields, field)
+            places = [cases[spelt.setdefault(value_key(one), one)] for one in values]
+            if plain:
+                known[plain] = places
+        for place in places:
+            place.add(key)
+    return dict(cases)
 
 
 def members(session: Session, suite: Suite, segment: Segment) -> set[str]:
-    """The ids of its cases, answered or not.
-
-    A case that errors may lose its metadata. So where only cases with no answer lack a field, they
-    are missing from each of its segments.
-    """
+    """The ids of its cases, answered or not, with any that may have lost the field."""
 
     def having(field: str, values: Sequence[str | None]) -> set[str]:
         wanted = set(map(value_key, values))
         by_value = cases_by_value(session, suite, field)
-        if None in by_value and by_value[None].isdisjoint(_answered(session, suite)):
-            wanted.add(None)
-        return set().union(*(by_value[one] for one in by_value if value_key(one) in wanted))
+        lost = _errors_that_lost(session, suite, by_value.get(None, set()))
+        return lost.union(*(by_value[one] for one in by_value if value_key(one) in wanted))
 
     return set.intersection(*(having(*condition) for condition in segment.conditions))
+
+
+def _errors_that_lost(session: Session, suite: Suite, lacking: set[str]) -> set[str]:
+    """Of the cases that lack a field, those that an error may have cost it.
+
+    They have no answer, and no answered case is like them: in lacking the field, or else in having
+    no metadata at all.
+    """
+    if not lacking or lacking.isdisjoint(answered := _answered(session, suite)):
+        return lacking
+    metadata = all_metadata(session, suite)
+    bare = {key for key in lacking if not metadata[key]}
+    return bare if bare.isdisjoint(answered) else set()
 
 
 def _answered(session: Session, suite: Suite) -> set[str]:

@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 
+from secondread import Client
 from secondread.app.files.images import checked_image
 from secondread.app.results import data_sets
 from secondread.app.runs.queries import find_run
@@ -100,7 +101,14 @@ def test_an_export_can_hold_the_cases_content(team, visit):
         assert content == (f"Question {n}", f"Answer {n} of v1", f"Answer {n} of v0")
 
 
-def test_a_server_gives_the_same_file_as_the_local_workspace(team, server, cli, tmp_path):
+def test_an_erased_case_is_in_no_data_set(team, cli, tmp_path):
+    team.run()
+    assert cli("erase", "--matching", "Question 17", "--yes").code == 0
+    assert cli("cases", "v1", "-o", "kept.jsonl").code == 0
+    assert ids_in((tmp_path / "kept.jsonl").read_text()) == [f"c{n}" for n in range(20) if n != 17]
+
+
+def test_a_server_answers_as_the_local_workspace_does(team, server, cli, tmp_path):
     team.run(size=data_sets.PAGE + 5)
     assert cli("cases", "v1", "-o", "local.jsonl").code == 0
     remote = cli(
@@ -108,3 +116,22 @@ def test_a_server_gives_the_same_file_as_the_local_workspace(team, server, cli, 
     )
     assert f"Wrote {data_sets.PAGE + 5} cases" in remote.out
     assert (tmp_path / "remote.jsonl").read_bytes() == (tmp_path / "local.jsonl").read_bytes()
+
+    team.policy("rules: [{id: good, metric: correct, min: 0.5}]")
+    team.label(team.queue(sample=30), "mia", lambda key: "pass" if number_of(key) % 4 else "fail")
+    failed = [row["id"] for row in Client(server.url, team.token()).data_set("v1", people="fail")]
+    assert failed
+    assert not any(number_of(key) % 4 for key in failed)
+    there = ("--server", server.url, "--token", team.token())
+    assert "2  Rude" in cli("reasons", "list", "Wrong", "Rude", *there).out
+    assert "to 1 case" in cli("reasons", "add", "v1", "Rude", failed[0], *there).out
+    for command, word in [
+        (("reasons", "list"), "Wrong"),
+        (("reasons", "show", "v1"), "Rude"),
+        (("reasons", "show", "v1", "--field", "domain", "--value", "a", "--json"), "Rude"),
+        (("overview",), "PASS"),
+        (("judges", "v1"), "Fails caught"),
+    ]:
+        remote = cli(*command, *there)
+        assert word in remote.out, remote.err
+        assert remote.out == cli(*command).out

@@ -18,7 +18,7 @@ from secondread.app.results.steps.progress import keep_up
 from secondread.app.review import queue_changes
 from secondread.app.runs.case_filter import CaseFilter, page_of_cases
 from secondread.stats import rate_interval
-from tests.support.team import number_of, text_of
+from tests.support.team import field_of, number_of, text_of
 
 
 def german_tenth(n):
@@ -95,6 +95,9 @@ def test_a_segment_is_read_on_its_own_cases(team):
         (["1.10"], "1.10"),
         (["2027-01-04"], "2027-01-04"),
         ([["billing", "de"], "de"], "de"),
+        (["de", "no"], "[de, no]"),
+        (["Österreich", "österreich", " österreich "], "ÖSTERREICH"),
+        ([7.0, 7], "7"),
         (["de", "nl"], "[DE, nl, absent]"),
     ],
 )
@@ -109,6 +112,29 @@ def test_values_match_as_people_write_them(team, stored, written):
     linked = [CaseFilter(field=field, value=value).conditions(run) for value in values]
     assert sum(len(page_of_cases(team.session, run, one).cases) for one in linked) == 12
     assert bool(rule.notes) == ("absent" in written)
+
+
+@pytest.mark.databases("sqlite", "postgresql")
+def test_a_filter_lists_the_cases_that_a_rule_reads(team):
+    tags = [["de,x"], ["x", "de"], "de}", "dE", None]
+
+    def fields(n):
+        user = {"Home Town": "ab"[n % 2], "seat": {"n": n % 3}}
+        return {"user": user, "Tag List": tags[n % 5], "a.b": n % 4, "(c+": "x*" if n else "xx"}
+
+    run = store(team, 20, lambda n: True, fields)
+    for field, value in [
+        ("user.Home Town", "a"),
+        ("user.seat.n", "2"),
+        ("metadata.user.seat.n", "1"),
+        ("tag_list", "de"),
+        ("a.b", "3"),
+        ("(c+", "x*"),
+    ]:
+        policy = rules(f"min: 0.5, where: {json.dumps({field: value})}")
+        [rule] = team.gate(run, policy).rules
+        wanted = CaseFilter(field=field, value=value).conditions(run)
+        assert len(page_of_cases(team.session, run, wanted).cases) == rule.counts.total, field
 
 
 @pytest.mark.parametrize(
@@ -171,6 +197,15 @@ def test_errors_that_lost_their_metadata_are_missing_from_every_segment(team):
     run = store(team, 500, lambda n: n < 480 or None, lambda n: german_tenth(n) if n < 480 else {})
     [rule] = team.gate(run, rules("min: 0.8, where: {language: de}")).rules
     assert (rule.decision, rule.counts.missing) == ("INSUFFICIENT_EVIDENCE", 20)
+
+
+def test_one_answer_without_the_field_does_not_let_such_errors_out_of_a_segment(team):
+    def fields(n):
+        return {} if n >= 95 else {"topic": "any"} | (german_tenth(n) if n != 1 else {})
+
+    run = store(team, 100, lambda n: n < 95 or None, fields)
+    [rule] = team.gate(run, rules("max_failures: 0, where: {language: de}")).rules
+    assert (rule.decision, rule.counts.missing) == ("INSUFFICIENT_EVIDENCE", 5)
 
 
 def test_a_comparison_is_read_by_segment(team):
@@ -264,12 +299,17 @@ def test_a_segment_of_a_comparison_has_its_own_ties(team):
     recorded(team, before, other, after)
 
 
-def test_the_usual_budget_grows_with_the_segments_and_a_given_one_does_not(team):
+def test_the_usual_budget_grows_with_the_segments_and_a_given_one_does_not(team, visit):
     store(team, 600, lambda n: True, lambda n: {"area": n % 15}, check=False)
     team.policy(rules("min: 0.7, each: area"))
     with pytest.raises(Refusal, match="the first step alone"):
         team.queue(sample="until_decided", budget=350)
-    assert team.queue(sample="until_decided").budget == 1600
+    olive = visit("olive")
+    address = "/projects/default/queues/new"
+    form = {"run": "v1", "criterion": "correct", "reviewers": "mia", "sizing": "until_decided"}
+    opened = olive.post(address, budget=field_of(olive.get(address).text, "budget"), **form)
+    assert opened.status_code == 303, text_of(opened)
+    assert team.session.scalar(queues_of(team.project)).budget == 1600
 
 
 def test_the_terminal_reads_until_a_segment_is_decided(team, cli):

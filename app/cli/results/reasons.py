@@ -3,11 +3,11 @@
 from typing import Any
 
 import click
-import orjson
+from pydantic import TypeAdapter
 
 from secondread.app.cli.context import local_session
-from secondread.app.cli.options import json_option, project_option
-from secondread.app.cli.output import say
+from secondread.app.cli.options import json_option, project_option, server_option, token_option
+from secondread.app.cli.output import say, say_json
 from secondread.app.files.settings import validate
 from secondread.app.projects import find_project, set_reasons
 from secondread.app.results.gate.report import span
@@ -33,13 +33,23 @@ def reasons() -> None:
 @click.argument("names", metavar="[REASON]...", nargs=-1)
 @click.option("--clear", is_flag=True, help="Empty the list.")
 @project_option
-def listed(names: tuple[str, ...], clear: bool, project: str) -> None:
+@server_option
+@token_option
+def listed(
+    names: tuple[str, ...], clear: bool, project: str, server: str | None, token: str | None
+) -> None:
     """Print the project's list of reasons, or replace it with those given."""
-    with local_session() as session:
-        found = find_project(session, project)
-        if names or clear:
-            set_reasons(found, names)
-        lines = [f"{key}  {reason}" for key, reason in enumerate(found.reasons or (), 1)]
+    if server:
+        body = {"reasons": names} if names or clear else None
+        method = "PUT" if body else "GET"
+        now = _call(server, token, method, project, "reasons", json=body)["reasons"]
+    else:
+        with local_session() as session:
+            found = find_project(session, project)
+            if names or clear:
+                set_reasons(found, names)
+            now = found.reasons or []
+    lines = [f"{key}  {reason}" for key, reason in enumerate(now, 1)]
     say("\n".join(lines) or "The project has no reasons, so reviewers are asked for none.")
 
 
@@ -51,15 +61,23 @@ def listed(names: tuple[str, ...], clear: bool, project: str) -> None:
 @click.option("--baseline", metavar="RUN", help="By default the last earlier run with a sample.")
 @json_option
 @project_option
-def show(run: str, as_json: bool, project: str, **asked: Any) -> None:
+@server_option
+@token_option
+def show(
+    run: str, as_json: bool, project: str, server: str | None, token: str | None, **asked: Any
+) -> None:
     """Print each reason's share of RUN's suite, commonest first."""
     given = {name: value for name, value in asked.items() if value is not None}
     question = validate(ReasonQuery, given, "The filter")
-    with local_session() as session:
-        found = find_run(session, find_project(session, project), run)
-        report = reason_report(session, found, question)
+    if server:
+        reply = _call(server, token, "GET", project, "runs", run, "reasons", params=given)
+        report = TypeAdapter(ReasonReport).validate_python(reply)
+    else:
+        with local_session() as session:
+            found = find_run(session, find_project(session, project), run)
+            report = reason_report(session, found, question)
     if as_json:
-        click.echo(orjson.dumps(report.as_json(), option=orjson.OPT_INDENT_2))
+        say_json(report.as_json())
     else:
         _print(report)
 
@@ -91,12 +109,32 @@ def _print(report: ReasonReport) -> None:
 @criterion_option
 @click.option("--remove", is_flag=True, help="Take back a reason that was added.")
 @project_option
+@server_option
+@token_option
 def add(
-    run: str, reason: str, keys: tuple[str, ...], criterion: str | None, remove: bool, project: str
+    run: str,
+    reason: str,
+    keys: tuple[str, ...],
+    criterion: str | None,
+    remove: bool,
+    project: str,
+    server: str | None,
+    token: str | None,
 ) -> None:
     """Add REASON to cases of RUN that people failed. No label changes."""
-    with local_session() as session:
-        found = find_run(session, find_project(session, project), run)
-        change = additions.remove_reason if remove else additions.add_reason
-        count = change(session, found, criterion_to_explain(found, criterion), reason, keys)
+    if server:
+        body = {"reason": reason, "cases": keys, "criterion": criterion, "remove": remove}
+        count = _call(server, token, "POST", project, "runs", run, "reasons", json=body)["changed"]
+    else:
+        with local_session() as session:
+            found = find_run(session, find_project(session, project), run)
+            change = additions.remove_reason if remove else additions.add_reason
+            count = change(session, found, criterion_to_explain(found, criterion), reason, keys)
     say(f"{'Removed it from' if remove else 'Added it to'} {counted(count, 'case')}.")
+
+
+def _call(server: str, token: str | None, method: str, *path: str, **request: Any) -> Any:
+    # Only a call to a server pays for importing its client.
+    from secondread.app.client.remote import Remote
+
+    return Remote(server, token).call(method, "projects", *path, **request)

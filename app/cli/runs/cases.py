@@ -16,7 +16,6 @@ from secondread.app.projects import find_project
 from secondread.app.results.data_sets import (
     DataSet,
     Row,
-    RowPage,
     Selection,
     every_row,
     write_data_set,
@@ -70,16 +69,9 @@ def cases(
     def rows() -> Iterator[Row]:
         if server:
             # Only a call to a server pays for importing its client.
-            from secondread.app.client.remote import Remote
+            from secondread import Client
 
-            remote = Remote(server, token)
-
-            def page_at(start: int) -> RowPage:
-                path = ("projects", project, "runs", run, "dataset")
-                reply = remote.call("GET", *path, params={**given, "start": start}, repeatable=True)
-                return RowPage(reply["cases"], reply["following"])
-
-            yield from every_row(page_at)
+            yield from Client(server, token, project=project).data_set(run, **given)
             return
         with local_session() as session:
             found = find_run(session, find_project(session, project), run)

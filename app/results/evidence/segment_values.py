@@ -10,9 +10,9 @@ from sqlalchemy.orm import Session
 from secondread.app.errors import Refusal
 from secondread.app.files.cells import name_key
 from secondread.app.results.evidence.run_summaries import of_finished_runs
-from secondread.app.results.policy.schema import Written
+from secondread.app.results.policy.schema import Rule, Written
 from secondread.app.runs import segments
-from secondread.app.runs.segments import Segment, as_text, value_key
+from secondread.app.runs.segments import ByValue, Fields, Segment, as_text, value_key
 from secondread.app.runs.suite import Suite
 from secondread.app.wording import counted, examples
 
@@ -32,20 +32,24 @@ def fields_of(session: Session, suite: Suite) -> dict[str, int]:
     """Each field's number of values. One with more than MOST_VALUES is given one more than that."""
 
     def count() -> dict[str, int]:
-        spelt: dict[str, str] = {}
-        seen: dict[str, set[str]] = defaultdict(set)
-        for fields in segments.all_metadata(session, suite).values():
-            for name, value in fields.items():
-                texts = seen[name]
-                # Ten spellings of each value are enough, and spare the rest of a field of ids.
-                if len(texts) <= 10 * MOST_VALUES and not (type(value) is str and value in texts):
-                    texts.update(map(as_text, value if isinstance(value, list) else [value]))
-        values: dict[str, set[str | None]] = defaultdict(set)
-        for name, texts in seen.items():
-            values[spelt.setdefault(name_key(name), name)].update(map(value_key, texts - {""}))
-        return {name: min(len(own), MOST_VALUES + 1) for name, own in values.items() if own}
+        return _count_values(segments.all_metadata(session, suite))
 
     return dict(_once(session, suite, "fields", count))
+
+
+def _count_values(metadata: Mapping[str, Fields]) -> dict[str, int]:
+    spelt: dict[str, str] = {}
+    seen: dict[str, set[str]] = defaultdict(set)
+    for fields in metadata.values():
+        for name, value in fields.items():
+            texts = seen[name]
+            # Ten spellings of each value are enough, and spare the rest of a field of ids.
+            if len(texts) <= 10 * MOST_VALUES and not (type(value) is str and value in texts):
+                texts.update(map(as_text, value if isinstance(value, list) else [value]))
+    values: dict[str, set[str | None]] = defaultdict(set)
+    for name, texts in seen.items():
+        values[spelt.setdefault(name_key(name), name)].update(map(value_key, texts - {""}))
+    return {name: min(len(own), MOST_VALUES + 1) for name, own in values.items() if own}
 
 
 def spelling_of(session: Session, suite: Suite, field: str) -> str:
@@ -73,10 +77,7 @@ def values_of(
 
     found = _once(session, suite, ("values", field, within), count)
     if isinstance(found, int):
-        raise Refusal(
-            f"'{field}' has {counted(found, 'value')}, and a suite can be split by at most "
-            f"{MOST_VALUES}. Choose a coarser field, or name the values that matter with `where`."
-        )
+        raise _too_many(field, found)
     return [FieldValue(*row) for row in found]
 
 
@@ -89,24 +90,56 @@ def segment_where(
         conditions = {}
         absent = []
         for field, written in where.items():
-            had = [value for value in _cases_by_value(session, suite, field) if value]
-            meant = [_meant(field, one, had) for one in written]
-            lacking = [as_text(one) for one, found in zip(written, meant, strict=True) if not found]
-            if not any(meant):
-                raise Refusal(
-                    f"no case's {field} is {' or '.join(lacking)} (known: {examples(had)})"
-                )
-            conditions[spelling_of(session, suite, field)] = list(
-                dict.fromkeys(filter(None, meant))
-            )
+            meant, lacking = _values_meant(field, written, _cases_by_value(session, suite, field))
+            conditions[spelling_of(session, suite, field)] = meant
             absent += [f"{field} is {value}" for value in lacking]
         segment = Segment.of(conditions)
         if not segments.members(session, suite, segment):
-            raise Refusal(f"there is no case in which {segment.name}")
+            raise _nobody_in(segment)
         return [list(conditions.items()), absent]
 
     conditions, absent = _once(session, suite, ("where", where), resolve)
     return Segment.of(dict(conditions)), absent
+
+
+def check_segments(rule: Rule, metadata: Mapping[str, Fields]) -> None:
+    """Refuse a rule that no run of these cases could be decided on, before there is one."""
+    conditions = {}
+    for field, written in (rule.where or {}).items():
+        by_value = _with_a_value(segments.sorted_by_value(metadata, field), metadata, field)
+        conditions[field], _ = _values_meant(field, written, by_value)
+    segment = Segment.of(conditions)
+    inside = {key: fields for key, fields in metadata.items() if segment.holds(fields)}
+    if conditions and not inside:
+        raise _nobody_in(segment)
+    if rule.each:
+        _with_a_value(segments.sorted_by_value(metadata, rule.each), metadata, rule.each)
+        distinct = len(segments.sorted_by_value(inside, rule.each).keys() - {None})
+        if distinct > MOST_VALUES:
+            raise _too_many(rule.each, distinct)
+
+
+def _too_many(field: str, values: int) -> Refusal:
+    return Refusal(
+        f"'{field}' has {counted(values, 'value')}, and a suite can be split by at most "
+        f"{MOST_VALUES}. Choose a coarser field, or name the values that matter with `where`."
+    )
+
+
+def _nobody_in(segment: Segment) -> Refusal:
+    return Refusal(f"there is no case in which {segment.name}")
+
+
+def _values_meant(
+    field: str, written: Sequence[Written], by_value: ByValue
+) -> tuple[list[str], list[str]]:
+    """Those that some case has, as the cases spell them, and the others."""
+    had = [value for value in by_value if value]
+    meant = [_meant(field, one, had) for one in written]
+    lacking = [as_text(one) for one, found in zip(written, meant, strict=True) if not found]
+    if not any(meant):
+        raise Refusal(f"no case's {field} is {' or '.join(lacking)} (known: {examples(had)})")
+    return list(dict.fromkeys(filter(None, meant))), lacking
 
 
 def _meant(field: str, written: Written, had: Sequence[str]) -> str | None:
@@ -126,10 +159,14 @@ def _as_number(text: str) -> float | None:
         return None
 
 
-def _cases_by_value(session: Session, suite: Suite, field: str) -> dict[str | None, set[str]]:
+def _cases_by_value(session: Session, suite: Suite, field: str) -> ByValue:
     by_value = segments.cases_by_value(session, suite, field)
+    return _with_a_value(by_value, segments.all_metadata(session, suite), field)
+
+
+def _with_a_value(by_value: ByValue, metadata: Mapping[str, Fields], field: str) -> ByValue:
     if not any(by_value):
-        known = examples(list(fields_of(session, suite))) or "none"
+        known = examples(list(_count_values(metadata))) or "none"
         raise Refusal(f"no case has a value for '{field}' (fields of the metadata: {known})")
     return by_value
 
