@@ -57,9 +57,11 @@ async def open_evaluator(
 
         judge = RubricJudge(setup, settings, throttle)
         await stack.enter_async_context(judge.endpoint)
+        # A rag run whose judge was not given the context must not go on with one that is.
+        is_rag = setup.config.system and setup.config.system.rag
         return Evaluator(
             settings.criterion,
-            judge.version,
+            digest([judge.version, "context"]) if is_rag else judge.version,
             judge.evaluate,
             judge=settings.model,
             judge_version=judge.version,

@@ -20,11 +20,15 @@ class ImageSupply:
     # Fetches an image of a stored run by its digest. It blocks.
     stored: Callable[[str], Image | None] = lambda _: None
 
-    def are_in(self, case: CaseRecord) -> bool:
-        if not has_images(case):
-            return False
-        taken, _ = ImageTaker(self.folder).take(case)
-        return bool(digests_in((taken.input, taken.expected, taken.output)))
+    def as_asked(self, stored: CaseRecord, in_dataset: CaseRecord | None) -> CaseRecord:
+        """A stored case with the input that its system was given, in place of marks.
+
+        That is the data set's, if it is still the same. Otherwise each image is a data URL.
+        """
+        if in_dataset and ImageTaker(self.folder).take(in_dataset)[0].input == stored.input:
+            return replace(stored, input=in_dataset.input)
+        found = filter(None, map(self.stored, digests_in(stored.input)))
+        return replace(stored, input=_embedded(stored.input, {one.digest: one for one in found}))
 
     def for_service(self, content: Any) -> Any:
         """With data URLs for paths, which mean nothing on another machine."""

@@ -2,14 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 from secondread.app.errors import Refusal
-from secondread.app.files.images import Image
-from secondread.app.files.records import CaseRecord
 from secondread.app.files.settings import read_settings_text, validate
 from secondread.app.files.yaml_text import parse_yaml
 from secondread.app.harness.config import AnyEvaluator, Config, RagSettings, SystemSettings
@@ -37,23 +35,9 @@ class Setup:
     # Digests of the user's source files by path, added as their functions are loaded.
     modules: dict[str, str] = field(default_factory=dict)
     images: ImageSupply = field(default_factory=ImageSupply)
-    # Whether the cases are known to bring context, steps or images.
-    has_rich_cases: bool = False
 
-    def for_cases(self, cases: Iterable[CaseRecord], images: ImageSupply) -> Self:
-        rich = any(case.context or case.steps or images.are_in(case) for case in cases)
-        return replace(self, images=images, has_rich_cases=rich)
-
-    def with_stored_images(self, stored: Callable[[str], Image | None]) -> Self:
-        return replace(self, images=replace(self.images, stored=stored))
-
-    @property
-    def judges_see_more(self) -> bool:
-        """Than the text of an input, an answer and an expected answer."""
-        system = self.config.system
-        http = system and system.http
-        gives_more = (system and system.rag) or (http and (http.context_path or http.steps_path))
-        return self.has_rich_cases or bool(gives_more)
+    def with_images(self, images: ImageSupply) -> Self:
+        return replace(self, images=images)
 
     @property
     def folder(self) -> Path:

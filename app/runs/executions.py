@@ -15,6 +15,7 @@ from secondread.app.models import Account, Case, Criterion, Execution, Project, 
 from secondread.app.names import clean_name
 from secondread.app.runs import quota
 from secondread.app.runs.group_fields import group_option
+from secondread.app.runs.judged_parts import add_parts_to_versions
 from secondread.app.runs.kept_cases import copy_cases, whole_positions
 from secondread.app.runs.queries import find_run, runs_of
 from secondread.app.runs.store import CaseWriter, finish_run, start_run
@@ -44,6 +45,8 @@ class Plan(BaseModel):
     criteria: list[PlannedCriterion] = Field(default_factory=list, max_length=1000)
     # Of the data set, the system and each evaluator. A resume must bring the same ones.
     digests: dict[Line, Line] = Field(default_factory=dict)
+    # The version of each criterion's rubric judge. The complete run adds the parts that it read.
+    rubric_judges: dict[Line, Line] = Field(default_factory=dict)
     # Of the user's source files, by path.
     modules: dict[Line, Line] = Field(default_factory=dict)
     process: Line | None = None
@@ -107,6 +110,8 @@ def finish(session: Session, execution_id: int, state: RunState) -> Run:
             f"Run '{run.name}' is not complete:"
             f" it has {run.case_count:,} of {run.planned_cases:,} cases."
         )
+    if state == RunState.COMPLETE:
+        add_parts_to_versions(session, run, run.config.get("rubric_judges", {}))
     execution.ended_at = clock.now()
     finish_run(session, run, state)
     return run
@@ -134,7 +139,7 @@ def _start(
         source=plan.source,
         planned_cases=plan.cases,
         group_option=group_option(plan.group),
-        config={"digests": plan.digests, "modules": plan.modules},
+        config=plan.model_dump(include={"digests", "modules", "rubric_judges"}),
         harness_process=plan.process,
         criteria=[Criterion(**each.model_dump(mode="json")) for each in plan.criteria],
         executions=[execution],
@@ -192,6 +197,7 @@ def _resume(session: Session, run: Run, plan: Plan) -> Execution:
     quota.make_room(session, reserved)
     execution = Execution(run=run, reserved=reserved)
     session.add(execution)
+    run.config = run.config | {"rubric_judges": plan.rubric_judges}
     run.status = RunState.RUNNING
     run.finished_at = None
     run.digest = None

@@ -90,7 +90,7 @@ def test_service_gets_images_as_data_urls_and_gives_context_by_path(folder, serv
     assert len(service.requests) == 1
 
 
-def test_rag_keeps_its_masked_context_and_has_another_judge(folder, service, monkeypatch):
+def test_rag_keeps_its_masked_context_and_gives_it_to_the_judge(folder, service, monkeypatch):
     monkeypatch.setenv("INDEX_KEY", "sk-12345678")
     service.respond = lambda _: service.completion(PASS)
     folder.write(
@@ -108,5 +108,67 @@ def test_rag_keeps_its_masked_context_and_has_another_judge(folder, service, mon
     kept = folder.execute(["a"])
     assert kept.cases["a"].context == [{"id": "0", "text": "Use ${INDEX_KEY}."}]
     assert "Use ${INDEX_KEY}." in service.requests[0][2]["messages"][-1]["content"]
-    folder.configure(system={"callable": "bot:generate"}, evaluators=[service.judge()])
-    assert folder.execute(["a"]).score("a").judge_version != kept.score("a").judge_version
+
+
+def test_judge_has_a_new_version_for_each_part_that_a_system_starts_to_return(
+    folder, service, cli, team
+):
+    service.respond = lambda _: service.completion(PASS)
+    folder.write("cases.jsonl", '{"id": "a", "input": "a"}\n{"id": "b", "input": "b"}')
+
+    def version_of(name):
+        team.session.expire_all()
+        return find_run(team.session, team.project, name).criteria[0].judge_version
+
+    def run_with(name, first_reply):
+        folder.write(
+            f"{name}.py", f"def f(input):\n    return {first_reply!r} if input == 'a' else 1"
+        )
+        # The second go stores only a plain answer.
+        folder.configure(
+            system={"callable": f"{name}:f"}, evaluators=[service.judge()], budget={"cases": 1}
+        )
+        assert cli("run", folder.config, "--run", name).code == 5
+        assert cli("run", folder.config, "--run", name, "--resume").code == 0
+        return version_of(name)
+
+    plain = run_with("plain", "Yes.")
+    assert run_with("rag", {"output": "Yes.", "context": CONTEXT}) == f"{plain}+context"
+    agent = {"output": data_url(BLUE), "context": [], "steps": STEPS}
+    assert run_with("agent", agent) == f"{plain}+steps+images"
+    folder.configure(evaluators=[service.judge()])
+    assert cli("judge", "agent", "--config", folder.config).code == 0
+    assert version_of("agent-judged") == version_of("agent")
+
+
+def test_diagnosis_gives_the_system_its_images_again(folder, cli):
+    (folder.path / "red.png").write_bytes(RED)
+    case = {"id": "a", "input": {"image": "red.png"}, "expected": "Red", "gold_passages": ["1"]}
+    folder.write("cases.jsonl", json.dumps(case))
+    folder.write(
+        "bot.py",
+        """
+        from pathlib import Path
+
+        def retrieve(input, depth):
+            Path(__file__).with_name("asked").write_text(input["image"])
+            return [{"id": 1, "text": "Colours."}]
+
+        def generate(input, context):
+            return "Blue"
+        """,
+    )
+    folder.configure(
+        system={"rag": {"retrieve": "bot:retrieve", "generate": "bot:generate"}},
+        evaluators=[{"type": "exact_match", "criterion": "right"}],
+    )
+    assert cli("run", folder.config, "--run", "v1").code == 0
+
+    def asked():
+        options = ["--criterion", "right", "--intervention", "top-k", "--config", folder.config]
+        assert cli("diagnose", "v1", *options).code == 0
+        return (folder.path / "asked").read_text()
+
+    assert asked() == "red.png"
+    (folder.path / "red.png").write_bytes(picture("blue"))
+    assert asked() == f"![]({data_url(RED)})"

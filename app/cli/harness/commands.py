@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
@@ -96,7 +97,7 @@ def run(
         name = f"{retried}-retried"
     setup = read_setup(config, show_line)
     cases = read_dataset(setup)
-    setup = setup.for_cases(cases, dataset_images(setup))
+    setup = setup.with_images(dataset_images(setup))
     check_scorable(cases, setup.config.evaluators)
     group = group_fields.group_option(group)
     group_fields.check_group_field(cases, group)
@@ -115,7 +116,7 @@ def run(
             earlier = read_run(store, retried)
             plan.group = group or earlier.run.group_option
             _keep_results(cases, earlier.cases)
-            setup = setup.with_stored_images(partial(store.image, retried))
+            setup = setup.with_images(replace(setup.images, stored=partial(store.image, retried)))
         facts = execute(store, setup, plan, cases, setup.config.evaluators)
     if facts is None:
         return 5
@@ -227,7 +228,7 @@ def judge(
             digests={JUDGED: facts.name},
             criteria=[criterion.planned() for criterion in kept.values()],
         )
-        setup = setup.for_cases(cases, ImageSupply(stored=partial(store.image, source)))
+        setup = setup.with_images(ImageSupply(stored=partial(store.image, source)))
         judged = execute(store, setup, plan, cases, evaluators)
     if judged is None:
         return 5

@@ -1,4 +1,5 @@
 import asyncio
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import get_args
@@ -12,9 +13,13 @@ from secondread.app.cli.harness.stores import RunStore, open_store, read_run
 from secondread.app.cli.options import json_option, project_option, server_option, token_option
 from secondread.app.cli.output import say, say_json
 from secondread.app.errors import Outage, Refusal
+from secondread.app.files.image_marks import digests_in
+from secondread.app.files.records import CaseRecord
 from secondread.app.harness.config import checked_target
+from secondread.app.harness.datasets import dataset_images, read_dataset
 from secondread.app.harness.diagnosis import ASSUMPTIONS, Change, open_diagnostician
 from secondread.app.harness.gold import add_texts, named_gold
+from secondread.app.harness.image_supply import ImageSupply
 from secondread.app.harness.setups import Setup, read_setup
 from secondread.app.runs.diagnosis_report import Intervention, Report
 from secondread.app.runs.executions import SYSTEM
@@ -84,10 +89,24 @@ def diagnose_run(store: RunStore, setup: Setup, run: str, criterion: str, change
     if not facts.digests.get(SYSTEM):
         report.assumptions.append("The configured system is the one that gave these answers.")
     if failed.cases:
-        setup = setup.with_stored_images(partial(store.image, run))
+        images = dataset_images(setup) if setup.config.dataset else ImageSupply()
+        setup = setup.with_images(replace(images, stored=partial(store.image, run)))
+        failed.cases = _as_asked(setup, failed.cases)
         asyncio.run(_examine(store, setup, failed, change, report))
         store.add_diagnosis(run, report)
     return report
+
+
+def _as_asked(setup: Setup, cases: list[CaseRecord]) -> list[CaseRecord]:
+    """A stored input has marks where the system was given images."""
+    marked = {case.id for case in cases if digests_in(case.input)}
+    dataset = setup.config.dataset
+    has_dataset = marked and dataset and setup.locate(dataset.file).exists()
+    asked = {case.id: case for case in read_dataset(setup)} if has_dataset else {}
+    return [
+        setup.images.as_asked(case, asked.get(case.id)) if case.id in marked else case
+        for case in cases
+    ]
 
 
 async def _examine(

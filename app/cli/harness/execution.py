@@ -10,7 +10,7 @@ from secondread.app.cli.harness.stores import RunStore
 from secondread.app.cli.output import say, warn
 from secondread.app.config import Config
 from secondread.app.files.records import CaseRecord
-from secondread.app.harness.config import AnyEvaluator, CallableSettings
+from secondread.app.harness.config import AnyEvaluator, CallableSettings, JudgeSettings
 from secondread.app.harness.evaluators import Evaluator
 from secondread.app.harness.journal import Journal
 from secondread.app.harness.pipeline import open_pipeline
@@ -96,9 +96,11 @@ async def _execute(
     evaluators: Sequence[AnyEvaluator],
 ) -> tuple[Execution, Ending]:
     async with open_pipeline(setup, evaluators) as pipeline:
-        for evaluator in pipeline.evaluators:
+        for settings, evaluator in zip(evaluators, pipeline.evaluators, strict=True):
             plan.criteria.append(_planned(evaluator))
             plan.digests[evaluator_part(evaluator.criterion)] = evaluator.version
+            if isinstance(settings, JudgeSettings) and evaluator.judge_version:
+                plan.rubric_judges[evaluator.criterion] = evaluator.judge_version
         plan.modules = setup.modules
         plan.at_most = setup.config.budget.cases or plan.cases
         plan.process = this_process()
