@@ -22,6 +22,9 @@ from secondread.app.files.sheet_layout import Layout
 
 MAX_SHEET_ROWS = 1_048_576
 MAX_CELL_UNITS = 32_767
+TEXT_SHEET_WIDTH = 120
+LINE_POINTS = 15
+MAX_ROW_POINTS = 409
 CUT_MARK = " […cut: too long for a spreadsheet cell]"
 
 _FIRST_SHEET = "xl/worksheets/sheet1.xml"
@@ -33,6 +36,7 @@ def write_workbook(
     stream: BinaryIO, columns: Sequence[str], rows: Iterable[Sequence[Any]], layout: Layout
 ) -> None:
     book, styles = _laid_out(columns, layout)
+    wrapped = {at: _width(name, layout) for at, name in enumerate(columns) if name in layout.wrap}
     saved = io.BytesIO()
     book.save(saved)
     with (
@@ -47,7 +51,7 @@ def write_workbook(
         before, end_of_rows, after = sheet.partition(b"</sheetData>")
         with archive.open(_FIRST_SHEET, "w") as part:
             part.write(before)
-            for row in _rows_xml(rows, styles):
+            for row in _rows_xml(rows, styles, wrapped):
                 part.write(row.encode())
             part.write(end_of_rows + after)
 
@@ -62,7 +66,7 @@ def _laid_out(columns: Sequence[str], layout: Layout) -> tuple[Any, list[int]]:
         letter = get_column_letter(position)
         wraps = name in layout.wrap
         column = sheet.column_dimensions[letter]
-        column.width = layout.widths.get(name, 60 if wraps else max(14, len(name) + 2))
+        column.width = _width(name, layout)
         column.alignment = Alignment(wrap_text=wraps, vertical="top")
         # In a text cell, a typed 3-4 does not become a date, nor "- too long" a formula.
         column.number_format = "@"
@@ -70,9 +74,10 @@ def _laid_out(columns: Sequence[str], layout: Layout) -> tuple[Any, list[int]]:
         _put_text(sheet, 1, position, name).font = Font(bold=True)
     for title, text in layout.text_sheets.items():
         page = book.create_sheet(title)
-        page.column_dimensions["A"].width = 120
+        page.column_dimensions["A"].width = TEXT_SHEET_WIDTH
         for number, line in enumerate(text.splitlines(), 1):
             _put_text(page, number, 1, line).alignment = Alignment(wrap_text=True, vertical="top")
+            page.row_dimensions[number].height = _height(line, TEXT_SHEET_WIDTH)
     for name, choices in layout.drop_downs.items():
         letter = get_column_letter(columns.index(name) + 1)
         drop_down = DataValidation(
@@ -81,6 +86,17 @@ def _laid_out(columns: Sequence[str], layout: Layout) -> tuple[Any, list[int]]:
         drop_down.add(f"{letter}2:{letter}{MAX_SHEET_ROWS}")
         sheet.add_data_validation(drop_down)
     return book, styles
+
+
+def _width(column: str, layout: Layout) -> float:
+    return layout.widths.get(column, 60 if column in layout.wrap else max(14, len(column) + 2))
+
+
+def _height(text: str, width: float) -> int:
+    """In points, erring high. LibreOffice shows one line of a row that has no height."""
+    # Bytes allow for wide letters, and lines that break at words are not full.
+    lines = 1 + text.count("\n") + int(len(text.encode(errors="replace")) / (0.9 * width))
+    return min(lines * LINE_POINTS, MAX_ROW_POINTS)
 
 
 def _choices_formula(book: Any, choices: Sequence[str]) -> str:
@@ -111,7 +127,10 @@ def _fitted(value: Any) -> str:
     return _LOOKS_ESCAPED.sub("_x005F_", text) if "_x" in text else text
 
 
-def _rows_xml(rows: Iterable[Sequence[Any]], styles: list[int]) -> Iterator[str]:
+def _rows_xml(
+    rows: Iterable[Sequence[Any]], styles: list[int], wrapped: dict[int, float]
+) -> Iterator[str]:
+    """`wrapped` has the widths of the columns whose text wraps, by position."""
     letters = [get_column_letter(position + 1) for position in range(len(styles))]
     for number, row in enumerate(rows, 2):
         if number > MAX_SHEET_ROWS:
@@ -120,7 +139,9 @@ def _rows_xml(rows: Iterable[Sequence[Any]], styles: list[int]) -> Iterator[str]
             _cell_xml(f"{letter}{number}", style, value)
             for letter, style, value in zip(letters, styles, row, strict=True)
         )
-        yield f'<row r="{number}">{"".join(cells)}</row>'
+        heights = (_height(str(row[at]), width) for at, width in wrapped.items() if row[at])
+        height = f' ht="{max(heights, default=LINE_POINTS)}"' if wrapped else ""
+        yield f'<row r="{number}"{height}>{"".join(cells)}</row>'
 
 
 def _cell_xml(reference: str, style: int, value: Any) -> str:

@@ -71,14 +71,17 @@ def write_sheet(
     to_fill = [*settings.value_columns, *(["reasons"] if reasons_offered(queue) else []), "note"]
     choices = dict(zip(settings.value_columns, map(drop_down, settings.questions), strict=True))
     with case_table(session, queue, due, file_format) as (to_read, cases):
+        # The cells to fill stay beside the answer, as the buttons do on a page.
+        behind = [column for column in to_read if column.startswith(("steps", "context"))]
+        before = [column for column in to_read if column not in behind]
         layout = Layout(
             "Cases",
-            widths=dict.fromkeys(settings.value_columns, 22) | _WIDTHS,
+            widths=dict.fromkeys(settings.value_columns, 22) | dict.fromkeys(behind, 100) | _WIDTHS,
             wrap=[*to_read, *to_fill],
             drop_downs={column: listed for column, listed in choices.items() if listed},
             text_sheets={"Rubric": instructions(queue)},
         )
-        columns = ["case_id", "annotator", *to_read, *to_fill, "row_id"]
+        columns = ["case_id", "annotator", *before, *to_fill, *behind, "row_id"]
         rows = ([case.get(column, "") for column in columns] for case in cases)
         write_rows(stream, file_format, columns, rows, layout)
     return sum(map(len, due.values()))
