@@ -51,3 +51,5 @@ class RunRecord:
     variant: str | None = None
     # Sentences on what was left out, made up or chosen. Complete once the cases have been read.
     notes: list[str] = field(default_factory=list)
+    # A tool's export has fixed fields, and no columns to name or map.
+    from_tool: bool = False

@@ -11,7 +11,7 @@ from secondread.app.files.rows import listing
 # Our fields, each with the names that other files give it, likeliest first.
 USUAL_NAMES = {
     "id": "id caseid itemid sampleid questionid qid testid uid uuid key item case index idx name",
-    "input": "input question prompt query instruction messages problem text source",
+    "input": "input userinput question prompt query instruction messages problem text source",
     "output": "output actualoutput modeloutput modelresponse modelanswer response completion "
     "prediction generation reply answer",
     "expected": "expected expectedoutput expectedanswer reference referenceanswer groundtruth "

@@ -44,6 +44,8 @@ class _Columns(NamedTuple):
     unknown: list[str]
     # The one among them that is named like a column of errors.
     likely_errors: str | None
+    # Those among them that are named like the context or the steps, by field.
+    likely_parts: dict[str, str]
 
 
 def read_runs(
@@ -72,7 +74,10 @@ def read_runs(
             return [RunRecord(_cases(records, columns, options), notes=records.notes)]
     if options.mapping:
         raise Refusal("A tool's export has fixed fields, so its columns cannot be mapped.")
-    return exports.read_export(tool, stream, filename, options)
+    runs = exports.read_export(tool, stream, filename, options)
+    for run in runs:
+        run.from_tool = True
+    return runs
 
 
 def run_records(stream: BinaryIO, filename: str, options: ImportOptions) -> Records:
@@ -150,6 +155,11 @@ def _checked_columns(
         has_ids="id" in present or bool(id_parts),
         unknown=unknown,
         likely_errors=likely_errors if likely_errors in unknown else None,
+        likely_parts={
+            field: guess[field]
+            for field in ("context", "steps")
+            if field not in present and guess.get(field) in unknown
+        },
     )
 
 
@@ -201,6 +211,12 @@ def _cases(records: Records, columns: _Columns, options: ImportOptions) -> Itera
         records.notes.append(made_ids.note)
     if columns.unknown:
         records.notes.append(f"Kept as metadata: {listing(columns.unknown)}.")
+    for field, column in columns.likely_parts.items():
+        how = remedy(
+            command=f"import with --map {field}={shlex.quote(column)}",
+            page=f"choose it as the {field} in the preview",
+        )
+        records.notes.append(f"Reviewers will not see {quoted(column)}. To show it, {how}.")
 
 
 def _refuse_an_error_as_answer(case: CaseRecord, column: str, problems: Problems, row: int) -> None:

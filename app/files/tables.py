@@ -91,7 +91,17 @@ def read_table(
     others = [one.name for one in readings if one is not best and one.rows_that_fit > 1]
     if others and not is_text:
         table.notes.append(f"Read the worksheet {quoted(best.name)}, and not {listing(others)}.")
+    if are_cases and not is_text and _has_pictures(stream, filename):
+        table.notes.append(
+            "Pictures that are pasted into a workbook are left out. To show them, save them as "
+            "files, and name each in a column called image."
+        )
     return table
+
+
+def _has_pictures(stream: BinaryIO, filename: str) -> bool:
+    parts = sources.open_archive(stream, filename).namelist()
+    return any(part.startswith("xl/media/") for part in parts)
 
 
 def _refuse_other_formats(stream: BinaryIO, filename: str) -> None:

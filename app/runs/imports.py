@@ -18,12 +18,15 @@ from secondread.app.runs.store import store_runs
 from secondread.app.wording import counted
 
 MAX_FILENAME_LENGTH = 200
+_NO_SCORES = "It has no scores, but people can label it."
+_SCORE_COLUMNS = "A column of scores is named or mapped to score.NAME."
 
 
 class ImportedRun(NamedTuple):
     run: Run
     # What the reader left out, made up or chose.
     notes: list[str]
+    from_tool: bool = False
 
 
 def import_runs(
@@ -57,7 +60,10 @@ def import_runs(
             folder=file.folder,
             images_as_text=options.images_as_text,
         )
-    return [ImportedRun(run, record.notes) for run, (_, record) in zip(runs, named, strict=True)]
+    return [
+        ImportedRun(run, record.notes, record.from_tool)
+        for run, (_, record) in zip(runs, named, strict=True)
+    ]
 
 
 def _group_field(options: ImportOptions) -> str | None:
@@ -92,7 +98,7 @@ def import_summary(imported: ImportedRun) -> str:
     if run.state != RunState.COMPLETE:
         sentences.append(f"The run is {run.state}, so no rule can be decided on it.")
     if run.answered_count and not run.criteria:
-        sentences.append("It has no scores: a column of scores is named or mapped to score.NAME.")
+        sentences.append(_NO_SCORES if imported.from_tool else f"{_NO_SCORES} {_SCORE_COLUMNS}")
     for criterion in run.criteria:
         if not criterion.bounds:
             sentences.append(f"{criterion.name} has no scale, and needs one to be gated.")
