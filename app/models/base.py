@@ -37,6 +37,13 @@ class Base(DeclarativeBase):
     )
     type_annotation_map: ClassVar[dict[Any, Any]] = {str: Text, float: Double}
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        table = cls.metadata.tables[cls.__tablename__]
+        if table.primary_key.columns.keys() == ["id"]:
+            # SQLite would otherwise give a deleted row's id to the next row.
+            table.dialect_kwargs["sqlite_autoincrement"] = True
+
 
 def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
     condition = text(where)

@@ -1,21 +1,24 @@
-from typing import Any
+"""A run as JSON. These are plain types, so that an import need not load pydantic."""
+
+from typing import Any, NotRequired
 from urllib.parse import quote
 
-from pydantic import BaseModel, Field
+# Before Python 3.12, pydantic can describe only this one.
+from typing_extensions import TypedDict
 
 from secondread.app.models import Run, RunState
 
 
-class Counts(BaseModel):
+class Counts(TypedDict):
     total: int
     eligible: int
     observed: int
     missing: int
     # Only where some cases share a group.
-    groups: int | None = Field(None, exclude_if=lambda groups: not groups)
+    groups: NotRequired[int]
 
 
-class Criterion(BaseModel):
+class Criterion(TypedDict):
     name: str
     numeric: bool
     scale: list[float] | None
@@ -27,7 +30,7 @@ class Criterion(BaseModel):
     counts: Counts
 
 
-class RunDescription(BaseModel):
+class RunDescription(TypedDict):
     name: str
     project: str
     url: str
@@ -42,15 +45,14 @@ class RunDescription(BaseModel):
 
 
 def describe_run(run: Run, *, hidden: bool = False) -> dict[str, Any]:
-    """A run as JSON. Its scores are the judge's own, which no person has checked."""
-    total = run.case_count
-    return RunDescription(
+    """Describe a run. Its scores are the judge's own, which no person has checked."""
+    description = RunDescription(
         name=run.name,
         project=run.project.name,
         url=quote(f"/projects/{run.project.name}/runs/{run.name}"),
         status=run.state,
         created_at=f"{run.created_at.isoformat(timespec='seconds')}Z",
-        cases=total,
+        cases=run.case_count,
         answered=run.answered_count,
         errors=run.error_count,
         groups=run.group_count,
@@ -59,20 +61,23 @@ def describe_run(run: Run, *, hidden: bool = False) -> dict[str, Any]:
             Criterion(
                 name=one.name,
                 numeric=one.numeric,
-                scale=one.scale,
+                scale=one.scale and list(map(float, one.scale)),
                 deterministic=one.deterministic,
                 judge=one.judge,
                 judge_version=one.judge_version,
                 scored_by=one.judge_label,
                 mean=None if hidden else one.mean,
-                counts=Counts(
-                    total=total,
-                    eligible=total,
-                    observed=one.scored_count,
-                    missing=total - one.scored_count,
-                    groups=run.group_count,
-                ),
+                counts=_counts(run, one.scored_count),
             )
             for one in run.criteria
         ],
-    ).model_dump(mode="json")
+    )
+    return dict(description)
+
+
+def _counts(run: Run, observed: int) -> Counts:
+    total = run.case_count
+    counts = Counts(total=total, eligible=total, observed=observed, missing=total - observed)
+    if run.group_count:
+        counts["groups"] = run.group_count
+    return counts

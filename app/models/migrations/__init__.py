@@ -5,9 +5,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sqlalchemy import Connection, Engine, inspect, text
+from sqlalchemy import (
+    Column,
+    Connection,
+    Engine,
+    MetaData,
+    PrimaryKeyConstraint,
+    String,
+    Table,
+    inspect,
+    text,
+)
 
 from secondread.app.errors import Outage, Refusal
+from secondread.app.models.base import Base
 from secondread.app.models.engine import is_sqlite
 
 if TYPE_CHECKING:
@@ -89,6 +100,22 @@ def upgrade(engine: Engine, back_up: Callable[[str], object]) -> None:
             return
         with changing_schema(connection):
             # Another process that started with this one may have done it meanwhile.
-            if (revision := readable_revision(connection)) not in (None, head):
-                back_up(str(revision))
-            migrate(connection)
+            revision = readable_revision(connection)
+            if revision is None:
+                _create_tables(connection, head)
+            elif revision != head:
+                back_up(revision)
+                migrate(connection)
+
+
+def _create_tables(connection: Connection, revision: str) -> None:
+    """Build from the models what the migrations give, without loading Alembic."""
+    Base.metadata.create_all(connection)
+    versions = Table(
+        "alembic_version",
+        MetaData(),
+        Column("version_num", String(32)),
+        PrimaryKeyConstraint("version_num", name="alembic_version_pkc"),
+    )
+    versions.create(connection)
+    connection.execute(versions.insert().values(version_num=revision))

@@ -1,8 +1,8 @@
 """The shapes of the API's replies, as its description promises them. Replies may hold more."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, RootModel
 
 from secondread.app.models import RunState
 from secondread.app.review.queue_description import QueueDescription
@@ -25,7 +25,7 @@ class Projects(BaseModel):
     projects: list[Project]
 
 
-class Run(RunDescription):
+class Run(RootModel[RunDescription]):
     pass
 
 
@@ -173,8 +173,8 @@ class Judges(BaseModel):
 
 class RuleCounts(Counts):
     # Only where the sample has labels from earlier queues, or identical answers.
-    carried: int | None = None
-    tied: int | None = None
+    carried: NotRequired[int]
+    tied: NotRequired[int]
 
 
 class Rule(Interval):
