@@ -1,76 +1,32 @@
 """Spending quotas so that a queue that can be finished stays so, in any order of working."""
 
 from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Text, case, cast, func, select, true, union
+from sqlalchemy import ColumnElement, bindparam, func, select, true
 from sqlalchemy.orm import Session
 
+from secondread.app.labels.case_groups import CaseGroup, all_case_groups
 from secondread.app.labels.label_supply import Matching, Need
-from secondread.app.models import HAS_EXTRA_LABELS, IS_FREE, Account, Item, Label, Queue, Reviewer
+from secondread.app.models import HAS_EXTRA_LABELS, IS_FREE, Account, Item, Queue, Reviewer
+from secondread.app.models.quick_rows import QuickSelect, write_changes
 from secondread.app.queues.coverage import quotas_could_strand
 from secondread.app.queues.settings import QueueSettings, settings_of
 
 # With so few labels due, looking at every case costs little, and allows for can't tells too.
 FEW_LABELS = 300
 
-
-@dataclass(frozen=True)
-class CaseGroup:
-    """Cases that want labels, and are alike in how many and from whom."""
-
-    cases: int
-    wanted: int
-    required: int
-    boosted: bool
-    done_by: frozenset[int]
-    # Where the first of them waits to be served.
-    lane: int
-    turn: int
-    # Set for a case that was asked for apart from the others.
-    item_id: int | None
-
-
-def case_groups(
-    session: Session, queue: Queue, apart: Collection[int], most_cases: int | None = None
-) -> list[CaseGroup]:
-    """The cases with a free place, and those `apart`, in the order of serving."""
-    free = select(Item.id).where(Item.queue_id == queue.id, IS_FREE)
-    if most_cases:
-        free = select(free.order_by(Item.lane, Item.turn).limit(most_cases).subquery())
-    ids = union(free, select(Item.id).where(Item.id.in_(apart), Item.wanted > 0))
-    done_by = select(func.aggregate_strings(cast(Label.reviewer_id, Text), ","))
-    cases = (
-        select(Item.wanted, Item.required_annotations, Item.boosted, Item.lane, Item.turn)
-        .add_columns(case((Item.id.in_(apart), Item.id)).label("item_id"))
-        .add_columns(done_by.where(Label.item_id == Item.id, Label.standing).label("done_by"))
-        .where(Item.id.in_(ids))
-        .subquery()
-    )
-    alike = [column for column in cases.c if column.name != "turn"]
-    counted = select(*alike, func.count().label("cases"), func.min(cases.c.turn).label("turn"))
-    groups = (
-        CaseGroup(
-            cases=row.cases,
-            wanted=row.wanted,
-            required=row.required_annotations,
-            boosted=row.boosted,
-            done_by=frozenset(map(int, row.done_by.split(",")) if row.done_by else ()),
-            lane=row.lane,
-            turn=row.turn,
-            item_id=row.item_id,
-        )
-        for row in session.execute(counted.group_by(*alike))
-    )
-    return sorted(groups, key=lambda group: (group.lane, group.turn))
+_PRESENT = QuickSelect(
+    select(Reviewer)
+    .outerjoin(Reviewer.account)
+    .where(Reviewer.queue_id == bindparam("queue_id"), Reviewer.active)
+    .where(Account.active.is_not(False))
+)
 
 
 def rooms_of(session: Session, queue: Queue) -> dict[Reviewer, int]:
     """How many more cases each reviewer who is still there may label."""
-    present = select(Reviewer).outerjoin(Account).where(Account.active.is_not(False))
-    reviewers = session.scalars(present.where(Reviewer.queue_id == queue.id, Reviewer.active))
-    return {reviewer: _room_of(queue, reviewer) for reviewer in reviewers}
+    session.flush()
+    return {one: _room_of(queue, one) for (one,) in _PRESENT.rows(session, queue_id=queue.id)}
 
 
 def _room_of(queue: Queue, reviewer: Reviewer) -> int:
@@ -88,6 +44,8 @@ def better_case(
     queue = reviewer.queue
     if reviewer.quota is None or _room_of(queue, reviewer) >= queue.wanted:
         return None
+    # Or the queries below would flush them, which takes longer.
+    write_changes(session)
     rooms = rooms_of(session, queue)
     if reviewer not in rooms or not _is_tight(session, queue, rooms):
         return None
@@ -96,7 +54,7 @@ def better_case(
         if one.held_item_id and rooms[one]:
             holders[one.held_item_id].add(one.id)
             rooms[one] -= 1
-    groups = case_groups(session, queue, [usual.id, *holders])
+    groups = all_case_groups(session, queue, [usual.id, *holders])
     settings = settings_of(queue)
     by_id = {one.id: room for one, room in rooms.items()}
     due = []

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from secondread.app.labels.case_groups import next_case_groups
 from secondread.app.labels.label_supply import Matching, Need
-from secondread.app.labels.quotas import case_groups, rooms_of
+from secondread.app.labels.quotas import rooms_of
 from secondread.app.models import HAS_EXTRA_LABELS, Item, Queue, Resolution
 
 # The last cases are the ones that strand, so looking closely at this many is enough.
@@ -39,7 +40,7 @@ def unfillable(session: Session, queue: Queue) -> int:
         return 0
     rooms = rooms_of(session, queue)
     held = [one.held_item_id for one in rooms if one.held_item_id]
-    groups = case_groups(session, queue, held, MOST_CASES_READ)
+    groups = next_case_groups(session, queue, held, MOST_CASES_READ)
     needs = [Need(group.cases, group.wanted, group.done_by) for group in groups]
     if all(one.quota is None for one in rooms):
         ids = {one.id for one in rooms}

@@ -4,15 +4,20 @@ The rows are the session's ordinary objects. Only its query and flush machinery 
 plans afresh on every call and took half of a reviewer's round.
 """
 
-from functools import cache
-from typing import Any
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 from sqlalchemy import Select, bindparam, insert, inspect, update
 from sqlalchemy.orm import Session, make_transient, make_transient_to_detached
 from sqlalchemy.orm.attributes import instance_state, set_committed_value
 
 from secondread.app.models.base import Base
+from secondread.app.models.bulk import in_chunks
+from secondread.app.models.engine import is_sqlite
 from secondread.app.models.prepared import Prepared
+
+# A round changes its queue, its reviewer and two items.
+_UPDATES_AT_ONCE = 4
 
 
 class QuickSelect:
@@ -52,38 +57,60 @@ def _object(session: Session, model: type[Base], columns: dict[str, Any]) -> Bas
     if row is None:
         row = mapper.class_manager.new_instance()
         vars(row).update(columns)
-        _add_as_stored(session, row)
+        # What a query does with a new object. `session.add` takes three times as long.
+        state = instance_state(row)
+        state.key = key
+        state.session_id = session.hash_key
+        session.identity_map.add(state)
     else:
         for name in columns.keys() - vars(row).keys():
             set_committed_value(row, name, columns[name])
     return row
 
 
-def _add_as_stored(session: Session, row: Base) -> None:
-    make_transient_to_detached(row)
-    session.add(row)
+class _Change(NamedTuple):
+    model: type[Base]
+    columns: frozenset[str]
+
+    @property
+    def is_plain(self) -> bool:
+        loaded = _loaded(self.model)
+        return bool(self.columns) and "id" in loaded and self.columns.issubset(loaded)
 
 
 def write_changes(session: Session) -> None:
     """Write the objects in which nothing but columns has changed. Others wait for the flush."""
-    for row in session.dirty:
-        state = instance_state(row)
-        statement = _update(type(row), frozenset(state.committed_state))
-        if statement is None or state.identity is None:
-            continue
-        values = {name: getattr(row, name) for name in state.committed_state}
-        statement.run(session, row_id=state.identity[0], **values)
+    changed = [
+        (_Change(type(row), frozenset(instance_state(row).committed_state)), row)
+        for row in session.dirty
+    ]
+    plain = [(change, row) for change, row in changed if change.is_plain]
+    # PostgreSQL takes several updates in one statement, and each round trip holds the lock longer.
+    at_once = 1 if is_sqlite(session.connection()) else _UPDATES_AT_ONCE
+    plain.sort(key=lambda one: (one[0].model.__name__, sorted(one[0].columns)))
+    for chunk in in_chunks(plain, at_once):
+        values = {
+            f"{name}_{number}": getattr(row, name)
+            for number, (change, row) in enumerate(chunk)
+            for name in ("id", *change.columns)
+        }
+        _updates(*(change for change, _ in chunk)).run(session, **values)
+    for _, row in plain:
+        # Which leaves it as it is, with no change to flush.
         make_transient(row)
-        _add_as_stored(session, row)
+        make_transient_to_detached(row)
+        session.add(row)
 
 
-@cache
-def _update(model: type[Base], names: frozenset[str]) -> Prepared | None:
-    key, *more_keys = model.__mapper__.primary_key
-    if more_keys or not names or not names <= set(_loaded(model)):
-        return None
-    values = {getattr(model, name): bindparam(name) for name in sorted(names)}
-    return Prepared(update(model).where(key == bindparam("row_id")).values(values))
+@lru_cache(maxsize=512)
+def _updates(*changes: _Change) -> Prepared:
+    first, *others = (
+        update(model)
+        .filter_by(id=bindparam(f"id_{number}"))
+        .values({name: bindparam(f"{name}_{number}") for name in sorted(columns)})
+        for number, (model, columns) in enumerate(changes)
+    )
+    return Prepared(first.add_cte(*(other.cte() for other in others)))
 
 
 def add_now(session: Session, model: type[Base], /, **values: Any) -> Any:

@@ -7,10 +7,11 @@ from itertools import product
 import pytest
 
 from secondread.app.errors import Refusal
-from secondread.app.labels import quotas
+from secondread.app.labels import leases, quotas
 from secondread.app.labels.assignment import claim_next
+from secondread.app.labels.case_groups import all_case_groups, next_case_groups
 from secondread.app.labels.label_supply import Matching, Need
-from secondread.app.labels.record import Entry, record
+from secondread.app.labels.record import Entry, record, undo
 from secondread.app.labels.shortage import unfillable
 from secondread.app.review import queue_changes
 from tests.support.team import text_of
@@ -97,6 +98,34 @@ def test_any_queue_that_can_be_finished_is(team, monkeypatch, few_labels):
         assert queue.wanted == 0, seed
         queue_changes.close(team.session, queue, None)
         team.session.commit()
+
+
+@pytest.mark.databases("sqlite", "postgresql")
+def test_remembered_groups_are_those_of_a_fresh_read(team):
+    team.run(size=30)
+    per_item = {"default": 2, "min": 1, "adaptive": {"boost_to": 3}}
+    queue = annotate(team, per_item, dict.fromkeys(PEOPLE[:4]))
+    session = team.session
+    chance = random.Random(1)
+    for _ in range(150):
+        reviewer = chance.choice(queue.reviewers)
+        act = chance.choice(["label", "label", "label", "hold", "release", "undo"])
+        if act == "label":
+            work(team, queue, reviewer, lambda _item: chance.choice(["pass", "fail", None]))
+        elif act == "hold":
+            claim_next(session, reviewer)
+        elif act == "release":
+            leases.release(session, reviewer)
+        elif reviewer.undoable_item_id:
+            undo(session, reviewer)
+        if chance.random() < 0.6:
+            apart = [one.held_item_id for one in queue.reviewers[:2] if one.held_item_id]
+            fresh = next_case_groups(session, queue, apart, most_cases=30)
+            assert all_case_groups(session, queue, apart) == fresh
+        if act == "label" and chance.random() < 0.2:
+            session.rollback()
+        session.commit()
+    assert queue.label_count > 30
 
 
 def most_labels(needs, rooms):
