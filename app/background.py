@@ -16,6 +16,9 @@ IS_MAIL = Job.task.in_(
 )
 WEBHOOK_TASK = "deliver_webhook"
 IS_WEBHOOK = Job.task == WEBHOOK_TASK
+LONG_REQUEST_TASK = "answer_long_request"
+FINISH_ROUND_TASK = "finish_round"
+IS_LONG_WORK = Job.task.in_([LONG_REQUEST_TASK, FINISH_ROUND_TASK])
 IS_PENDING = Job.state.in_([JobState.WAITING, JobState.RUNNING])
 IS_STUCK = and_(Job.state.in_([JobState.WAITING, JobState.FAILED]), Job.error.is_not(None))
 HEARTBEAT = timedelta(seconds=20)

@@ -1,1 +1,1 @@
-"""The worker and its tasks: emails and statistics."""
+"""The worker and its tasks: emails, webhooks, statistics and long requests."""

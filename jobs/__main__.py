@@ -21,10 +21,10 @@ def main(server_id: int | None) -> int:
         # A server's settings need not be the environment's: the demo's are not.
         given = json.load(sys.stdin)
         config = Config(**given | {"home": Path(given["home"])})
-        # Reviewers come first on a machine that it shares with their server.
-        os.nice(5)
     else:
         config = Config.from_environment()
+    # Reviewers come first on a machine that it shares with their server.
+    os.nice(5)
     if config.redis_url:
         from secondread.jobs.redis_worker import work
     else:

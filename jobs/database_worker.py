@@ -1,4 +1,4 @@
-"""The worker that needs no Redis: a thread for each kind takes its jobs from the database."""
+"""The worker that needs no Redis: each kind of job is taken straight from the database."""
 
 import threading
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from secondread.app.workspace import Workspace
 from secondread.jobs.job_kinds import JOB_KINDS, JobKind
 from secondread.jobs.one_job import run_job
+from secondread.jobs.own_process import OwnProcess
 from secondread.jobs.upkeep import GRACE_SECONDS, POLL_SECONDS, Upkeep, outlasting_the_database
 
 
@@ -15,6 +16,10 @@ def work(workspace: Workspace, keep_going: Callable[[], bool]) -> None:
     threads = [
         threading.Thread(target=_serve_kind, args=(workspace, kind, stop), daemon=True)
         for kind in JOB_KINDS.values()
+        if not kind.needs_own_process
+    ]
+    processes = [
+        OwnProcess(workspace, kind) for kind in JOB_KINDS.values() if kind.needs_own_process
     ]
     for thread in threads:
         thread.start()
@@ -23,8 +28,12 @@ def work(workspace: Workspace, keep_going: Callable[[], bool]) -> None:
             raise RuntimeError("A thread of the worker has stopped.")
         with outlasting_the_database():
             upkeep.tend()
+            for process in processes:
+                process.start_if_needed()
         stop.wait(POLL_SECONDS)
     stop.set()
+    for process in processes:
+        process.stop()
     for thread in threads:
         thread.join(GRACE_SECONDS)
 

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from secondread.app.config import Config
 from secondread.app.models import Job, Run
+from secondread.app.workspace import Workspace
 
 Task = Callable[[Session, Config, Job], None]
 
@@ -81,13 +82,32 @@ def purge_deleted(session: Session, config: Config, job: Job) -> None:
     deletion.purge_deleted(session, config, [session.get_one(Run, job.arguments["run_id"])])
 
 
+def answer_long_request(session: Session, config: Config, job: Job) -> None:
+    from secondread.app.web import create_app
+    from secondread.app.web.shared import replay
+
+    workspace = Workspace(config)
+    try:
+        replay.answer_long_request(create_app(workspace), session, **job.arguments)
+    finally:
+        workspace.engine.dispose()
+
+
+def finish_round(session: Session, _config: Config, job: Job) -> None:
+    from secondread.app.review import rounds
+
+    rounds.finish_round(session, **job.arguments)
+
+
 TASKS: dict[str, Task] = {
+    "answer_long_request": answer_long_request,
     "break_down": break_down,
     "announce": announce,
     "compute_statistic": compute_statistic,
     "decide_comparisons": decide_comparisons,
     "decide_runs": decide_runs,
     "deliver_webhook": deliver_webhook,
+    "finish_round": finish_round,
     "prepare_comparison": prepare_comparison,
     "purge_deleted": purge_deleted,
     "send_assignment": send_mail,
@@ -101,6 +121,7 @@ TASKS: dict[str, Task] = {
 def preload() -> None:
     """RQ forks for every job, which would otherwise import all this each time."""
     from secondread.app.results.stored import STATISTICS
+    from secondread.app.web import BLUEPRINTS
 
     for name in [
         "secondread.app.mail.delivery",
@@ -109,5 +130,6 @@ def preload() -> None:
         "secondread.app.results.compare.differing_cases",
         "secondread.app.results.overview.announcer",
         *STATISTICS.values(),
+        *(f"secondread.app.web.{name}" for name in BLUEPRINTS),
     ]:
         import_module(name.partition(":")[0])

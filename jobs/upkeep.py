@@ -29,6 +29,7 @@ from secondread.app.notices.pending import due_notices
 from secondread.app.notices.splits import sweep_splits
 from secondread.app.queues.stops import queues_to_keep_up
 from secondread.app.results.overview.evidence_versions import Evidence
+from secondread.app.runs.long_requests import discard_expired
 from secondread.app.workspace import Workspace
 from secondread.jobs.one_job import recover_abandoned
 
@@ -81,6 +82,7 @@ class Upkeep:
             session.commit()
             if now - self.swept_at > SWEEP_EVERY:
                 self.swept_at = now
+                discard_expired(session)
                 sweep_queues(session)
                 sweep_splits(session)
                 self.sweep_decisions(session)

@@ -30,7 +30,7 @@ class Submission:
 
     def claim(self) -> bool:
         """Whether this is the first request to send the form. Of many at once, only one is."""
-        row = {"digest": self._digest, "expires_at": clock.now() + sessions.LIFETIME}
+        row = {"digest": self.digest, "expires_at": clock.now() + sessions.LIFETIME}
         try:
             with self.engine.begin() as connection:
                 connection.execute(insert(SentForm).values(row))
@@ -40,24 +40,24 @@ class Submission:
 
     def release(self) -> None:
         with self.engine.begin() as connection:
-            connection.execute(delete(SentForm).filter_by(digest=self._digest))
+            connection.execute(delete(SentForm).filter_by(digest=self.digest))
 
     def finish(self, reply: bytes) -> None:
         row = {"reply": self._cipher.encrypt(reply).decode(), "answered_at": clock.now()}
         with self.engine.begin() as connection:
-            connection.execute(update(SentForm).filter_by(digest=self._digest).values(row))
+            connection.execute(update(SentForm).filter_by(digest=self.digest).values(row))
 
     def is_under_way(self) -> bool:
-        unanswered = select(SentForm.digest).filter_by(digest=self._digest, answered_at=None)
+        unanswered = select(SentForm.digest).filter_by(digest=self.digest, answered_at=None)
         with self.engine.connect() as connection:
             return connection.scalar(unanswered) is not None
 
     def is_claimed(self) -> bool:
         with self.engine.connect() as connection:
-            return bool(connection.scalar(select(SentForm.digest).filter_by(digest=self._digest)))
+            return bool(connection.scalar(select(SentForm.digest).filter_by(digest=self.digest)))
 
     def recent_reply(self) -> bytes | None:
-        own = select(SentForm.reply).filter_by(digest=self._digest)
+        own = select(SentForm.reply).filter_by(digest=self.digest)
         with self.engine.connect() as connection:
             reply = connection.scalar(
                 own.where(SentForm.answered_at > clock.now() - REPLY_LIFETIME)
@@ -65,7 +65,7 @@ class Submission:
         return self._cipher.decrypt(reply) if reply else None
 
     @property
-    def _digest(self) -> str:
+    def digest(self) -> str:
         return hmac.digest(self.secret, b"digest", "sha256").hex()
 
     @property

@@ -27,7 +27,7 @@ def claim_next(session: Session, reviewer: Reviewer) -> Item | None:
             reviewer.held_since = clock.now()
             return held
         leases.release(session, reviewer)
-    if queue.stopped:
+    if queue.stopped or queue.drawing_round:
         return None
 
     allowed = blindfold.shows_item() if blindfold else None
@@ -40,6 +40,8 @@ def claim_next(session: Session, reviewer: Reviewer) -> Item | None:
 
 def may_get_work(session: Session, reviewer: Reviewer) -> bool:
     """`has_work`, counting the steps that the queue may yet take by itself."""
+    if reviewer.queue.drawing_round:
+        return not reviewer.at_quota
     if reviewer.queue.until_decided:
         return reviewer.queue.grows_by_itself and not reviewer.at_quota
     return has_work(session, reviewer)

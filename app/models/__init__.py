@@ -21,6 +21,7 @@ from secondread.app.models.labels import (
     Resolution,
     Retraction,
 )
+from secondread.app.models.long_requests import LongRequest
 from secondread.app.models.notices import Notice, NoticeKind, Webhook, WebhookDelivery
 from secondread.app.models.projects import PolicyVersion, Project, WorkspaceSetting
 from secondread.app.models.queues import (
@@ -82,6 +83,7 @@ __all__ = [
     "KeySighting",
     "Label",
     "Lane",
+    "LongRequest",
     "Notice",
     "NoticeKind",
     "PolicyVersion",

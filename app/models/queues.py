@@ -102,6 +102,9 @@ class Queue(Base):
     # After a stop for the budget, the least with which it can go on.
     budget_needed: Mapped[int | None]
 
+    # The round that is being drawn in batches. Its items and draws count only once this is null.
+    drawing_round: Mapped[int | None]
+
     seed: Mapped[str] = mapped_column(default=lambda: token_hex(16))
     # Apart from the seed, which a decision record discloses.
     coin_secret: Mapped[str] = mapped_column(default=lambda: token_hex(16))

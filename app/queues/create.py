@@ -26,6 +26,7 @@ from secondread.app.models import (
 )
 from secondread.app.models.bulk import in_chunks, tell_planner
 from secondread.app.names import clean_name
+from secondread.app.progress import report_progress
 from secondread.app.questions import Question
 from secondread.app.queues.blindfold import Blindfold
 from secondread.app.queues.carried_labels import Terms, carried_items, terms_of
@@ -37,7 +38,7 @@ from secondread.app.queues.coverage import (
 )
 from secondread.app.queues.group_picks import picked_cases
 from secondread.app.queues.history import log_event
-from secondread.app.queues.item_rows import add_draws, add_items
+from secondread.app.queues.item_rows import BATCH, add_draws, add_items
 from secondread.app.queues.known_cases import Known, add_carried, set_apart
 from secondread.app.queues.queries import samples_on
 from secondread.app.queues.reserve import as_reserve, last_reserved
@@ -68,8 +69,6 @@ from secondread.app.runs.queries import find_run
 from secondread.app.runs.segments import Segment, digest_of, members
 from secondread.app.runs.suite import Suite, SuiteCase
 from secondread.app.wording import counted
-
-BATCH = 5_000
 
 
 @dataclass(frozen=True)
@@ -266,11 +265,13 @@ def open_queue(session: Session, draft: Draft, by: Account | None) -> Queue:
     for start in range(0, len(draft.cases), BATCH):
         if start:
             session.commit()
+            report_progress("cases put in the queue", start, len(draft.cases))
         add_items(session, queue, draft.cases[start : start + BATCH], draft.overlap)
     for sample, drafted in zip(queue.samples, draft.samples, strict=True):
         for number, draws in enumerate(in_chunks(drafted.draws, BATCH)):
             if number:
                 session.commit()
+                report_progress("cases noted in the sample", number * BATCH, len(drafted.draws))
             add_draws(session, sample, draws)
         for number, carried in enumerate(in_chunks(drafted.known.carried, BATCH)):
             if number:

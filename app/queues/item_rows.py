@@ -13,6 +13,9 @@ from secondread.app.queues.sampling import Drawn
 from secondread.app.queues.settings import settings_of
 from secondread.app.runs.suite import SuiteCase
 
+# Writing this many holds the database's lock for a few hundredths of a second.
+BATCH = 1_000
+
 
 class _ItemRow(NamedTuple):
     queue_id: int
@@ -49,9 +52,16 @@ def add_items(
     session: Session, queue: Queue, cases: Sequence[SuiteCase], overlap: set[str]
 ) -> None:
     """Add cases that the queue does not hold yet. They are served in this order."""
+    queue.wanted += write_items(session, queue, cases, overlap, queue.round)
+    queue.item_count += len(cases)
+
+
+def write_items(
+    session: Session, queue: Queue, cases: Sequence[SuiteCase], overlap: set[str], round_number: int
+) -> int:
+    """The rows alone, which the queue's counts do not yet cover. Returns the labels due on them."""
     settings = settings_of(queue)
     queue_id = queue.id
-    round_number = queue.round
     erased = _erased_keys(session, queue)
     rows = []
     for turn, case in enumerate(cases, queue.turns + 1):
@@ -80,10 +90,9 @@ def add_items(
         )
     insert_rows(session, Item, _ItemRow._fields, rows)
     _give_no_value(session, queue, [row.case_key for row in rows if row.erased])
-    queue.item_count += len(rows)
     queue.turns += len(rows)
-    queue.wanted += sum(row.wanted for row in rows)
     queue.version += 1
+    return sum(row.wanted for row in rows)
 
 
 def _give_no_value(session: Session, queue: Queue, keys: list[str]) -> None:
@@ -125,4 +134,5 @@ def add_draws(session: Session, sample: Sample, draws: Sequence[Drawn]) -> None:
         )
         for case, stratum, round_number in draws
     ]
-    insert_rows(session, Draw, _DrawRow._fields, rows)
+    # A round that is finished after a kill notes some of its draws a second time.
+    insert_rows(session, Draw, _DrawRow._fields, rows, replace=True)

@@ -3,7 +3,7 @@ from itertools import permutations
 from sqlalchemy import Select, and_, bindparam, func, or_, select
 from sqlalchemy.orm import Session, aliased, contains_eager
 
-from secondread.app.errors import NotFound
+from secondread.app.errors import Conflict, NotFound
 from secondread.app.models import Item, Project, Queue, QueueStatus, Run, Sample, Source
 
 # Made once: a new alias costs more than the query that uses it.
@@ -54,6 +54,10 @@ def find_queue(session: Session, queue_id: int) -> Queue:
         if session.scalar(select(Queue.deleted).filter_by(id=queue_id)):
             raise NotFound(f"Queue {queue_id} was deleted with its run. Its verdicts still count.")
         raise NotFound(f"There is no queue {queue_id}.")
+    if queue.drawing_round:
+        raise Conflict(
+            f"Round {queue.drawing_round} of this queue is being drawn. Try again in a minute."
+        )
     return queue
 
 

@@ -10,6 +10,7 @@ from secondread.app.config import Config
 from secondread.app.models import SentForm, StoredStatistic
 from secondread.app.models.engine import is_sqlite
 from secondread.app.models.write_turns import LOCK_WAIT_SECONDS
+from secondread.app.runs.long_requests import expire_replies
 
 # Rewriting a database of this size holds reviewers up for about a tenth of a second.
 QUICKLY_REWRITTEN_BYTES = 20_000_000
@@ -19,6 +20,7 @@ WAIT_FOR_READERS_SECONDS = 20
 def drop_stored_replies(session: Session) -> None:
     """They are encrypted, so nobody can tell which of them quote what is being removed."""
     session.execute(update(SentForm).where(SentForm.reply.is_not(None)).values(reply=None))
+    expire_replies(session)
 
 
 def drop_stored_passes(session: Session) -> None:

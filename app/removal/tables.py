@@ -102,6 +102,9 @@ TABLES = {
     "labels": _told(
         "label's note or text", EMPTIED, cleared="note", answers="answers", cut="reasons"
     ),
+    "long_requests": _told(
+        "large task", GO, row_goes="request reply", not_searched="title progress"
+    ),
     "notices": _told("notice", GO, not_searched="subject kind outcome advice"),
     "policy_versions": _told("policy", GO, policy="text", not_searched="purpose"),
     "projects": _told(

@@ -28,6 +28,7 @@ from secondread.app.models import (
     Upload,
 )
 from secondread.app.models.labels import reason_names
+from secondread.app.progress import report_progress
 from secondread.app.questions import CANT_TELL, Question
 from secondread.app.questions.base import commonest
 from secondread.app.questions.paired_verdict import RUNS, PairedVerdict
@@ -75,7 +76,10 @@ def export_rows(
 
 
 def _streamed(session: Session, query: Select[*tuple[Any, ...]]) -> Iterator[Any]:
+    done = 0
     for rows in session.connection().execute(query.execution_options(yield_per=2_000)).partitions():
+        done += len(rows)
+        report_progress("rows read", done)
         yield from rows
 
 

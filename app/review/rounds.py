@@ -11,7 +11,7 @@ from secondread.app.labels.stranded_samples import deactivated_reviewers, strand
 from secondread.app.models import Account, Item, Queue, Sample, Source
 from secondread.app.queues.coverage import check_capacity
 from secondread.app.queues.history import log_event
-from secondread.app.queues.item_rows import add_draws, add_items, item_ids
+from secondread.app.queues.item_rows import BATCH, add_draws, add_items, item_ids
 from secondread.app.queues.known_cases import drawable_cases
 from secondread.app.queues.lock import lock_queue
 from secondread.app.queues.reviewers import announce
@@ -19,6 +19,7 @@ from secondread.app.queues.sampling import Drawn, SamplePlan, draw_rounds, in_se
 from secondread.app.queues.schedule import schedule_of
 from secondread.app.queues.settings import settings_of
 from secondread.app.queues.strata import strata_of
+from secondread.app.review import large_rounds
 
 
 def round_size(sample: Sample, round_number: int) -> int:
@@ -56,26 +57,41 @@ def next_round_adds(queue: Queue) -> int:
 
 
 def extend(session: Session, queue: Queue, round_number: int, by: Account | None) -> int:
-    """Draw each sample up to a later round, and return how many cases that adds to the queue."""
+    """Draw each sample up to a later round, and return how many cases that adds to the queue.
+
+    A large round is written in batches, and committed.
+    """
     _check_round(queue, round_number)
+    reached = queue.round
     draws = {sample: draws_up_to(session, sample, round_number) for sample in queue.samples}
-    lock_queue(session, queue.id)
-    _check_round(queue, round_number)
-    if stranding := stranding_of(session, queue):
-        raise Conflict(stranding.sentence)
     keys = {drawn.case.key for own in draws.values() for drawn in own}
     added = len(keys) - len(item_ids(session, queue.id, keys))
+    lock_queue(session, queue.id)
+    _check_round(queue, round_number)
+    if queue.round != reached:
+        raise Conflict(f"This sample has just reached round {queue.round}. Try again.")
+    if stranding := stranding_of(session, queue):
+        raise Conflict(stranding.sentence)
     if queue.source != Source.LOCAL:
         _check_quotas(session, queue, added)
-    for number in range(queue.round + 1, round_number + 1):
-        of_round = {
-            sample: [drawn for drawn in own if drawn.round == number]
-            for sample, own in draws.items()
-        }
+    # A local sample has no other reviewer to hold up, and no worker to finish what a kill left.
+    if len(keys) > BATCH and queue.source != Source.LOCAL:
+        large_rounds.begin(session, queue, round_number, by)
+        large_rounds.write(session, queue, draws, by)
+        return added
+    for of_round in large_rounds.by_round(draws).values():
         add_round(session, queue, of_round)
     log_event(session, queue, by, "extended", round=round_number, cases=added)
     announce(session, queue.reviewers, "extended")
     return added
+
+
+def finish_round(session: Session, queue_id: int, by_id: int | None) -> None:
+    """Write the rest of a large round, if a kill left any. The seed gives the same draws again."""
+    queue = session.get_one(Queue, queue_id)
+    if last := queue.drawing_round:
+        draws = {sample: draws_up_to(session, sample, last) for sample in queue.samples}
+        large_rounds.write(session, queue, draws, session.get(Account, by_id) if by_id else None)
 
 
 def draws_up_to(session: Session, sample: Sample, round_number: int) -> list[Drawn]:
@@ -123,6 +139,8 @@ def _check_round(queue: Queue, round_number: int) -> None:
         raise Conflict("This queue is closed. To label more, open a new sample.")
     if any(sample.thinned for sample in queue.samples):
         raise Conflict("This sample was drawn before its cases were grouped. Open a new sample.")
+    if queue.drawing_round:
+        raise Conflict(f"Round {queue.drawing_round} is being drawn already.")
     if round_number <= queue.round:
         raise Conflict(f"This sample has already reached round {queue.round}.")
     if not any(round_number in later_rounds(sample) for sample in queue.samples):

@@ -20,6 +20,7 @@ from secondread.app.files.records import CaseRecord, RunRecord, ScoreRecord
 from secondread.app.models import Account, Case, Criterion, Project, Run, RunState, Score
 from secondread.app.models.bulk import insert_rows, tell_planner
 from secondread.app.names import clean_name
+from secondread.app.progress import report_progress
 from secondread.app.runs.encoded_cases import CONTENT_COLUMNS, EncodedCase, encoded
 from secondread.app.runs.group_fields import group_hints
 from secondread.app.runs.groups import find_groups, store_groups
@@ -78,6 +79,7 @@ def store_runs(
             taker = None if images_as_text else ImageTaker(folder)
             for batch in _batches(record.cases, taker):
                 writer.write(batch)
+                report_progress("cases read", run.case_count)
             if taker:
                 taker.raise_if_any(source or "The run", how_to_skip_images())
                 record.notes += taker.notes

@@ -34,6 +34,8 @@ def select_draws(sample: Sample, *columns: Any) -> Select[*tuple[Any, ...]]:
     """Over a sample's cases, from `Draw`, `Item`, and `ItemValue` where it has been labelled."""
     value = and_(ItemValue.item_id == Item.id, ItemValue.question == sample.criterion)
     drawn = select(*columns).select_from(Draw).where(Draw.sample_id == sample.id)
+    # A later round may be half written.
+    drawn = drawn.where(Draw.round <= sample.round)
     return drawn.join(Item, Item.id == Draw.item_id).outerjoin(ItemValue, value)
 
 

@@ -12,6 +12,7 @@ from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from secondread.app import clock
+from secondread.app.errors import NotFound
 from secondread.app.models import Account, Upload, UploadChunk
 
 CHUNK_BYTES = 2**20
@@ -52,6 +53,8 @@ def copy_upload(session: Session, upload: Upload, stream: BinaryIO) -> None:
 
 @contextmanager
 def open_upload(session: Session, upload: Upload) -> Iterator[BinaryIO]:
+    if upload.erased:
+        raise NotFound("That file is no longer kept. Upload it again.")
     with TemporaryFile() as stream:
         copy_upload(session, upload, stream)
         stream.seek(0)
@@ -62,6 +65,12 @@ def discard_upload(session: Session, upload_id: int) -> None:
     """Commits. A file that has been committed stays."""
     pending = (Upload.id == upload_id, Upload.committed_at.is_(None))
     own = UploadChunk.upload_id.in_(select(Upload.id).where(*pending).with_for_update())
+    # From here on it cannot be opened, so no file is read with pieces missing.
+    session.execute(update(Upload).where(*pending).values(erased=True))
+    later = select(UploadChunk.number).where(own, UploadChunk.number > 0)
+    for number in session.scalars(later).all():
+        session.execute(delete(UploadChunk).where(own, UploadChunk.number == number))
+        session.commit()
     session.execute(delete(UploadChunk).where(own))
     session.execute(delete(Upload).where(*pending))
     session.commit()

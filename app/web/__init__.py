@@ -16,6 +16,7 @@ from secondread.app.web.shared import (
     once,
     security,
     template_filters,
+    turns,
 )
 from secondread.app.workspace import Workspace
 
@@ -54,6 +55,7 @@ BLUEPRINTS = [
     "server.erasure",
     "server.health",
     "server.mail",
+    "server.progress",
     "server.quota",
 ]
 
@@ -72,6 +74,7 @@ def create_app(workspace: Workspace) -> Flask:
     app.json.sort_keys = False  # type: ignore[attr-defined]
     context.install(app, workspace)
     access.install(app)
+    turns.install(app)
     security.install(app, workspace)
     app.before_request(access.enforce)
     once.install(app)

@@ -25,7 +25,13 @@ from tests.support.team import PASSWORD, Visitor, field_of, text_of
 NEW_QUEUE = "/projects/default/queues/new"
 SAMPLE = {"run": "v1", "criterion": "correct", "sample": "10", "reviewers": "mia"}
 # These store nothing, or must run each time. Exempting another route has to be a change here too.
-REPEATABLE = {"planning.for_queue", "queue_form.cost", "sign_in.submit"}
+REPEATABLE = {
+    "progress.pass_on",
+    "erasure.page",
+    "planning.for_queue",
+    "queue_form.cost",
+    "sign_in.submit",
+}
 REPEATABLE |= {"adjudication.resolve", "adjudication.undo"}
 
 

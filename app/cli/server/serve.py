@@ -15,6 +15,7 @@ from secondread.app import logs
 from secondread.app.accounts.invitations import first_owner_token
 from secondread.app.accounts.links import Purpose, link_path, remember_address, site_address
 from secondread.app.cli.output import say
+from secondread.app.cli.server.web_process import THREADS, WebProcess
 from secondread.app.cli.server.worker import EmbeddedWorker, describe_mail
 from secondread.app.config import Config
 from secondread.app.errors import Refusal
@@ -67,13 +68,13 @@ def run_server(
         session.commit()
     # Each forked worker must open connections of its own.
     workspace.engine.dispose()
-    # A thread that holds the write lock must not wait 5 ms for one that parses an upload.
+    # A thread that holds the write lock must not wait 5 ms for one that draws a page.
     sys.setswitchinterval(0.0005)
     options = {
         "bind": f"fd://{listener.detach()}",
         "workers": workers or min(4, max(2, os.cpu_count() or 1)),
-        "worker_class": "gthread",
-        "threads": 4,
+        "worker_class": WebProcess,
+        "threads": THREADS,
         "graceful_timeout": 10,
         "loglevel": "warning",
         # By default these are in the user's home and in /tmp, and every server has the same socket.
@@ -114,7 +115,7 @@ def _address(host: str, port: int) -> str:
 def _next_steps(session: Session, config: Config) -> list[str]:
     steps = []
     if config.redis_url:
-        steps.append("Mail and heavy statistics wait for `secondread worker`.")
+        steps.append("Mail, heavy statistics and large tasks wait for `secondread worker`.")
     if token := first_owner_token(session):
         link = site_address(session, config) + link_path(Purpose.FIRST_OWNER, token)
         steps.append(f"Make the first Owner's account with this one-time link:\n  {link}")

@@ -7,8 +7,8 @@ from werkzeug.exceptions import RequestEntityTooLarge
 from secondread.app.errors import Refusal
 from secondread.app.files.json_records import has_too_many_parts
 from secondread.app.files.settings import Model, validate
+from secondread.app.limits import MAX_JSON_BYTES
 
-MAX_BODY_BYTES = 50_000_000
 # The escape for NUL, unless its backslash is itself escaped.
 _NUL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")
 
@@ -18,7 +18,7 @@ class BodyTooLarge(Refusal):
 
 
 def json_body(model: type[Model]) -> Model:
-    request.max_content_length = MAX_BODY_BYTES
+    request.max_content_length = MAX_JSON_BYTES
     try:
         data = request.get_data()
     except RequestEntityTooLarge as error:

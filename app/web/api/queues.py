@@ -3,7 +3,7 @@ from typing import Any
 
 from flask import Blueprint
 from flask.typing import ResponseReturnValue
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from secondread.app.files.settings import Settings
 from secondread.app.models import Queue
@@ -22,9 +22,11 @@ from secondread.app.web.api.bodies import json_body
 from secondread.app.web.api.openapi import describe
 from secondread.app.web.queues import exports
 from secondread.app.web.results.agreement import report_of
+from secondread.app.web.shared import sizes
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, queue_at, viewer
 from secondread.app.web.shared.forms import page_of, this_url, whole_number
+from secondread.app.web.shared.long_work import long_if
 
 bp = Blueprint("queues", __name__)
 LABELS_A_PAGE = 1_000
@@ -36,6 +38,15 @@ class Resumption(Settings):
 
 class Extension(Settings):
     round: int = Field(ge=2, le=30)
+
+
+class _OnRun(BaseModel):
+    run: object = None
+
+
+def _names_large_run(project: str) -> bool:
+    run = json_body(_OnRun).run
+    return sizes.reads_large_run(project, str(run))
 
 
 @bp.get("/projects/<project>/queues")
@@ -50,6 +61,7 @@ def index(project: str) -> dict[str, Any]:
 @bp.post("/projects/<project>/queues")
 @allow(Access.ADMIN)
 @describe(replies.OpenedQueue, takes=QueueSpec, status=201)
+@long_if(_names_large_run, "Opening the queue")
 def open_(project: str) -> tuple[dict[str, Any], int]:
     """Open a queue. The body has the keys of a queue file."""
     found = find_project(db(), project)
@@ -60,6 +72,7 @@ def open_(project: str) -> tuple[dict[str, Any], int]:
 @bp.post("/projects/<project>/queues/needed")
 @allow(Access.ADMIN)
 @describe(replies.OpenedQueue, takes=needed_queue.QueueFor, status=201)
+@long_if(_names_large_run, "Opening the queue")
 def open_needed(project: str) -> tuple[dict[str, Any], int]:
     """Open the one queue that the policy needs on a run. With none needed, it answers 409."""
     found = find_project(db(), project)
@@ -84,6 +97,7 @@ def show(queue_id: int) -> dict[str, Any]:
 @bp.post("/queues/<int:queue_id>/resume")
 @allow(Access.ADMIN)
 @describe(replies.Queue, takes=Resumption)
+@long_if(sizes.draws_from_large_run, "Drawing more cases")
 def resume(queue_id: int) -> dict[str, Any]:
     """Have a queue that runs until decided go on, under today's policy or a higher budget."""
     steps.resume(db(), queue_at(queue_id), json_body(Resumption).budget, viewer())
@@ -93,6 +107,7 @@ def resume(queue_id: int) -> dict[str, Any]:
 @bp.post("/queues/<int:queue_id>/extend")
 @allow(Access.ADMIN)
 @describe(replies.Queue, takes=Extension)
+@long_if(sizes.draws_from_large_run, "Drawing more cases")
 def extend(queue_id: int) -> dict[str, Any]:
     """Draw a measurement sample up to a later round."""
     rounds.extend(db(), queue_at(queue_id), json_body(Extension).round, viewer())

@@ -20,9 +20,11 @@ from secondread.app.runs.stored_cases import as_record
 from secondread.app.web.api import replies
 from secondread.app.web.api.openapi import describe
 from secondread.app.web.runs.pages import requested_cases
+from secondread.app.web.shared import sizes
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, run_at, viewer
 from secondread.app.web.shared.forms import page_of, this_url, whole_number
+from secondread.app.web.shared.long_work import long_if
 
 bp = Blueprint("runs", __name__, url_prefix="/projects/<project>/runs")
 FILTERS = dict.fromkeys(CaseFilter.model_fields, "A filter, as on the run's page.")
@@ -50,6 +52,7 @@ def index(project: str) -> dict[str, Any]:
 @bp.post("")
 @allow(Access.ADMIN)
 @describe(replies.Imported, takes=RunUpload, takes_type="multipart/form-data", status=201)
+@long_if(sizes.sends_large_file, "Importing the run")
 def add(project: str) -> tuple[dict[str, Any], int]:
     """Import a file as a run, or as several if it holds several."""
     found = find_project(db(), project)

@@ -16,8 +16,10 @@ from secondread.app.review.sheets.vendor_uploads import check_returned, keep_and
 from secondread.app.runs.imports import plain_filename
 from secondread.app.web.api.openapi import describe
 from secondread.app.web.queues import sheets
+from secondread.app.web.shared import sizes
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import db, viewer
+from secondread.app.web.shared.long_work import long_if
 
 bp = Blueprint("sheets", __name__, url_prefix="/queues/<int:queue_id>")
 
@@ -50,6 +52,7 @@ def sheet(queue_id: int, file_format: str) -> ResponseReturnValue:
 @bp.post("/sheets")
 @allow(Access.ADMIN)
 @describe(UploadedSheet, takes=SheetUpload, takes_type="multipart/form-data")
+@long_if(sizes.sends_large_file, "Adding the labels")
 def upload(queue_id: int) -> dict[str, Any]:
     """Add the labels and revisions in a vendor's returned file: all of them, or none."""
     queue = sheets.visible_queue(queue_id)

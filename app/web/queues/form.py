@@ -26,14 +26,22 @@ from secondread.app.web.queues.form_fields import (
     submitted_coverage,
     submitted_questions,
 )
+from secondread.app.web.shared import sizes
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, viewer
 from secondread.app.web.shared.errors import form_again
 from secondread.app.web.shared.forms import text_of
+from secondread.app.web.shared.long_work import long_if
 from secondread.app.web.shared.once import repeatable
 
 bp = Blueprint("queue_form", __name__, url_prefix="/projects/<project>/queues/new")
 RUNS_OFFERED = 200
+# The buttons that show the form again.
+FORM_CHANGES = {"add_question", "remove_question", "show_cost", "run_chosen"}
+
+
+def _opens_on_large_run(project: str) -> bool:
+    return not FORM_CHANGES & set(request.form) and sizes.reads_large_run(project, text_of("run"))
 
 
 @bp.get("")
@@ -44,11 +52,12 @@ def new(project: str) -> ResponseReturnValue:
 
 @bp.post("")
 @allow(Access.ADMIN)
+@long_if(_opens_on_large_run, "Opening the queue")
 def create(project: str) -> ResponseReturnValue:
     found = find_project(db(), project)
     hidden = blindfold()
     followed = _follow_chosen_run(found)
-    if {"add_question", "remove_question", "show_cost", "run_chosen"} & set(request.form):
+    if FORM_CHANGES & set(request.form):
         costed = _cost(found) if "show_cost" in request.form else {}
         return render_template("queues/new.html", **_choices(found), **costed)
     try:

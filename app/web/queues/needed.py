@@ -20,10 +20,12 @@ from secondread.app.results.policy.drafts import DraftRule, draft_policy, draft_
 from secondread.app.results.policy.versions import policy_history, save_policy
 from secondread.app.runs.suite import Suite
 from secondread.app.web.results.decisions import decision_on
+from secondread.app.web.shared import sizes
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import db, run_at, viewer
 from secondread.app.web.shared.errors import form_again
 from secondread.app.web.shared.forms import text_of, whole_number
+from secondread.app.web.shared.long_work import long_if
 
 bp = Blueprint("needed_queue", __name__, url_prefix="/projects/<project>/runs/<run>/decide")
 
@@ -73,6 +75,7 @@ def offer(project: str, run: str) -> ResponseReturnValue:
 
 @bp.post("")
 @allow(Access.ADMIN)
+@long_if(sizes.reads_large_run, "Opening the queue")
 def open_(project: str, run: str) -> ResponseReturnValue:
     name = text_of("baseline")
     suite = Suite(run_at(project, run), run_at(project, name) if name else None)

@@ -19,10 +19,12 @@ from secondread.app.results.steps.progress import keep_up
 from secondread.app.results.stored import statistic
 from secondread.app.review import queue_changes, resolutions, rounds, steps
 from secondread.app.review.closing_effects import closing_effects
+from secondread.app.web.shared import sizes
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, queue_at, viewer
 from secondread.app.web.shared.errors import form_again
 from secondread.app.web.shared.forms import day, page_of, text_of, whole_number
+from secondread.app.web.shared.long_work import long_if
 from secondread.app.wording import counted
 
 bp = Blueprint("queues", __name__, url_prefix="/queues/<int:queue_id>")
@@ -141,6 +143,7 @@ def void(queue_id: int) -> ResponseReturnValue:
 
 @bp.post("/extend")
 @allow(Access.ADMIN)
+@long_if(sizes.draws_from_large_run, "Drawing more cases")
 def extend(queue_id: int) -> ResponseReturnValue:
     queue = queue_at(queue_id)
     added = rounds.extend(db(), queue, whole_number("round") or queue.round + 1, viewer())
@@ -149,6 +152,7 @@ def extend(queue_id: int) -> ResponseReturnValue:
 
 @bp.post("/resume")
 @allow(Access.ADMIN)
+@long_if(sizes.draws_from_large_run, "Drawing more cases")
 def resume(queue_id: int) -> ResponseReturnValue:
     queue = queue_at(queue_id)
     steps.resume(db(), queue, whole_number("budget"), viewer())

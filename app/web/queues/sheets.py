@@ -22,11 +22,13 @@ from secondread.app.review.sheets.vendor_uploads import (
 )
 from secondread.app.runs.imports import plain_filename
 from secondread.app.runs.uploads import copy_upload, discard_upload, open_upload, store_upload
+from secondread.app.web.shared import sizes
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, queue_at, viewer
 from secondread.app.web.shared.downloads import download
 from secondread.app.web.shared.errors import form_again
 from secondread.app.web.shared.forms import text_of
+from secondread.app.web.shared.long_work import long_if
 from secondread.app.wording import counted
 
 bp = Blueprint("sheets", __name__, url_prefix="/queues/<int:queue_id>")
@@ -40,6 +42,7 @@ def show(queue_id: int) -> ResponseReturnValue:
 
 @bp.get("/sheet.<any(csv, xlsx):file_format>")
 @allow(Access.ADMIN)
+@long_if(sizes.writes_out_large_queue, "Writing the sheet")
 def sheet(queue_id: int, file_format: str) -> ResponseReturnValue:
     queue = visible_queue(queue_id)
     annotator = request.args.get("annotator")
@@ -54,6 +57,7 @@ def sheet(queue_id: int, file_format: str) -> ResponseReturnValue:
 
 @bp.post("/sheets")
 @allow(Access.ADMIN)
+@long_if(sizes.sends_large_file, "Checking the sheet")
 def preview(queue_id: int) -> ResponseReturnValue:
     queue = visible_queue(queue_id)
     file = request.files.get("file")
@@ -83,6 +87,7 @@ def preview(queue_id: int) -> ResponseReturnValue:
 
 @bp.post("/sheets/<int:upload_id>")
 @allow(Access.ADMIN)
+@long_if(sizes.names_large_file, "Adding the labels")
 def commit(queue_id: int, upload_id: int) -> ResponseReturnValue:
     queue = visible_queue(queue_id)
     upload = _upload(queue, upload_id)

@@ -10,8 +10,10 @@ from secondread.app.models import Run
 from secondread.app.results.records.create import make_record
 from secondread.app.web.results.decisions import policy_in_hand
 from secondread.app.web.results.record_file import as_html, as_json_text
+from secondread.app.web.shared import sizes
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, run_at
+from secondread.app.web.shared.long_work import long_if
 
 bp = Blueprint("records", __name__, url_prefix="/projects/<project>/runs/<run>")
 
@@ -23,6 +25,7 @@ def may_see_record(run: Run, baseline: Run | None) -> bool:
 
 @bp.get("/record.<any(html, json):kind>")
 @allow(Access.ADMIN)
+@long_if(sizes.reads_large_run, "Making the record")
 def download(project: str, run: str, kind: str) -> ResponseReturnValue:
     found = run_at(project, run)
     other = request.args.get("baseline")

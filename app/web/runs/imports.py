@@ -23,10 +23,12 @@ from secondread.app.web.runs.import_choices import (
     score_rows,
     with_columns,
 )
+from secondread.app.web.shared import sizes
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import db, viewer
 from secondread.app.web.shared.errors import form_again
 from secondread.app.web.shared.forms import text_of
+from secondread.app.web.shared.long_work import long_if
 
 bp = Blueprint("imports", __name__, url_prefix="/projects/<project>/import")
 
@@ -35,6 +37,7 @@ MAX_COLUMNS_SHOWN = 200
 
 @bp.route("", methods=["GET", "POST"])
 @allow(Access.ADMIN)
+@long_if(sizes.sends_large_file, "Reading the file")
 def new(project: str) -> ResponseReturnValue:
     found = find_project(db(), project)
     if request.method != "POST":
@@ -47,6 +50,7 @@ def new(project: str) -> ResponseReturnValue:
 
 @bp.post("/<int:upload_id>")
 @allow(Access.ADMIN)
+@long_if(sizes.names_large_file, "Importing the run")
 def mapped(project: str, upload_id: int) -> ResponseReturnValue:
     found = find_project(db(), project)
     upload = db().get(Upload, upload_id)

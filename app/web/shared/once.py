@@ -21,6 +21,7 @@ from secondread.app.errors import Conflict
 from secondread.app.models.engine import cause_of
 from secondread.app.web.shared.access import Access, View, route_rule
 from secondread.app.web.shared.context import db, is_api, viewer, workspace
+from secondread.app.web.shared.turns import out_of_turn
 
 WAIT_SECONDS = 60
 POLL_SECONDS = 0.05
@@ -89,7 +90,8 @@ def _wait_for(submission: Submission) -> None:
                 "This form was sent before, and is still being worked on. Reload to see how it "
                 "ends. If the server has restarted since, look at what was saved and start again."
             )
-        time.sleep(POLL_SECONDS)
+        with out_of_turn():
+            time.sleep(POLL_SECONDS)
 
 
 def _keep_reply(response: Response) -> Response:

@@ -23,6 +23,7 @@ def upgrade() -> None:
     _keep_reasons()
     _allow_removals()
     tell_admins()
+    _hand_long_work_over()
     # Last, because a table that is rebuilt afterwards would lose it.
     _never_reuse_ids()
 
@@ -137,6 +138,26 @@ def _allow_removals() -> None:
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.ForeignKeyConstraint(["account_id"], ["accounts.id"], name="fk_removals_account_id"),
         sa.PrimaryKeyConstraint("id", name="pk_removals"),
+    )
+
+
+def _hand_long_work_over() -> None:
+    op.add_column("queues", sa.Column("drawing_round", sa.Integer()))
+    op.create_table(
+        "long_requests",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("account_id", sa.Integer(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("request", sa.Text(), nullable=False),
+        sa.Column("reply", sa.Text()),
+        sa.Column("body_id", sa.Integer()),
+        sa.Column("progress", sa.Text()),
+        sa.Column("started_at", sa.DateTime()),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["account_id"], ["accounts.id"], name="fk_long_requests_account_id"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_long_requests"),
     )
 
 

@@ -1,0 +1,62 @@
+"""The page on which a browser waits for the worker's reply to a long request."""
+
+from urllib.parse import quote
+
+from flask import Blueprint, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from sqlalchemy import func, select
+
+from secondread.app.models import LongRequest
+from secondread.app.progress import Progress
+from secondread.app.web.shared.access import Access, allow
+from secondread.app.web.shared.context import db
+from secondread.app.web.shared.long_work import (
+    UNANSWERED,
+    find_long_request,
+    gone,
+    has_worker,
+    stored_reply,
+)
+from secondread.app.web.shared.once import repeatable
+
+bp = Blueprint("progress", __name__, url_prefix="/progress/<int:long_request_id>")
+
+
+@bp.get("")
+@allow(Access.ADMIN)
+def show(long_request_id: int) -> ResponseReturnValue:
+    handed = find_long_request(long_request_id)
+    if handed.reply is None:
+        earlier = select(func.count()).where(UNANSWERED, LongRequest.id < handed.id)
+        page = render_template(
+            "progress/waiting.html",
+            handed=handed,
+            reached=handed.progress and Progress(*handed.progress),
+            ahead=db().scalar(earlier),
+            has_worker=has_worker(),
+        )
+        return page, {"Refresh": "1"}
+    if "Content-Disposition" in dict(handed.reply["headers"]):
+        # A download leaves the page as it is, which must not be one that says to wait.
+        file = url_for(".file", long_request_id=handed.id)
+        return render_template("progress/ready.html", file=file), {"Refresh": f"0; url={file}"}
+    return stored_reply(handed)
+
+
+@bp.get("/file")
+@allow(Access.ADMIN)
+def file(long_request_id: int) -> ResponseReturnValue:
+    handed = find_long_request(long_request_id)
+    if handed.reply is None:
+        raise gone()
+    return stored_reply(handed)
+
+
+@bp.post("")
+@allow(Access.ADMIN)
+@repeatable
+def pass_on(long_request_id: int) -> ResponseReturnValue:
+    """A form that names no action, in a reply shown here, is meant for the address that made it."""
+    first = find_long_request(long_request_id).request
+    query = f"?{first['query']}" if first["query"] else ""
+    return redirect(f"{request.script_root}{quote(first['path'])}{query}", 307)

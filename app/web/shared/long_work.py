@@ -1,0 +1,149 @@
+"""Handing a request to the worker, which runs the same view (`replay`) and stores its reply.
+
+A browser is sent to a progress page. A program waits, out of turn, and gets the reply as if a web
+process had made it.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import wraps
+from typing import Any, BinaryIO, cast
+
+from flask import Response, current_app, flash, g, redirect, request, session, url_for
+from flask.typing import ResponseReturnValue
+from sqlalchemy import Engine, delete, func, select
+
+from secondread.app import clock
+from secondread.app.background import LONG_REQUEST_TASK, enqueue, worker_status
+from secondread.app.errors import NotFound, Outage
+from secondread.app.models import LongRequest, Upload, UploadChunk
+from secondread.app.runs.uploads import PREVIEW_LIFETIME, discard_upload, store_upload
+from secondread.app.web.shared.access import View
+from secondread.app.web.shared.context import db, from_htmx, is_api, viewer, workspace
+from secondread.app.web.shared.turns import out_of_turn, whole_body
+
+# Well under a server's threads, so that programs that wait can never hold them all.
+MOST_WAITING = 100
+POLL_SECONDS = 0.2
+# The worker needs no other, and must not be given a cookie or a token.
+HEADERS_KEPT = ("Content-Type", "HX-Request")
+UNANSWERED = LongRequest.reply.is_(None)
+
+
+def long_if(is_large: Callable[..., bool], title: str) -> Callable[[View], View]:
+    """Have the worker run an admins' view whenever `is_large`, given the view's arguments, holds.
+
+    With no worker at work, the web process runs it all the same.
+    """
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def here_or_there(*arguments: Any, **named: Any) -> Any:
+            if "long_request" in g or not is_large(**request.view_args or {}) or not has_worker():
+                return view(*arguments, **named)
+            return _hand_over(title)
+
+        return cast(View, here_or_there)
+
+    return decorate
+
+
+def has_worker() -> bool:
+    status = worker_status(db())
+    return not (status.silent or status.problem)
+
+
+def find_long_request(own_id: int) -> LongRequest:
+    """The viewer's own, as it now stands."""
+    found = db().get(LongRequest, own_id, populate_existing=True)
+    if found is None or found.account_id != viewer().id or found.expires_at <= clock.now():
+        raise gone()
+    return found
+
+
+def gone() -> NotFound:
+    return NotFound(
+        "That result is no longer kept: it lasts an hour, or until something is deleted or erased."
+        " Whatever it saved is still saved."
+    )
+
+
+def stored_reply(answered: LongRequest) -> Response:
+    assert answered.reply
+    body = db().get(Upload, answered.body_id or 0)
+    if body is None:
+        raise gone()
+    for message in answered.reply["flashes"]:
+        flash(message)
+    content = _chunks(workspace().engine, body.id)
+    response = Response(content, answered.reply["status"], answered.reply["headers"])
+    response.content_length = body.size
+    return response
+
+
+def _hand_over(title: str) -> ResponseReturnValue:
+    if (db().scalar(select(func.count()).where(UNANSWERED)) or 0) >= MOST_WAITING:
+        raise Outage(f"{MOST_WAITING} large requests are waiting already. Try again later.")
+    body = store_upload(db(), cast(BinaryIO, whole_body()), "request", viewer())
+    handed = LongRequest(
+        account_id=viewer().id,
+        title=title,
+        request=_described(),
+        body_id=body.id,
+        expires_at=clock.now() + PREVIEW_LIFETIME,
+    )
+    db().add(handed)
+    db().flush()
+    enqueue(db(), LONG_REQUEST_TASK, long_request_id=handed.id)
+    db().commit()
+    if is_api() or from_htmx():
+        return _awaited(handed)
+    return redirect(url_for("progress.show", long_request_id=handed.id), 303)
+
+
+def _described() -> dict[str, Any]:
+    return {
+        "method": request.method,
+        "base_url": request.url_root,
+        "path": request.path,
+        "query": request.query_string.decode("latin-1"),
+        "headers": {
+            name: request.headers[name] for name in HEADERS_KEPT if name in request.headers
+        },
+        # What the forms and the header of a page in reply are made from.
+        "csrf_token": session.get("csrf_token"),
+        "banner": current_app.config.get("BANNER"),
+        "form_digest": g.submission.digest if "submission" in g else None,
+    }
+
+
+def _awaited(handed: LongRequest) -> Response:
+    while not handed.reply:
+        with out_of_turn():
+            time.sleep(POLL_SECONDS)
+        handed = find_long_request(handed.id)
+        if not (handed.reply or has_worker()):
+            raise _withdrawn(handed)
+    return stored_reply(handed)
+
+
+def _withdrawn(handed: LongRequest) -> Outage:
+    body_id = handed.body_id
+    unstarted = delete(LongRequest).filter_by(id=handed.id, started_at=None)
+    if db().scalar(unstarted.returning(LongRequest.id)) is None:
+        return Outage("The worker stopped while doing this. See what was saved, then try again.")
+    discard_upload(db(), body_id or 0)
+    return Outage("The worker has stopped, and nothing was saved. Try again.")
+
+
+def _chunks(engine: Engine, upload_id: int) -> Iterator[bytes]:
+    """No connection is held while a slow client takes a chunk."""
+    own = select(UploadChunk.content).filter_by(upload_id=upload_id)
+    number = 0
+    while True:
+        with engine.connect() as connection:
+            content = connection.scalar(own.filter_by(number=number))
+        if content is None:
+            return
+        yield content
+        number += 1
