@@ -28,8 +28,8 @@ from secondread.app.runs.identity import HASH_COLUMNS, digest_of, hashes_of
 from secondread.app.runs.images import store_images
 from secondread.app.runs.purge import purge_cases, take_stand_ins
 
-# Writing this many cases holds the lock about as long as one label does.
-BATCH = 250
+# Writing this many cases holds the lock for a few milliseconds. With fewer, commits cost most.
+BATCH = 500
 # A batch of large cases ends sooner, to bound both the memory and the time under the lock.
 BATCH_BYTES = 2_000_000
 ABANDONED_AFTER = timedelta(hours=1)
