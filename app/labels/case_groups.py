@@ -11,7 +11,7 @@ from threading import Lock
 from typing import Any, NamedTuple
 
 from cachetools import LRUCache
-from sqlalchemy import Text, bindparam, cast, func, select, union
+from sqlalchemy import CompoundSelect, Text, bindparam, cast, func, select, union
 from sqlalchemy.orm import Session
 
 from secondread.app.models import IS_FREE, Item, Label, Lane, Queue, Reviewer
@@ -37,7 +37,7 @@ _IN_ORDER = _CASES.where(*_FREE).order_by(Item.lane, Item.turn)
 _NAMED = _CASES.where(Item.id.in_(bindparam("ids", expanding=True)))
 _HELD = select(Reviewer.held_item_id).where(Reviewer.queue_id == bindparam("queue"))
 # A case whose place comes back takes a new turn. Naming the lanes lets the index find it.
-_HELD_OR_BACK = union(
+_HELD_OR_BACK: CompoundSelect[Any] = union(
     _HELD.where(Reviewer.held_item_id.is_not(None)),
     *(
         select(Item.id).where(*_FREE, Item.lane == lane.value, Item.turn > bindparam("turns"))

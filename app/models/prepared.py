@@ -34,6 +34,8 @@ class Prepared:
         try:
             return self._compiled[dialect.name].run(connection, values)
         except dialect.loaded_dbapi.Error as error:
+            if dialect.is_disconnect(error, connection.connection, None):
+                connection.invalidate(error)
             # Callers expect the errors that SQLAlchemy raises. The values may be case content.
             raise DBAPIError.instance(None, None, error, dialect.loaded_dbapi.Error) from error
 
@@ -65,6 +67,8 @@ class _Compiled:
         values = self._constants | given
         for name, convert in self._to_store.items():
             values[name] = convert(values[name])
+        # SQLite's driver takes the values in order, and PostgreSQL's by name.
+        order = self._order
         driver: Any = connection.connection.driver_connection
         # A read needs no transaction, and on PostgreSQL one would cost two more round trips.
         alone = self._only_reads and _is_idle_postgresql(driver)
@@ -72,8 +76,7 @@ class _Compiled:
         try:
             if alone:
                 driver.autocommit = True
-            in_order = self._order and [values[name] for name in self._order]
-            cursor.execute(self._sql, in_order or values)
+            cursor.execute(self._sql, [values[name] for name in order] if order else values)
             if not self._columns:
                 return []
             if self._to_read is None:

@@ -121,5 +121,5 @@ def add_now(session: Session, model: type[Base], /, **values: Any) -> Any:
 
 @cache
 def _insert(model: type[Base], names: tuple[str, ...]) -> Prepared:
-    values = {name: bindparam(name) for name in names}
+    values: dict[str, Any] = {name: bindparam(name) for name in names}
     return Prepared(insert(model).values(values).returning(*model.__table__.primary_key))

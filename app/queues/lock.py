@@ -11,6 +11,7 @@ _LOCK = Prepared(
 
 def lock_queue(session: Session, queue_id: int) -> None:
     """Be the queue's only writer until the commit, and forget what was read of it before."""
+    # Begins the transaction by which the lock is remembered.
     session.connection()
     lock = (session.get_transaction(), queue_id)
     if session.info.get("queue_lock") == lock:
