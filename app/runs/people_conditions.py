@@ -1,5 +1,6 @@
 """Conditions on a case by what people said of its answer, in any queue that held it."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -21,6 +22,7 @@ from secondread.app.models import (
     Run,
     Source,
 )
+from secondread.app.questions.paired_verdict import RUNS
 from secondread.app.wording import examples
 
 
@@ -31,7 +33,11 @@ class PeopleOn:
     with_local: bool = False
 
     def gave(self, *, passed: bool) -> ColumnElement[bool]:
-        return self._valued("verdict", ItemValue.value == float(passed))
+        is_it = ItemValue.value == float(passed)
+        in_pairs = [self._in_pairs(side, passed) for side in RUNS if self._pairs_with_it_as(side)]
+        if in_pairs and not self._asking("verdict"):
+            return or_(*in_pairs)
+        return or_(self._valued("verdict", is_it), *in_pairs)
 
     def scored_at_most(self, score: float) -> ColumnElement[bool]:
         return self._valued("score", ItemValue.value <= score)
@@ -79,6 +85,41 @@ class PeopleOn:
         valued = self._items(queues).join(ItemValue)
         return valued.where(ItemValue.question == self.criterion, condition).exists()
 
+    def _in_pairs(self, side: str, passed: bool) -> ColumnElement[bool]:
+        """A pair's value is a difference, so one answer's verdict is the one that nobody denies."""
+        name = re.escape(orjson.dumps(self.criterion).decode())
+        denial = rf'{name}:\{{[^}}]*"{side}":"{"fail" if passed else "pass"}"'
+
+        def denies(given: type[Label | Resolution]) -> Select[Any]:
+            says_so = type_coerce(given.answers, Text).regexp_match(denial)
+            return select(given.id).where(says_so).correlate(Item)
+
+        by_label = denies(Label).where(Label.item_id == Item.id, Label.standing)
+        by_resolution = denies(Resolution).where(Resolution.id == Item.resolution_id)
+        valued = select(Item.id).join(ItemValue).correlate(Case)
+        return valued.where(
+            Item.queue_id.in_(self._pairs_with_it_as(side)),
+            Item.case_key == Case.key,
+            ItemValue.question == self.criterion,
+            ItemValue.value.is_not(None),
+            ~by_resolution.exists(),
+            or_(Item.resolution_id.is_not(None), ~by_label.exists()),
+        ).exists()
+
+    def _pairs_with_it_as(self, side: str) -> list[int]:
+        """The queues that asked for a verdict on both answers, with this run's on that side."""
+        if not (asking := self._asking("paired_verdict")):
+            return []
+        run_id = Queue.baseline_id if side == "baseline" else Queue.run_id
+        on_these = select(Queue.id).join(Run, Run.id == run_id).filter_by(digest=self.run.digest)
+        return list(self._session.scalars(on_these.where(Queue.id.in_(asking))))
+
+    @property
+    def _session(self) -> Session:
+        session = Session.object_session(self.run)
+        assert session
+        return session
+
     def _items(self, queues: list[int]) -> Select[Any]:
         same = (Item.fingerprint == Case.fingerprint, Item.identity == Case.identity)
         # Adding zero keeps the planner on the fingerprint's index.
@@ -94,8 +135,6 @@ class PeopleOn:
     @cached_property
     def _questions(self) -> dict[int, tuple[bool, dict[str, str]]]:
         """By queue: whether it is of the run's project, and its questions' types by name."""
-        session = Session.object_session(self.run)
-        assert session
         queues = select(Queue.id, Queue.project_id, Queue.settings).order_by(Queue.id)
         queues = queues.where(Queue.status.in_([QueueStatus.OPEN, QueueStatus.CLOSED]))
         if not self.with_local:
@@ -105,5 +144,5 @@ class PeopleOn:
                 project_id == self.run.project_id,
                 {one["name"]: one["type"] for one in orjson.loads(settings)["questions"]},
             )
-            for queue_id, project_id, settings in session.execute(queues)
+            for queue_id, project_id, settings in self._session.execute(queues)
         }

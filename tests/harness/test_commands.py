@@ -157,6 +157,8 @@ def test_resume_is_refused_once_the_data_or_an_evaluator_has_changed(cli, folder
         ("bot.py", "import absent", "python: .venv/bin/python"),
         ("release.yaml", "rules: [{id: a, metric: okay, min: 0.5}]", "scores 'okay'"),
         ("release.yaml", "rules: [{id: a, metric: ok, min: 75}]", "outside the metric's range"),
+        ("release.yaml", "rules: [{id: a, metric: ok, min: 0.5, each: lang}]", "value for 'lang'"),
+        ("release.yaml", "rules: [{id: a, metric: ok, min: 0.5, where: {a: b}}]", "value for 'a'"),
         ("cases.jsonl", '{"id": "a", "input": "q"}', "no case has an 'expected'"),
         ("cases.jsonl", '{"id": "a", "prompt": "q"}', "columns: {id:"),
         ("cases.jsonl", '{"id": "a", "input": "q"}\n{"id": "a", "input": "q"}', "already used"),

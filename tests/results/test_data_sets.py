@@ -1,6 +1,8 @@
 import json
 from dataclasses import replace
 
+import pytest
+
 from secondread import Client
 from secondread.app.files.images import checked_image
 from secondread.app.results import data_sets
@@ -86,6 +88,31 @@ def test_filters_queues_and_comparisons_give_the_same_cases_everywhere(
     mistyped = cli("cases", "v1", "--people", "fail", "--criterion", "corect", "-o", str(file))
     assert "They have on: correct" in mistyped.err
     assert file.read_bytes() == kept
+
+
+@pytest.mark.databases("sqlite", "postgresql")
+def test_a_verdict_on_one_of_a_pair_is_peoples_verdict(team, visit):
+    team.run("v0", judge=None)
+    team.run(judge=None)
+    team.run("other", judge=None)
+    keys = ["c0", "c1", "c2", "c3", "c4"]
+    queue = team.queue(kind="flagged", baseline="v0", question="paired_verdict", cases=keys)
+    given = ["pass pass", "pass fail", "fail pass", "fail fail"]
+
+    def answer(key):
+        return dict(zip(("baseline", "candidate"), given[number_of(key)].split(), strict=True))
+
+    team.label(queue, "mia", answer, only=keys[:4])
+    olive = visit("olive")
+
+    def saved(run, people):
+        query = {"people": people, "criterion": "correct"}
+        return olive.get(f"/projects/default/runs/{run}/dataset.jsonl", query_string=query)
+
+    assert ids_in(saved("v1", "fail").text) == ["c1", "c3"]
+    assert ids_in(saved("v1", "pass").text) == ["c0", "c2"]
+    assert ids_in(saved("v0", "fail").text) == ["c2", "c3"]
+    assert "asked for no verdict" in saved("other", "fail").text
 
 
 def test_an_export_can_hold_the_cases_content(team, visit):

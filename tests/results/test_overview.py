@@ -264,6 +264,7 @@ def test_segments_counts_and_a_new_name_reach_the_overview(team, visit, gates):
     charts = olive.get("/projects/default").text.split('<svg class="figure trend')[1:]
     drawn = [('class="dot"' in chart, "point bad" in chart) for chart in charts]
     assert drawn == [(True, True), (True, False), (False, True)]
+    assert "at least 65.0% where domain is a" in text_of(olive.get("/projects/default"))
 
 
 def test_the_worker_asks_for_decisions_once_the_evidence_has_rested(team):

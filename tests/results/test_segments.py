@@ -8,6 +8,7 @@ from secondread.app.errors import Refusal
 from secondread.app.files.records import CaseRecord, ScoreRecord
 from secondread.app.labels.blindness import blindfold_of
 from secondread.app.queues.queries import queues_of
+from secondread.app.results.evidence.segment_values import check_segments
 from secondread.app.results.policy.schema import parse_policy
 from secondread.app.results.policy.versions import PolicyText
 from secondread.app.results.reasons.report import ReasonQuery, reason_report
@@ -159,6 +160,23 @@ def test_a_segment_that_cannot_be_read_exits_2(team, cli, tmp_path, ask, cause):
     done = cli("gate", "v1", "--policy", str(tmp_path / "policy.yaml"))
     assert done.code == 2
     assert cause in " ".join(done.err.split())
+
+
+def test_a_data_set_is_checked_for_a_rules_segments_as_its_run_would_be():
+    metadata = {f"c{n}": german_tenth(n) | {"User Id": n} for n in range(200)}
+
+    def check(ask):
+        [rule] = parse_policy(rules(f"min: 0.5, {ask}"), "policy", "release").rules
+        check_segments(rule, metadata)
+
+    check("where: {language: [DE, fr]}, each: user_id")
+    for ask, cause in [
+        ("where: {language: fr}", "no case's language is fr"),
+        ("where: {language: de, user_id: 1}", "no case in which"),
+        ("each: user_id", "has 200 values"),
+    ]:
+        with pytest.raises(Refusal, match=cause):
+            check(ask)
 
 
 def test_each_pools_small_values_which_block_only_by_failing(team):

@@ -99,3 +99,14 @@ def test_a_comparison_on_a_deterministic_check_reads_its_scores(team, visit):
     assert visit("olive").post("/projects/default/policies/compare", **form).status_code == 303
     (rule,) = stored_policy(team.session, team.project, "compare").parse("compare").rules
     assert (rule.metric, rule.kind, rule.margin) == ("correct", "non_inferiority", 0.03)
+
+
+def test_a_rule_on_a_judges_scores_says_who_decides_it(team, visit):
+    team.run()
+    team.policy(
+        "rules: [{id: all, metric: correct, min: 0.5},"
+        " {id: part, metric: correct, min: 0.5, where: {domain: a}}]"
+    )
+    page = text_of(visit("olive").get("/projects/default/policies/release"))
+    assert "by people's labels or a judge that they have checked. all" in page
+    assert "by people's labels, where domain is a. part" in page

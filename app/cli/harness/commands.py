@@ -109,7 +109,7 @@ def run(
     )
     policy = setup.locate("release.yaml")
     if gated := policy.exists():
-        _check_policy(policy, setup)
+        _check_policy(policy, setup, cases)
     with open_store(project, server, token) as store:
         if retried:
             plan.source = f"retried from {retried}"
@@ -153,15 +153,17 @@ def _has_gaps(facts: RunFacts) -> bool:
     return min(counts) < facts.total
 
 
-def _check_policy(path: Path, setup: Setup) -> None:
+def _check_policy(path: Path, setup: Setup, cases: Sequence[CaseRecord]) -> None:
     """A mistake in the policy is better found before the calls are paid for."""
     # The statistics are slow to import, and a run with no policy has no use for them.
+    from secondread.app.results.evidence.segment_values import check_segments
     from secondread.app.results.policy.schema import parse_policy
 
     policy = parse_policy(read_settings_text(path), str(path), "release")
     bounds = {
         each.criterion: getattr(each, "scale", None) or (0, 1) for each in setup.config.evaluators
     }
+    metadata = {case.id: case.metadata for case in cases}
     problems = []
     for rule in policy.rules_for("release"):
         if rule.metric in bounds:
@@ -170,6 +172,10 @@ def _check_policy(path: Path, setup: Setup) -> None:
             problem = f"metric: no evaluator in {setup.path} scores '{rule.metric}'"
         if problem and not policy.human_metric(rule):
             problems.append(f"{policy.location_of(rule)}: {problem}")
+        try:
+            check_segments(rule, metadata)
+        except Refusal as refusal:
+            problems.append(f"{policy.location_of(rule)}: {refusal.message}")
     if problems:
         raise Refusal(f"{path} cannot be used.", problems)
 

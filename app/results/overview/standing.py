@@ -28,12 +28,13 @@ class RuleStanding(BaseModel):
 
     @classmethod
     def of(cls, rule: RuleResult) -> "RuleStanding":
+        where = f" where {rule.segment.name}" if rule.segment else ""
         return cls(
             id=rule.id,
             criterion=rule.criterion,
             decision=rule.decision,
             sentence=rule.sentence,
-            asks=demand(rule.bar, rule.unit),
+            asks=demand(rule.bar, rule.unit) + where,
             bar=rule.bar,
             bounds=rule.bounds,
             unit=rule.unit,

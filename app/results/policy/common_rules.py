@@ -198,9 +198,7 @@ def _sentence(policy: Policy, rule: Rule, run: Run | None) -> str:
     is_numeric = metric.type == "human_score" if metric else bool(scored and scored.numeric)
     parts = [
         _demand(rule, is_numeric, prefers=bool(metric and metric.type == "human_preference")),
-        f"on “{metric.criterion}”, by people's labels"
-        if metric
-        else f"on “{rule.metric}”, by the run's scores",
+        f"on “{metric.criterion if metric else rule.metric}”, by {_source(policy, rule, scored)}",
     ]
     segments = [
         f"where {field} is {' or '.join(map(str, values))}"
@@ -208,6 +206,20 @@ def _sentence(policy: Policy, rule: Rule, run: Run | None) -> str:
     ]
     segments += [f"for each {rule.each}"] if rule.each else []
     return ", ".join([" ".join(parts), *segments]) + "."
+
+
+def _source(policy: Policy, rule: Rule, scored: Criterion | None) -> str:
+    if policy.human_metric(rule):
+        return "people's labels"
+    if scored is None or scored.deterministic:
+        return "the run's scores"
+    if rule.max_failures is not None:
+        return "people's labels"
+    if not policy.require_validated_evaluators:
+        return "the judge alone"
+    if rule.is_segmented or scored.numeric:
+        return "people's labels"
+    return "people's labels or a judge that they have checked"
 
 
 def _demand(rule: Rule, is_numeric: bool, *, prefers: bool) -> str:
