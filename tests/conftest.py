@@ -1,3 +1,4 @@
+import gc
 import io
 import os
 import shutil
@@ -21,6 +22,8 @@ pytest_plugins = ["tests.support.postgresql", "tests.support.quick"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+# As the command does: the collector would search the imported modules again and again.
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")
@@ -70,9 +73,25 @@ def template_cache(tmp_path_factory):
     return FileSystemBytecodeCache(str(tmp_path_factory.mktemp("templates")))
 
 
+@pytest.fixture(scope="session")
+def built_apps():
+    return {}
+
+
 @pytest.fixture
-def app(workspace, template_cache):
-    app = create_app(workspace)
+def app(workspace, built_apps, template_cache):
+    """Building the routes takes longer than most tests, so equal settings share one app."""
+    own = ("SECONDREAD_HOME", "SECONDREAD_DATABASE_URL")
+    settings = frozenset(
+        (name, value)
+        for name, value in os.environ.items()
+        if name.startswith("SECONDREAD_") and name not in own
+    )
+    key = (workspace.secret_key, workspace.config.base_url, settings)
+    if key not in built_apps:
+        built_apps[key] = create_app(workspace)
+    app = built_apps[key]
+    app.extensions["workspace"] = workspace
     app.testing = True
     app.jinja_env.bytecode_cache = template_cache
     return app

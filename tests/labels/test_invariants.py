@@ -83,7 +83,9 @@ class Reviewing(RuleBasedStateMachine):
         return not what.endswith("refused")
 
     def record(self, what, name, item_id, answer, revision=False):
-        entry = recording.Entry(self.reviewer(name), item_id, {"correct": answer}, "", revision)
+        entry = recording.Entry(
+            self.reviewer(name), item_id, {"correct": answer}, revision=revision
+        )
         return self.attempt(what, lambda: recording.record(self.session, self.queue, [entry]))
 
     @rule(name=people)

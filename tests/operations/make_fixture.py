@@ -21,7 +21,18 @@ from secondread.app.demo import fill
 from secondread.app.errors import Refusal
 from secondread.app.labels import record
 from secondread.app.labels.assignment import claim_next
-from secondread.app.models import AttemptCount, Base, Queue, Role, Run, migrations
+from secondread.app.models import (
+    AddedReason,
+    AttemptCount,
+    Base,
+    Case,
+    ProviderIdentity,
+    Queue,
+    Role,
+    Run,
+    SentForm,
+    migrations,
+)
 from secondread.app.queues.create import draft_queue, open_queue
 from secondread.app.queues.spec import QueueSpec
 from secondread.app.results.gate.run_decision import gate, purpose_of
@@ -70,13 +81,27 @@ def add_what_the_demo_lacks(session):
     invite(session, "new@example.org", Role.MEMBER, owner)
     charge_reruns(session, run, 3)
     session.add(AttemptCount(digest="0", count=1, expires_at=clock.now() + timedelta(minutes=15)))
+    session.add(ProviderIdentity(issuer="https://id.example.org", subject="1", account_id=owner.id))
+    session.add(SentForm(digest="0", expires_at=clock.now() + timedelta(days=1)))
+    identity = session.get_one(Case, (run.id, 0)).identity
+    session.add(
+        AddedReason(
+            project_id=run.project_id,
+            identity=identity,
+            criterion="correct",
+            reason="Out of date",
+            author_id=owner.id,
+        )
+    )
     settings = {"kind": "annotation", "criterion": "tidy", "reviewers": ["ana"]}
     spec = QueueSpec.model_validate({"run": run.name, "deadline": "2040-02-29", **settings})
     queue = open_queue(session, draft_queue(session, run.project, spec), owner)
     [ana] = queue.reviewers
     item = claim_next(session, ana)
     for value, revision in [("pass", False), ("fail", True), (None, True)]:
-        entry = record.Entry(ana, item.id, {"tidy": value}, "Naïve 😀\tnote\n\\N", revision)
+        entry = record.Entry(
+            ana, item.id, {"tidy": value}, "Naïve 😀\tnote\n\\N", revision=revision
+        )
         record.record(session, queue, [entry])
         session.commit()
     record.undo(session, ana)

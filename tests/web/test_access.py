@@ -2,6 +2,7 @@
 
 import pytest
 
+from secondread.app.web import create_app
 from secondread.app.web.shared.access import Access
 from tests.support.routes import addresses, routes
 from tests.support.team import Visitor
@@ -61,7 +62,8 @@ def test_every_route_declares_the_rule_expected_of_it(app):
     assert declared == {name: rule_for(name) for name in declared}
 
 
-def test_route_with_no_rule_is_refused_even_to_the_owner(app, team):
+def test_route_with_no_rule_is_refused_even_to_the_owner(workspace, team):
+    app = create_app(workspace)
     app.add_url_rule("/forgotten", "forgotten", lambda: "secret")
     assert Visitor(app, "olive").get("/forgotten").status_code == 403
 
