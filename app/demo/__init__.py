@@ -6,7 +6,7 @@ from secondread.app.demo.stage import Stage
 from secondread.app.models.workspace_settings import write_setting
 from secondread.app.workspace import Workspace
 
-BANNER = "Demo: the shop, its assistant's answers and every label here are synthetic."
+BANNER = "Demo: the shop, its answers and labels are synthetic. Stopping it deletes everything."
 
 FEATURES = [
     "release",

@@ -225,7 +225,7 @@ def test_a_checks_figure_shows_and_what_is_hidden_is_explained_once(team, visit)
         "require_validated_evaluators: false\n"
         "rules: [{id: a, metric: correct, min: 0.5}, {id: b, metric: correct, min: 0.6}]"
     )
-    team.queue(reviewers=["adam"])
+    team.queue(reviewers=["adam", "mia"], num_annotators_per_item=2)
     adam, project = visit("adam"), "/projects/default"
     assert figures_for(adam, "v1") == []
     tabs = [f"{project}/runs/v1{tab}" for tab in ("", "/gate", "/reasons", "/judge", "/breakdown")]

@@ -75,7 +75,10 @@ def test_demo_opens_on_eight_weeks_of_which_one_regressed(demo):
     with httpx.Client(base_url=demo.url, follow_redirects=True, timeout=60) as browser:
         token = field_of(browser.get("/").text, "csrf_token")
         form = {"csrf_token": token, "name": "demo", "password": demo.password}
-        assert browser.post("/login", data=form).url.path == "/projects/weekly"
+        first = browser.post("/login", data=form)
+    assert first.url.path == "/projects/weekly"
+    assert all(part in first.text for part in ("data-decision", "figure trend", "/queues/3/review"))
+    assert "Hidden" not in first.text
     visitor = signed_in(demo, "demo")
     weekly = "/api/v1/projects/weekly"
     runs = visitor.get(f"{weekly}/overview").json["runs"]

@@ -26,7 +26,8 @@ bp = Blueprint("projects", __name__, url_prefix="/projects")
 @allow(Access.ADMIN)
 def index() -> ResponseReturnValue:
     runs = select(Run.project_id, func.count()).where(IN_SIGHT).group_by(Run.project_id)
-    open_queues = workspace_queues().where(Queue.status == QueueStatus.OPEN).order_by(None)
+    serving = (Queue.status == QueueStatus.OPEN, Queue.stopped.is_(None), Queue.wanted > 0)
+    open_queues = workspace_queues().where(*serving).order_by(None)
     queues = open_queues.with_only_columns(Queue.project_id, func.count()).group_by(
         Queue.project_id
     )
