@@ -201,6 +201,24 @@ def test_each_pools_small_values_which_block_only_by_failing(team):
     assert team.gate(run, rules("min: 0.999, each: language")).exit_code == 3
 
 
+@pytest.mark.parametrize(("verdict", "decision"), [("fail", "FAIL"), ("pass", "PASS")])
+def test_a_small_pool_holds_the_gate_until_people_have_read_it(team, verdict, decision):
+    run = store(team, 300, lambda n: True, lambda n: {"area": n >= 12}, check=False)
+    policy = rules("min: 0.8, each: area")
+    team.policy(policy)
+    queue = team.queue(sample="until_decided")
+    large = [item.case_key for item in team.items(queue) if number_of(item.case_key) >= 12]
+    team.label(queue, "mia", "pass", only=large)
+    keep_up(team.session, queue)
+    result = team.gate(run, policy)
+    assert (result.rules[0].decision, result.exit_code) == ("PASS", 3)
+    assert result.rules[1].next_step.action == "label"
+    recorded(team, run, policy)
+    read_until_it_stops(team, queue, lambda n: n >= 12 or verdict == "pass")
+    assert (team.gate(run, policy).decision, queue.stopped) == (decision, "decided")
+    recorded(team, run, policy)
+
+
 def test_a_split_does_not_hide_a_failing_pool(team):
     run = store(team, 60, lambda n: True, lambda n: {"rare": n < 5}, check=False)
     queue = team.queue(sample=60, reviewers=["mia", "max"], num_annotators_per_item=2)

@@ -6,7 +6,7 @@ from functools import partial
 
 from secondread import stats
 from secondread.app.queues.strata import BandKind, size_of
-from secondread.app.results.evidence.facts import RuleFacts, ScoreFacts, SegmentFacts
+from secondread.app.results.evidence.facts import RuleFacts, SampleFacts, ScoreFacts, SegmentFacts
 from secondread.app.results.evidence.looks import Counts, Look, look_at_scores, looks_at, width
 from secondread.app.results.gate import judge_checks, judge_correction, judge_status, next_step
 from secondread.app.results.gate.failure_count import count_failures
@@ -26,10 +26,15 @@ def read_rule(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult:
     """The decision without its next step, which takes longer to plan than the rule to decide."""
     read = partial(_on_the_evidence, policy, rule)
     result = read_in_groups(facts, read) if rule.max_failures is None else read(facts)
-    return _in_segment(result, facts.segment) if facts.segment else result
+    return _in_segment(result, facts.segment, facts.samples) if facts.segment else result
 
 
-def _in_segment(result: RuleResult, segment: SegmentFacts) -> RuleResult:
+def _in_segment(
+    result: RuleResult, segment: SegmentFacts, samples: Sequence[SampleFacts]
+) -> RuleResult:
+    # The labels still to come may fail a small pool, so the gate may not pass over it yet.
+    if any(map(_is_being_read, samples)):
+        segment = replace(segment, only_fails=False)
     result = replace(result, segment=segment)
     notes = [f"There is no case in which {one}." for one in segment.absent]
     if result.is_waived:
@@ -41,6 +46,11 @@ def _in_segment(result: RuleResult, segment: SegmentFacts) -> RuleResult:
             "they count at their worst. A new queue picks within it."
         )
     return replace(result, notes=[*result.notes, *notes])
+
+
+def _is_being_read(sample: SampleFacts) -> bool:
+    grows = sample.until_decided and sample.later_sizes and not sample.part
+    return sample.is_open and not sample.stopped and bool(sample.labels_due or grows)
 
 
 def _on_the_evidence(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult:
