@@ -76,6 +76,7 @@ def worker_status(session: Session) -> WorkerStatus:
 
 def needs_attention(session: Session) -> bool:
     """Whether mail is stuck, or a job has long been due with nobody taking it up."""
-    overdue = and_(IS_PENDING, Job.run_after < clock.now() - SILENCE)
+    # Large tasks take turns, so one can wait long with nothing wrong.
+    overdue = and_(IS_PENDING, ~IS_LONG_WORK, Job.run_after < clock.now() - SILENCE)
     troubled = select(Job.id).where(or_(and_(IS_MAIL, IS_STUCK), overdue))
     return session.scalar(troubled.limit(1)) is not None

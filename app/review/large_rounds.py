@@ -4,11 +4,10 @@ While it is written, the queue serves no new case and its own pages wait. Its sa
 decisions stay as they were until the last commit.
 """
 
+import time
 from collections import defaultdict
-from collections.abc import Iterator
 from datetime import timedelta
 from itertools import chain
-from typing import TypeVar
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -16,7 +15,7 @@ from sqlalchemy.orm import Session
 from secondread.app import clock
 from secondread.app.background import FINISH_ROUND_TASK, enqueue
 from secondread.app.models import Account, Draw, Item, Queue, Sample
-from secondread.app.models.bulk import in_chunks, tell_planner
+from secondread.app.models.bulk import tell_planner
 from secondread.app.progress import report_progress
 from secondread.app.queues.history import log_event
 from secondread.app.queues.item_rows import BATCH, add_draws, item_ids, write_items
@@ -26,9 +25,10 @@ from secondread.app.queues.sampling import Drawn, in_serving_order
 
 # Then the worker joins in, in case the process that began has died. Two can write at once.
 FINISH_AFTER = timedelta(minutes=1)
+# Without a gap between batches, a writer who waits can lose the lock again before it wakes.
+PAUSE_SECONDS = 0.002
 
 Draws = dict[Sample, list[Drawn]]
-T = TypeVar("T")
 
 
 def by_round(draws: Draws) -> dict[int, Draws]:
@@ -52,27 +52,25 @@ def write(session: Session, queue: Queue, draws: Draws, by: Account | None) -> N
     """Write whichever of the rows are not there yet, and then have them all count. Commits."""
     rounds = by_round(draws)
     for number, of_round in rounds.items():
-        cases = in_serving_order(queue.seed, chain.from_iterable(of_round.values()))
-        for batch in _in_batches(session, cases, f"cases of round {number} put in the queue"):
-            lock_queue(session, queue.id)
-            held = item_ids(session, queue.id, (case.key for case in batch))
-            write_items(
-                session, queue, [one for one in batch if one.key not in held], set(), number
-            )
-    tell_planner(session, sum(map(len, draws.values())), Item)
-    for sample, own in draws.items():
-        for some in _in_batches(session, own, "cases noted in the sample"):
-            add_draws(session, sample, some)
-    tell_planner(session, sum(map(len, draws.values())), Draw)
+        _write_round(session, queue, number, of_round)
+    tell_planner(session, sum(map(len, draws.values())), Item, Draw)
     session.commit()
     _make_count(session, queue, rounds, by)
 
 
-def _in_batches(session: Session, rows: list[T], what: str) -> Iterator[list[T]]:
-    for number, batch in enumerate(in_chunks(rows, BATCH)):
-        report_progress(what, number * BATCH, len(rows))
-        yield batch
+def _write_round(session: Session, queue: Queue, number: int, draws: Draws) -> None:
+    cases = in_serving_order(queue.seed, chain.from_iterable(draws.values()))
+    by_key = {sample: {one.case.key: one for one in own} for sample, own in draws.items()}
+    for start in range(0, len(cases), BATCH):
+        report_progress(f"cases of round {number} put in the queue", start, len(cases))
+        batch = cases[start : start + BATCH]
+        lock_queue(session, queue.id)
+        held = item_ids(session, queue.id, (case.key for case in batch))
+        write_items(session, queue, [case for case in batch if case.key not in held], set(), number)
+        for sample, drawn in by_key.items():
+            add_draws(session, sample, [drawn[case.key] for case in batch if case.key in drawn])
         session.commit()
+        time.sleep(PAUSE_SECONDS)
 
 
 def _make_count(

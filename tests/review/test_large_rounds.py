@@ -22,7 +22,7 @@ def contents(team, queue):
 
 
 @pytest.mark.databases("sqlite", "postgresql")
-@pytest.mark.parametrize("killed_at", [2, 7])
+@pytest.mark.parametrize("killed_at", [2, 4])
 def test_killed_round_shows_nothing_and_is_finished_as_if_whole(
     team, visit, monkeypatch, killed_at
 ):

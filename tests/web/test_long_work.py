@@ -206,3 +206,13 @@ def test_real_worker_imports_while_silent_and_slow_clients_wait(
         address = send(visit("olive"), large_file()).location
         assert address.startswith("/progress/")
         assert servers.wait_until(lambda: visit("olive").get(address).location).endswith("/big")
+
+
+def test_worker_erases_a_text_and_keeps_no_copy_of_the_request(team, visit, work, monkeypatch):
+    team.run(says="for Wilhelmina")
+    monkeypatch.setattr(sizes, "MANY_CASES", 5)
+    address = visit("olive").post("/admin/erase/confirmed", matching="Wilhelmina").location
+    work()
+    assert "The text is erased" in text_of(visit("olive").get(address))
+    for file in team.workspace.config.home.glob("secondread.db*"):
+        assert b"Wilhelmina" not in file.read_bytes()

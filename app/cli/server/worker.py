@@ -71,7 +71,7 @@ def _is_web_address(address: str) -> bool:
 
 @click.command()
 def worker() -> None:
-    """Send mail and compute heavy statistics.
+    """Send mail, compute heavy statistics, and do large imports, draws and exports.
 
     With SECONDREAD_REDIS_URL this is an RQ worker. Without it, `serve` runs a worker of its own,
     and this is needed only beside another WSGI server.

@@ -7,10 +7,12 @@ from secondread.app.errors import NotFound, Refusal
 from secondread.app.models import Account
 from secondread.app.removal import anonymity, erasure
 from secondread.app.removal.history import removals
+from secondread.app.web.shared import sizes
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, viewer, workspace
 from secondread.app.web.shared.errors import form_again
 from secondread.app.web.shared.forms import page_of, text_of
+from secondread.app.web.shared.long_work import long_if
 from secondread.app.web.shared.once import repeatable
 
 bp = Blueprint("erasure", __name__, url_prefix="/admin")
@@ -35,6 +37,7 @@ def page() -> ResponseReturnValue:
 
 @bp.post("/erase/confirmed")
 @allow(Access.ADMIN)
+@long_if(sizes.searches_many_cases, "Erasing the text")
 def erase() -> ResponseReturnValue:
     plan = plan_for_viewer(text_of("matching"))
     erasure.erase(db(), plan, viewer())

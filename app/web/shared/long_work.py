@@ -4,6 +4,7 @@ A browser is sent to a progress page. A program waits, out of turn, and gets the
 process had made it.
 """
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from functools import wraps
@@ -28,6 +29,8 @@ POLL_SECONDS = 0.2
 # The worker needs no other, and must not be given a cookie or a token.
 HEADERS_KEPT = ("Content-Type", "HX-Request")
 UNANSWERED = LongRequest.reply.is_(None)
+# One body at a time, so that a label never waits behind a piece of each of many.
+_storing = threading.Lock()
 
 
 def long_if(is_large: Callable[..., bool], title: str) -> Callable[[View], View]:
@@ -84,7 +87,8 @@ def stored_reply(answered: LongRequest) -> Response:
 def _hand_over(title: str) -> ResponseReturnValue:
     if (db().scalar(select(func.count()).where(UNANSWERED)) or 0) >= MOST_WAITING:
         raise Outage(f"{MOST_WAITING} large requests are waiting already. Try again later.")
-    body = store_upload(db(), cast(BinaryIO, whole_body()), "request", viewer())
+    with out_of_turn(), _storing:
+        body = store_upload(db(), cast(BinaryIO, whole_body()), "request", viewer())
     handed = LongRequest(
         account_id=viewer().id,
         title=title,
@@ -122,7 +126,9 @@ def _awaited(handed: LongRequest) -> Response:
         with out_of_turn():
             time.sleep(POLL_SECONDS)
         handed = find_long_request(handed.id)
-        if not (handed.reply or has_worker()):
+        # What has started needs no Redis to finish.
+        can_finish = not worker_status(db()).silent if handed.started_at else has_worker()
+        if not (handed.reply or can_finish):
             raise _withdrawn(handed)
     return stored_reply(handed)
 

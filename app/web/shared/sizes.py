@@ -43,6 +43,10 @@ def writes_out_large_queue(queue_id: int, **_address: object) -> bool:
     return queue is not None and queue.item_count + queue.label_count > MANY_ROWS
 
 
+def searches_many_cases() -> bool:
+    return (db().scalar(select(func.sum(Run.case_count))) or 0) > MANY_CASES
+
+
 def cases_in(project: str, run: str) -> int:
     """0 if there is no such run, which the view then says."""
     named = select(func.max(Run.case_count)).join(Project).where(Project.name == project)
