@@ -31,7 +31,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 bench: .venv/installed-dev
-	$(BIN)/python -m bench $(ONLY)
+	BENCH_FULL=$(FULL) $(BIN)/python -m bench $(ONLY)
 
 lock: .venv/installed
 	$(BIN)/pip install --quiet uv

@@ -1,45 +1,53 @@
-"""`python -m bench [NAME ...]` prints each benchmark as a Markdown table."""
+"""`python -m bench [NAME ...]` prints each benchmark as a Markdown table.
 
-import importlib
+Each runs in a process of its own. One that sets `SHARES_THE_MACHINE` reads no wall clock against a
+target, so several of those run at once, after the others.
+"""
+
+import os
+import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from bench.report import Row
+# A start with these leaves short ones to even out the end.
+LONGEST = ("importing", "coverage", "installing", "labels_needed")
 
 
-def benchmarks() -> list[str]:
+def sources() -> dict[str, str]:
+    """By name. They are read and not imported, which keeps this process small."""
     modules = sorted(Path(__file__).parent.glob("[a-z]*.py"))
-    return [module.stem for module in modules if "\ndef run(" in module.read_text()]
+    texts = {module.stem: module.read_text() for module in modules}
+    return {name: text for name, text in texts.items() if "\ndef run(" in text}
 
 
-def number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-
-
-def line(row: Row) -> str:
-    reference = ratio = target = ""
-    if row.reference is not None:
-        reference, ratio = f"{number(row.reference)} ({row.reference_name})", number(row.figure)
-    if row.at_most is not None:
-        target = f"≤ {number(row.at_most)}"
-    if row.at_least is not None:
-        target = f"≥ {number(row.at_least)}"
-    if row.missed:
-        target += " **missed**"
-    ours = f"{number(row.ours)} {row.unit}".strip()
-    return f"| {row.name} | {ours} | {reference} | {ratio} | {target} |"
+def passes(name: str) -> bool:
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "bench.table", name]
+    # pip compiles a peer as it installs it, so our code may leave compiled files too.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
+    seconds = time.perf_counter() - started
+    print(f"\n## {name} ({seconds:.0f} s)\n\n{done.stdout}", end="", flush=True)
+    return done.returncode == 0
 
 
 def main() -> int:
-    missed = 0
-    for name in sys.argv[1:] or benchmarks():
-        print(f"\n## {name}\n\n| Measure | Secondread | Beside | Ratio | Target |")
-        print("|---|---|---|---|---|", flush=True)
-        for row in importlib.import_module(f"bench.{name}").run():
-            print(line(row), flush=True)
-            missed += row.missed
-    print(f"\nTargets missed: {missed}")
-    return 1 if missed else 0
+    started = time.perf_counter()
+    known = sources()
+    names = sys.argv[1:] or list(known)
+    if unknown := set(names) - set(known):
+        sys.exit(f"No benchmark is named {unknown.pop()}. They are: {', '.join(known)}.")
+    sharing = [name for name in names if "\nSHARES_THE_MACHINE = True" in known[name]]
+    sharing.sort(key=lambda name: name not in LONGEST)
+    passed = {name: passes(name) for name in names if name not in sharing}
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        passed |= zip(sharing, pool.map(passes, sharing), strict=True)
+    failed = [name for name in names if not passed[name]]
+    minutes = (time.perf_counter() - started) / 60
+    print(f"\n{minutes:.1f} minutes. Missed a target or broke: {', '.join(failed) or 'none'}.")
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":

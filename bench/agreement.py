@@ -13,13 +13,13 @@ from subprocess import DEVNULL
 from tempfile import TemporaryDirectory
 from urllib.request import Request, urlopen
 
-from bench.report import Row, peer
+from bench.report import Row, peer, sized
 from secondread.app.labels.record import Entry, record
 from secondread.app.results.stored import LIGHT_LABELS
 from tests.support import servers
 from tests.support.live_reviewers import Reviewer, median_ms, served_team, synthetic_cases
 
-CASES, PER_CASE, REPEATS = 1000, 3, 7
+CASES, PER_CASE, REPEATS = 1000, 3, sized(3, 7)
 TEAM = [f"reviewer{number}" for number in range(8)]
 TONES = ["positive", "negative", "neutral"]
 FORMATS = {"html": "page", "json": "JSON"}

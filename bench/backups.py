@@ -1,15 +1,13 @@
 """Backup, restore and the move to PostgreSQL: time in step with the labels, in bounded memory."""
 
-import os
-import subprocess
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection, Table, insert, select
 
-from bench.report import Row
+from bench.costs import measure
+from bench.report import Row, sized
 from secondread.app.config import Config
 from secondread.app.models import Base
 from secondread.app.workspace import Workspace
@@ -19,7 +17,7 @@ from tests.support.servers import SECONDREAD
 from tests.support.team import Team
 
 SEED_CASES = 1000
-SIZES = (100_000, 1_000_000)
+SIZES = sized((10_000, 100_000), (100_000, 1_000_000))
 # By table, the columns that must differ between the copies of a row.
 VARIED = {
     "cases": ("position", "key"),
@@ -59,18 +57,8 @@ def fill(home: Path, labels: int) -> None:
 def cost(home: Path, url: str, *command: str) -> tuple[float, float]:
     """Seconds, and the peak of memory in MB."""
     named = {"SECONDREAD_HOME": str(home), "SECONDREAD_DATABASE_URL": url}
-    started = time.perf_counter()
-    with subprocess.Popen(
-        [SECONDREAD, *command], cwd=home.parent, env=os.environ | named, stdout=subprocess.DEVNULL
-    ) as process:
-        peak = 0
-        while process.poll() is None:
-            # Not the rusage of a child, which counts the memory of this process at the fork.
-            status = Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2]
-            peak = max(peak, int(status.split()[0]) if status else 0)
-            time.sleep(0.05)
-    assert process.returncode == 0
-    return time.perf_counter() - started, peak / 1000
+    found = measure(home.parent, SECONDREAD, *command, **named)
+    return found.seconds, found.megabytes
 
 
 def costs(cluster: Cluster, labels: int) -> dict[str, tuple[float, float]]:

@@ -6,6 +6,7 @@ from bench.report import Row
 from tests.support.simulations.candidates import wrong_passes
 from tests.support.simulations.misses import allowed
 
+SHARES_THE_MACHINE = True
 # Name: (candidates, cases in each round, trials)
 DESIGNS = {
     "3 candidates, a check on 200 cases": (3, [200], 2000),

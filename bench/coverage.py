@@ -4,11 +4,16 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from bench.report import Row
+from bench.report import Row, sized
 from tests.support.simulations import misses, scenarios, stepped_samples
 from tests.support.simulations.suites import Suite, verdicts
 
-TRIALS = 1000
+SHARES_THE_MACHINE = True
+TRIALS = sized(150, 1000)
+ENUMERATED = sized((5, 20, 50), (5, 20, 50, 80))
+UP_TO = f"5 to {ENUMERATED[-1]} labels"
+# A few trials are allowed their noise.
+MOST_WRONG = sized(misses.allowed(0.05, TRIALS), 0.05)
 SKEWED = [0.01, 0.01, 0.03, 0.15, 0.8]
 
 
@@ -23,10 +28,10 @@ def enumerated() -> Iterator[Row]:
         worst = max(misses.of_three_points(points, n) for n in (5, 12, 30))
         yield percent(f"Enumerated miss: mean of {points}, 5 to 30 labels", worst, 0.025)
     for sizes in ((1000, 1000), (1560, 440), (1900, 100), (99_000, 1000), (240, 60)):
-        worst = max(misses.of_two_strata(sizes, n) for n in (5, 20, 50, 80))
-        yield percent(f"Enumerated miss: strata of {sizes}, 5 to 80 labels", worst, 0.025)
-    worst = max(map(misses.of_separation, (5, 20, 50, 80)))
-    yield percent("Enumerated miss: a judge's separation, 5 to 80 labels", worst, 0.025)
+        worst = max(misses.of_two_strata(sizes, n) for n in ENUMERATED)
+        yield percent(f"Enumerated miss: strata of {sizes}, {UP_TO}", worst, 0.025)
+    worst = max(map(misses.of_separation, ENUMERATED))
+    yield percent(f"Enumerated miss: a judge's separation, {UP_TO}", worst, 0.025)
 
 
 def skewed_scores(random: np.random.Generator) -> Suite:
@@ -73,12 +78,16 @@ def wrong_decisions() -> Iterator[Row]:
     just_below = verdicts(0.7495, 0.9, 0.9, size=20_000)
     team = "A team that extends and restarts passes a system just below the floor"
     uniform = just_below.unjudged()
-    yield percent(f"{team}: uniform", scenarios.persistent_team(uniform, 5000), 0.05)
-    yield percent(f"{team}: guided", scenarios.persistent_team(just_below, 800), 0.05)
-    unadjusted = scenarios.persistent_team(uniform, 2000, lambda confidence, *_: confidence)
+    yield percent(f"{team}: uniform", scenarios.persistent_team(uniform, 5 * TRIALS), MOST_WRONG)
+    yield percent(f"{team}: guided", scenarios.persistent_team(just_below, TRIALS), MOST_WRONG)
+    unadjusted = scenarios.persistent_team(uniform, 2 * TRIALS, lambda confidence, *_: confidence)
     yield percent(f"{team}: if every look were read at 95%", unadjusted)
     agrees, validates = scenarios.judge_check(verdicts(0.85, 0.95, 0.05), 100, TRIALS)
-    yield percent("A judge that passes 95% at random passes its check", validates, 0.025)
+    yield percent(
+        "A judge that passes 95% at random passes its check",
+        validates,
+        misses.allowed(0.025, TRIALS),
+    )
     yield percent("The same, if agreement were enough", agrees)
 
 
@@ -99,12 +108,12 @@ def steps_and_censuses() -> Iterator[Row]:
     }
     for name, new_suite in populations.items():
         passed = stepped_samples.stepping_team(new_suite, TRIALS)
-        yield percent(f"Some step passes a system just below the floor: {name}", passed, 0.05)
+        yield percent(f"Some step passes a system just below the floor: {name}", passed, MOST_WRONG)
     team = "A team that mends the failures shown passes a system just below the floor"
     for size, shown in ((500, 300), (2000, 140)):
         passed = stepped_samples.mending_team(size, shown, TRIALS)
-        yield percent(f"{team}: {shown} of {size:,} shown", passed, 0.05)
-    kept = stepped_samples.mending_team(2000, 140, 100, keeps_seed=True)
+        yield percent(f"{team}: {shown} of {size:,} shown", passed, MOST_WRONG)
+    kept = stepped_samples.mending_team(2000, 140, TRIALS // 10, keeps_seed=True)
     yield percent(f"{team}: if last week's seed were kept", kept)
 
 

@@ -5,11 +5,12 @@ import subprocess
 import time
 from collections.abc import Iterator
 
-from bench.report import Row
+from bench.report import Row, sized
 from tests.support.live_reviewers import VERDICTS, Reviewer, median_ms, served_team, synthetic_cases
 from tests.support.servers import SECONDREAD
 
-REVIEWED = 20_000
+LARGE = sized(100_000, 1_000_000)
+REVIEWED = sized(5_000, 20_000)
 # A reviewer takes a moment over each case.
 PAUSE_SECONDS = 0.02
 
@@ -30,7 +31,7 @@ def beside(reviewer: Reviewer, home: str, *command: str) -> tuple[float, list[fl
     return time.perf_counter() - started, rounds
 
 
-def run(size: int = 1_000_000, sampled_size: int = 100_000) -> Iterator[Row]:
+def run(size: int = LARGE, sampled_size: int = LARGE // 10) -> Iterator[Row]:
     with served_team() as (team, port):
         home = str(team.workspace.config.home)
         team.store("reviewed", synthetic_cases(REVIEWED, seed=2))

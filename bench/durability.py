@@ -1,16 +1,18 @@
 """No label is lost, doubled or surplus: under SIGKILL, a full disk, an import and a crowd."""
 
+import io
 import os
 import statistics
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from bench.report import Row
+from bench.report import Row, sized
+from secondread.app.cli import main
 from secondread.app.config import Config
 from secondread.app.workspace import Workspace
 from tests.support import mishaps, servers
@@ -19,7 +21,8 @@ from tests.support.postgresql import Cluster
 from tests.support.team import Team
 
 KILLS = 50
-CROWD_SECONDS = 120
+CROWD_SECONDS = sized(6, 120)
+IMPORTED = sized(30_000, 100_000)
 
 
 @contextmanager
@@ -48,11 +51,21 @@ def p95_ms(seconds: list[float]) -> float:
     return statistics.quantiles(seconds, n=20)[-1] * 1000
 
 
-def kills(home: Path) -> Iterator[Row]:
+def kills(home: Path, count: int = KILLS) -> Iterator[Row]:
+    name = f"{count} SIGKILLs, 16 reviewers, two criteria, a sample that grows"
     with served(home) as (team, server):
-        with Crowd(shared_queue(team, 16, 5000), server.port) as crowd:
-            mishaps.kill_again_and_again(server, crowd, KILLS)
-        yield from audited(f"{KILLS} SIGKILLs, 16 reviewers", team, crowd)
+        queue = mishaps.growing_queue(team, 16, 5000)
+        with Crowd(queue, server.port) as crowd:
+            mishaps.kill_again_and_again(server, crowd, count)
+        yield from audited(name, team, crowd)
+        steps = min(sample.round for sample in queue.samples)
+        yield Row(f"{name}: steps that each criterion drew", steps, at_least=3)
+        # A record is replayed from its seeds and labels, so a step half stored would show.
+        record = str(home / "record.json")
+        with redirect_stdout(io.StringIO()):
+            main(["gate", "labelled", "--record", record])
+            code = main(["verify", record])
+        yield Row(f"{name}: exit code of `verify`", code, at_most=0)
 
 
 @contextmanager
@@ -87,11 +100,11 @@ def full_disk(home: Path) -> Iterator[Row]:
 
 
 def during_import(home: Path, upload: bool = False) -> Iterator[Row]:
-    name = f"100,000-case import by {'upload' if upload else 'command'}, 16 reviewers"
+    name = f"{IMPORTED:,}-case import by {'upload' if upload else 'command'}, 16 reviewers"
     with served(home) as (team, server):
-        crowd = Crowd(shared_queue(team, 16, 20_000), server.port)
+        crowd = Crowd(shared_queue(team, 16, IMPORTED // 5), server.port)
         remote = ["--server", server.url, "--token", team.token()] if upload else []
-        rounds = mishaps.rounds_during_import(crowd, 100_000, home, *remote)
+        rounds = mishaps.rounds_during_import(crowd, IMPORTED, home, *remote)
         yield from audited(name, team, crowd)
         yield Row(f"{name}: p95 of the round", p95_ms(rounds), "ms", at_most=250)
 
@@ -103,7 +116,7 @@ def during_upload(home: Path) -> Iterator[Row]:
 def fifty_reviewers(home: Path, url: str = "") -> Iterator[Row]:
     name = f"50 reviewers for {CROWD_SECONDS} s on {'PostgreSQL' if url else 'SQLite'}"
     with served(home, url) as (team, server):
-        with Crowd(shared_queue(team, 50, 40_000), server.port) as crowd:
+        with Crowd(shared_queue(team, 50, 400 * CROWD_SECONDS), server.port) as crowd:
             time.sleep(CROWD_SECONDS)
         yield from audited(name, team, crowd)
         yield Row(f"{name}: throughput", len(crowd.acknowledged) / CROWD_SECONDS, "labels/s")

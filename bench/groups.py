@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench.report import Row
+from bench.report import Row, sized
 from secondread.app.config import Config
 from secondread.app.projects import DEFAULT_PROJECT, find_project
 from secondread.app.workspace import Workspace
 from tests.support.simulations.groups import DESIGNS, miss_rates
 from tests.support.simulations.misses import allowed
 
-TRIALS = 300
+SHARES_THE_MACHINE = True
+TRIALS = sized(80, 300)
 
 
 def run() -> Iterator[Row]:

@@ -16,11 +16,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench.report import Row, peer
+from bench.report import Row, peer, sized
 
 CASES = 5_000
 CALL_S, CONCURRENCY = 0.05, 64
-REPEATS = 3
+REPEATS = sized(1, 3)
 SYSTEM = f"""
 import asyncio, time
 def answer(case):
@@ -124,7 +124,8 @@ def run() -> Iterator[Row]:
         }
         for name, system in systems.items():
             start, whole = (
-                min(ours(cases, system, CONCURRENCY) for _ in range(2)) for cases in (1, CASES)
+                min(ours(cases, system, CONCURRENCY) for _ in range(REPEATS))
+                for cases in (1, CASES)
             )
             yield Row(
                 f"50 ms calls at concurrency {CONCURRENCY}: {name}",

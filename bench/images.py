@@ -9,8 +9,13 @@ from tempfile import TemporaryDirectory
 
 from PIL import Image
 
-from bench.importing import OURS, measure
-from bench.report import Row
+from bench.costs import measure
+from bench.importing import OURS
+from bench.report import Row, sized
+
+SHARES_THE_MACHINE = True
+# Either is more than the memory allowed.
+SIZE = sized(3_000, 10_000)
 
 
 def write_suite(folder: Path, size: int) -> None:
@@ -24,7 +29,7 @@ def write_suite(folder: Path, size: int) -> None:
             run.write(json.dumps(case) + "\n")
 
 
-def run(size: int = 10_000) -> Iterable[Row]:
+def run(size: int = SIZE) -> Iterable[Row]:
     with TemporaryDirectory() as name:
         write_suite(Path(name), size)
         cost = measure(Path(name), OURS, "import", "run.jsonl", "--run", "v1")

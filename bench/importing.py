@@ -3,47 +3,28 @@
 import csv
 import io
 import json
-import os
 import random
 import re
-import subprocess
 import sys
 import time
 from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
+from bench.costs import measure
 from bench.report import Row, peer
 from secondread.app.files.table_writer import write_rows
 from secondread.app.files.tables import read_table
+from secondread.app.results.evidence.run_summaries import LIGHT_CASES
 
+SHARES_THE_MACHINE = True
+GATES = 5
 OURS = Path(sys.executable).parent / "secondread"
 POLICY = """version: 1
 require_validated_evaluators: false
 rules:
   - {id: good, metric: correct, min: 0.7}
 """
-
-
-class Cost(NamedTuple):
-    cpu_seconds: float
-    megabytes: float
-    output: str
-
-
-def measure(folder: Path, *command: str | Path) -> Cost:
-    environment = {key: value for key, value in os.environ.items() if "SECONDREAD" not in key}
-    # pip compiles the peer as it installs it, so our first run may leave compiled files too.
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)
-    log = folder / "output.txt"
-    with log.open("w") as output:
-        child = subprocess.Popen(command, cwd=folder, env=environment, stdout=output, stderr=output)
-        _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode:
-        raise RuntimeError(f"{command} exited {child.returncode}: {log.read_text()}")
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, log.read_text())
 
 
 def write_suite(folder: Path, size: int) -> None:
@@ -66,21 +47,29 @@ def write_suite(folder: Path, size: int) -> None:
     (folder / "release.yaml").write_text(POLICY)
 
 
-def beside_oloproof(size: int, has_target: bool) -> Iterable[Row]:
-    oloproof, tenth = peer("oloproof") / "oloproof", 0.1 if has_target else None
+def beside_oloproof(
+    size: int, most_for_import: float | None, most_for_gate: float
+) -> Iterable[Row]:
+    oloproof = peer("oloproof") / "oloproof"
+    cases = f"{size:,} cases"
     with TemporaryDirectory() as name:
         folder = Path(name)
         write_suite(folder, size)
         ours = measure(folder, OURS, "import", "run.jsonl", "--run", "v1")
         theirs = measure(folder, oloproof, "scores", "import", "scores.csv")
-        cases = f"{size:,} cases"
-        yield Row(f"import, {cases}", ours[0], "s CPU", theirs[0], "Oloproof", at_most=tenth)
-        yield Row(f"import memory, {cases}", ours[1], "MB", at_most=300)
-        yield Row(f"import memory beside the peer, {cases}", ours[1], "MB", theirs[1], "Oloproof")
+        seconds = (ours.cpu_seconds, "s CPU", theirs.cpu_seconds)
+        yield Row(f"import, {cases}", *seconds, "Oloproof", at_most=most_for_import)
+        yield Row(f"import memory, {cases}", ours.megabytes, "MB", at_most=300)
+        yield Row("The same, beside the peer", ours.megabytes, "MB", theirs.megabytes, "Oloproof")
         [run_id, *_] = re.findall(r"run_\w+", theirs.output)
-        ours = measure(folder, OURS, "gate", "v1")
-        theirs = measure(folder, oloproof, "gate", run_id, "--policy", "release.yaml")
-        yield Row(f"gate, {cases}", ours[0], "s CPU", theirs[0], "Oloproof", at_most=tenth)
+        gates = ([OURS, "gate", "v1"], [oloproof, "gate", run_id, "--policy", "release.yaml"])
+        # A gate keeps nothing of a small run, so each of these does all that the first does.
+        turns = [
+            [measure(folder, *gate).cpu_seconds for gate in gates]
+            for _ in range(GATES if size <= LIGHT_CASES else 1)
+        ]
+        our_gate, their_gate = map(min, zip(*turns, strict=True))
+        yield Row(f"gate, {cases}", our_gate, "s CPU", their_gate, "Oloproof", most_for_gate)
 
 
 def help_time() -> Row:
@@ -102,10 +91,9 @@ def sheet_seconds(size: int) -> float:
 
 
 def run() -> Iterable[Row]:
-    list(beside_oloproof(1_000, has_target=False))  # Warms both up.
     yield help_time()
-    yield from beside_oloproof(1_000, has_target=False)
-    yield from beside_oloproof(100_000, has_target=True)
+    yield from beside_oloproof(1_000, None, 0.5)
+    yield from beside_oloproof(100_000, 0.1, 0.1)
     sheet_seconds(10)
     small, large = sheet_seconds(5_000), sheet_seconds(50_000)
     yield Row("XLSX written and read, 50,000 rows", large, "s CPU", small, "5,000 rows", at_most=15)

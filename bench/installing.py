@@ -11,16 +11,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench.report import Row
+from bench.report import Row, sized
 from tests.support.installs import BOTH_WORK, THEIRS_WORK, run_python, try_out, users_wheel
 from tests.support.paths import ROOT
+
+SHARES_THE_MACHINE = True
+WAYS = sized(["a wheel"], ["a wheel", "a git URL"])
 
 
 def run() -> Iterator[Row]:
     address = f"git+{ROOT.as_uri()}"
     for python in os.environ.get("SECONDREAD_PYTHONS", sys.executable).split(os.pathsep):
         version = subprocess.check_output([python, "--version"], text=True).strip()
-        for way in ("a wheel", "a git URL"):
+        for way in WAYS:
             with TemporaryDirectory() as scratch:
                 folder, source, started = Path(scratch), address, time.perf_counter()
                 subprocess.run([python, "-m", "venv", folder / "env"], check=True)

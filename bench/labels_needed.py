@@ -9,13 +9,14 @@ from statistics import fmean, geometric_mean
 import numpy as np
 from scipy.special import ndtri
 
-from bench.report import Row, peer
+from bench.report import Row, peer, sized
 from secondread import stats
 from tests.support.simulations import suites
 from tests.support.simulations.suites import Suite, scale, verdicts
 
+SHARES_THE_MACHINE = True
 LABELS = 200
-DRAWS = 200
+DRAWS = sized(40, 200)
 
 
 def oloproof_width(suite: Suite, method: str) -> float:
@@ -41,7 +42,7 @@ def our_width(suite: Suite, n: int, draws: int) -> float:
 def labels_for(suite: Suite, width: float) -> float:
     """Close in on the size, using that the width falls a little faster than its square root."""
     n = float(LABELS)
-    for draws in (20, 20, 40, 40, 2 * DRAWS):
+    for draws in sized((5, 10, DRAWS), (20, 20, 40, 40, 2 * DRAWS)):
         drawn = min(round(n), len(suite.people))
         n = drawn * (our_width(suite, drawn, draws) / width) ** 1.8
     return n

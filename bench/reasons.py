@@ -11,6 +11,7 @@ from tests.support.simulations.reasons import (
     share_misses,
 )
 
+SHARES_THE_MACHINE = True
 TRIALS = 1_000
 
 

@@ -1,13 +1,23 @@
-"""What every benchmark shares: its rows and the peers' environments."""
+"""What every benchmark shares: its rows, its size and the peers' environments."""
 
+import os
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from tests.support.paths import ROOT
 
 PEERS = {"potato": "potato-annotation==2.12.1", "oloproof": "oloproof==0.1.0a20"}
+# `make bench FULL=1` takes hours, for more trials and larger workspaces.
+FULL = bool(os.environ.get("BENCH_FULL"))
+
+T = TypeVar("T")
+
+
+def sized(usual: T, full: T) -> T:
+    return full if FULL else usual
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from secondread.stats import Decision
 from tests.support.simulations import suites
 from tests.support.simulations.seasons import CONFIDENCE, UNDECIDED, WEEKS, Season, synthetic
 
+SHARES_THE_MACHINE = True
 RATES = (0.88, 0.92, 0.97)
 FLOORS = (0.80, 0.85, 0.90)
 POWER = 0.8

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bench.report import Row
+from bench.report import Row, sized
 from tests.support.simulations.segments import notices, wrong_passes
 
+SHARES_THE_MACHINE = True
 TRIALS = 1_000
+DRAW_TRIALS = sized(300, 1_000)
 DESIGNS = {
     "own draw, 5% of 4,000": {"size": 4_000, "share": 0.05, "own_draw": True},
     "own draw, 30% carried": {"size": 4_000, "share": 0.05, "own_draw": True, "carried": 0.3},
@@ -24,7 +26,7 @@ DESIGNS = {
 def run() -> Iterator[Row]:
     random = np.random.default_rng(15)
     for name, design in DESIGNS.items():
-        passed = wrong_passes(random, TRIALS, **design)
+        passed = wrong_passes(random, DRAW_TRIALS, **design)
         yield Row(f"Passes at the floor: {name}", 100 * passed, "%", at_most=5)
     by_check = {"size": 5_000, "fields": (2, 5, 13), "by_people": False}
     by_people = {"size": 2_000, "fields": (2, 5), "by_people": True}

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from sqlalchemy import insert, literal, select
 from sqlalchemy.orm import Session
 
-from bench.report import Row
+from bench.report import Row, sized
 from secondread.app import clock
 from secondread.app.accounts.queries import add_account
 from secondread.app.config import Config
@@ -32,7 +32,9 @@ from secondread.app.runs.store import store_run
 from secondread.app.runs.uploads import store_upload
 from secondread.app.workspace import Workspace
 
-SHEET_ROWS, EXPORTED_LABELS = 50_000, 200_000
+SHARES_THE_MACHINE = True
+SHEET_ROWS = 50_000
+EXPORTED_LABELS = sized(50_000, 200_000)
 MOST_SECONDS, MOST_GROWTH = 10, 13
 ANSWER = "An answer of about the length that an assistant gives to a short question. " * 4
 

@@ -18,6 +18,7 @@ from tests.support.simulations.seasons import (
     remembered_decision,
 )
 
+SHARES_THE_MACHINE = True
 SIZE = 20_000
 FLOOR = 0.75
 RATES = (0.60, 0.68, 0.82, 0.86, 0.90, 0.95)

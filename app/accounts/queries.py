@@ -4,7 +4,6 @@ from secrets import token_urlsafe
 
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
-from werkzeug.security import check_password_hash, generate_password_hash
 
 from secondread.app.errors import NotFound, Refusal
 from secondread.app.models import Account, Role
@@ -42,6 +41,9 @@ def set_password(account: Account, password: str) -> None:
 
 
 def hash_password(password: str) -> str:
+    # This loads all of Werkzeug, which a command that only finds accounts should not wait for.
+    from werkzeug.security import generate_password_hash
+
     if len(password) < MIN_PASSWORD_LENGTH:
         raise Refusal(f"A password needs at least {MIN_PASSWORD_LENGTH} characters.")
     return generate_password_hash(password)
@@ -74,6 +76,8 @@ def all_accounts(session: Session) -> list[Account]:
 
 
 def authenticate(session: Session, name_or_email: str, password: str) -> Account | None:
+    from werkzeug.security import check_password_hash
+
     account = lookup_account(session, name_or_email)
     # An unknown name takes as long as a wrong password, so timing tells no names.
     stored = account.password_hash if account and account.password_hash else _decoy_hash()
@@ -83,4 +87,4 @@ def authenticate(session: Session, name_or_email: str, password: str) -> Account
 
 @cache
 def _decoy_hash() -> str:
-    return generate_password_hash(token_urlsafe())
+    return hash_password(token_urlsafe())

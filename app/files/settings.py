@@ -20,7 +20,10 @@ class Settings(BaseModel):
     A mistyped key is an error: ignoring it would quietly change what the file means.
     """
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+    # A command reads few of the models that it imports, so each is built when it is first used.
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+    )
 
 
 def read_settings_text(path: Path) -> str:

@@ -2,12 +2,15 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.orm import Session
 
 from secondread.app.models.base import Base, Json
+
+if TYPE_CHECKING:
+    from sqlalchemy.dialects import postgresql
 
 # Below this, even the worst plan is quick.
 ROWS_WORTH_TELLING = 1_000
@@ -60,19 +63,27 @@ def _without_empty_columns(
     return [columns[at] for at in given], list(map(itemgetter(*given), rows))
 
 
+def upsert(session: Session, model: type[Base]) -> "sqlite.Insert | postgresql.Insert":
+    """An insert that can be told what to do on a conflict."""
+    if session.get_bind().dialect.name == "sqlite":
+        return sqlite.insert(model)
+    # Slow to import, and most workspaces never need it.
+    from sqlalchemy.dialects import postgresql
+
+    return postgresql.insert(model)
+
+
 def put_row(session: Session, model: type[Base], **values: Any) -> None:
     """Insert or replace by primary key. Unlike `merge`, two processes can do it at once."""
-    insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
     key = list(model.__table__.primary_key)
     session.execute(
-        insert(model).values(values).on_conflict_do_update(index_elements=key, set_=values)
+        upsert(session, model).values(values).on_conflict_do_update(index_elements=key, set_=values)
     )
 
 
 def add_row_if_new(session: Session, model: type[Base], **values: Any) -> bool:
     """Whether it was added. Of two processes that try at once, one is told so."""
-    insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
-    adding = insert(model).values(values).on_conflict_do_nothing()
+    adding = upsert(session, model).values(values).on_conflict_do_nothing()
     return session.execute(adding.returning(*model.__table__.primary_key)).first() is not None
 
 

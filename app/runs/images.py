@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from sqlalchemy import ColumnElement, delete, exists, select
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from secondread.app.files.images import Image
 from secondread.app.models import CaseImage, Run, StoredImage
-from secondread.app.models.bulk import in_chunks, insert_rows
+from secondread.app.models.bulk import in_chunks, insert_rows, upsert
 
 # Deleting this many holds the write lock about as long as storing a batch of cases does.
 FREED_AT_ONCE = 20
@@ -25,10 +24,9 @@ def store_images(
         found = select(StoredImage.digest).where(StoredImage.digest.in_(digests))
         # The lock keeps another run's discard from freeing them before this commits.
         known.update(session.scalars(found.with_for_update(read=True, key_share=True)))
-    insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
     # In one order, so that two imports of the same images cannot deadlock.
     if new := [vars(images[digest]) for digest in sorted(images.keys() - known)]:
-        session.connection().execute(insert(StoredImage).on_conflict_do_nothing(), new)
+        session.connection().execute(upsert(session, StoredImage).on_conflict_do_nothing(), new)
     known.update(images)
     rows = [(run_id, position, digest) for position, digest in held if digest in known]
     insert_rows(session, CaseImage, ("run_id", "position", "digest"), rows)

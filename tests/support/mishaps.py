@@ -25,12 +25,35 @@ from tests.support.team import Team
 
 LABELS_DUE = 3
 SOUND = {"lost": 0, "doubled": 0, "surplus": 0, "miscounted": 0}
+UNDECIDABLE = """
+metrics:
+  - {id: right, type: human_rate, criterion: correct}
+  - {id: kind, type: human_rate, criterion: polite}
+rules:
+  - {id: right, metric: right, min: 0.5}
+  - {id: kind, metric: kind, min: 0.5}
+"""
 
 
 def shared_queue(team: Team, reviewers: int, cases: int) -> Queue:
     names = [team.hire(f"reviewer{number}").name for number in range(reviewers)]
     team.store("labelled", synthetic_cases(cases))
     return team.queue("labelled", reviewers=names, num_annotators_per_item=LABELS_DUE)
+
+
+def growing_queue(team: Team, reviewers: int, cases: int) -> Queue:
+    """On two criteria, which a crowd passes half of the time, and so never decides."""
+    names = [team.hire(f"reviewer{number}").name for number in range(reviewers)]
+    team.store("labelled", synthetic_cases(cases))
+    team.policy(UNDECIDABLE)
+    return team.queue(
+        "labelled",
+        criteria=["correct", "polite"],
+        sample="until_decided",
+        budget=cases,
+        reviewers=names,
+        num_annotators_per_item=LABELS_DUE,
+    )
 
 
 class Crowd:
@@ -42,6 +65,7 @@ class Crowd:
 
     def __init__(self, queue: Queue, *ports: int) -> None:
         self.queue_id, self.stopping = queue.id, threading.Event()
+        self.grows = queue.until_decided
         places = zip(queue.reviewers, cycle(ports))
         self.reviewers = [Reviewer(port, one.name) for one, port in places]
         self.acknowledged: list[str] = []
@@ -69,12 +93,23 @@ class Crowd:
 
     def _work(self, reviewer: Reviewer) -> None:
         self._insist(reviewer, "GET", "review")
-        while not self.stopping.is_set() and (item := reviewer.field("item")):
-            form = {"item": item, "value": "pass", "note": token_hex(8)}
+        while not self.stopping.is_set() and (item := self._next_item(reviewer)):
+            form = {"item": item, "note": token_hex(8), **self._answers(int(item))}
             started = time.perf_counter()
             if self._insist(reviewer, "POST", "labels", form):
                 self.seconds.append(time.perf_counter() - started)
                 self.acknowledged.append(form["note"])
+
+    def _next_item(self, reviewer: Reviewer) -> str | None:
+        while self.grows and not reviewer.field("item") and not self.stopping.wait(0.1):
+            self._insist(reviewer, "GET", "review")
+        return reviewer.field("item")
+
+    def _answers(self, item: int) -> dict[str, str]:
+        if not self.grows:
+            return {"value": "pass"}
+        verdicts = ("pass", "fail")
+        return {"q0": verdicts[item % 2], "q1": verdicts[item // 2 % 2]}
 
     def _insist(self, reviewer: Reviewer, method: str, page: str, form: object = None) -> bool:
         while not self.stopping.is_set():

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from sqlalchemy import delete, select
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import Refusal
 from secondread.app.models import Account, AddedReason, Case, Run
+from secondread.app.models.bulk import upsert
 from secondread.app.projects import listed_reason
 from secondread.app.queues.blindfold import Blindfold
 from secondread.app.runs.people_conditions import PeopleOn
@@ -34,8 +34,7 @@ def add_reason(
         {**same, "identity": identity, "author_id": by.id if by else None}
         for identity in _failed(session, run, criterion, keys, blindfold)
     ]
-    insert = sqlite.insert if session.get_bind().dialect.name == "sqlite" else postgresql.insert
-    adding = insert(AddedReason).on_conflict_do_nothing().returning(AddedReason.identity)
+    adding = upsert(session, AddedReason).on_conflict_do_nothing().returning(AddedReason.identity)
     return len(session.connection().execute(adding, rows).all())
 
 
