@@ -16,7 +16,7 @@ from tests.support.simulations.suites import Suite, scale, verdicts
 
 SHARES_THE_MACHINE = True
 LABELS = 200
-DRAWS = sized(40, 200)
+DRAWS = sized(100, 200)
 
 
 def oloproof_width(suite: Suite, method: str) -> float:
@@ -42,7 +42,7 @@ def our_width(suite: Suite, n: int, draws: int) -> float:
 def labels_for(suite: Suite, width: float) -> float:
     """Close in on the size, using that the width falls a little faster than its square root."""
     n = float(LABELS)
-    for draws in sized((5, 10, DRAWS), (20, 20, 40, 40, 2 * DRAWS)):
+    for draws in sized((10, 20, 2 * DRAWS), (20, 20, 40, 40, 2 * DRAWS)):
         drawn = min(round(n), len(suite.people))
         n = drawn * (our_width(suite, drawn, draws) / width) ** 1.8
     return n
