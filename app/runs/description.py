@@ -66,7 +66,7 @@ def describe_run(run: Run, *, hidden: bool = False) -> dict[str, Any]:
                 judge=one.judge,
                 judge_version=one.judge_version,
                 scored_by=one.judge_label,
-                mean=None if hidden else one.mean,
+                mean=None if hidden and not one.deterministic else one.mean,
                 counts=_counts(run, one.scored_count),
             )
             for one in run.criteria

@@ -50,10 +50,11 @@ def _print_text(result: dict[str, Any], origin: Origin) -> None:
     for rule in result["rules"]:
         say()
         say(
-            f"{rule['decision']}  {rule['id']} ({rule['reason']})",
+            f"{rule['decision']}  {rule['id']}",
             fg=_COLOURS.get(rule["decision"]),
         )
-        for line in [rule["sentence"], *words.details(rule), f"Cases: {words.counts(rule)}."]:
+        counts = f"Cases: {words.counts(rule)}. Reason code: {rule['reason']}."
+        for line in [rule["sentence"], *words.details(rule), counts]:
             say(f"  {line}")
         if step := rule["next_step"]:
             say(f"  Next: {step['text']}")

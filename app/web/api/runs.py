@@ -64,7 +64,7 @@ def add(project: str) -> tuple[dict[str, Any], int]:
     stream = cast(BinaryIO, file.stream)
     options = upload.options or ImportOptions()
     imported = import_runs(db(), found, upload.run, stream, file.filename or "", options, viewer())
-    return describe_import(imported, blindfold().hides_figures(*(one.run for one in imported))), 201
+    return describe_import(imported, blindfold().hides_totals(*(one.run for one in imported))), 201
 
 
 @bp.get("/<run>")
@@ -108,4 +108,4 @@ def judge(project: str, run: str, criterion: str) -> dict[str, Any]:
 
 
 def _described(run: Run) -> dict[str, Any]:
-    return describe_run(run, hidden=blindfold().hides_figures(run))
+    return describe_run(run, hidden=blindfold().hides_totals(run))

@@ -65,11 +65,11 @@ def form_address(
 @bp.get("")
 @allow(Access.ADMIN)
 def offer(project: str, run: str) -> ResponseReturnValue:
-    """The part that a run's page loads after itself."""
+    """The decision and the button, which a run's page loads after itself."""
     found = run_at(project, run)
     decision = decision_on(found, None)
     return (
-        "" if decision["refusal"] else render_template("queues/_needed.html", run=found, **decision)
+        "" if decision["refusal"] else render_template("runs/_standing.html", run=found, **decision)
     )
 
 

@@ -7,7 +7,9 @@ from flask.typing import ResponseReturnValue
 from werkzeug.utils import secure_filename
 
 from secondread.app.models import Run
-from secondread.app.results.records.create import make_record
+from secondread.app.results.gate.run_decision import gather_all, purpose_of
+from secondread.app.results.records.create import hides_record, make_record, samples_in
+from secondread.app.runs.suite import Suite
 from secondread.app.web.results.decisions import policy_in_hand
 from secondread.app.web.results.record_file import as_html, as_json_text
 from secondread.app.web.shared import sizes
@@ -20,7 +22,13 @@ bp = Blueprint("records", __name__, url_prefix="/projects/<project>/runs/<run>")
 
 @bp.app_template_global()
 def may_see_record(run: Run, baseline: Run | None) -> bool:
-    return not blindfold().hides_figures(run, baseline)
+    if not blindfold():
+        return True
+    source = policy_in_hand(run, baseline)
+    suite = Suite(run, baseline)
+    policy = source.parse(purpose_of(baseline))
+    gathered = gather_all(db(), policy, source.source, suite, with_local=False)
+    return not hides_record(blindfold(), suite, samples_in(db(), gathered))
 
 
 @bp.get("/record.<any(html, json):kind>")
