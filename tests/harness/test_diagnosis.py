@@ -22,8 +22,8 @@ def diagnose(cli, team, tmp_path):
     with (tmp_path / "cases.jsonl").open("a") as cases:
         cases.write('{"id": "errors", "input": 7, "expected": "x"}\n')
     assert cli("run", "--run", "guide").code == 0
-    return lambda *options: cli(
-        "diagnose", "guide", "--criterion", "correct", "--intervention", *options
+    return lambda *options, criterion="correct": cli(
+        "diagnose", "guide", "--criterion", criterion, "--intervention", *options
     )
 
 
@@ -85,8 +85,8 @@ def test_diagnosis_with_server_is_stored_there_and_counts_against_its_quota(
 
 
 def test_diagnosis_that_could_mislead_is_refused(diagnose, tmp_path):
-    def refusal(*options):
-        result = diagnose(*options)
+    def refusal(*options, **named):
+        result = diagnose(*options, **named)
         assert result.code == 2
         return result.err
 
@@ -94,7 +94,7 @@ def test_diagnosis_that_could_mislead_is_refused(diagnose, tmp_path):
     original = config.read_text()
     assert "go together" in refusal("reranker")
     assert "cannot be loaded" in refusal("reranker", "--reranker", "guide:absent")
-    assert "no evaluator for ''" in refusal("top-k", "--criterion", "")
+    assert "no evaluator for ''" in refusal("top-k", criterion="")
     assert "2 already" in refusal("top-k", "--top-k", "2")
     config.write_text(original.replace("top_k: 2", "top_k: 3"))
     assert "changed the system" in refusal("gold-context")
