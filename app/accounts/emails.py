@@ -40,6 +40,7 @@ def email_to_confirm(session: Session, account: Account, token: str) -> str:
 def confirm_change(session: Session, account: Account, token: str) -> None:
     lock_accounts(session)
     change_email(session, account, email_to_confirm(session, account, token))
+    account.email_unproven = False
 
 
 def change_email(session: Session, account: Account, email: str) -> None:

@@ -11,6 +11,7 @@ from secondread.app.accounts.links import end_links
 from secondread.app.accounts.lock import lock_accounts
 from secondread.app.accounts.queries import add_account, clean_email, lookup_account
 from secondread.app.accounts.sessions import end_sessions
+from secondread.app.accounts.tokens import revoke_tokens
 from secondread.app.errors import Forbidden
 from secondread.app.models import Account, AccountLink, ProviderIdentity, Role
 
@@ -51,7 +52,18 @@ def _link(session: Session, claims: Claims) -> Account:
             "ask whoever runs this server to run `secondread user unlink`."
         )
     session.add(ProviderIdentity(subject=claims.subject, **own))
+    if account.email_unproven:
+        _end_other_ways_in(session, account)
     return account
+
+
+def _end_other_ways_in(session: Session, account: Account) -> None:
+    """The address's owner has come, and whoever set the account up may have been someone else."""
+    account.email_unproven = False
+    account.password_hash = None
+    end_sessions(session, account)
+    end_links(session, AccountLink.account_id == account.id)
+    revoke_tokens(session, account)
 
 
 def _verified_email(claims: Claims) -> str:

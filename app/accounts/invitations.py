@@ -7,6 +7,7 @@ from secondread.app.accounts.authority import check_authority
 from secondread.app.accounts.links import Purpose, end_links, find_link, is_live, make_link
 from secondread.app.accounts.lock import lock_accounts
 from secondread.app.accounts.queries import add_account, clean_email, hash_password, lookup_account
+from secondread.app.accounts.tokens import token_digest
 from secondread.app.background import enqueue
 from secondread.app.errors import NotFound, Refusal
 from secondread.app.models import Account, AccountLink, Role
@@ -73,5 +74,6 @@ def join(session: Session, token: str, name: str, email: str, password: str | No
     link = joining_link(session, token)
     account = add_account(session, name, link.email or email, Role(link.role or ""), None)
     account.password_hash = password_hash
+    account.email_unproven = link.email is not None and link.mailed_digest != token_digest(token)
     end_links(session, AccountLink.id == link.id)
     return account

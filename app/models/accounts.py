@@ -1,7 +1,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import ForeignKey, Text, UniqueConstraint, true
+from sqlalchemy import ForeignKey, Text, UniqueConstraint, false, true
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from secondread.app.models.base import Base, Created, Id
@@ -25,6 +25,8 @@ class Account(Base):
     email: Mapped[str] = mapped_column(unique=True)
     role: Mapped[str] = mapped_column(Text)
     password_hash: Mapped[str | None]
+    # It was made through an invitation's link that was passed on by hand, so by anyone.
+    email_unproven: Mapped[bool] = mapped_column(default=False, server_default=false())
     active: Mapped[bool] = mapped_column(default=True)
     review_emails: Mapped[bool] = mapped_column(default=True)
     notice_emails: Mapped[bool] = mapped_column(default=True, server_default=true())

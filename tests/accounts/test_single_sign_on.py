@@ -13,6 +13,7 @@ from sqlalchemy import func, select
 from secondread.app.accounts.invitations import first_owner_token, invite, open_invitations
 from secondread.app.accounts.queries import find_account
 from secondread.app.accounts.sign_in_settings import sign_in_settings
+from secondread.app.accounts.tokens import account_for_token, issue_token
 from secondread.app.config import Config
 from secondread.app.errors import Refusal
 from secondread.app.models import Account, ProviderIdentity, Role
@@ -20,7 +21,7 @@ from secondread.app.web import create_app
 from secondread.app.workspace import Workspace
 from tests.support import servers
 from tests.support.browser import Browsers
-from tests.support.mail import link_in
+from tests.support.mail import folder_mail, link_in, run_jobs
 from tests.support.team import PASSWORD, field_of, text_of
 
 # The mock uses parts of Authlib that are on their way out.
@@ -145,6 +146,30 @@ def test_account_goes_by_email_once_and_by_subject_after(team, provider, site, c
 
     assert cli("user", "deactivate", "mia").code == 0
     assert "Your account is deactivated" in sign_in("m2", "mia@example.org")
+
+
+@pytest.mark.parametrize("mailed", [False, True], ids=["copied link", "mailed link"])
+def test_whoever_used_a_copied_invitation_is_out_once_its_owner_comes(team, provider, site, mailed):
+    app = site(provider.url)
+    copied = invite(team.session, "dara@example.org", Role.ADMIN, team.accounts["olive"])
+    team.session.commit()
+    run_jobs(team.workspace)
+    [letter] = folder_mail(team.workspace)
+    link = link_in(letter.get_content()) if mailed else f"/join?token={copied}"
+    first = app.test_client()
+    post(first, link, name="dara", password=PASSWORD, again=PASSWORD)
+    assert whose(first)
+    token = issue_token(team.session, find_account(team.session, "dara"), "script")
+    team.session.commit()
+
+    owner = app.test_client()
+    provider.know("dara-2", "dara@example.org")
+    owner.get(provider.authorize(owner, "dara-2"))
+    assert "dara@example.org" in whose(owner)
+    again = app.test_client()
+    post(again, "/login", name="dara", password=PASSWORD)
+    ways_in = [whose(first), whose(again), account_for_token(team.session, token)]
+    assert list(map(bool, ways_in)) == [mailed] * 3
 
 
 def test_nobody_else_gets_in(team, provider, site):

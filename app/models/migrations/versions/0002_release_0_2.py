@@ -96,6 +96,15 @@ def _keep_reasons() -> None:
 
 
 def _know_accounts_at_providers() -> None:
+    op.add_column(
+        "accounts",
+        sa.Column("email_unproven", sa.Boolean(), nullable=False, server_default=sa.false()),
+    )
+    # Which of an invitation's two links was used has not been kept.
+    op.execute(
+        "UPDATE accounts SET email_unproven = TRUE"
+        " WHERE email IN (SELECT email FROM account_links WHERE purpose = 'invitation')"
+    )
     op.create_table(
         "provider_identities",
         sa.Column("issuer", sa.Text(), nullable=False),
