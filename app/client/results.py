@@ -116,10 +116,11 @@ class Candidates(Mapping[str, Result]):
 
     def __init__(self, json: Json) -> None:
         self.json = json
-        self.passed: list[str] = json["passed"]
+        self.passing: list[str] = json["passed"]
         self.exit_code: int = json["exit_code"]
         self.sentence: str = json["sentence"]
         self._results = {one["run"]: Result(one) for one in json["candidates"]}
+        self.passed: bool = all(self._results.values())
 
     def __getitem__(self, run: str) -> Result:
         return self._results[run]
@@ -131,7 +132,7 @@ class Candidates(Mapping[str, Result]):
         return len(self._results)
 
     def __bool__(self) -> bool:
-        return all(self.values())
+        return self.passed
 
     def __repr__(self) -> str:
         return f"<Against {self.json['baseline']}. {self.sentence}>"

@@ -111,7 +111,8 @@ def test_server_and_client_give_the_local_table(runs, team, server, cli, tmp_pat
     assert json.loads(remote.out) == json.loads(cli(*command).out)
     assert cli("verify", "r-2.html").code == 0
     table = Client(server.url, team.token()).compare_candidates(["clear", "worse"], "old")
-    assert (table.passed, table["worse"].decision, bool(table)) == (["clear"], "FAIL", False)
+    assert (table.passing, table["worse"].decision) == (["clear"], "FAIL")
+    assert (table.passed, bool(table)) == (False, False)
 
 
 def test_queue_opened_from_the_table_stops_at_its_level_and_stays_blind(runs, team, visit):
