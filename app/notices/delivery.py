@@ -1,7 +1,7 @@
 """One try at sending a webhook's message, signed as Standard Webhooks says."""
 
 import asyncio
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import aiohttp
 import orjson
@@ -14,12 +14,17 @@ from secondread.app.accounts.links import site_address
 from secondread.app.config import Config
 from secondread.app.errors import Outage, Refusal
 from secondread.app.http_sessions import open_session
-from secondread.app.models import Job, WebhookDelivery
+from secondread.app.models import Job, JobState, WebhookDelivery
 from secondread.app.models.workspace_settings import read_setting
 from secondread.app.notices.addresses import is_allowed, is_public, not_public
 from secondread.app.notices.messages import payload
 
 TIMEOUT_SECONDS = 10
+REST_AFTER_SILENCE = timedelta(minutes=1)
+
+
+class Silence(Outage):
+    """The receiver used up its time, during which no other was sent anything."""
 
 
 def deliver(session: Session, config: Config, job: Job) -> None:
@@ -35,18 +40,29 @@ def deliver(session: Session, config: Config, job: Job) -> None:
     body = orjson.dumps(payload(delivery, site_address(session, config)))
     headers = _signed(delivery, body)
     url = delivery.webhook.url
+    webhook_id = delivery.webhook_id
     session.execute(log.values(tries=WebhookDelivery.tries + 1))
     session.commit()
     try:
         result = asyncio.run(_post(url, headers, body, is_allowed(url, config)))
     except (Outage, Refusal) as error:
         session.execute(log.values(result=str(error)))
+        if isinstance(error, Silence):
+            _put_off_messages(session, webhook_id)
         session.commit()
         # A test is tried once, and its log is the answer.
         if delivery.notice_id:
             raise
     else:
         session.execute(log.values(result=result, delivered_at=clock.now()))
+
+
+def _put_off_messages(session: Session, webhook_id: int) -> None:
+    """Or other receivers would wait while each of this one's messages used up its time too."""
+    later = clock.now() + REST_AFTER_SILENCE
+    own = Job.id.in_(select(WebhookDelivery.job_id).filter_by(webhook_id=webhook_id))
+    sooner = update(Job).where(own, Job.state == JobState.WAITING, Job.run_after < later)
+    session.execute(sooner.values(run_after=later))
 
 
 def _signed(delivery: WebhookDelivery, body: bytes) -> dict[str, str]:
@@ -76,6 +92,8 @@ async def _post(url: str, headers: dict[str, str], body: bytes, any_address: boo
             session.post(url, data=body, allow_redirects=False) as response,
         ):
             status = response.status
+    except TimeoutError:
+        raise Silence(f"The receiver did not answer within {TIMEOUT_SECONDS} seconds.") from None
     except (aiohttp.ClientError, OSError, ValueError) as error:
         if verdicts and not any(verdicts):
             raise not_public(url) from None
@@ -91,8 +109,6 @@ async def _post(url: str, headers: dict[str, str], body: bytes, any_address: boo
 
 
 def _cause_of(error: Exception) -> str:
-    if isinstance(error, TimeoutError):
-        return f"The receiver did not answer within {TIMEOUT_SECONDS} seconds."
     if isinstance(error, aiohttp.ClientConnectorDNSError):
         return "The receiver's name was not found."
     if isinstance(error, aiohttp.ClientSSLError):

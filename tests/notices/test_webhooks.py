@@ -116,6 +116,20 @@ def test_a_silent_receiver_is_given_up_on(team, webhook, receiver, monkeypatch):
     assert "did not answer" in send_test(team, webhook).result
 
 
+def test_a_silent_receiver_keeps_others_waiting_once(team, webhook, receiver, wait, monkeypatch):
+    monkeypatch.setattr(delivery, "TIMEOUT_SECONDS", 0.5)
+    receiver.answering.clear()
+    for _ in range(3):
+        add_delivery(team.session, webhook)
+    team.session.commit()
+    run_jobs(team.workspace)
+    assert [entry.tries for entry in log(team)] == [0, 0, 1]
+    monkeypatch.setattr(delivery, "TIMEOUT_SECONDS", 10)
+    receiver.answering.set()
+    wait()
+    assert [entry.state for entry in log(team)] == ["delivered", "delivered", "failed"]
+
+
 @pytest.mark.parametrize("what", [["v1"], ["default", "--whole-project"]], ids=["run", "project"])
 def test_nothing_more_is_sent_about_what_is_deleted(team, webhook, receiver, wait, cli, what):
     receiver.status = 503
