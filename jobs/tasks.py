@@ -99,10 +99,17 @@ def finish_round(session: Session, _config: Config, job: Job) -> None:
     rounds.finish_round(session, **job.arguments)
 
 
+def clear_free_space(session: Session, _config: Config, _job: Job) -> None:
+    from secondread.app.removal import remains
+
+    remains.clear_free_space(session, however_long=remains.is_quiet(session))
+
+
 TASKS: dict[str, Task] = {
     "answer_long_request": answer_long_request,
     "break_down": break_down,
     "announce": announce,
+    "clear_free_space": clear_free_space,
     "compute_statistic": compute_statistic,
     "decide_comparisons": decide_comparisons,
     "decide_runs": decide_runs,

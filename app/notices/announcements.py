@@ -43,7 +43,8 @@ def announce_due(session: Session, project: Project) -> None:
 
 def _still_holds(session: Session, notice: Notice) -> bool:
     queue = notice.queue
-    if notice.run.deleted_at or (queue and queue.deleted):
+    runs = filter(None, [notice.run, notice.baseline])
+    if any(run.deleted_at for run in runs) or (queue and queue.deleted):
         return False
     if queue and notice.kind == NoticeKind.STOPPED:
         return queue.is_open

@@ -30,7 +30,6 @@ from secondread.app.models import (
     Resolution,
     Run,
     RunState,
-    StoredStatistic,
     Upload,
 )
 from secondread.app.models.bulk import in_chunks
@@ -44,12 +43,14 @@ from secondread.app.removal.remains import (
     clear_free_space,
     drop_stored_passes,
     drop_stored_replies,
+    is_quiet,
 )
 from secondread.app.removal.tables import TABLES, OnDelete
+from secondread.app.results.overview.news import forget_decisions
 from secondread.app.review.queue_changes import close, void
 from secondread.app.runs.purge import BATCH, purge_cases
 from secondread.app.runs.queries import runs_of
-from secondread.app.runs.uploads import erase_upload
+from secondread.app.runs.uploads import discard_upload, erase_upload
 from secondread.app.wording import counted, examples
 
 TASK = "purge_deleted"
@@ -123,12 +124,23 @@ def carry_out(session: Session, deletion: Deletion, by: Account | None) -> None:
     session.commit()
 
 
-def purge_deleted(session: Session, config: Config, runs: Sequence[Run]) -> None:
-    """Remove deleted runs' content. It commits in batches, and may run twice or be killed."""
+def purge_deleted(
+    session: Session, config: Config, runs: Sequence[Run], *, in_a_hurry: bool = False
+) -> bool:
+    """Remove deleted runs' content. It commits in batches, and may run twice or be killed.
+
+    False if the database's free space is left for the worker to clear.
+    """
     for run in runs:
         if run.purged:
             continue
         (config.journal_folder / run.uid).unlink(missing_ok=True)
+        # Earlier tries at importing it may still wait in a preview.
+        tried = select(Upload.id).where(
+            Upload.queue_id.is_(None), Upload.created_at <= run.created_at
+        )
+        for upload_id in session.scalars(tried).all():
+            discard_upload(session, upload_id)
         for queue in session.scalars(select(Queue).where(_is_on([run]))).all():
             _purge_queue(session, queue)
         outline = for_deleted_cases(session, run) if _is_evidence(session, run) else None
@@ -139,14 +151,14 @@ def purge_deleted(session: Session, config: Config, runs: Sequence[Run]) -> None
         purge_cases(session, run, outline)
         for column in ("run_id", "baseline_id"):
             _delete_rows(session, column, run.id)
-        session.execute(delete(StoredStatistic).where(StoredStatistic.name.endswith(run.uid)))
+        forget_decisions(session, run)
         session.commit()
-    if any(not run.purged for run in runs):
-        drop_stored_passes(session)
-        clear_free_space(session, however_long=False)
-        for run in runs:
-            run.purged = True
-        session.commit()
+    if all(run.purged for run in runs):
+        return True
+    drop_stored_passes(session)
+    for run in runs:
+        run.purged = True
+    return clear_free_space(session, however_long=not in_a_hurry and is_quiet(session))
 
 
 def _runs_in(session: Session, subject: Run | Project) -> Sequence[Run]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from secrets import token_hex
 
-from sqlalchemy import ColumnElement, and_, func, or_, select, update
+from sqlalchemy import ColumnElement, and_, or_, select, update
 from sqlalchemy.orm import Session
 
 from secondread import stats
@@ -22,7 +22,6 @@ from secondread.app.models import (
     Label,
     Queue,
     Run,
-    StoredStatistic,
     Upload,
 )
 from secondread.app.models.bulk import in_chunks
@@ -41,10 +40,11 @@ from secondread.app.removal.remains import (
 )
 from secondread.app.removal.row_changes import RowChange, keys_holding, row_changes
 from secondread.app.removal.tables import TABLES
-from secondread.app.removal.wanted_text import WantedText, stand_in
+from secondread.app.removal.wanted_text import WantedText
 from secondread.app.runs.images import free_images
 from secondread.app.runs.purge import empty_cases
 from secondread.app.runs.segments import digest_of, members
+from secondread.app.runs.stand_ins import stand_in
 from secondread.app.runs.suite import Suite
 from secondread.app.runs.uploads import erase_upload, open_upload
 from secondread.app.wording import counted, examples
@@ -156,14 +156,16 @@ def erase(session: Session, erasure: Erasure, by: Account | None) -> None:
     if not clear_free_space(session, however_long=True):
         raise Outage(
             "The text is erased from every row, but a long read of the database keeps old copies "
-            "in its log. Erase it again once that has ended."
+            "in its log. The worker clears them once that has ended."
         )
 
 
 def _erase_cases(
     session: Session, run: Run, positions: list[int], queues: list[Queue], wanted: WantedText
 ) -> None:
-    _forget_results(session, run)
+    # Every process keeps results by the run's uid.
+    run.uid = token_hex(16)
+    drop_stored_passes(session)
     kept = for_erased_cases(
         session, run, set(positions), wanted, read_setting(session, "secret_key")
     )
@@ -177,15 +179,6 @@ def _erase_cases(
             if lots:
                 queue.kept_lots = lots | (queue.kept_lots or {})
             _erase_items(session, queue, _items_of(queue, run, batch))
-
-
-def _forget_results(session: Session, run: Run) -> None:
-    """Every process keeps results by the run's uid. Its stored decision follows it to the new."""
-    old = run.uid
-    run.uid = token_hex(16)
-    following = update(StoredStatistic).where(StoredStatistic.name.endswith(old))
-    session.execute(following.values(name=func.replace(StoredStatistic.name, old, run.uid)))
-    drop_stored_passes(session)
 
 
 def _replace_names(

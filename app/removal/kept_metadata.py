@@ -7,10 +7,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from secondread.app.files.cells import name_key
-from secondread.app.models import Case, PolicyVersion, Queue, Run, Sample
-from secondread.app.removal.wanted_text import WantedText, stand_in
+from secondread.app.models import Case, Queue, Run, Sample
+from secondread.app.removal.wanted_text import WantedText
 from secondread.app.runs.purge import Fields
-from secondread.app.runs.segments import as_text, value_key
+from secondread.app.runs.segments import as_text
+from secondread.app.runs.stand_ins import value_stand_in
 
 
 def for_deleted_cases(session: Session, run: Run) -> Callable[[Fields], Fields]:
@@ -24,7 +25,7 @@ def for_deleted_cases(session: Session, run: Run) -> Callable[[Fields], Fields]:
 def for_erased_cases(
     session: Session, run: Run, erased: Collection[int], wanted: WantedText, secret: str
 ) -> Callable[[Fields], Fields]:
-    """A value stays if a case that stays has it too, or a rule names it. Others get stand-ins."""
+    """A value stays if a case that stays has it too, or a sample goes by it. Else, a stand-in."""
 
     def values_of(*, gone: bool) -> Iterator[tuple[str, str]]:
         rows = select(Case.position, Case.fields).filter_by(run_id=run.id)
@@ -35,23 +36,15 @@ def for_erased_cases(
     own = set(values_of(gone=True))
     shared = own.intersection(values_of(gone=False)) if own else own
     named = _sampled_by(session, run)
-    texts = [*session.scalars(select(PolicyVersion.text)), *session.scalars(select(Queue.policy))]
-    policies = name_key(" ".join(filter(None, texts)))
 
     def kept(path: str, value: Any) -> Any:
         text = as_text(value)
         if not text or wanted.is_in(path):
             return None
-        in_a_policy = name_key(path) in policies and name_key(text) in policies
-        stays = (path, text) in shared or in_a_policy or name_key(path) in named
+        stays = (path, text) in shared or name_key(path) in named
         return value if stays and not wanted.is_in(text) else value_stand_in(secret, text)
 
     return lambda fields: _mapped(fields, kept)
-
-
-def value_stand_in(secret: str, text: str) -> str:
-    """The same for all spellings that a segment takes for one value."""
-    return stand_in(secret, value_key(text) or "")
 
 
 def _sampled_by(session: Session, run: Run) -> set[str]:

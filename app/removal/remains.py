@@ -1,13 +1,16 @@
 """What is left of removed rows: in the database's own files, and in backups."""
 
 import time
+from datetime import timedelta
 from pathlib import Path
 
-from sqlalchemy import Connection, delete, update
+from sqlalchemy import Connection, delete, select, update
 from sqlalchemy.orm import Session
 
+from secondread.app import clock
+from secondread.app.background import enqueue
 from secondread.app.config import Config
-from secondread.app.models import SentForm, StoredStatistic
+from secondread.app.models import Job, JobState, Reviewer, Run, RunState, SentForm, StoredStatistic
 from secondread.app.models.engine import is_sqlite
 from secondread.app.models.write_turns import LOCK_WAIT_SECONDS
 from secondread.app.runs.long_requests import expire_replies
@@ -15,6 +18,8 @@ from secondread.app.runs.long_requests import expire_replies
 # Rewriting a database of this size holds reviewers up for about a tenth of a second.
 QUICKLY_REWRITTEN_BYTES = 20_000_000
 WAIT_FOR_READERS_SECONDS = 20
+TASK = "clear_free_space"
+QUIET_AFTER = timedelta(minutes=5)
 
 
 def drop_stored_replies(session: Session) -> None:
@@ -28,23 +33,45 @@ def drop_stored_passes(session: Session) -> None:
     session.execute(delete(StoredStatistic).filter_by(version=""))
 
 
-def clear_free_space(session: Session, *, however_long: bool) -> bool:
-    """Commits. False if a long read kept SQLite's log from being emptied.
+def is_quiet(session: Session) -> bool:
+    """Whether nobody is labelling and no run is under way, so that a rewrite holds nobody up."""
+    labelling = select(Reviewer.id).where(Reviewer.last_label_at > clock.now() - QUIET_AFTER)
+    runs = session.scalars(select(Run).where(Run.status == RunState.RUNNING)).all()
+    is_running = any(run.state == RunState.RUNNING for run in runs)
+    return not is_running and session.scalar(labelling.limit(1)) is None
 
-    SQLite writes zeros over what is deleted, but can leave a copy of a row that it once moved.
+
+def clear_free_space(session: Session, *, however_long: bool) -> bool:
+    """Commits. False if copies may be left, which the worker clears once the workspace is quiet."""
+    # Asked for first, in case this process is killed.
+    later = enqueue(session, TASK)
+    later.run_after = clock.now() + QUIET_AFTER
+    session.flush()
+    asked_so_far = (Job.task == TASK, Job.state == JobState.WAITING, Job.id <= later.id)
+    session.commit()
+    is_clear = _clear(session, however_long)
+    if is_clear:
+        session.execute(delete(Job).where(*asked_so_far))
+        session.commit()
+    return is_clear
+
+
+def _clear(session: Session, however_long: bool) -> bool:
+    """SQLite writes zeros over what is deleted, but can leave a copy of a row that it once moved.
+
     Only rewriting the file clears those, and labels wait meanwhile.
     """
-    session.commit()
     with session.get_bind().engine.connect() as connection:
         if not is_sqlite(connection):
             if however_long:
                 # The planner's statistics hold values from the rows.
                 unwrapped = connection.execution_options(isolation_level="AUTOCOMMIT")
                 unwrapped.exec_driver_sql("VACUUM (ANALYZE)")
-            return True
-        if however_long or _bytes_in_use(connection) <= QUICKLY_REWRITTEN_BYTES:
+            return however_long
+        rewrites = however_long or _bytes_in_use(connection) <= QUICKLY_REWRITTEN_BYTES
+        if rewrites:
             connection.exec_driver_sql("VACUUM")
-        return _empty_the_log(connection)
+        return _empty_the_log(connection) and rewrites
 
 
 def backups_in(config: Config) -> list[Path]:

@@ -11,9 +11,10 @@ from sqlalchemy.orm import Session
 
 from secondread.app.models import ERASED, Base, Item, Queue
 from secondread.app.queues.settings import QueueSettings, settings_of
-from secondread.app.removal.kept_metadata import value_stand_in
 from secondread.app.removal.tables import TABLES, OnErase
-from secondread.app.removal.wanted_text import WantedText, stand_in, with_texts_changed
+from secondread.app.removal.wanted_text import WantedText, with_texts_changed
+from secondread.app.results.policy.edits import with_where_values
+from secondread.app.runs.stand_ins import stand_in, value_stand_in
 
 _ELSEWHERE = (OnErase.NOT_SEARCHED, OnErase.CONTENT)
 _COMMENT = re.compile(r"(?m)(?:^|\s)#.*")
@@ -109,6 +110,9 @@ def _without(
     wanted: WantedText,
     secret: str,
 ) -> Any:
+    def renamed(text: str) -> str:
+        return value_stand_in(secret, text) if wanted.is_in(text) else text
+
     value = row[column]
     match how:
         case OnErase.CUT:
@@ -118,14 +122,13 @@ def _without(
         case OnErase.RENAMED:
             return stand_in(secret, value)
         case OnErase.VALUES_RENAMED:
-            return with_texts_changed(
-                value, lambda one: value_stand_in(secret, one) if wanted.is_in(one) else one
-            )
+            return with_texts_changed(value, renamed)
         case OnErase.ANSWERS:
             queue = session.get_one(Queue, session.get_one(Item, row["item_id"]).queue_id)
             return without_free_text(settings_of(queue), value, wanted)
         case OnErase.POLICY:
-            return _COMMENT.sub(lambda comment: wanted.cut_from(comment[0]), value)
+            policy = with_where_values(value, renamed)
+            return _COMMENT.sub(lambda comment: wanted.cut_from(comment[0]), policy)
         case OnErase.QUESTIONS:
             return orjson.dumps(_reworded(orjson.loads(value), wanted)).decode()
     return value

@@ -31,7 +31,7 @@ class OnErase(Enum):
     ROW_GOES = auto()
     # The text is cut out of free text and quotes, and never out of a verdict.
     ANSWERS = auto()
-    # It is cut out of a policy's comments, and never out of its rules.
+    # It is cut out of a policy's comments, and a `where` gets the stand-ins that cases do.
     POLICY = auto()
     # It is cut out of a queue's rubrics, and never out of what its labels are stored under.
     QUESTIONS = auto()

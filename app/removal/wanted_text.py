@@ -1,6 +1,5 @@
 """The text to erase, in every way that a file may have spelled it."""
 
-import hmac
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -46,11 +45,6 @@ class WantedText:
 
     def cut_from(self, text: str, marker: str = ERASED) -> str:
         return self._pattern.sub(lambda _found: marker, text)
-
-
-def stand_in(secret: str, name: str) -> str:
-    """The same for a name wherever it is, so that runs still pair by their cases' ids."""
-    return STAND_IN + hmac.digest(secret.encode(), name.encode(), "sha256")[:8].hex()
 
 
 def with_texts_changed(content: Any, change: Callable[[str], str]) -> Any:

@@ -238,3 +238,51 @@ def test_names_stay_text_in_a_chat():
     assert text.replace("\u200b", "") == (
         "&lt;!channel&gt; @here R&amp;D https://a.example [x](y) v1.2"
     )
+
+
+def erase_a_case(team, cli):
+    assert cli("erase", "--matching", "Question 39", "--yes").code == 0
+    team.session.expire_all()
+
+
+def test_erasing_repeats_no_comparison(team, heard, cli):
+    team.run("v0", size=40)
+    team.run("v1", size=40)
+    metric = "metrics: [{id: people, type: human_difference, criterion: correct}]\n"
+    team.policy(metric + "rules: [{id: r, metric: people, kind: superiority}]", "compare")
+    queue = team.queue(baseline="v0", question="paired_verdict")
+    team.label(queue, "mia", {"candidate": "pass", "baseline": "fail"})
+    assert len(heard()) == 1
+    erase_a_case(team, cli)
+    assert heard() == []
+
+
+def test_a_decision_from_before_an_erasure_is_still_withdrawn(team, heard, cli):
+    checked_run(team)
+    team.policy(floor())
+    assert len(heard()) == 1
+    erase_a_case(team, cli)
+    team.policy(BY_PEOPLE)
+    assert gist(heard()) == [("decision.withdrawn", "v1", None)]
+
+
+@pytest.mark.parametrize("through_the_api", [False, True])
+def test_a_comparison_that_needs_no_queue_is_announced_once(team, heard, cli, app, through_the_api):
+    def compare():
+        if through_the_api:
+            headers = {"Authorization": f"Bearer {team.token()}"}
+            path = "/api/v1/projects/default/runs/v1/compare?baseline=v0"
+            assert app.test_client().get(path, headers=headers).json["decision"] == "PASS"
+        else:
+            assert cli("compare", "--baseline", "v0", "v1").code == 0
+
+    team.policy("rules: [{id: r, metric: correct, kind: superiority}]", "compare")
+    checked_run(team, "v0", judge=lambda n: n % 4 == 0)
+    checked_run(team)
+    assert heard() == []
+    compare()
+    assert gist(heard()) == [("decision.reached", "v1", "PASS")]
+    compare()
+    assert heard() == []
+    assert cli("delete", "v0", "--yes").code == 0
+    assert heard() == []

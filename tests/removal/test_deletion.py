@@ -2,19 +2,26 @@ import os
 import signal
 import subprocess
 import sys
+from datetime import timedelta
+from io import BytesIO
+from types import SimpleNamespace
 
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import func, select, text
 
+from secondread.app import clock
 from secondread.app.labels.record import Entry, record
 from secondread.app.models import Case, Job, Score
 from secondread.app.projects import add_project, all_projects, find_project
+from secondread.app.removal import remains
 from secondread.app.results.evidence.shared_answers import sharing_most
 from secondread.app.results.judges.report import judge_report
 from secondread.app.results.policy.versions import PolicyText
 from secondread.app.results.records.create import make_record
 from secondread.app.runs.queries import runs_of
+from secondread.app.runs.uploads import store_upload
 from secondread.jobs.tasks import TASKS
+from tests.support.mail import run_jobs
 from tests.support.routes import crawl
 from tests.support.team import number_of, text_of
 from tests.support.traces import traces_of
@@ -152,6 +159,53 @@ def test_kill_leaves_a_run_whole_or_gone_and_the_worker_finishes(team, commits, 
     for job in team.session.scalars(select(Job)).all():
         TASKS[job.task](team.session, team.workspace.config, job)
     assert bool(traces_of("quillfeather", team.workspace)) == bool(left)
+
+
+def test_large_file_is_rewritten_once_nobody_is_labelling(team, cli, monkeypatch):
+    def free_pages():
+        return team.session.execute(text("PRAGMA freelist_count")).scalar_one()
+
+    def worker_after(minutes):
+        later = clock.now() + timedelta(minutes=minutes)
+        monkeypatch.setattr(clock, "datetime", SimpleNamespace(now=lambda _zone: later))
+        run_jobs(team.workspace)
+
+    monkeypatch.setattr(remains, "QUICKLY_REWRITTEN_BYTES", 0)
+    store_upload(team.session, BytesIO(b"quillfeather"), "first try.csv", team.accounts["olive"])
+    for name in ("v1", "v2"):
+        team.run(name, size=600, says=f"quillfeather {name}" * 20)
+    team.run("read")
+    delete(team, cli, "v2")
+    assert free_pages() == 0
+
+    team.label(team.queue("read", sample=5), "mia", "pass")
+    assert "once it is quiet" in cli("delete", "v1", "--yes").out
+    worker_after(minutes=4)
+    team.label(team.queue("read", sample=5, carry=False), "mia", "pass")
+    worker_after(minutes=2)
+    assert free_pages() > 0
+    worker_after(minutes=6)
+    assert (free_pages(), traces_of("quillfeather", team.workspace)) == (0, set())
+    assert (
+        team.session.scalars(select(Job).filter_by(task=remains.TASK, state="waiting")).all() == []
+    )
+
+
+def test_commands_rename_erase_and_delete_on_a_server(team, cli, server):
+    team.run(says="quillfeather")
+    there = ["--server", server.url, "--token", team.token()]
+    assert cli("rename", "v1", "old one", *there).out == "Renamed 'v1' to 'old one'.\n"
+    for command in (["erase", "--matching", "quillfeather"], ["delete", "old one"]):
+        listed = cli(*command, *there).out
+        assert "20 cases" in listed
+        assert "Nothing was changed" in listed
+        assert cli(*command, "--yes", "--as", "olive", *there).code == 2
+        assert names(team) == ["old one"]
+        assert cli(*command, "--yes", *there).code == 0
+        assert traces_of("quillfeather", team.workspace) == set()
+    assert names(team) == []
+    assert cli("delete", "..", "--yes", *there).code == 2
+    assert cli("rename", "default", "shop", "--whole-project", *there).code == 0
 
 
 def test_pages_rename_and_delete(team, visit):

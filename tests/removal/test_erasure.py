@@ -16,7 +16,7 @@ from secondread.app.labels.record import Entry, record
 from secondread.app.models import Case, Diagnosis, Draw, Item, StoredImage, StoredStatistic
 from secondread.app.removal.wanted_text import WantedText
 from secondread.app.results.evidence.shared_answers import sharing_most
-from secondread.app.results.policy.versions import PolicyText
+from secondread.app.results.policy.versions import PolicyText, stored_policy
 from secondread.app.results.records.create import make_record
 from secondread.app.results.records.verify import verify
 from secondread.app.review.queue_changes import close
@@ -226,6 +226,37 @@ def test_erased_cases_stay_in_their_segments(team, cli, text, sample):
     assert (
         verify(make_record(team.session, PolicyText(policy, "p"), run).as_json(), "").problems == []
     )
+
+
+@pytest.mark.parametrize("where", ["Acme Ltd", "[&a 'ACME LTD', Other, *a]"])
+def test_rule_that_names_an_erased_value_decides_as_before(team, cli, where):
+    def suite():
+        for n in range(200):
+            customer = "Acme Ltd" if n < 100 else "Other"
+            metadata = {"customer": customer, "desk": 7 if n < 100 else 8}
+            scores = {"correct": ScoreRecord(n >= 80, deterministic=True)}
+            yield CaseRecord(f"c{n}", f"Question {n}", "Yes", metadata=metadata, scores=scores)
+
+    run = team.store("v1", suite())
+    policy = f"""
+rules:
+  - {{id: r, metric: correct, min: 0.8, where: {{customer: {where}}}}}
+  - {{id: s, metric: correct, min: 0.8, where: {{desk: [7, 8]}}}}
+"""
+    team.policy(policy)
+
+    def standing(text, run=run):
+        return [(rule.decision, rule.look.interval) for rule in team.gate(run, text).rules]
+
+    before = standing(policy)
+    assert [decision for decision, _ in before] == ["FAIL", "FAIL"]
+    for text in ("acme ltd", "c17", "c27"):
+        assert "It stays in" not in erase(cli, text)
+        team.session.expire_all()
+        saved = stored_policy(team.session, team.project, "release").text
+        assert standing(policy) == standing(saved) == before
+    assert traces_of("acme ltd", team.workspace) == set()
+    assert standing(saved, team.store("v2", suite())) == before
 
 
 def test_text_that_decisions_go_by_stays_and_is_reported(team, cli):

@@ -22,6 +22,7 @@ from secondread.app.projects import DEFAULT_PROJECT, find_project
 from secondread.app.results.gate import candidates
 from secondread.app.results.gate.run_decision import gate as decide
 from secondread.app.results.gate.run_decision import purpose_of
+from secondread.app.results.overview.watched_comparisons import watch_comparison
 from secondread.app.results.policy.versions import PolicyText, stored_policy
 from secondread.app.results.records.decision_json import decision_json
 from secondread.app.runs.queries import find_run
@@ -131,9 +132,12 @@ def _decide(
         await_decision(ask_locally, wait, on_wait)
     with local_session() as session:
         runs = find_runs(session)
-        return report_gate(
+        exit_code = report_gate(
             session, *runs, policy=policy, with_local=not workspace, style=style, record=record
         )
+        if runs[1]:
+            watch_comparison(session, runs[0], runs[1])
+    return exit_code
 
 
 def _decide_several(

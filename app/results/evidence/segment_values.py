@@ -3,16 +3,19 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
+from itertools import chain
 from typing import Any
 
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import Refusal
 from secondread.app.files.cells import name_key
+from secondread.app.models.workspace_settings import read_setting
 from secondread.app.results.evidence.run_summaries import of_finished_runs
 from secondread.app.results.policy.schema import Rule, Written
 from secondread.app.runs import segments
 from secondread.app.runs.segments import ByValue, Fields, Segment, as_text, value_key
+from secondread.app.runs.stand_ins import is_stand_in, value_stand_in
 from secondread.app.runs.suite import Suite
 from secondread.app.wording import counted, examples
 
@@ -87,10 +90,12 @@ def segment_where(
     """The segment that a rule's `where` means here, and those of its values that no case has."""
 
     def resolve() -> Any:
+        secret = read_setting(session, "secret_key")
         conditions = {}
         absent = []
         for field, written in where.items():
-            meant, lacking = _values_meant(field, written, _cases_by_value(session, suite, field))
+            by_value = _cases_by_value(session, suite, field)
+            meant, lacking = _values_meant(field, written, by_value, secret)
             conditions[spelling_of(session, suite, field)] = meant
             absent += [f"{field} is {value}" for value in lacking]
         segment = Segment.of(conditions)
@@ -107,7 +112,9 @@ def check_segments(rule: Rule, metadata: Mapping[str, Fields]) -> None:
     conditions = {}
     for field, written in (rule.where or {}).items():
         by_value = _with_a_value(segments.sorted_by_value(metadata, field), metadata, field)
-        conditions[field], _ = _values_meant(field, written, by_value)
+        # Only the workspace knows what a stand-in is for.
+        if not any(is_stand_in(as_text(one)) for one in written):
+            conditions[field], _ = _values_meant(field, written, by_value)
     segment = Segment.of(conditions)
     inside = {key: fields for key, fields in metadata.items() if segment.holds(fields)}
     if conditions and not inside:
@@ -131,25 +138,33 @@ def _nobody_in(segment: Segment) -> Refusal:
 
 
 def _values_meant(
-    field: str, written: Sequence[Written], by_value: ByValue
+    field: str, written: Sequence[Written], by_value: ByValue, secret: str = ""
 ) -> tuple[list[str], list[str]]:
     """Those that some case has, as the cases spell them, and the others."""
     had = [value for value in by_value if value]
-    meant = [_meant(field, one, had) for one in written]
+    meant = [_meant(field, one, had) + _erased_twins(secret, one, had) for one in written]
     lacking = [as_text(one) for one, found in zip(written, meant, strict=True) if not found]
     if not any(meant):
         raise Refusal(f"no case's {field} is {' or '.join(lacking)} (known: {examples(had)})")
-    return list(dict.fromkeys(filter(None, meant))), lacking
+    return list(dict.fromkeys(chain(*meant))), lacking
 
 
-def _meant(field: str, written: Written, had: Sequence[str]) -> str | None:
+def _meant(field: str, written: Written, had: Sequence[str]) -> list[str]:
     """YAML reads 1.10 as 1.1 and 007 as 7, so a number stands for any spelling of it."""
     if isinstance(written, str | bool):
-        return next((one for one in had if value_key(one) == value_key(as_text(written))), None)
+        return [one for one in had if value_key(one) == value_key(as_text(written))]
     equal = [one for one in had if _as_number(one) == written]
     if len(equal) > 1:
         raise Refusal(f"{field}: {written} could be {' or '.join(equal)}. Put it in quotes")
-    return equal[0] if equal else None
+    return equal
+
+
+def _erased_twins(secret: str, written: Written, had: Sequence[str]) -> list[str]:
+    """A value and its stand-in are one, whichever of them the policy has and the cases have."""
+    text = as_text(written)
+    others = had if is_stand_in(text) else filter(is_stand_in, had)
+    own = value_stand_in(secret, text)
+    return [one for one in others if value_stand_in(secret, one) == own]
 
 
 def _as_number(text: str) -> float | None:

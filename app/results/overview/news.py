@@ -1,12 +1,24 @@
 """Which changes of a decision admins are told of. A policy can change a whole history at once."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, exists, func, select
+from sqlalchemy import ColumnElement, delete, exists, func, select
 from sqlalchemy.orm import Session
 
-from secondread.app.models import Event, Notice, NoticeKind, Queue, Reviewer, Run, RunState, Source
+from secondread.app.models import (
+    Event,
+    Notice,
+    NoticeKind,
+    Project,
+    Queue,
+    Reviewer,
+    Run,
+    RunState,
+    Source,
+    StoredStatistic,
+)
 from secondread.app.notices.pending import add_notice, drop_pending, last_notice, news_since
 from secondread.app.results.gate.run_decision import purpose_of
 from secondread.app.results.policy.versions import policy_history
@@ -18,7 +30,7 @@ REACHED = (Decision.PASS, Decision.FAIL)
 
 @dataclass(frozen=True)
 class Subject:
-    """A run, or a comparison and its queue."""
+    """A run, or a comparison and any queue that it has."""
 
     run: Run
     baseline: Run | None = None
@@ -26,8 +38,27 @@ class Subject:
 
     @property
     def name(self) -> str:
-        against = f":{self.baseline.uid}" if self.baseline else ""
-        return f"decision:{self.run.uid}{against}"
+        """By ids, for an erasure gives a run a new uid, and what was told of it must be found."""
+        against = f":{self.baseline.id}" if self.baseline else ""
+        return f"decision:{self.run.id}{against}"
+
+
+def stored_comparisons(session: Session, project_id: int) -> Iterator[Subject]:
+    """Those of the project whose decision is kept."""
+    runs = {run.id: run for run in session.scalars(runs_of(session.get_one(Project, project_id)))}
+    names = select(StoredStatistic.name).where(StoredStatistic.name.like("decision:%:%"))
+    for name in session.scalars(names).all():
+        run_id, baseline_id = map(int, name.split(":")[1:])
+        if run_id in runs and baseline_id in runs:
+            yield Subject(runs[run_id], runs[baseline_id])
+
+
+def forget_decisions(session: Session, run: Run) -> None:
+    """Its own, and those of the comparisons that it is in."""
+    name = StoredStatistic.name
+    own = Subject(run).name
+    either_side = name.like(f"{own}:%") | name.like(f"decision:%:{run.id}")
+    session.execute(delete(StoredStatistic).where((name == own) | either_side))
 
 
 def is_newest(session: Session, run: Run) -> bool:

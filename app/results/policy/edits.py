@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -82,6 +82,30 @@ def without_entry(text: str, key: str, index: int) -> str:
     elif comma := re.match(r"\s*,", text[end:]):
         end += comma.end()
     return _checked(text[:start] + text[end:], expected, "Delete it from the text")
+
+
+def with_where_values(text: str, change: Callable[[str], str]) -> str:
+    """With `change` made to each value that a rule's `where` names."""
+    # By place, for an alias repeats its anchor's node. From the end, so that places stay true.
+    values = {node.start_mark.index: node for node in _where_values(_root(text))}
+    for start, node in sorted(values.items(), reverse=True):
+        written = text[start : node.end_mark.index]
+        if (new := change(node.value.strip())) != node.value.strip():
+            anchor = f"&{node.anchor} " if node.anchor else ""
+            line_end = written[len(written.rstrip()) :]
+            text = text[:start] + anchor + flow(new) + line_end + text[node.end_mark.index :]
+    return text
+
+
+def _where_values(node: Node, *, inside: bool = False) -> Iterator[ScalarNode]:
+    if isinstance(node, MappingNode):
+        for name, value in node.value:
+            yield from _where_values(value, inside=inside or name.value == "where")
+    elif isinstance(node, SequenceNode):
+        for value in node.value:
+            yield from _where_values(value, inside=inside)
+    elif inside and isinstance(node, ScalarNode):
+        yield node
 
 
 def _entries(root: MappingNode, key: str) -> SequenceNode:

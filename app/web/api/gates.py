@@ -8,6 +8,7 @@ from secondread.app.files.settings import Settings
 from secondread.app.models import Project, Run
 from secondread.app.results.gate import candidates
 from secondread.app.results.gate.run_decision import purpose_of
+from secondread.app.results.overview.watched_comparisons import watch_comparison
 from secondread.app.results.policy.schema import Purpose
 from secondread.app.results.policy.versions import PolicyText, stored_policy
 from secondread.app.results.records.decision_json import decision_json
@@ -53,7 +54,11 @@ def release(project: str, run: str) -> dict[str, Any]:
 @describe(replies.Gate, takes=PolicyBody, query=BASELINE | RECORD)
 def compare(project: str, run: str) -> dict[str, Any]:
     """Decide on a run against the one that `baseline` names."""
-    return _decide(run_at(project, run), _baseline(project))
+    candidate = run_at(project, run)
+    baseline = _baseline(project)
+    decision = _decide(candidate, baseline)
+    watch_comparison(db(), candidate, baseline)
+    return decision
 
 
 @bp.route("/compare", methods=["GET", "POST"])

@@ -60,7 +60,7 @@ def delete_as_viewer(plan: deletion.Deletion) -> None:
     """The worker purges a large one."""
     deletion.carry_out(db(), plan, viewer())
     if plan.is_small:
-        deletion.purge_deleted(db(), workspace().config, plan.runs)
+        deletion.purge_deleted(db(), workspace().config, plan.runs, in_a_hurry=True)
 
 
 def _settings_of(named: Run | Project) -> str:
