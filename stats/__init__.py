@@ -1,4 +1,4 @@
-"""Secondread's statistics: arrays in, frozen results out. docs/statistics.md has the methods."""
+"""Secondread's statistics: arrays in, frozen results out. docs/methods.md has the methods."""
 
 from secondread.stats.agreement import (
     Confusion,
