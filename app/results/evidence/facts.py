@@ -69,7 +69,7 @@ class SampleFacts:
     until_decided: bool = False
     # Whether it can validate a judge. Any sample can withdraw one.
     checks_judge: bool = True
-    # Whether its queue has stopped. Like `stranding`, it changes only the advice.
+    # Whether its queue has stopped. That moves no interval.
     stopped: bool = False
     # Where this is set, `strata` and `tallies` are those within the segment.
     part: Part | None = None
