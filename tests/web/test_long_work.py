@@ -216,3 +216,17 @@ def test_worker_erases_a_text_and_keeps_no_copy_of_the_request(team, visit, work
     assert "The text is erased" in text_of(visit("olive").get(address))
     for file in team.workspace.config.home.glob("secondread.db*"):
         assert b"Wilhelmina" not in file.read_bytes()
+
+
+@pytest.mark.parametrize("padding", [0, 100_000])
+def test_body_may_come_in_chunks_but_not_cut_short(team, app, padding):
+    headers = {"Authorization": f"Bearer {team.token()}"}
+    body = b'{"name": "second"}' + b" " * padding
+
+    def post(**environ):
+        environ["wsgi.input_terminated"] = True
+        sent = {"data": body, "headers": headers, "environ_overrides": environ}
+        return app.test_client().post("/api/v1/projects", **sent).status_code
+
+    assert post(CONTENT_LENGTH=str(len(body) + 1)) == 400
+    assert post(HTTP_TRANSFER_ENCODING="chunked") == 201

@@ -8,11 +8,12 @@ from typing import Any, BinaryIO
 from urllib.parse import quote
 from wsgiref.types import WSGIEnvironment
 
-from flask import Flask, Response, current_app, g, request, session
+from flask import Flask, current_app, g, request, session
 from flask.typing import ResponseReturnValue
 from sqlalchemy import delete, update
 from sqlalchemy.orm import Session
 from werkzeug.test import EnvironBuilder
+from werkzeug.wrappers import Response
 
 from secondread.app import clock, progress
 from secondread.app.errors import Conflict, Forbidden, Refusal
