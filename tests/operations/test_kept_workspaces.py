@@ -60,7 +60,10 @@ def test_kept_workspace_opens_with_all_its_records_and_decisions(kept, way, else
     workspace = Workspace(config)
     with workspace.session() as session:
         assert all(recorded["rows"].values())
-        assert row_counts(session).items() >= recorded["rows"].items()
+        rows = row_counts(session)
+        # An upgrade may add a setting of its own.
+        assert rows.pop("workspace_settings") >= recorded["rows"].pop("workspace_settings")
+        assert rows.items() >= recorded["rows"].items()
         assert len({one["exit_code"] for one in recorded["decisions"]}) > 1
         for then in recorded["decisions"]:
             now = decision(session, then["run_id"], then["baseline"])
