@@ -343,6 +343,7 @@ def test_the_usual_budget_grows_with_the_segments_and_a_given_one_does_not(team,
     olive = visit("olive")
     address = "/projects/default/queues/new"
     form = {"run": "v1", "criterion": "correct", "reviewers": "mia", "sizing": "until_decided"}
+    assert "for 600 cases" in text_of(olive.post(f"{address}/cost", htmx=True, **form))
     opened = olive.post(address, budget=field_of(olive.get(address).text, "budget"), **form)
     assert opened.status_code == 303, text_of(opened)
     assert team.session.scalar(queues_of(team.project)).budget == 1600

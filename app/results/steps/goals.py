@@ -67,11 +67,20 @@ def _judge_goals(session: Session, policy: Policy, sample: Sample, local: bool) 
 def draft_for_policy(session: Session, project: Project, spec: QueueSpec, **options: Any) -> Draft:
     """`draft_queue`, with a sample for each segment that the queue is to decide."""
     segments = _named_segments(session, project, spec) if spec.until_decided else {}
-    if segments and "budget" not in spec.model_fields_set:
-        distinct = {segment for named in segments.values() for segment in named}
-        budget = max(USUAL_BUDGET, SEGMENT_BUDGET * (1 + len(distinct)))
-        spec = spec.model_copy(update={"budget": budget})
-    return draft_queue(session, project, spec, segments=segments, **options)
+    return draft_queue(session, project, _budgeted(spec, segments), segments=segments, **options)
+
+
+def with_its_budget(session: Session, project: Project, spec: QueueSpec) -> QueueSpec:
+    """With the budget that the queue would open with."""
+    return _budgeted(spec, _named_segments(session, project, spec)) if spec.until_decided else spec
+
+
+def _budgeted(spec: QueueSpec, segments: dict[tuple[str, str], list[Segment]]) -> QueueSpec:
+    if not segments or "budget" in spec.model_fields_set:
+        return spec
+    distinct = {segment for named in segments.values() for segment in named}
+    budget = max(USUAL_BUDGET, SEGMENT_BUDGET * (1 + len(distinct)))
+    return spec.model_copy(update={"budget": budget})
 
 
 def _named_segments(

@@ -14,7 +14,7 @@ from secondread.app.projects import find_project
 from secondread.app.queues.estimates import cost_of
 from secondread.app.queues.reviewers import NoResolver
 from secondread.app.queues.spec import UNTIL_DECIDED, USUAL_BUDGET, QueueSpec
-from secondread.app.results.steps.goals import draft_for_policy
+from secondread.app.results.steps.goals import draft_for_policy, with_its_budget
 from secondread.app.results.steps.progress import start_queue
 from secondread.app.runs.case_filter import CaseFilter
 from secondread.app.runs.queries import find_run, runs_of
@@ -94,7 +94,8 @@ def cost(project: str) -> ResponseReturnValue:
 
 def _cost(project: Project) -> dict[str, Any]:
     try:
-        return {"cost": cost_of(db(), project, submitted_spec(), blindfold()), "cost_problem": None}
+        spec = with_its_budget(db(), project, submitted_spec())
+        return {"cost": cost_of(db(), project, spec, blindfold()), "cost_problem": None}
     except Refusal as refusal:
         return {"cost": None, "cost_problem": refusal}
 
