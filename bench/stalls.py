@@ -10,9 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import partial
 
-from bench.report import Row
+from bench.report import Row, sized
 from tests.support.live_reviewers import VERDICTS, Reviewer, served_team, synthetic_cases
 
+LARGE = sized(200_000, 1_000_000)
 # A reviewer takes a moment over each case.
 PAUSE_SECONDS = 0.02
 HELD_SECONDS = 3
@@ -93,7 +94,7 @@ def beside(reviewer: Reviewer, name: str, load: Callable[[], object]) -> Iterato
     yield Row(f"{name}: the slowest label", max(rounds) * 1000, "ms", at_most=1_000)
 
 
-def run(size: int = 200_000) -> Iterator[Row]:
+def run(size: int = LARGE) -> Iterator[Row]:
     with served_team() as (team, port):
         team.store("reviewed", synthetic_cases(20_000, seed=2))
         team.store("large", synthetic_cases(size))

@@ -1,13 +1,18 @@
 """What each job does. A task's module loads when it first runs, so an idle worker stays small."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from sqlalchemy.orm import Session
 
 from secondread.app.config import Config
 from secondread.app.models import Job, Run
 from secondread.app.workspace import Workspace
+
+if TYPE_CHECKING:
+    from flask import Flask
 
 Task = Callable[[Session, Config, Job], None]
 
@@ -83,14 +88,21 @@ def purge_deleted(session: Session, config: Config, job: Job) -> None:
 
 
 def answer_long_request(session: Session, config: Config, job: Job) -> None:
-    from secondread.app.web import create_app
     from secondread.app.web.shared import replay
 
-    workspace = Workspace(config)
+    workspace, app = _web_app(config)
     try:
-        replay.answer_long_request(create_app(workspace), session, **job.arguments)
+        replay.answer_long_request(app, session, **job.arguments)
     finally:
         workspace.engine.dispose()
+
+
+@lru_cache(maxsize=1)
+def _web_app(config: Config) -> tuple[Workspace, "Flask"]:
+    from secondread.app.web import create_app
+
+    workspace = Workspace(config)
+    return workspace, create_app(workspace)
 
 
 def finish_round(session: Session, _config: Config, job: Job) -> None:

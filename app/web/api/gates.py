@@ -15,8 +15,10 @@ from secondread.app.results.records.decision_json import decision_json
 from secondread.app.web.api import replies
 from secondread.app.web.api.bodies import json_body
 from secondread.app.web.api.openapi import describe
+from secondread.app.web.shared import sizes
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, run_at
+from secondread.app.web.shared.long_work import long_if
 from secondread.stats import Decision
 
 bp = Blueprint("gates", __name__, url_prefix="/projects/<project>")
@@ -41,9 +43,14 @@ class Candidates(BaseModel):
     candidates: list[replies.Gate]
 
 
+def _records_large_run(project: str, run: str) -> bool:
+    return request.args.get("record") == "true" and sizes.reads_large_run(project, run)
+
+
 @bp.route("/runs/<run>/gate", methods=["GET", "POST"])
 @allow(Access.ADMIN)
 @describe(replies.Gate, takes=PolicyBody, query=RECORD)
+@long_if(_records_large_run, "Making the record")
 def release(project: str, run: str) -> dict[str, Any]:
     """Decide on a run, under the project's policy (GET) or the one that is sent (POST)."""
     return _decide(run_at(project, run), None)
@@ -52,6 +59,7 @@ def release(project: str, run: str) -> dict[str, Any]:
 @bp.route("/runs/<run>/compare", methods=["GET", "POST"])
 @allow(Access.ADMIN)
 @describe(replies.Gate, takes=PolicyBody, query=BASELINE | RECORD)
+@long_if(_records_large_run, "Making the record")
 def compare(project: str, run: str) -> dict[str, Any]:
     """Decide on a run against the one that `baseline` names."""
     candidate = run_at(project, run)

@@ -12,9 +12,11 @@ from secondread.app.web.api.bodies import json_body
 from secondread.app.web.api.openapi import describe
 from secondread.app.web.projects.removal import delete_as_viewer, run_or_project
 from secondread.app.web.server.erasure import plan_for_viewer
+from secondread.app.web.shared import sizes
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import db, viewer, workspace
 from secondread.app.web.shared.forms import page_of
+from secondread.app.web.shared.long_work import long_if
 
 bp = Blueprint("removal", __name__)
 CONFIRM = {"confirm": "`true` deletes it. Otherwise the reply only says what would go."}
@@ -86,9 +88,15 @@ def delete_run(project: str, run: str) -> dict[str, Any]:
     return _delete(project, run)
 
 
+def _erases_among_many() -> bool:
+    """A mere search stays here, for handing it over would store the text."""
+    return json_body(TextToErase).confirm and sizes.searches_many_cases()
+
+
 @bp.post("/erase")
 @allow(Access.ADMIN)
 @describe(Removed, takes=TextToErase)
+@long_if(_erases_among_many, "Erasing the text")
 def erase() -> dict[str, Any]:
     """Remove every case's content, note and file that holds a text."""
     asked = json_body(TextToErase)

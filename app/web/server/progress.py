@@ -4,18 +4,15 @@ from urllib.parse import quote
 
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from sqlalchemy import func, select
 
-from secondread.app.models import LongRequest
 from secondread.app.progress import Progress
 from secondread.app.web.shared.access import Access, allow
-from secondread.app.web.shared.context import db
 from secondread.app.web.shared.long_work import (
-    UNANSWERED,
     find_long_request,
     gone,
     has_worker,
     stored_reply,
+    tasks_ahead_of,
 )
 from secondread.app.web.shared.once import repeatable
 
@@ -27,12 +24,11 @@ bp = Blueprint("progress", __name__, url_prefix="/progress/<int:long_request_id>
 def show(long_request_id: int) -> ResponseReturnValue:
     handed = find_long_request(long_request_id)
     if handed.reply is None:
-        earlier = select(func.count()).where(UNANSWERED, LongRequest.id < handed.id)
         page = render_template(
             "progress/waiting.html",
             handed=handed,
             reached=handed.progress and Progress(*handed.progress),
-            ahead=db().scalar(earlier),
+            ahead=tasks_ahead_of(handed),
             has_worker=has_worker(),
         )
         return page, {"Refresh": "1"}

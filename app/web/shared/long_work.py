@@ -12,12 +12,12 @@ from typing import Any, BinaryIO, cast
 
 from flask import Response, current_app, flash, g, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
-from sqlalchemy import Engine, delete, func, select
+from sqlalchemy import ColumnElement, Engine, delete, func, select
 
 from secondread.app import clock
-from secondread.app.background import LONG_REQUEST_TASK, enqueue, worker_status
+from secondread.app.background import IS_PENDING, LONG_REQUEST_TASK, enqueue, worker_status
 from secondread.app.errors import NotFound, Outage
-from secondread.app.models import LongRequest, Upload, UploadChunk
+from secondread.app.models import Job, LongRequest, Upload, UploadChunk
 from secondread.app.runs.uploads import PREVIEW_LIFETIME, discard_upload, store_upload
 from secondread.app.web.shared.access import View
 from secondread.app.web.shared.context import db, from_htmx, is_api, viewer, workspace
@@ -28,7 +28,7 @@ MOST_WAITING = 100
 POLL_SECONDS = 0.2
 # The worker needs no other, and must not be given a cookie or a token.
 HEADERS_KEPT = ("Content-Type", "HX-Request")
-UNANSWERED = LongRequest.reply.is_(None)
+_PENDING = select(func.count()).where(IS_PENDING, Job.task == LONG_REQUEST_TASK)
 # One body at a time, so that a label never waits behind a piece of each of many.
 _storing = threading.Lock()
 
@@ -58,10 +58,23 @@ def has_worker() -> bool:
 
 def find_long_request(own_id: int) -> LongRequest:
     """The viewer's own, as it now stands."""
+    # Read first, because a job ends only after its reply is stored.
+    is_pending = db().scalar(_PENDING.where(_is_job_of(own_id)))
     found = db().get(LongRequest, own_id, populate_existing=True)
     if found is None or found.account_id != viewer().id or found.expires_at <= clock.now():
         raise gone()
+    if not (found.reply or is_pending):
+        raise Outage("The worker failed at this, and its log has the cause. See what was saved.")
     return found
+
+
+def tasks_ahead_of(handed: LongRequest) -> int:
+    own = select(Job.id).where(IS_PENDING, _is_job_of(handed.id)).correlate(None)
+    return db().scalar(_PENDING.where(Job.id < own.scalar_subquery())) or 0
+
+
+def _is_job_of(long_request_id: int) -> ColumnElement[bool]:
+    return Job.arguments == {"long_request_id": long_request_id}
 
 
 def gone() -> NotFound:
@@ -85,7 +98,7 @@ def stored_reply(answered: LongRequest) -> Response:
 
 
 def _hand_over(title: str) -> ResponseReturnValue:
-    if (db().scalar(select(func.count()).where(UNANSWERED)) or 0) >= MOST_WAITING:
+    if (db().scalar(_PENDING) or 0) >= MOST_WAITING:
         raise Outage(f"{MOST_WAITING} large requests are waiting already. Try again later.")
     with out_of_turn(), _storing:
         body = store_upload(db(), cast(BinaryIO, whole_body()), "request", viewer())
