@@ -237,3 +237,17 @@ def test_a_checks_figure_shows_and_what_is_hidden_is_explained_once(team, visit)
     run.criteria[0].deterministic = True
     team.policy("rules: [{id: check, metric: correct, min: 0.5}]")
     assert figures_for(adam, "v1") == ["check"]
+
+
+def test_someone_alone_in_a_paused_queue_is_led_out_of_it(team, visit):
+    team.run(size=200)
+    team.policy("rules: [{id: good, metric: correct, min: 0.7}]")
+    queue = team.queue(sample="until_decided", reviewers=["olive"], draw="uniform")
+    olive, decision = visit("olive"), "/projects/default/runs/v1/gate"
+    team.policy("rules: [{id: other, metric: absent, min: 0.7}]")
+    team.label(queue, "olive", "pass")
+    assert "close the queue" in olive.get("/queues/1").text
+    assert "See why it is paused" in olive.get("/projects/default/runs/v1").text
+    assert "policy does not fit" in text_of(olive.get(decision))
+    assert olive.post("/queues/1/close").status_code == 303
+    assert "data-blind" not in olive.get("/projects/default/runs/v1").text
