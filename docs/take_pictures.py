@@ -20,9 +20,9 @@ from tests.support.tutorial import FILES, is_right
 IMAGES = ROOT / "docs" / "images"
 
 
-def save(part, name):
+def save(page, name, **options):
     path = IMAGES / f"{name}.png"
-    part.screenshot(path=path)
+    page.screenshot(path=path, **options)
     Image.open(path).quantize(64).save(path, optimize=True)
 
 
@@ -47,7 +47,9 @@ def walk(page, link):
     import_run(page, "week-1")
     page.get_by_label("Least % that must pass").fill("75")
     page.get_by_label("What passes?").fill("Pass if the number is the expected one.")
-    save(page.locator("#needed"), "start")
+    # Once scrolled, the header would cover the top of the card.
+    page.evaluate("scrollTo(0, 0)")
+    save(page, "start", full_page=True, clip=page.locator("#needed").bounding_box())
     page.get_by_role("button", name="Have people decide").click()
     ready(page)
     save(page, "review")
