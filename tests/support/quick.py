@@ -2,6 +2,7 @@
 
 # The way from a file to a decision, by folder or file under tests/. Keep it under a minute.
 QUICK = (
+    "docs/test_links.py",
     "files/test_importing.py",
     "files/test_run_files.py",
     "files/test_tool_exports.py",
