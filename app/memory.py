@@ -9,6 +9,7 @@ from cachetools import LRUCache, cached
 T = TypeVar("T")
 
 MOST_KEPT = 4096
+MOST_LARGE_KEPT = 32
 
 
 @cached(LRUCache(MOST_KEPT), key=lambda key, _compute: key, lock=Lock())
@@ -16,9 +17,15 @@ def _kept(_key: Hashable, compute: Callable[[], object]) -> object:
     return compute()
 
 
-def remembered(key: Hashable, compute: Callable[[], T]) -> T:
+@cached(LRUCache(MOST_LARGE_KEPT), key=lambda key, _compute: key, lock=Lock())
+def _kept_large(_key: Hashable, compute: Callable[[], object]) -> object:
+    return compute()
+
+
+def remembered(key: Hashable, compute: Callable[[], T], *, large: bool = False) -> T:
     """Compute a result once for each key.
 
     The key must name all that the result depends on, in any workspace: a run's uid, not its id.
+    A `large` one grows with a project's history, so only the latest few are kept.
     """
-    return cast(T, _kept(key, compute))
+    return cast(T, (_kept_large if large else _kept)(key, compute))

@@ -9,7 +9,7 @@ from tests.support.simulations import misses, scenarios, stepped_samples
 from tests.support.simulations.suites import Suite, verdicts
 
 SHARES_THE_MACHINE = True
-TRIALS = sized(150, 1000)
+TRIALS = sized(250, 1000)
 ENUMERATED = sized((5, 20, 50), (5, 20, 50, 80))
 UP_TO = f"5 to {ENUMERATED[-1]} labels"
 # A few trials are allowed their noise.

@@ -64,4 +64,7 @@ def run(many: int = 300) -> Iterator[Row]:
             first, *later = [[visit(one, path) for one in visitors] for _ in range(VISITS + 1)]
             few_ms, many_ms = map(median_ms, zip(*later, strict=True))
             yield Row(f"{name}, {many} checks", many_ms, "ms", few_ms, f"{FEW}", at_most=1.5)
-            yield Row("Its first visit", first[1] * 1000, "ms", first[0] * 1000, f"{FEW}", 1.5)
+            # A process works out each of a judge's checks once, so this one does grow.
+            yield Row(
+                "Its first visit in a process", first[1] * 1000, "ms", first[0] * 1000, f"{FEW}"
+            )

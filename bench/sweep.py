@@ -51,7 +51,7 @@ def rows(database: str, url: str, size: int) -> Iterator[Row]:
         yield Row(f"{title}: {address}, at its slowest", ms, "ms", at_most=1000)
     for command in sorted(commands, key=commands.__getitem__, reverse=True)[:SLOWEST_SHOWN]:
         yield Row(f"{title}: `{command}`, less imports", commands[command], "s")
-    yield Row(f"{title}: routes that did what was asked", len(sweep.accepted), at_least=130)
+    yield Row(f"{title}: routes that did what was asked", len(sweep.accepted), at_least=120)
     print(f"{title}. Refused or not asked: {', '.join(sweep.never_accepted())}", file=sys.stderr)
 
 

@@ -1,5 +1,7 @@
 """Every page, every form that a page offers, and the API's routes, timed through a server."""
 
+import csv
+import io
 import time
 from collections import defaultdict
 from typing import Any
@@ -40,19 +42,22 @@ ARGUMENTS = {
 # Files, whose cost is rightly that of their rows. Only the first queue's are fetched.
 DOWNLOADS = ("exports.export", "api.queues.export")
 RUN_FILE = ("run.csv", "id,input,output\n1,Why?,Because.\n")
+NEW_QUEUE = {"reviewers": "mia", "run": "new", "criterion": "correct", "sample": "60"}
 # What is typed into a form, by its endpoint.
 TYPED = {
-    "account.add_token": {"label": "sweep"},
+    "account.add_token": {"name": "sweep"},
     "account.email": {"email": "other@example.org", "current": PASSWORD, "password": PASSWORD},
     "account.password": {"current": PASSWORD, "password": PASSWORD, "again": PASSWORD},
     "erasure.page": {"matching": "Question 72:"},
-    "imports.new": {"name": "uploaded"},
+    "imports.new": {"name": "uploaded", "preview": "1"},
     "people.invite": {"email": "invited@example.org", "emails": "invited@example.org"},
     "projects.index": {"name": "second"},
-    "queue_form.create": {"reviewers": "mia", "run": "new"},
-    "queue_form.cost": {"reviewers": "mia", "run": "new"},
+    "queue_form.create": NEW_QUEUE,
+    "queue_form.cost": NEW_QUEUE,
     "needed_queue.open_": {"reviewers": "mia"},
-    "planning.for_queue": {"reviewers": "mia", "run": "new"},
+    "planning.for_queue": NEW_QUEUE,
+    "policies.edit": {"policy": POLICY},
+    "queues.set_quota": {"quota": "1000000"},
     "removal.rename": {"new_name": "new", "name": "new"},
 }
 # These would end the sweep or its data. The API's routes delete, and sign-in is timed first.
@@ -69,7 +74,11 @@ CALLS = [
     ("POST", "/projects/default/compare?baseline=old&run=new", {"policy": POLICY}),
     ("POST", f"{RUN}/reruns", {"cases": 1}),
     ("POST", "/projects/default/executions", {"run": "executed", "cases": 1}),
-    ("POST", "/executions/1/cases", {"first": 0, "cases": [{"id": "1", "output": "Yes."}]}),
+    (
+        "POST",
+        "/executions/1/cases",
+        {"first": 0, "cases": [{"id": "1", "input": "Why?", "output": "Yes."}]},
+    ),
     ("POST", "/executions/1/end", {"state": "COMPLETE"}),
     ("PATCH", "/projects/default/runs/executed", {"name": "done"}),
     ("DELETE", "/projects/default/runs/done?confirm=true", None),
@@ -78,7 +87,7 @@ CALLS = [
         "/projects/default/queues",
         {"run": "new", "criterion": "correct", "sample": 50, "reviewers": ["mia"]},
     ),
-    ("POST", "/projects/default/queues/needed", {"run": "old", "reviewers": ["mia"]}),
+    ("POST", "/projects/default/queues/needed", {"run": "bare", "reviewers": ["mia"]}),
     ("POST", "/queues/3/extend", {"round": 2}),
     ("POST", "/queues/7/resume", {"budget": 500}),
     ("POST", "/queues/3/close", None),
@@ -135,8 +144,8 @@ class Sweep:
         return reply
 
     def follow(self, name: str, reply: requests.Response) -> None:
-        if (address := reply.headers.get("Location", "")).startswith("/"):
-            self.send(name, "GET", address)
+        while (address := reply.headers.get("Location", "")).startswith("/"):
+            reply = self.send(name, "GET", address)
 
     def read(self, name: str, visits: int) -> None:
         for rule, method in routes(self.app, "GET"):
@@ -148,7 +157,9 @@ class Sweep:
                     reply = self.send(name, "GET", address + query)
                     for _ in range(visits - 1 if reply.ok else 0):
                         self.send(name, "GET", address + query)
-                    if rule.endpoint == "keys.pick":
+                    if rule.endpoint == "keys.pick" or "/progress" in reply.headers.get(
+                        "Location", ""
+                    ):
                         self.follow(name, reply)
 
     def label(self, name: str, queue_id: int) -> None:
@@ -164,6 +175,7 @@ class Sweep:
     def call_the_api(self, name: str) -> None:
         runs = "/api/v1/projects/default/runs"
         self.send(name, "POST", runs, data={"run": "sent"}, files={"file": RUN_FILE})
+        self.send(name, "GET", "/projects/default/runs/bare/decide")
         for method, address, body in CALLS:
             self.send(name, method, f"/api/v1{address}", json=body)
 
@@ -184,7 +196,12 @@ class Sweep:
         if not form.action.endswith("/sheets"):
             return RUN_FILE
         sheet = self.send(name, "GET", form.action.removesuffix("s") + ".csv")
-        return "sheet.csv", sheet.text
+        rows = list(csv.DictReader(io.StringIO(sheet.content.decode("utf-8-sig"))))
+        filled = io.StringIO()
+        writer = csv.DictWriter(filled, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(row | {"value": "pass"} for row in rows)
+        return "sheet.csv", filled.getvalue()
 
     def never_accepted(self) -> list[str]:
         """The routes that were not asked, or that only refused."""

@@ -57,5 +57,6 @@ def fill(team: Team, size: int) -> None:
     team.queue("new", kind="annotation", sample=400, reviewers=["adam", "mia"])
     for purpose in ("release", "compare"):
         team.policy(POLICY, purpose)
+    team.store("bare", synthetic_cases(1000, seed=6))
     team.store("small", synthetic_cases(1000, seed=5))
     team.queue("small", sample="until_decided", reviewers=["mia"])

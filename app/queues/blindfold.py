@@ -70,13 +70,20 @@ class Blindfold:
         return and_(*map(self.shows, answers), *undrawable)
 
     def shows_case(self) -> ColumnElement[bool]:
-        # Gaps in the list would give away a draw that can still be voided and drawn again.
-        unseen = [queue for queue in self.queues if queue.shown_at is None]
-        if not (unseen or self.growing):
+        if not (digests := self._veiled_answers()):
             return self.shows(Case.fingerprint)
-        veiled = select(Run.id).where(Run.answers_digest.in_(_digests([*unseen, *self.growing])))
+        veiled = select(Run.id).where(Run.answers_digest.in_(digests))
         undrawable = (~_could_draw(queue, Case.key, Case.fingerprint) for queue in self.growing)
         return and_(Case.run_id.not_in(veiled), self.shows(Case.fingerprint), *undrawable)
+
+    def veils(self, run: Run) -> bool:
+        """Whether every case of the run is hidden, drawn or not."""
+        return run.answers_digest in self._veiled_answers()
+
+    def _veiled_answers(self) -> set[str | None]:
+        # Gaps in the list would give away a draw that can still be voided and drawn again.
+        unseen = [queue for queue in self.queues if queue.shown_at is None]
+        return _digests([*unseen, *self.growing])
 
     def hides_item(self, session: Session, item: Item) -> bool:
         shown = select(Item.id).where(Item.id == item.id, self.shows_item())

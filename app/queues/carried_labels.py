@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, and_, func, or_, select
+from sqlalchemy import ColumnElement, Select, and_, exists, func, or_, select
 from sqlalchemy.orm import Session
 
 from secondread.app import clock
@@ -113,7 +113,9 @@ def _labelled_queues(session: Session, suite: Suite, terms: Terms) -> Sequence[Q
     query = query.where(
         Queue.label_count > 0, Queue.samples.any(Sample.criterion == suite.criterion)
     )
-    return session.scalars(query.order_by(Queue.id)).all()
+    same = (Case.run_id == suite.run.id, Case.key == Item.case_key, Case.identity == Item.identity)
+    shares_an_answer = exists().where(Item.queue_id == Queue.id, exists().where(*same))
+    return session.scalars(query.where(shares_an_answer).order_by(Queue.id)).all()
 
 
 def _asked(queue: Queue, terms: Terms) -> bool:

@@ -53,6 +53,8 @@ class Keyring:
 
     def pick_at_random(self) -> Item | None:
         """Each case that has no key is as likely as any other."""
+        if self.hidden.veils(self.queue.run):
+            return None
         unkeyed = (Item.identity.not_in(self._keyed()), self._visible())
         first, last = (
             self.session.scalar(select(end(Item.id)).where(Item.queue_id == self.queue.id)) or 0

@@ -33,6 +33,8 @@ from secondread.app.queues.history import log_event
 from secondread.app.queues.lock import lock_queue
 from secondread.app.queues.settings import settings_of
 
+HAS_CASES_WAITING = select(Item.id).where(Item.queue_id == Queue.id, AWAITS_RESOLVER).exists()
+
 
 class AlreadyResolved(Conflict):
     """The case has a resolution that the resolver has not seen."""
@@ -56,10 +58,16 @@ def awaiting_by_queue(
     session: Session, queues: Iterable[Queue], blindfold: Blindfold | None = None
 ) -> Counter[int]:
     """How many wait, by queue id. A hidden split would tell a reviewer what a colleague said."""
-    visible = [queue.id for queue in queues if not (blindfold and blindfold.hides_queue(queue))]
-    waiting = (Item.queue_id.in_(visible), AWAITS_RESOLVER)
+    by_id = {queue.id: queue for queue in queues}
+    waiting = (Item.queue_id.in_(by_id), AWAITS_RESOLVER)
     counts = select(Item.queue_id, func.count()).where(*waiting).group_by(Item.queue_id)
-    return Counter(dict(session.execute(counts).all()))
+    return Counter(
+        {
+            queue_id: count
+            for queue_id, count in session.execute(counts).all()
+            if not (blindfold and blindfold.hides_queue(by_id[queue_id]))
+        }
+    )
 
 
 def awaiting_for(queue: Queue, account: Account, blindfold: Blindfold) -> Select[Item]:

@@ -15,6 +15,7 @@ from secondread.app.names import folded
 from secondread.app.runs.people_conditions import PeopleOn
 
 PAGE_SIZE = 50
+API_PAGE_SIZE = 500
 # A search reads this many cases a request, so that a rare word in a million holds up no worker.
 SCAN_WINDOW = 10_000
 # As a filter's value, it asks for the cases that have none in that field.
@@ -147,13 +148,17 @@ class CasePage:
 
 
 def page_of_cases(
-    session: Session, run: Run, conditions: list[ColumnElement[bool]], start: int = 0
+    session: Session,
+    run: Run,
+    conditions: list[ColumnElement[bool]],
+    start: int = 0,
+    size: int = PAGE_SIZE,
 ) -> CasePage:
     stop = start + SCAN_WINDOW
     window = (Case.run_id == run.id, Case.position >= start, Case.position < stop)
     matching = select(Case).where(*window, *conditions).order_by(Case.position)
-    cases = list(session.scalars(matching.limit(PAGE_SIZE)))
-    following = cases[-1].position + 1 if len(cases) == PAGE_SIZE else stop
+    cases = list(session.scalars(matching.limit(size)))
+    following = cases[-1].position + 1 if len(cases) == size else stop
     return CasePage(
         cases, scores_of(session, run, cases), following if following < run.case_count else None
     )

@@ -260,3 +260,17 @@ def test_the_page_says_why_there_is_no_judge_to_report_on(team, visit):
     assert olive.get(f"{PAGE}?criterion=other").status_code == 404
     with pytest.raises(NotFound):
         report_on(team, checked)
+
+
+def test_a_gate_reads_no_check_again_until_the_history_changes(team, monkeypatch):
+    team.run(size=100)
+    sampled(team, size=60)
+    unlabelled = team.run("next", size=400)
+    assert team.gate(unlabelled, floor(0.4)).decision == "PASS"
+    with monkeypatch.context() as patch:
+        patch.delattr("secondread.app.results.evidence.precedents._samples")
+        patch.delattr("secondread.app.results.gate.judge_status._read_in_order")
+        assert team.gate(unlabelled, floor(0.4)).decision == "PASS"
+    team.project.reviewers_per_case = 2
+    team.session.commit()
+    assert team.gate(unlabelled, floor(0.4)).rules[0].reason == "judge_not_checked"

@@ -79,8 +79,7 @@ def gather(
     # No check says how a numeric judge, or the gap between two evaluators, carries to other runs.
     if numeric or len({criterion.judge_label for criterion in _criteria(suite)}) > 1:
         return facts
-    checks = precedents.checks_for(session, suite, with_local=with_local)
-    alike = precedents.alike_runs(session, suite, question, with_local=with_local) if checks else []
+    checks, alike = precedents.precedents_of(session, suite, question, with_local=with_local)
     return replace(facts, checks=[checks], alike=alike)
 
 

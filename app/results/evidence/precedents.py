@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session, contains_eager, joinedload
@@ -25,13 +26,29 @@ from secondread.app.models import (
 from secondread.app.queues.strata import CARRIED_ROUND
 from secondread.app.results.evidence import queries
 from secondread.app.results.evidence.facts import AlikeFacts, Bounds, CheckFacts, SampleFacts
+from secondread.app.results.evidence.history_version import of_history
 from secondread.app.results.evidence.shared_answers import sharing_most
 from secondread.app.runs.suite import Suite
 
 
 def judge_checks(session: Session, criterion: Criterion, *, with_local: bool) -> list[CheckFacts]:
     """Every sample on answers that this judge scored, in the order in which they count."""
-    return _checks(session, [criterion], None, with_local)
+    suite = Suite(criterion.run, None, criterion.name)
+    read = partial(_checks, session, [criterion], None, with_local)
+    return list(of_history(session, ("checks", with_local), suite, read))
+
+
+def precedents_of(
+    session: Session, suite: Suite, question: str, *, with_local: bool
+) -> tuple[list[CheckFacts], list[AlikeFacts]]:
+    """The checks of the suite's judge and, if it has any, the samples of runs much like it."""
+
+    def read() -> tuple[list[CheckFacts], list[AlikeFacts]]:
+        checks = checks_for(session, suite, with_local=with_local)
+        return checks, alike_runs(session, suite, question, with_local=with_local) if checks else []
+
+    checks, alike = of_history(session, ("precedents", question, with_local), suite, read)
+    return list(checks), list(alike)
 
 
 def checks_for(session: Session, suite: Suite, *, with_local: bool) -> list[CheckFacts]:

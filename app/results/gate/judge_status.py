@@ -1,9 +1,10 @@
 """Whether a judge counts as checked, and which of its checks a run reads."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
+from secondread.app.memory import remembered
 from secondread.app.results.evidence.facts import CheckFacts
 from secondread.app.results.gate import judge_checks
 from secondread.app.results.gate.judge_checks import Check, Outcome
@@ -45,6 +46,17 @@ def standing(samples: Sequence[CheckFacts], policy: Policy) -> Standing:
     If every sample were one, a team that samples each release would soon read them so strictly
     that no drift could withdraw the judge.
     """
+    key = ("standing", reading_key(samples, policy))
+    return remembered(key, lambda: _read_in_order(samples, policy), large=True)
+
+
+def reading_key(samples: Sequence[CheckFacts], policy: Policy) -> Hashable:
+    """Equal wherever these checks come to the same under this policy."""
+    checks = tuple((facts.digest, facts.attempt, facts.rounds_before) for facts in samples)
+    return checks, policy.confidence_level, policy.candidates, policy.minimum_evaluator_agreement
+
+
+def _read_in_order(samples: Sequence[CheckFacts], policy: Policy) -> Standing:
     largest: Check | None = None
     set_back_by: Check | None = None
     read: list[Check] = []

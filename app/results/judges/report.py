@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any, Literal
 
 from sqlalchemy.orm import Session
@@ -9,13 +10,15 @@ from sqlalchemy.orm import Session
 from secondread import stats
 from secondread.app.errors import Conflict, NotFound, Refusal
 from secondread.app.files.import_options import how_to_give_a_scale
+from secondread.app.memory import remembered
 from secondread.app.models import Criterion, Queue, Run, RunState
 from secondread.app.queues.blindfold import Blindfold
 from secondread.app.results.evidence import precedents, queries
+from secondread.app.results.evidence.facts import CheckFacts
 from secondread.app.results.evidence.looks import width
 from secondread.app.results.gate import judge_checks
 from secondread.app.results.gate.judge_checks import Check, Outcome
-from secondread.app.results.gate.judge_status import Standing, standing
+from secondread.app.results.gate.judge_status import Standing, reading_key, standing
 from secondread.app.results.gate.next_step import check_step
 from secondread.app.results.gate.report import NextStep, span
 from secondread.app.results.judges.confusion import Confusion, confusion_of
@@ -92,22 +95,16 @@ def judge_report(
     blindfold = blindfold or Blindfold()
     if blindfold.hides_figures(run):
         raise blindfold.refusal()
-    facts = []
-    queues = []
-    hidden = []
-    for one in precedents.judge_checks(session, scored, with_local=with_local):
-        queue = session.get_one(Queue, one.sample.queue_id)
-        if blindfold.hides_queue(queue):
-            hidden.append(queue)
-        else:
-            facts.append(one)
-            queues.append(queue)
+    facts = precedents.judge_checks(session, scored, with_local=with_local)
+    hidden = _hidden_queues(session, facts, blindfold)
+    facts = [one for one in facts if one.sample.queue_id not in hidden]
     known = standing(facts, policy)
     step = None
-    reports = [_report(*pair, policy) for pair in zip(known.checks, queues, strict=True)]
-    labelled = [pair for pair in zip(reports, queues, strict=True) if pair[0].labelled]
-    labelled.sort(key=lambda pair: pair[1].run.digest == run.digest)
-    shown = labelled[-1][0] if labelled else None
+    reports, shown = remembered(
+        ("check reports", run.uid, reading_key(facts, policy)),
+        partial(_reports, session, run, known, policy),
+        large=True,
+    )
 
     status, sentence = _in_a_sentence(known, reports, policy.minimum_evaluator_agreement)
     notes = _notes(scored, reports, checked=known.largest is not None)
@@ -132,6 +129,24 @@ def judge_report(
         checks=reports,
         notes=notes,
     )
+
+
+def _hidden_queues(session: Session, checks: list[CheckFacts], blindfold: Blindfold) -> list[int]:
+    if not blindfold:
+        return []
+    queues = (session.get_one(Queue, one.sample.queue_id) for one in checks)
+    return [queue.id for queue in queues if blindfold.hides_queue(queue)]
+
+
+def _reports(
+    session: Session, run: Run, known: Standing, policy: Policy
+) -> tuple[list[CheckReport], CheckReport | None]:
+    """Every check's report, and the one to show first."""
+    queues = [session.get_one(Queue, check.facts.sample.queue_id) for check in known.checks]
+    reports = [_report(*pair, policy) for pair in zip(known.checks, queues, strict=True)]
+    labelled = [pair for pair in zip(reports, queues, strict=True) if pair[0].labelled]
+    labelled.sort(key=lambda pair: pair[1].run.digest == run.digest)
+    return reports, labelled[-1][0] if labelled else None
 
 
 def judged_criteria(run: Run) -> list[Criterion]:

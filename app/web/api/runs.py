@@ -12,7 +12,7 @@ from secondread.app.models import Run
 from secondread.app.projects import find_project
 from secondread.app.results.judges.report import judge_report
 from secondread.app.results.judges.versions import side_by_side
-from secondread.app.runs.case_filter import CaseFilter
+from secondread.app.runs.case_filter import API_PAGE_SIZE, CaseFilter
 from secondread.app.runs.description import describe_run
 from secondread.app.runs.imports import describe_import, import_runs
 from secondread.app.runs.queries import runs_of
@@ -83,7 +83,7 @@ def cases(project: str, run: str) -> dict[str, Any]:
     found = run_at(project, run)
     if unknown := sorted(set(request.args) - {*FILTERS, "start"}):
         raise Refusal(f"'{unknown[0]}' is not a filter. They are: {', '.join(FILTERS)}.")
-    _, page = requested_cases(found)
+    _, page = requested_cases(found, API_PAGE_SIZE)
     return {
         "cases": [asdict(as_record(found, one, page.scores[one.position])) for one in page.cases],
         "next": this_url(start=page.following) if page.following else None,

@@ -56,8 +56,8 @@ def home() -> ResponseReturnValue:
         (one, availability.cases_left(one) if availability.has_work(db(), one) else 0)
         for one in assigned.all()
     ]
-    every = db().scalars(workspace_queues())
-    queues = [queue for queue in every if resolutions.may_adjudicate(viewer(), queue)]
+    waiting = db().scalars(workspace_queues().where(resolutions.HAS_CASES_WAITING))
+    queues = [queue for queue in waiting if resolutions.may_adjudicate(viewer(), queue)]
     awaiting = resolutions.awaiting_by_queue(db(), queues, blindfold() if queues else None)
     resolvable = [(queue, awaiting[queue.id]) for queue in queues if awaiting[queue.id]]
     if viewer().is_admin and not work and not resolvable and "all" not in request.args:

@@ -9,7 +9,13 @@ from secondread.app.models import Case, Run
 from secondread.app.queues.queries import queues_on
 from secondread.app.results.case_values import reviews_of
 from secondread.app.review import resolutions
-from secondread.app.runs.case_filter import CaseFilter, CasePage, page_of_cases, scores_of
+from secondread.app.runs.case_filter import (
+    PAGE_SIZE,
+    CaseFilter,
+    CasePage,
+    page_of_cases,
+    scores_of,
+)
 from secondread.app.runs.diagnoses import diagnoses_of
 from secondread.app.runs.people_conditions import PeopleOn
 from secondread.app.runs.usual_criterion import usual_criterion
@@ -47,12 +53,12 @@ def show(project: str, run: str) -> ResponseReturnValue:
     )
 
 
-def requested_cases(run: Run) -> tuple[CaseFilter, CasePage]:
+def requested_cases(run: Run, size: int = PAGE_SIZE) -> tuple[CaseFilter, CasePage]:
     """The cases that the query string asks for, less those hidden from the viewer."""
     wanted = validate(CaseFilter, given_in_query(CaseFilter), "The filter")
     wanted.criterion = wanted.criterion or usual_criterion(run)
     conditions = [*wanted.conditions(run), blindfold().shows_case()]
-    return wanted, page_of_cases(db(), run, conditions, whole_number("start") or 0)
+    return wanted, page_of_cases(db(), run, conditions, whole_number("start") or 0, size)
 
 
 @bp.get("/cases/<int:position>")
