@@ -32,7 +32,7 @@ def journey(team, server, browse, cli):
         assert admin.locator("[data-decision]").get_attribute("data-decision") == by_api["decision"]
         for rule in by_api["rules"]:
             assert rule["sentence"] in admin.inner_text("main")
-            assert f"{rule['lower']:.1%} to {rule['upper']:.1%}" in admin.inner_text("main")
+            assert f"{rule['lower']:.1%} to {rule['upper']:.1%}" in admin.text_content("main")
         return by_api
 
     def walk(file, sample, labels):

@@ -67,10 +67,7 @@ def form_address(
 def offer(project: str, run: str) -> ResponseReturnValue:
     """The decision and the button, which a run's page loads after itself."""
     found = run_at(project, run)
-    decision = decision_on(found, None)
-    return (
-        "" if decision["refusal"] else render_template("runs/_standing.html", run=found, **decision)
-    )
+    return render_template("runs/_standing.html", run=found, **decision_on(found, None))
 
 
 @bp.post("")
