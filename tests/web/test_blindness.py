@@ -2,11 +2,13 @@
 
 import re
 from io import BytesIO
+from types import SimpleNamespace
 from zipfile import ZipFile
 
 import pytest
 from sqlalchemy import select, update
 
+from secondread.app import clock
 from secondread.app.labels.record import Entry, record
 from secondread.app.models import Criterion, ItemValue, Key, Label, Queue, Score
 from tests.support.routes import addresses, routes
@@ -111,8 +113,11 @@ def readable(response):
 
 
 def test_blind_admin_is_sent_the_same_whatever_the_judge_the_others_and_the_keys_say(
-    app, team, world, visit
+    app, team, world, visit, monkeypatch
 ):
+    # Pages also change with time alone, as when mail has waited for a worker.
+    start = clock.now()
+    monkeypatch.setattr(clock, "datetime", SimpleNamespace(now=lambda _zone: start))
     for queue in world[:2]:
         visit("adam").next_case(queue)
     before, sighted = (
