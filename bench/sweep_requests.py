@@ -24,7 +24,7 @@ QUERIES = {
     "api.gates.compare": ["?baseline=old"],
     "candidates.table": ["?baseline=old&run=new"],
     "api.gates.compare_candidates": ["?baseline=old&run=new"],
-    "planning.chart": ["?rule=judged"],
+    "planning.chart": ["?rule=checked"],
     "agreement.page": ["?queue=1", "?queue=2"],
     "queues.labels": ["", "?page=20"],
     "breakdowns.show": ["?field=domain"],
@@ -58,10 +58,11 @@ TYPED = {
     "planning.for_queue": NEW_QUEUE,
     "policies.edit": {"policy": POLICY},
     "queues.set_quota": {"quota": "1000000"},
-    "removal.rename": {"new_name": "new", "name": "new"},
+    "removal.rename": {"new_name": "renamed", "name": "renamed"},
 }
 # These would end the sweep or its data. The API's routes delete, and sign-in is timed first.
 LEFT_ALONE = ("sign_in.", "account.sign_out", "removal.delete", "people.deactivate")
+SENT_LAST = ("close", "void", "password", "rename")
 RUN = "/projects/default/runs/new"
 CALLS = [
     ("POST", "/projects", {"name": "third"}),
@@ -73,13 +74,12 @@ CALLS = [
     ("POST", f"{RUN}/compare?baseline=old", {"policy": POLICY}),
     ("POST", "/projects/default/compare?baseline=old&run=new", {"policy": POLICY}),
     ("POST", f"{RUN}/reruns", {"cases": 1}),
-    ("POST", "/projects/default/executions", {"run": "executed", "cases": 1}),
     (
         "POST",
-        "/executions/1/cases",
+        "/executions/{execution}/cases",
         {"first": 0, "cases": [{"id": "1", "input": "Why?", "output": "Yes."}]},
     ),
-    ("POST", "/executions/1/end", {"state": "COMPLETE"}),
+    ("POST", "/executions/{execution}/end", {"state": "COMPLETE"}),
     ("PATCH", "/projects/default/runs/executed", {"name": "done"}),
     ("DELETE", "/projects/default/runs/done?confirm=true", None),
     (
@@ -176,14 +176,16 @@ class Sweep:
         runs = "/api/v1/projects/default/runs"
         self.send(name, "POST", runs, data={"run": "sent"}, files={"file": RUN_FILE})
         self.send(name, "GET", "/projects/default/runs/bare/decide")
+        plan = {"run": "executed", "cases": 1}
+        begun = self.send(name, "POST", "/api/v1/projects/default/executions", json=plan).json()
         for method, address, body in CALLS:
-            self.send(name, method, f"/api/v1{address}", json=body)
+            self.send(name, method, "/api/v1" + address.format(**begun), json=body)
 
     def submit_forms(self) -> None:
-        """Each kind once, with those that the replies lead to. Those that close come last."""
+        """Each kind once, with those that the replies lead to."""
         sent = set()
         while waiting := [one for one in self.forms if one not in sent]:
-            endpoint = min(waiting, key=lambda one: one.endswith(("close", "void", "password")))
+            endpoint = min(waiting, key=lambda one: one.endswith(SENT_LAST))
             sent.add(endpoint)
             if endpoint.startswith(LEFT_ALONE):
                 continue
