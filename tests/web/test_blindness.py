@@ -253,6 +253,7 @@ def test_someone_alone_in_a_paused_queue_is_led_out_of_it(team, visit):
     team.label(queue, "olive", "pass")
     assert "close the queue" in olive.get("/queues/1").text
     assert "See why it is paused" in olive.get("/projects/default/runs/v1").text
-    assert "policy does not fit" in text_of(olive.get(decision))
-    assert olive.post("/queues/1/close").status_code == 303
+    for page in (decision, "/projects/default/runs/v1/decide", "/projects/default"):
+        assert "policy does not fit" in text_of(olive.get(page))
+    assert olive.post("/queues/1/close", confirmed="yes").status_code == 303
     assert "data-blind" not in olive.get("/projects/default/runs/v1").text
