@@ -17,6 +17,7 @@ from secondread.app.results.records.schema import digest_of
 from secondread.app.results.records.verify import verify
 from secondread.app.results.steps.progress import keep_up
 from secondread.app.review import queue_changes
+from secondread.app.review.rounds import later_sizes
 from secondread.app.runs.case_filter import CaseFilter, page_of_cases
 from secondread.stats import rate_interval
 from tests.support.team import field_of, number_of, text_of
@@ -476,3 +477,15 @@ def test_the_notice_reads_people_and_is_kept_from_a_blind_reviewer(team, monkeyp
     team.queue(sample=10, reviewers=["adam"], carry=False)
     blindfold = blindfold_of(team.session, team.accounts["adam"])
     assert not team.gate(run, rules("min: 0.8"), blindfold=blindfold).notices
+
+
+def test_a_segment_that_is_all_drawn_gives_away_no_seed_while_the_whole_can_grow(team):
+    run = store(team, 200, mostly_good, one_in_twenty, check=False)
+    policy = rules("min: 0.8", "max_failures: 3, where: {language: de}")
+    team.policy(policy)
+    queue = team.queue(sample="until_decided")
+    whole, german = queue.samples
+    assert later_sizes(whole) and not later_sizes(german)
+    assert queue.seed not in json.dumps(recorded(team, run, policy))
+    queue_changes.close(team.session, queue, None)
+    assert [one["seed"] for one in recorded(team, run, policy)["samples"]] == [queue.seed] * 2

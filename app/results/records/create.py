@@ -40,6 +40,7 @@ from secondread.app.results.policy.schema import Rule
 from secondread.app.results.policy.versions import PolicyText
 from secondread.app.results.records import queue_settings, schema
 from secondread.app.results.records.replay import replay_decision
+from secondread.app.review.rounds import later_sizes
 from secondread.app.runs.queries import checked_run
 from secondread.app.runs.suite import Suite, select_draws
 from secondread.stats import Decision
@@ -202,7 +203,8 @@ def _sample(session: Session, sample: Sample, facts: SampleFacts) -> schema.Samp
     queue = sample.queue
     alone = settings_of(queue).apart[sample.criterion]
     seed = case_ids = groups = None
-    if not facts.later_sizes:
+    # A queue's samples share its seed, so one that is all drawn would give the others away.
+    if not (facts.later_sizes or any(map(later_sizes, queue.samples))):
         suite = Suite(queue.run, queue.baseline, sample.criterion)
         groups = groups_in(session, suite, segment_of(sample)) if suite.is_grouped else None
         seed = queue.seed

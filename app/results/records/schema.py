@@ -100,7 +100,7 @@ class Sample(Settings):
     # None if it runs until decided, and its rounds are steps.
     first_round_size: Count | None
     round: Round
-    # Both are withheld while another round can be drawn: together they say which cases are next.
+    # Both are withheld while its queue can draw more: together they say which cases are next.
     seed: str | None
     case_ids: list[list[str]] | None
     # Ties this record to a later one that gives the seed.

@@ -90,7 +90,7 @@ def verify(content: Any, source: str) -> Verification:
             found.not_replayed.append(f"The draw of {name}: it was made before its run had groups.")
         elif sample.seed is None:
             found.not_replayed.append(
-                f"The draw of {name}: its seed is withheld while it can grow. "
+                f"The draw of {name}: its seed is withheld while its queue can grow. "
                 "Close the queue and make the record again."
             )
         else:
@@ -130,8 +130,10 @@ def _allocation(sample: Sample) -> Iterator[str]:
         yield "they are not those that the sample's schedule gives"
     if twice := [key for key, n in Counter(case.id for case in sample.cases).items() if n > 1]:
         yield f"{examples(twice)} is drawn twice"
-    if (sample.seed is None) != bool(later_sizes(sample)):
-        yield "a seed is withheld exactly while another round can be drawn, and this one is not"
+    # Another sample of an open queue may still grow, and the record need not hold that one.
+    misplaced = not sample.open if sample.seed is None else later_sizes(sample)
+    if misplaced:
+        yield "a seed is withheld exactly while its queue can draw more, and this one is not"
 
 
 def _pick(sample: Sample, seed: str) -> Iterator[str]:
