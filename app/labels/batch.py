@@ -30,8 +30,9 @@ class _RememberingReader(ItemReader):
         self._readings: dict[bytes, Reading] = {}
 
     def read(self, item: Item, labels: Sequence[AnyLabel], leases: int | None = None) -> Reading:
-        case = (item.required_annotations, item.boosted, item.resolution_id, item.leases, leases)
-        key = orjson.dumps([case, [(label.reviewer_id, label.answers) for label in labels]])
+        case = (item.required_annotations, item.boosted, item.resolution_id, item.erased)
+        said = [(label.reviewer_id, label.answers) for label in labels]
+        key = orjson.dumps([case, item.leases, leases, said])
         if key not in self._readings:
             self._readings[key] = super().read(item, labels, leases)
         return self._readings[key]

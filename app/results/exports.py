@@ -168,7 +168,7 @@ def _values(session: Session, queue: Queue) -> Rows:
     resolver = func.coalesce(Account.name, Resolution.local_name)
     query = (
         select(Item.id, Label.id, _ANSWERS, Item.case_key)
-        .add_columns(Item.required_annotations, Item.wanted, Item.boosted)
+        .add_columns(Item.required_annotations, Item.wanted, Item.boosted, Item.erased)
         .add_columns(type_coerce(Resolution.answers, Text))
         .add_columns(Item.overlap, Item.round, resolver, Resolution.note)
         .select_from(Item)
@@ -181,7 +181,12 @@ def _values(session: Session, queue: Queue) -> Rows:
 
     @lru_cache(_REMEMBERED)
     def cells(
-        texts: tuple[str, ...], required: int, wanted: int, boosted: bool, resolution: str | None
+        texts: tuple[str, ...],
+        required: int,
+        wanted: int,
+        boosted: bool,
+        erased: bool,
+        resolution: str | None,
     ) -> tuple[Any, ...]:
         labels = [orjson.loads(text) for text in texts]
         resolved = orjson.loads(resolution) if resolution else None
@@ -192,6 +197,7 @@ def _values(session: Session, queue: Queue) -> Rows:
             reviewers_left=wanted,
             keep_boost=boosted,
             resolution=resolved,
+            erased=erased,
         )
         finals = [_plain(reading.final[question.name]) for question in settings.questions]
         # In a measurement sample a resolution overrules no label.
@@ -206,12 +212,12 @@ def _values(session: Session, queue: Queue) -> Rows:
         for _, of_item in groupby(_streamed(session, query), itemgetter(0)):
             labels = sorted(of_item, key=itemgetter(1))
             texts = tuple(row[2] for row in labels if row[2] is not None)
-            first = tuple(labels[0])
+            item_id, _, _, key, required, wanted, boosted, erased, resolution, *rest = labels[0]
             yield (
-                first[3],
-                *cells(texts, *first[4:8]),
-                *first[8:],
-                *(one.get(first[0]) for one in weights),
+                key,
+                *cells(texts, required, wanted, boosted, erased, resolution),
+                *rest,
+                *(one.get(item_id) for one in weights),
             )
 
     verdicts = [f"{column}.{run}" for column in paired for run in RUNS]

@@ -16,6 +16,7 @@ from secondread.app.labels.record import Entry, record
 from secondread.app.models import Case, Diagnosis, Draw, Item, StoredImage, StoredStatistic
 from secondread.app.removal.wanted_text import WantedText
 from secondread.app.results.evidence.shared_answers import sharing_most
+from secondread.app.results.exports import export_rows
 from secondread.app.results.policy.versions import PolicyText, stored_policy
 from secondread.app.results.records.create import make_record
 from secondread.app.results.records.verify import verify
@@ -24,6 +25,7 @@ from secondread.app.review.rounds import extend
 from secondread.app.runs.uploads import store_upload
 from tests.support.pictures import data_url, picture
 from tests.support.routes import crawl
+from tests.support.sheets import filled, read_rows, write_rows
 from tests.support.team import number_of, text_of
 from tests.support.traces import traces_of
 
@@ -307,3 +309,30 @@ def test_anonymised_account_leaves_its_labels_and_no_name(team, cli, visit):
     assert traces_of(WORD, team.workspace) == set()
     assert team.gate(run, POLICY).decision == "PASS"
     assert cli("user", "reactivate", account.name).code == 2
+
+
+@pytest.mark.parametrize("erased_first", [True, False])
+def test_a_returned_row_on_an_erased_case_leaves_the_others_due_their_labels(
+    team, cli, erased_first
+):
+    team.store("v1", [CaseRecord("c0", ADDRESS, "Yes"), CaseRecord("c1", "Question", "No")])
+    queue = team.queue(vendor_annotators=["ann", "bo"], num_annotators_per_item=2)
+    assert cli("queue", "sheet", queue.id, "-o", "out.csv").code == 0
+    rows = [row for row in read_rows("out.csv") if row["annotator"] == "ann"]
+    rows.sort(key=lambda row: row["case_id"], reverse=not erased_first)
+    erase(cli)
+    back = write_rows("back.csv", filled(rows, "pass"), ["case_id", "annotator", "value", "row_id"])
+    done = cli("queue", "upload", queue.id, back, "--as", "adam")
+    assert done.code == 0, done.err
+    team.session.expire_all()
+    assert {item.case_key: item.wanted for item in team.items(queue)} == {"c0": 0, "c1": 1}
+
+
+def test_an_erased_case_that_lacks_votes_is_exported_as_missing(team, cli):
+    team.store("v1", [CaseRecord("c0", ADDRESS, "Yes")])
+    queue = team.queue(reviewers=["mia", "max", "mo"], reading="majority")
+    team.label(queue, "mia", "pass")
+    erase(cli)
+    team.session.expire_all()
+    columns, [row] = export_rows(team.session, queue, "values")
+    assert row[columns.index("state")] == team.item(queue, "c0").state == "missing"
