@@ -19,7 +19,7 @@ from tests.support.live_reviewers import Reviewer, median_ms, synthetic_cases
 from tests.support.team import Team
 
 FEW = 10
-VISITS = 9
+VISITS = 21
 OPEN_QUEUES = 20
 # By name, who visits which address. Adam reviews the open queues.
 PAGES = {

@@ -49,6 +49,8 @@ def rows(database: str, url: str, size: int) -> Iterator[Row]:
         sweep.submit_forms()
     for ms, address in slowest(sweep, max):
         yield Row(f"{title}: {address}, at its slowest", ms, "ms", at_most=1000)
+    for address, ms in sorted(sweep.handed_over.items(), key=lambda one: -one[1])[:SLOWEST_SHOWN]:
+        yield Row(f"{title}: {address}, through the worker", ms, "ms")
     for command in sorted(commands, key=commands.__getitem__, reverse=True)[:SLOWEST_SHOWN]:
         yield Row(f"{title}: `{command}`, less imports", commands[command], "s")
     yield Row(f"{title}: routes that did what was asked", len(sweep.accepted), at_least=120)

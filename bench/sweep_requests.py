@@ -4,14 +4,17 @@ import csv
 import io
 import time
 from collections import defaultdict
+from datetime import datetime
 from typing import Any
 from urllib.parse import urlsplit
 
 import requests
+from sqlalchemy import func, select
 
 from bench.page_forms import Form, forms_on
 from bench.sweep_workspace import POLICY
 from secondread.app.background import worker_status
+from secondread.app.models import LongRequest
 from secondread.app.web import create_app
 from tests.support.routes import addresses, routes
 from tests.support.servers import wait_until
@@ -103,6 +106,8 @@ class Sweep:
         self.app = create_app(team.workspace)
         # By (method and endpoint, address and visitor), the milliseconds of each visit.
         self.times: dict[tuple[str, str], list[float]] = defaultdict(list)
+        # Those that the worker ran. A program waits for its reply, and holds up nobody.
+        self.handed_over: dict[str, float] = {}
         self.accepted: set[str] = set()
         self.browsers: dict[str, requests.Session] = {}
         self.tokens: dict[str, str] = {}
@@ -124,14 +129,18 @@ class Sweep:
         headers = {"Connection": "close"}
         if address.startswith("/api/"):
             headers["Authorization"] = f"Bearer {self.tokens[name]}"
+        before = self.last_handed_over()
         started = time.perf_counter()
         reply = self.browsers[name].request(
             method, self.url + address, headers=headers, allow_redirects=False, **body
         )
         route = f"{method} {self.endpoint(method, address)}"
-        self.times[route, f"{method} {address} as {name}"].append(
-            (time.perf_counter() - started) * 1000
-        )
+        ms = (time.perf_counter() - started) * 1000
+        asked = f"{method} {address} as {name}"
+        if self.last_handed_over() in (before, None):
+            self.times[route, asked].append(ms)
+        else:
+            self.handed_over[asked] = ms
         if reply.status_code >= 500:
             raise RuntimeError(f"{method} {address} gave {reply.status_code}.")
         if reply.ok:
@@ -142,6 +151,9 @@ class Sweep:
         # So the worker takes nothing from the next request, which finds its results there.
         wait_until(lambda: not worker_status(self.team.session).pending, 300)
         return reply
+
+    def last_handed_over(self) -> datetime | None:
+        return self.team.session.scalar(select(func.max(LongRequest.expires_at)))
 
     def follow(self, name: str, reply: requests.Response) -> None:
         while (address := reply.headers.get("Location", "")).startswith("/"):
