@@ -93,7 +93,7 @@ def view_of(
         contexts = list(map(mask.records, contexts))
         steps = list(map(mask.records, steps))
     text = ""
-    if any(question.needs_text for question in settings.questions):
+    if settings.needs_text:
         text = text_to_mark(own.input, own.output)
     order = 1 if first else -1
     return CaseView(
@@ -116,7 +116,7 @@ def text_to_mark(given: Any, output: Any) -> str:
 
 def shown_to(session: Session, queue: Queue, item_id: int, reviewer_id: int) -> Shown:
     """What `parse_answers` needs to know, reading the case only for a question that needs it."""
-    if any(question.needs_text for question in settings_of(queue).questions):
+    if settings_of(queue).needs_text:
         item = session.get(Item, item_id)
         if item and item.queue_id == queue.id:
             return view_case(session, queue, item, reviewer_id).shown

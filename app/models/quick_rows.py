@@ -57,15 +57,19 @@ def _object(session: Session, model: type[Base], columns: dict[str, Any]) -> Bas
     if row is None:
         row = mapper.class_manager.new_instance()
         vars(row).update(columns)
-        # What a query does with a new object. `session.add` takes three times as long.
-        state = instance_state(row)
-        state.key = key
-        state.session_id = session.hash_key
-        session.identity_map.add(state)
+        instance_state(row).key = key
+        _attach(session, row)
     else:
         for name in columns.keys() - vars(row).keys():
             set_committed_value(row, name, columns[name])
     return row
+
+
+def _attach(session: Session, row: Base) -> None:
+    """What a query does with a new object. `session.add` also walks all that it refers to."""
+    state = instance_state(row)
+    state.session_id = session.hash_key
+    session.identity_map.add(state)
 
 
 class _Change(NamedTuple):
@@ -99,7 +103,7 @@ def write_changes(session: Session) -> None:
         # Which leaves it as it is, with no change to flush.
         make_transient(row)
         make_transient_to_detached(row)
-        session.add(row)
+        _attach(session, row)
 
 
 @lru_cache(maxsize=512)

@@ -52,6 +52,10 @@ class QueueSettings(Settings):
         return any(question.paired for question in self.questions)
 
     @cached_property
+    def needs_text(self) -> bool:
+        return any(question.needs_text for question in self.questions)
+
+    @cached_property
     def can_split(self) -> bool:
         """Whether a disagreement leaves a case without a value until it is resolved."""
         return self.kind != QueueKind.ANNOTATION and any(
