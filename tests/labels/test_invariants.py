@@ -62,7 +62,7 @@ class Reviewing(RuleBasedStateMachine):
             num_annotators_per_item=per_item,
             per_annotator_quota={"by_user": {} if quota is None else {"mia": quota, "mel": quota}},
             adjudication={"agreement_threshold": ROUTE_BELOW},
-            **({} if kind == "measurement" else {"cases": CASES}),
+            **({"carry": False} if kind == "measurement" else {"cases": CASES}),
         )
         for name, answer in [("max", "pass"), ("mo", "fail"), ("meg", "fail")][:started]:
             self.claim_and_label(name, answer)
