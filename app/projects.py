@@ -75,7 +75,7 @@ def set_reasons(project: Project, written: Iterable[str]) -> None:
 def listed_reason(reasons: Sequence[str] | None, written: str) -> str:
     """The reason as the project's list spells it."""
     for reason in reasons or ():
-        if folded(reason) == folded(" ".join(written.split())):
+        if folded(reason) == folded(written):
             return reason
     known = f"They are: {'; '.join(reasons)}." if reasons else "It has none yet."
     raise Refusal(f"“{written[:LONGEST_REASON]}” is not one of the project's reasons. {known}")

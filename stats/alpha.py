@@ -101,8 +101,10 @@ def _nominal(labels: Labels, counts: Floats) -> tuple[Floats, Floats]:
 
 
 def _ordinal(labels: Labels, counts: Floats) -> tuple[Floats, Floats]:
+    # Only ranks are used, but values that are not numbers have no order to trust, and are refused.
     labels.numbers()
-    return _squared_differences(labels, counts, np.cumsum(counts) - counts / 2)
+    mid_ranks = np.cumsum(counts) - counts / 2
+    return _squared_differences(labels, counts, mid_ranks)
 
 
 def _interval(labels: Labels, counts: Floats) -> tuple[Floats, Floats]:

@@ -20,6 +20,8 @@ from secondread.stats.intervals import (
 )
 from secondread.stats.melded_bound import average
 
+ONE_VERDICT = "the judge gave every case the same verdict"
+
 
 def separation_interval(
     top: Sequence[Stratum], bottom: Sequence[Stratum], *, confidence: float = 0.95
@@ -29,8 +31,7 @@ def separation_interval(
     method = "melded_gaffke"
     above, below = samples_of(top), samples_of(bottom)
     if not above or not below:
-        reason = "the judge gave every case the same verdict"
-        return Interval(None, None, None, confidence, method, reason)
+        return Interval(None, None, None, confidence, method, ONE_VERDICT)
     lower = _lower_sum(above, [sample.mirrored() for sample in below], tail)
     upper = 0.0 - _lower_sum(below, [sample.mirrored() for sample in above], tail)
     high, low = estimate_of(above), estimate_of(below)

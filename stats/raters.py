@@ -159,10 +159,8 @@ def _batches(labels: Labels, raters: Column) -> Iterator[tuple[list[list[Hashabl
     values = labels.values[order]
     for a, b in pairs_within(labels.cases[order], rater):
         who, pair = encode(rater[a] * len(names) + rater[b])
-        yield (
-            names[np.stack(np.divmod(who, len(names)), 1)].tolist(),
-            Paired(pair, values[a], values[b]),
-        )
+        names_of_pairs = names[np.stack(np.divmod(who, len(names)), axis=1)].tolist()
+        yield names_of_pairs, Paired(pair, values[a], values[b])
 
 
 def _measure(figure: float) -> Measure:

@@ -23,9 +23,9 @@ from secondread.stats.intervals import (
     stratified_interval,
     tail_of,
 )
+from secondread.stats.judges import ONE_VERDICT
 
 FEW = 100
-UNDECIDED = Decision.INSUFFICIENT_EVIDENCE
 TRIALS = 1200
 MOST_VALUES = 16
 TOO_CLOSE = "the result is too close to the bar for even the whole suite to be likely to decide it"
@@ -100,7 +100,8 @@ def labels_to_decide(
             from_above.append(_stratum_moments(counts, 1 - scaled, 1 - top))
         lower = low + (high - low) * _melded_moments(sizes, from_below).bound(tail)
         upper = high - (high - low) * _melded_moments(sizes, from_above).bound(tail)
-        return float(passes_and_fails(bar, lower, upper)[0 if passes else 1].mean())
+        passing, failing = passes_and_fails(bar, lower, upper)
+        return float((passing if passes else failing).mean())
 
     def typical_sample_decides(n: int) -> bool:
         typical = [
@@ -109,7 +110,8 @@ def labels_to_decide(
                 samples, allocate(drawable, n), assumed, strict=True
             )
         ]
-        return decide(bar, stratified_interval(typical, confidence=confidence)) != UNDECIDED
+        interval = stratified_interval(typical, confidence=confidence)
+        return decide(bar, interval) != Decision.INSUFFICIENT_EVIDENCE
 
     size = _smallest(chance, power, sum(drawable))
     # The beta curve is too hopeful for a few values that hardly vary, so the real bound is asked.
@@ -137,7 +139,7 @@ def judge_check_size(
         raise ValueError(f"the agreement bar must be from 0 to 1, not {bar}")
     sizes = [size for size in sizes if size]
     if len(sizes) < 2:
-        return Plan(None, None, "the judge gave every case the same verdict")
+        return Plan(None, None, ONE_VERDICT)
 
     def agreement(agreed: Floats, drawn: Floats) -> _Moments:
         return _stratum_moments(np.stack([drawn - agreed, agreed], axis=1), np.array([0.0, 1.0]), 0)

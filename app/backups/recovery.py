@@ -90,13 +90,13 @@ def _fill(config: Config, source: Connection, overwrite: bool) -> Restored:
 
 
 def _holds_data(connection: Connection) -> bool:
-    return any(
-        connection.execute(
-            select(1).select_from(table).offset(int(name == "projects")).limit(1)
-        ).first()
-        for name, table in tables_of(connection).tables.items()
-        if name not in _FURNITURE
-    )
+    for name, table in tables_of(connection).tables.items():
+        # A new workspace has one project too.
+        rows_at_start = 1 if name == "projects" else 0
+        further_row = select(1).select_from(table).offset(rows_at_start).limit(1)
+        if name not in _FURNITURE and connection.execute(further_row).first():
+            return True
+    return False
 
 
 def _set_aside(config: Config) -> Path:

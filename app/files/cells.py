@@ -8,6 +8,7 @@ from typing import Literal
 
 from secondread.app.errors import Refusal
 from secondread.app.names import folded
+from secondread.app.wording import counted
 
 Verdict = Literal["pass", "fail", "cant_tell"]
 
@@ -58,7 +59,7 @@ class Problems:
 
     def raise_if_any(self) -> None:
         if self._found:
-            raise self._refusal("1 problem" if len(self) == 1 else f"{len(self):,} problems")
+            raise self._refusal(counted(len(self), "problem"))
 
     def _refusal(self, count: str) -> Refusal:
         by_row = sorted(self._found, key=lambda problem: problem[0])

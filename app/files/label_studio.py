@@ -180,10 +180,9 @@ def _text_key(annotations: list[_Annotation], question: str) -> str:
             value = result["value"]
             for key, text in annotation.task_data.items():
                 if isinstance(text, str):
-                    votes[key] += (
-                        2 if text[value["start"] : value["end"]] == value.get("text") else 0
-                    )
-                    votes[key] += key == result.get("to_name")
+                    holds_the_words = text[value["start"] : value["end"]] == value.get("text")
+                    votes[key] += 2 if holds_the_words else 0
+                    votes[key] += 1 if key == result.get("to_name") else 0
     return max(votes, key=votes.__getitem__, default="")
 
 

@@ -25,10 +25,12 @@ class Section(BaseModel):
         yield from (f"{prefix}{key}" for key in self.model_extra or {})
         for key in type(self).model_fields:
             value = getattr(self, key)
-            inner = enumerate(value) if isinstance(value, list) else [(None, value)]
-            for index, part in inner:
-                if isinstance(part, Section):
-                    yield from part.unused(f"{prefix}{key}{'' if index is None else [index]}.")
+            if isinstance(value, Section):
+                yield from value.unused(f"{prefix}{key}.")
+            elif isinstance(value, list):
+                for index, part in enumerate(value):
+                    if isinstance(part, Section):
+                        yield from part.unused(f"{prefix}{key}[{index}].")
 
 
 def _or_key(key: str) -> BeforeValidator:

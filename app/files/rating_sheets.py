@@ -210,13 +210,14 @@ class _Sheet:
             f"Read a row a rater, named in {quoted(rater)}, and a column a case.", [rater, *cases]
         )
         names = self._cells([rater])
-        raters = self._options.raters or _without_keys_and_summaries(names)
-        if not self._options.raters and (others := [one for one in names if one not in raters]):
+        # Raters who were named are picked out later, whatever the layout.
+        raters = set(names if self._options.raters else _without_keys_and_summaries(names))
+        if others := [one for one in names if one not in raters]:
             self.notes.append(f"Rows left out: {listing(others)}.")
         return [
             Answer(number, case, name, _text(record.get(case)))
             for (number, record), name in zip(self._rows, names, strict=True)
-            if name in raters or self._options.raters
+            if name in raters
             for case in cases
         ]
 

@@ -83,7 +83,7 @@ def _following_their_scores(fields: dict[str, Field], columns: Sequence[str]) ->
         if part == "score" == field_of(column)[0]
     }
     following = {}
-    for column in columns if renamed else ():
+    for column in columns:
         part, name = field_of(column)
         if part in SCORE_PARTS and name_key(name) in renamed:
             field = (part, renamed[name_key(name)])

@@ -237,11 +237,15 @@ class _CellReader:
         self._cell_text = workbook.cell_text
         self._filename = workbook.filename
         self._finished: list[NumberedCells] = []
-        self._number = self._depth = self._bytes_in_row = self._blanks = 0
+        self._number = 0
+        self._depth = 0
+        self._bytes_in_row = 0
+        self._blanks = 0
         self._cells: list[str] = []
         self._attributes: dict[str, str] = {}
         self._pieces: list[str] = []
-        self._is_formula = self._is_phonetic = False
+        self._is_formula = False
+        self._is_phonetic = False
         self._parser = expat.ParserCreate()
         self._parser.buffer_text = True
         self._parser.StartElementHandler = self._start

@@ -155,7 +155,7 @@ class CallableSettings(EvaluatorSettings):
     timeout_s: Seconds = 120
 
     @model_validator(mode="after")
-    def _one_kind(self) -> Self:
+    def _check_or_judge(self) -> Self:
         if self.deterministic and self.judge_version:
             raise ValueError("give either deterministic: true or a judge_version, not both")
         return self

@@ -141,15 +141,16 @@ class Diagnostician:
             answer = checked_answer(await self.rag.generate(case, stages.context))
         except CallError as error:
             return Rerun(None, error=str(error))
+        lost = where_lost(gold.ids, stages)
         shown = answer._asdict()
         if self.evaluator.judge:
             shown = self.secrets.answer(shown)
         try:
             value, reason = await self.evaluator.evaluate(replace(case, **shown))
         except CallError as error:
-            return Rerun(None, where_lost(gold.ids, stages), str(error))
+            return Rerun(None, lost, str(error))
         passed = None if value is None else bool(value)
-        return Rerun(passed, where_lost(gold.ids, stages), reason or "")
+        return Rerun(passed, lost, reason or "")
 
 
 @asynccontextmanager

@@ -92,8 +92,7 @@ def invitation(session: Session, site: str, link_id: int) -> Letter | None:
     link = open_invitation(session, link_id)
     if not (link and link.email and link.created_by):
         return None
-    token = token_urlsafe()
-    link.mailed_digest = token_digest(token)
+    token = _token_to_mail(link)
     body = (
         f"{link.created_by.name} has invited you to Secondread, where your team reviews the\n"
         "answers of its AI systems.\n\n"
@@ -108,8 +107,7 @@ def confirmation(session: Session, site: str, link_id: int) -> Letter | None:
     link = session.scalar(live)
     if not (link and link.email):
         return None
-    token = token_urlsafe()
-    link.mailed_digest = token_digest(token)
+    token = _token_to_mail(link)
     body = (
         f"Hello {session.get_one(Account, link.account_id).name},\n\n"
         "Confirm here that this is the new address of your Secondread account:\n"
@@ -131,3 +129,10 @@ def reset(session: Session, site: str, account_id: int | None) -> Letter | None:
         "your password has not changed.\n"
     )
     return Letter(account.email, "Reset your Secondread password", body, token)
+
+
+def _token_to_mail(link: AccountLink) -> str:
+    """A new token, of which the link keeps only the digest."""
+    token = token_urlsafe()
+    link.mailed_digest = token_digest(token)
+    return token

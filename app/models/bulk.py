@@ -1,3 +1,5 @@
+"""Writing many rows at once, and rows that two processes may write at the same time."""
+
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -8,6 +10,7 @@ from sqlalchemy.dialects import sqlite
 from sqlalchemy.orm import Session
 
 from secondread.app.models.base import Base, Json
+from secondread.app.models.engine import is_sqlite
 
 if TYPE_CHECKING:
     from sqlalchemy.dialects import postgresql
@@ -42,7 +45,7 @@ def insert_rows(
     if not replace:
         columns, rows = _without_empty_columns(columns, rows)
     names = list(map(connection.dialect.identifier_preparer.quote, columns))
-    marks = ", ".join(["?" if connection.dialect.name == "sqlite" else "%s"] * len(columns))
+    marks = ", ".join(["?" if is_sqlite(connection) else "%s"] * len(columns))
     statement = f"INSERT INTO {model.__tablename__} ({', '.join(names)}) VALUES ({marks})"
     if replace:
         key = ", ".join(column.name for column in model.__table__.primary_key)
@@ -105,7 +108,7 @@ def tell_planner(session: Session, added: int, *models: type[Base]) -> None:
     each with each. Autovacuum counts late, and not at all until a table has grown by a tenth.
     """
     connection = session.connection()
-    if added >= ROWS_WORTH_TELLING and connection.dialect.name != "sqlite":
+    if added >= ROWS_WORTH_TELLING and not is_sqlite(connection):
         quote = connection.dialect.identifier_preparer.quote
         for model in models:
             narrow = (

@@ -36,7 +36,8 @@ class Score(Question):
         if low >= high:
             raise ValueError("a scale is [lowest, highest], such as [1, 5]")
         if self.step is None:
-            self.step = float(low.is_integer() and high.is_integer() and high - low > 1)
+            has_whole_points = low.is_integer() and high.is_integer() and high - low > 1
+            self.step = 1.0 if has_whole_points else 0.0
         return self
 
     def parse(self, given: Sequence[str], shown: Shown) -> float | None:

@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from secondread.app.wording import counted
+
 Intervention = Literal["gold-context", "top-k", "reranker"]
 
 CAUTION = "A factor says where to look. It does not establish a cause."
@@ -84,7 +86,7 @@ class Report(BaseModel):
         changed = sum(finding.intervention is True for finding in self.findings)
         unchanged = sum(finding.control is True for finding in self.findings)
         text = (
-            f"Of {failed:,} failed {'case' if failed == 1 else 'cases'}, {changed:,} passed"
+            f"Of {counted(failed, 'failed case')}, {changed:,} passed"
             f" with {self.change} and {unchanged:,} passed unchanged, as a control."
         )
         return text + (f" Left out as missing: {self.left_out:,}." if self.left_out else "")

@@ -77,9 +77,7 @@ class Suite:
         for run, (case, score) in zip(self.runs, _TABLES, strict=False):
             if answered:
                 query = query.where(case.answered)
-            if criterion := run.criterion(self.criterion):
-                own = and_(score.criterion_id == criterion.id, score.position == case.position)
-                query = query.outerjoin(score, own)
+            query = self._with_score(query, run, case, score)
         return query
 
     def select_drawn(self, queue: Queue, *columns: Any) -> Select[*tuple[Any, ...]]:
@@ -95,10 +93,17 @@ class Suite:
         query = select_draws(sample, *columns)
         for run, (case, score) in zip(self.runs, _TABLES, strict=False):
             query = query.join(case, and_(case.run_id == run.id, case.key == Item.case_key))
-            if criterion := run.criterion(self.criterion):
-                own = and_(score.criterion_id == criterion.id, score.position == case.position)
-                query = query.outerjoin(score, own)
+            query = self._with_score(query, run, case, score)
         return query
+
+    def _with_score(
+        self, query: Select[*tuple[Any, ...]], run: Run, case: type[Case], score: type[Score]
+    ) -> Select[*tuple[Any, ...]]:
+        criterion = run.criterion(self.criterion)
+        if criterion is None:
+            return query
+        own = and_(score.criterion_id == criterion.id, score.position == case.position)
+        return query.outerjoin(score, own)
 
     def cases(
         self, session: Session, *conditions: ColumnElement[bool], answered: bool = True

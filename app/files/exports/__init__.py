@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import PurePath
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from secondread.app.errors import Refusal
 from secondread.app.files import sources
@@ -29,28 +29,53 @@ from secondread.app.files.records import RunRecord
 from secondread.app.files.rows import listing
 from secondread.app.wording import counted
 
-_READERS: dict[
-    str, tuple[Callable[[dict[str, Any]], bool], Callable[[Export], Iterator[RunRecord]]]
-]
+
+class _Reader(NamedTuple):
+    recognises: Callable[[dict[str, Any]], bool]
+    read: Callable[[Export], Iterator[RunRecord]]
+    # What to tell someone who brought another of the tool's files.
+    right_file: str
+
+
 _READERS = {
-    "promptfoo": (promptfoo.recognises, promptfoo.read),
-    "inspect": (inspect_ai.recognises, inspect_ai.read),
-    "lm-eval": (lm_eval.recognises, lm_eval.read),
-    "openai-evals": (openai_evals.recognises, openai_evals.read),
-    "deepeval": (deepeval.recognises, deepeval.read),
-    "langfuse": (langfuse.recognises, langfuse.read),
-    "otlp": (otlp.recognises, otlp.read),
-    "chat": (chat.recognises, chat.read),
-}
-_RIGHT_FILE = {
-    "promptfoo": "Use the JSON that `promptfoo eval -o results.json` writes.",
-    "inspect": "Use a log that was written with its samples, as .eval or .json.",
-    "lm-eval": "Use a samples_*.jsonl file, which --log_samples writes.",
-    "openai-evals": "Use the JSONL that oaieval writes to --record_path.",
-    "deepeval": "Use the JSON of a test run, from the folder that DEEPEVAL_RESULTS_FOLDER names.",
-    "langfuse": "Use an export of traces or observations, or a ZIP of it with that of scores.",
-    "otlp": "Use the JSON of an OTLP file exporter. Protobuf and console output are not read.",
-    "chat": 'Each line must be like {"messages": [{"role": "user", "content": "…"}, …]}.',
+    "promptfoo": _Reader(
+        promptfoo.recognises,
+        promptfoo.read,
+        "Use the JSON that `promptfoo eval -o results.json` writes.",
+    ),
+    "inspect": _Reader(
+        inspect_ai.recognises,
+        inspect_ai.read,
+        "Use a log that was written with its samples, as .eval or .json.",
+    ),
+    "lm-eval": _Reader(
+        lm_eval.recognises, lm_eval.read, "Use a samples_*.jsonl file, which --log_samples writes."
+    ),
+    "openai-evals": _Reader(
+        openai_evals.recognises,
+        openai_evals.read,
+        "Use the JSONL that oaieval writes to --record_path.",
+    ),
+    "deepeval": _Reader(
+        deepeval.recognises,
+        deepeval.read,
+        "Use the JSON of a test run, from the folder that DEEPEVAL_RESULTS_FOLDER names.",
+    ),
+    "langfuse": _Reader(
+        langfuse.recognises,
+        langfuse.read,
+        "Use an export of traces or observations, or a ZIP of it with that of scores.",
+    ),
+    "otlp": _Reader(
+        otlp.recognises,
+        otlp.read,
+        "Use the JSON of an OTLP file exporter. Protobuf and console output are not read.",
+    ),
+    "chat": _Reader(
+        chat.recognises,
+        chat.read,
+        'Each line must be like {"messages": [{"role": "user", "content": "…"}, …]}.',
+    ),
 }
 # Their exports come as several files.
 _ZIPPED = ("langfuse", "otlp")
@@ -63,7 +88,7 @@ def tool_of(first_record: dict[str, Any], is_table: bool = False) -> str | None:
     # Its totals hold no case, but are the first file that people try.
     if {"results", "configs", "n-shot"} <= first_record.keys():
         return "lm-eval"
-    return next((tool for tool, (knows, _) in _READERS.items() if knows(first_record)), None)
+    return next((tool for tool in _READERS if _READERS[tool].recognises(first_record)), None)
 
 
 def tool_of_archive(stream: BinaryIO, filename: str) -> str | None:
@@ -90,12 +115,12 @@ def read_export(
         raise Refusal(f"Only Inspect's epochs can be merged, and {filename} is {TOOLS[tool]}'s.")
     export = Export(stream, filename, options)
     try:
-        runs = list(_READERS[tool][1](export))
+        runs = list(_READERS[tool].read(export))
     # These files have no schema, so another shape shows as a failed look-up.
     except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else "a field has another shape"
         message = f"{filename} is not an export of {TOOLS[tool]}: {cause}."
-        raise Refusal(message, [_RIGHT_FILE[tool]]) from error
+        raise Refusal(message, [_READERS[tool].right_file]) from error
     checker = CaseChecker(options, Problems(filename, "case"))
     number = 0
     for run in runs:
@@ -109,11 +134,12 @@ def read_export(
         run.notes = [*run.notes, *checker.notes]
     if not number:
         message = f"{filename} holds no cases of {TOOLS[tool]}, so there is nothing to import."
-        raise Refusal(message, [*export.remarks.notes, _RIGHT_FILE[tool]])
+        raise Refusal(message, [*export.remarks.notes, _READERS[tool].right_file])
     checker.finish()
     # A chat's scores are in our own format, which says who gave them.
-    for run in runs if tool != "chat" else ():
-        _point_out_own_code(run, tool)
+    if tool != "chat":
+        for run in runs:
+            _point_out_own_code(run, tool)
     runs[0].notes = [*runs[0].notes, *export.remarks.notes]
     if len(runs) == 1:
         runs[0].variant = None

@@ -90,9 +90,8 @@ def _logged_events(export: Export) -> dict[tuple[str, str], list[_Event]]:
 
 
 def _is_a_sessions_score(key: str) -> bool:
-    return key.startswith(("session.evaluations.", "session.annotations.")) and key.endswith(
-        ".name"
-    )
+    is_of_a_session = key.startswith(("session.evaluations.", "session.annotations."))
+    return is_of_a_session and key.endswith(".name")
 
 
 def _signals(request: dict[str, Any], signal: str, key: str) -> Iterator[Any]:
@@ -111,14 +110,13 @@ def _span(written: dict[str, Any], events: list[_Event]) -> Span:
     for name, more, _ in events:
         if name == "gen_ai.client.inference.operation.details":
             attributes |= more
+    tool = attributes.get("gen_ai.tool.name") or attributes.get("tool.name")
     is_called_from_outside = int(written.get("flags") or 0) & _PARENT_IS_REMOTE
     span = Span(
         id=written["spanId"],
         parent=written.get("parentSpanId") or None,
         kind=_kind(attributes),
-        name=attributes.get("gen_ai.tool.name")
-        or attributes.get("tool.name")
-        or written.get("name", ""),
+        name=tool or written.get("name", ""),
         start=f"{int(written.get('startTimeUnixNano') or 0):020}",
         input=_input(attributes, events),
         output=_output(attributes, events),
@@ -134,9 +132,8 @@ def _span(written: dict[str, Any], events: list[_Event]) -> Span:
 
 
 def _kind(attributes: Attributes) -> Kind:
-    if named := attributes.get("openinference.span.kind") or attributes.get(
-        "gen_ai.operation.name"
-    ):
+    named = attributes.get("openinference.span.kind") or attributes.get("gen_ai.operation.name")
+    if named:
         return _KINDS.get(named.lower(), Kind.TASK)
     if "gen_ai.request.model" in attributes or "gen_ai.input.messages" in attributes:
         return Kind.MODEL
@@ -164,9 +161,8 @@ def _input(attributes: Attributes, events: list[_Event]) -> Any:
 
 def _output(attributes: Attributes, events: list[_Event]) -> Any:
     choices = [body.get("message") for name, _, body in events if name == "gen_ai.choice" and body]
-    documents = listed(attributes, "reranker.output_documents") or listed(
-        attributes, "retrieval.documents"
-    )
+    reranked = listed(attributes, "reranker.output_documents")
+    documents = reranked or listed(attributes, "retrieval.documents")
     names = ("gen_ai.tool.call.result", "gen_ai.retrieval.documents", "gen_ai.completion")
     return (
         [_document(entry["document"]) for entry in documents]

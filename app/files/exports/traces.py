@@ -95,9 +95,8 @@ class _Tree:
         self._by_id = by_id
         self._children: dict[str | None, list[Span]] = {}
         for span in by_id.values():
-            self._children.setdefault(span.parent if span.parent in by_id else None, []).append(
-                span
-            )
+            parent = span.parent if span.parent in by_id else None
+            self._children.setdefault(parent, []).append(span)
         self.tops = self._children.get(None, [])
         self.roots = [span for span in self.tops if span.parent is None or span.may_be_root]
         self.has_one_task_on_top = [span.kind for span in self.tops] == [Kind.TASK]
@@ -196,9 +195,8 @@ def _exchange(span: Span) -> Exchange:
 
 def _messages(value: Any) -> list[Any] | None:
     if isinstance(value, dict) and isinstance(value.get("choices"), list) and value["choices"]:
-        value = (
-            value["choices"][0].get("message") if isinstance(value["choices"][0], dict) else None
-        )
+        choice = value["choices"][0]
+        value = choice.get("message") if isinstance(choice, dict) else None
     if isinstance(value, dict) and value.keys() <= {"messages", "model", "tools", "tool_choice"}:
         value = value.get("messages")
     if isinstance(value, dict) and value.keys() & {"content", "parts", "tool_calls"}:
