@@ -96,7 +96,10 @@ def _is_plain(file: RunFile, options: ImportOptions) -> bool:
     """Whether its bytes alone show that it names no image."""
     if options.encoding or sources.is_archive(file.stream):
         return False
-    return not any(map(may_hold_images, sources.text_lines(file.stream, file.filename, None)))
+    # A JSON array can be one line of any length, and a name can straddle two pieces of it.
+    longest = sources.MAX_RECORD_CHARACTERS
+    pieces = sources.text_pieces(file.stream, file.filename, None, longest)
+    return not any(len(piece) == longest or may_hold_images(piece) for piece in pieces)
 
 
 def _refuse_too_large(bundle: BinaryIO, filename: str) -> None:

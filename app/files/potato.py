@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
 from secondread.app.errors import Refusal
+from secondread.app.files.ambiguity import offering_no_options
 from secondread.app.files.case_checks import CaseChecker
 from secondread.app.files.cells import id_text, name_key, quoted
 from secondread.app.files.documents import Records, read_records
@@ -111,7 +112,7 @@ def read_items(config: PotatoConfig, folder: Path, stratify_by: str | None) -> I
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", error)
             raise Refusal(f"data_files: {path} cannot be read: {cause}.") from error
-        with stream:
+        with stream, offering_no_options():
             expect = [keys.id_key, keys.text_key]
             records = read_records(stream, entry.path, expect=expect, encoding=entry.encoding)
             yield from _cases(records, keys, stratify_by, file_of)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from secondread.app.errors import Refusal
+from secondread.app.files.ambiguity import offering_no_options
 from secondread.app.files.cells import name_key
 from secondread.app.files.documents import read_records
 from secondread.app.files.records import CaseRecord
@@ -75,7 +76,7 @@ def _spelled(record: dict[str, Any], *names: str) -> dict[str, Any]:
 
 def _read_corpus(path: Path, wanted: set[str]) -> dict[str, Passage]:
     found = {}
-    with opened(path) as stream:
+    with opened(path) as stream, offering_no_options():
         records = read_records(stream, str(path), expect=("id", "text"))
         for row, written in records.rows:
             record = _spelled(written, "id", "text")

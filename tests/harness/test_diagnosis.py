@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from secondread.app.errors import Refusal
 from secondread.app.files.records import CaseRecord
 from secondread.app.harness.diagnosis import Rerun, classify
-from secondread.app.harness.gold import named_gold
+from secondread.app.harness.gold import add_texts, named_gold
 from secondread.app.runs import quota
 from secondread.app.runs.diagnoses import diagnoses_of
 from secondread.app.runs.diagnosis_report import Factor
@@ -121,3 +122,13 @@ def test_error_or_unexplained_recovery_names_no_factor(control, changed):
 def test_gold_passages_may_be_written_as_a_list_or_in_a_cell(named):
     case = CaseRecord("c", "q", metadata={"Gold passages": named})
     assert named_gold([case])["c"].ids == ["a", "2"]
+
+
+def test_corpus_that_can_be_read_in_two_ways_is_refused_with_a_remedy_that_diagnose_has(tmp_path):
+    corpus = tmp_path / "corpus.tsv"
+    corpus.write_text('id\ttext\na\t"An opening quote\nb\tand a closing one"\n')
+    gold = named_gold([CaseRecord("1", "q", metadata={"gold_passages": "a"})])
+
+    with pytest.raises(Refusal, match="Save it as XLSX") as refused:
+        add_texts(gold, corpus)
+    assert "--quotes" not in str(refused.value)
