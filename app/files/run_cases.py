@@ -15,22 +15,16 @@ from secondread.app.files.cells import (
     NO_VALUE,
     Problems,
     id_text,
-    is_missing,
     name_key,
-    parse_number,
-    parse_verdict,
     quoted,
 )
 from secondread.app.files.grades import LetterGrades
-from secondread.app.files.import_options import parse_scale
 from secondread.app.files.json_records import has_too_many_parts
 from secondread.app.files.records import CaseRecord, ScoreRecord
 from secondread.app.files.rows import Styled, Unreadable
 from secondread.app.files.run_columns import Field, field_of, value_at
+from secondread.app.files.score_values import described_score, score_value
 
-_SCORE_KEYS = frozenset(("value", "judge", "judge_version", "reason", "deterministic", "scale"))
-_SCORE_KEY_BY_SPELLING = {name_key(key): key for key in _SCORE_KEYS}
-_VERDICT_VALUES = {"pass": True, "fail": False, "cant_tell": None}
 _NO_ERROR = NO_VALUE | {"false", "0"}
 _ROUNDED_ID = re.compile(r"[0-9][.,][0-9]+[Ee]\+[1-9][0-9]")
 _NUMPY_GAP = re.compile(r"""['"]\s+['"]""")
@@ -207,9 +201,9 @@ class CaseBuilder:
             return self._grades.read(name, written) or ScoreRecord(score_value(written))
         graded = self._grades.read(name, written.get("value"))
         if graded is None:
-            return _described_score(written)
+            return described_score(written)
         scale = written.get("scale") or graded.scale
-        return _described_score(written | {"value": graded.value, "scale": scale})
+        return described_score(written | {"value": graded.value, "scale": scale})
 
 
 def _lift(record: dict[str, Any], path: str) -> None:
@@ -246,50 +240,6 @@ def case_error(written: Any) -> str | None:
     """
     text = error_text(written)
     return None if text and text.casefold() in _NO_ERROR else text
-
-
-def score_value(value: Any) -> bool | float | None:
-    if value is None or value is True or value is False:
-        return value
-    if isinstance(value, str):
-        if value in _VERDICT_VALUES:
-            return _VERDICT_VALUES[value]
-        if any(map(str.isdigit, value)):
-            return parse_number(value)
-        if is_missing(value):
-            return None
-        with suppress(ValueError):
-            return _VERDICT_VALUES[parse_verdict(value)]
-    elif isinstance(value, float) and math.isnan(value):
-        return None
-    elif isinstance(value, int | float) and abs(value) < 1e300 and math.isfinite(value):
-        return float(value)
-    raise ValueError(
-        f"{quoted(value)} is not pass, fail or a number. A missing one is blank or null"
-    )
-
-
-def _described_score(written: dict[str, Any]) -> ScoreRecord:
-    if not written.keys() <= _SCORE_KEYS:
-        written = {_SCORE_KEY_BY_SPELLING.get(name_key(key), key): written[key] for key in written}
-        if "value" not in written and not written.keys() <= _SCORE_KEYS:
-            raise ValueError("it has no 'value'")
-    score = ScoreRecord(score_value(written.get("value")))
-    if "judge" in written:
-        score.judge = _name(written["judge"])
-    if "judge_version" in written:
-        score.judge_version = _name(written["judge_version"])
-    if reason := written.get("reason"):
-        score.reason = str(reason)
-    if deterministic := written.get("deterministic"):
-        score.deterministic = parse_verdict(str(deterministic)) == "pass"
-    if scale := written.get("scale"):
-        score.scale = parse_scale(scale)
-    return score
-
-
-def _name(written: Any) -> str | None:
-    return None if written is None else str(written).strip() or None
 
 
 def _list_in_cell(text: str) -> Any:

@@ -9,9 +9,9 @@ from secondread.app.files.bundles import RunFile, unpacked
 from secondread.app.files.documents import Records
 from secondread.app.files.import_options import ImportOptions
 from secondread.app.files.rows import as_shown
-from secondread.app.files.run_cases import score_value
 from secondread.app.files.run_columns import field_of, guess_mapping, is_unknown, value_at
 from secondread.app.files.runs import NEEDED, all_columns, run_records, tool_of
+from secondread.app.files.score_values import score_value
 
 PREVIEW_ROWS = 5
 

@@ -65,8 +65,9 @@ from secondread.app.queues.settings import QueueSettings, settings_of
 from secondread.app.queues.shown_fields import check_shown_fields
 from secondread.app.queues.spec import QueueSpec
 from secondread.app.queues.strata import as_stored
+from secondread.app.runs.identity import digest_of
 from secondread.app.runs.queries import find_run
-from secondread.app.runs.segments import Segment, digest_of, members
+from secondread.app.runs.segments import Segment, members
 from secondread.app.runs.suite import Suite, SuiteCase
 from secondread.app.wording import counted
 

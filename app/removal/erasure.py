@@ -41,9 +41,10 @@ from secondread.app.removal.remains import (
 from secondread.app.removal.row_changes import RowChange, keys_holding, row_changes
 from secondread.app.removal.tables import TABLES
 from secondread.app.removal.wanted_text import WantedText
+from secondread.app.runs.identity import digest_of
 from secondread.app.runs.images import free_images
 from secondread.app.runs.purge import empty_cases
-from secondread.app.runs.segments import digest_of, members
+from secondread.app.runs.segments import members
 from secondread.app.runs.stand_ins import stand_in
 from secondread.app.runs.suite import Suite
 from secondread.app.runs.uploads import erase_upload, open_upload

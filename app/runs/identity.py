@@ -33,7 +33,10 @@ def answer_hash(input_fingerprint: int, output: Any) -> int:
 
 
 def digest_of(parts: Iterable[Any]) -> str:
-    """Of hashes, or of groups of them, whatever their order."""
+    """Of hashes, groups of them or case ids, whatever their order.
+
+    Metadata is no part of a case's identity, so a segment is known by the ids of its cases.
+    """
     return sha256(orjson.dumps(sorted(parts))).hexdigest()
 
 

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from hashlib import sha256
 from typing import Any, TypeVar, cast
 
 import orjson
@@ -197,8 +196,3 @@ def groups_within(session: Session, suite: Suite, keys: Iterable[str]) -> list[l
     for key in sorted(keys):
         within[number_of[key]].append(key)
     return list(within.values())
-
-
-def digest_of(keys: Iterable[str]) -> str:
-    """Metadata is no part of a case's identity, so a segment is known by the cases in it."""
-    return sha256(orjson.dumps(sorted(keys))).hexdigest()

@@ -17,8 +17,8 @@ from secondread.app.files.exports.remarks import Remarks
 from secondread.app.files.import_options import ImportOptions
 from secondread.app.files.json_records import is_json, json_document, json_records, whole_text
 from secondread.app.files.records import CaseRecord, ScoreRecord
-from secondread.app.files.run_cases import score_value
 from secondread.app.files.run_columns import CONVERSATION_FIELDS
+from secondread.app.files.score_values import score_value
 
 NO_ANSWER = "The export holds no answer for this case."
 _CHAT_KEYS = frozenset(map(name_key, CONVERSATION_FIELDS))

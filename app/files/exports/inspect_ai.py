@@ -20,7 +20,7 @@ from secondread.app.files.exports.inspect_scorers import Scorers
 from secondread.app.files.exports.remarks import Remarks
 from secondread.app.files.json_records import json_document
 from secondread.app.files.records import CaseRecord, RunRecord, ScoreRecord
-from secondread.app.files.run_cases import score_value
+from secondread.app.files.score_values import score_value
 from secondread.app.wording import counted
 
 MAX_SAMPLE_BYTES = 100_000_000

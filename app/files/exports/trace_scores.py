@@ -4,8 +4,8 @@ from typing import Any, Literal, NamedTuple
 
 from secondread.app.files.exports.remarks import Remark
 from secondread.app.files.records import CaseRecord, ScoreRecord
-from secondread.app.files.run_cases import score_value
 from secondread.app.files.run_columns import criterion_name
+from secondread.app.files.score_values import score_value
 
 
 class Rating(NamedTuple):

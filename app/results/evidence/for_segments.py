@@ -25,6 +25,7 @@ from secondread.app.results.evidence.group_scores import GroupScores, histogram_
 from secondread.app.results.evidence.run_summaries import of_finished_runs
 from secondread.app.runs import segments
 from secondread.app.runs.groups import groups_of
+from secondread.app.runs.identity import digest_of
 from secondread.app.runs.segments import Segment, held, uids_of
 from secondread.app.runs.suite import Suite, select_draws
 
@@ -114,7 +115,7 @@ class SegmentReader:
             groups = None
             if suite.is_grouped:
                 groups = summed_up(segments.groups_within(session, suite, keys), scores)
-            return [segments.digest_of(keys), len(keys), list(counts.items()), groups]
+            return [digest_of(keys), len(keys), list(counts.items()), groups]
 
         digest, cases, scores, groups = of_finished_runs(
             session, "segment", [suite], count, detail=segment
