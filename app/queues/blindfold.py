@@ -119,8 +119,16 @@ class Blindfold:
 
     def check_whole_queue(self, queue: Queue) -> None:
         """For a file of a queue's cases, which would mislead if rows were left out of it."""
-        if self.hides_queue(queue):
+        self.check_figures(queue.run, queue.baseline)
+
+    def check_figures(self, *runs: Run | None) -> None:
+        """Refuse a viewer from whom these runs' figures are hidden."""
+        if self.hides_figures(*runs):
             raise self.refusal()
+
+    def reason_to_hide(self, queue: Queue) -> str | None:
+        """What a page says in place of the queue's figures, if they are hidden."""
+        return self.reason if self.hides_queue(queue) else None
 
     @property
     def reason(self) -> str:

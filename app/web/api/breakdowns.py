@@ -28,8 +28,7 @@ def show(project: str, run: str) -> ResponseReturnValue:
     202 and holds nothing else.
     """
     found = run_at(project, run)
-    if blindfold().hides_figures(found):
-        raise blindfold().refusal()
+    blindfold().check_figures(found)
     stored = latest_breakdown(db(), found, request.args.get("field", "").strip())
     if stored is None:
         return {"current": False}, 202, {"Retry-After": "2"}

@@ -134,6 +134,5 @@ def list_diagnoses(project: str, run: str) -> dict[str, Any]:
 
 def _visible_run(project: str, name: str) -> Run:
     run = run_at(project, name)
-    if blindfold().hides_figures(run):
-        raise blindfold().refusal()
+    blindfold().check_figures(run)
     return run

@@ -18,7 +18,7 @@ FILE = "/<any(labels, standing, values):what>.<any(csv, xlsx, jsonl):file_format
 @allow(Access.ADMIN)
 def choose(queue_id: int) -> ResponseReturnValue:
     queue = queue_at(queue_id)
-    hidden = blindfold().reason if blindfold().hides_queue(queue) else None
+    hidden = blindfold().reason_to_hide(queue)
     return render_template("sheets/export.html", queue=queue, hidden=hidden)
 
 

@@ -67,7 +67,7 @@ def agreement(queue_id: int) -> ResponseReturnValue:
 
 
 def _agreement(queue: Queue) -> dict[str, object]:
-    hidden = blindfold().reason if blindfold().hides_queue(queue) else None
+    hidden = blindfold().reason_to_hide(queue)
     figures = None if hidden else statistic(db(), queue, "agreement")
     return {"queue": queue, "hidden": hidden, "agreement": figures}
 

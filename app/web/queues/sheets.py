@@ -143,7 +143,7 @@ def _file_name_of(annotator: Reviewer) -> str:
 def _page(queue: Queue) -> dict[str, object]:
     return {
         "queue": queue,
-        "hidden": blindfold().reason if blindfold().hides_queue(queue) else None,
+        "hidden": blindfold().reason_to_hide(queue),
         "blocked": unfillable(db(), queue),
         "files": kept_files(db(), queue),
         "instructions": instructions(queue),

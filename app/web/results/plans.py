@@ -42,8 +42,7 @@ def _advice(project: str) -> dict[str, object]:
     criterion = text_of("criterion")
     paired = question in ("preference", "paired_verdict")
     suite = Suite(run, run_at(project, text_of("baseline")) if paired else None, criterion)
-    if blindfold().hides_figures(*suite.runs):
-        raise blindfold().refusal()
+    blindfold().check_figures(*suite.runs)
     guided = text_of("draw") != "uniform"
     per_case = whole_number("per_case")
     rules = plan_queue(db(), suite, question, guided=guided, labels_per_case=per_case)
@@ -70,8 +69,7 @@ class Funnel:
 def chart(project: str, run: str) -> ResponseReturnValue:
     baseline = request.args.get("baseline")
     suite = Suite(run_at(project, run), run_at(project, baseline) if baseline else None)
-    if blindfold().hides_figures(*suite.runs):
-        raise blindfold().refusal()
+    blindfold().check_figures(*suite.runs)
     purpose = purpose_of(baseline)
     policy = policy_in_hand(suite.run, suite.baseline).parse(purpose)
     rule, facts = _rule_named(policy, suite, request.args.get("rule", ""))
