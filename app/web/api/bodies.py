@@ -1,4 +1,7 @@
+"""Reading an API request's body: JSON, or a form with a file."""
+
 import re
+from typing import BinaryIO, cast
 
 import orjson
 from flask import request
@@ -34,3 +37,13 @@ def json_body(model: type[Model]) -> Model:
     if not isinstance(content, dict):
         raise Refusal("The request's body must be a JSON object.")
     return validate(model, content, "The request's body")
+
+
+def file_and_fields(model: type[Model]) -> tuple[BinaryIO, str, Model]:
+    """A multipart form's file, that file's name, and the form's other fields."""
+    file = request.files.get("file")
+    if file is None:
+        raise Refusal("Send the file as the multipart field `file`.")
+    # The model has a `file` only so that the API's description shows it.
+    fields = validate(model, {**request.form.to_dict(), "file": b""}, "The request")
+    return cast(BinaryIO, file.stream), file.filename or "", fields

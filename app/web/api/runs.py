@@ -1,5 +1,5 @@
 from dataclasses import asdict
-from typing import Any, BinaryIO, cast
+from typing import Any
 
 from flask import Blueprint, request
 from pydantic import Field, Json
@@ -7,7 +7,7 @@ from sqlalchemy.orm import selectinload
 
 from secondread.app.errors import Refusal
 from secondread.app.files.import_options import ImportOptions
-from secondread.app.files.settings import Settings, validate
+from secondread.app.files.settings import Settings
 from secondread.app.models import Run
 from secondread.app.projects import find_project
 from secondread.app.results.judges.report import judge_report
@@ -18,6 +18,7 @@ from secondread.app.runs.imports import describe_import, import_runs
 from secondread.app.runs.queries import runs_of
 from secondread.app.runs.stored_cases import as_record
 from secondread.app.web.api import replies
+from secondread.app.web.api.bodies import file_and_fields
 from secondread.app.web.api.openapi import describe
 from secondread.app.web.runs.pages import requested_cases
 from secondread.app.web.shared import sizes
@@ -56,14 +57,9 @@ def index(project: str) -> dict[str, Any]:
 def add(project: str) -> tuple[dict[str, Any], int]:
     """Import a file as a run, or as several if it holds several."""
     found = find_project(db(), project)
-    file = request.files.get("file")
-    if file is None:
-        raise Refusal("Send the file as the multipart field `file`.")
-    given: dict[str, Any] = {**request.form.to_dict(), "file": b""}
-    upload = validate(RunUpload, given, "The request")
-    stream = cast(BinaryIO, file.stream)
+    stream, filename, upload = file_and_fields(RunUpload)
     options = upload.options or ImportOptions()
-    imported = import_runs(db(), found, upload.run, stream, file.filename or "", options, viewer())
+    imported = import_runs(db(), found, upload.run, stream, filename, options, viewer())
     return describe_import(imported, blindfold().hides_totals(*(one.run for one in imported))), 201
 
 

@@ -1,19 +1,19 @@
 """A vendor queue's sheets, out and back."""
 
 from dataclasses import asdict
-from typing import Any, BinaryIO, cast
+from typing import Any
 
-from flask import Blueprint, request
+from flask import Blueprint
 from flask.typing import ResponseReturnValue
 from pydantic import BaseModel, Field
 
-from secondread.app.errors import Refusal
-from secondread.app.files.settings import Settings, validate
+from secondread.app.files.settings import Settings
 from secondread.app.results.steps.progress import keep_up
 from secondread.app.review.sheets.incoming import Revision
 from secondread.app.review.sheets.revisions import AlreadyStored
 from secondread.app.review.sheets.vendor_uploads import check_returned, keep_and_record
 from secondread.app.runs.imports import plain_filename
+from secondread.app.web.api.bodies import file_and_fields
 from secondread.app.web.api.openapi import describe
 from secondread.app.web.queues import sheets
 from secondread.app.web.shared import sizes
@@ -56,16 +56,10 @@ def sheet(queue_id: int, file_format: str) -> ResponseReturnValue:
 def upload(queue_id: int) -> dict[str, Any]:
     """Add the labels and revisions in a vendor's returned file: all of them, or none."""
     queue = sheets.visible_queue(queue_id)
-    file = request.files.get("file")
-    if file is None:
-        raise Refusal("Send the file as the multipart field `file`.")
-    given: dict[str, Any] = {**request.form.to_dict(), "file": b""}
-    asked = validate(SheetUpload, given, "The request")
-    stream = cast(BinaryIO, file.stream)
-    filename = plain_filename(file.filename or "")
+    stream, filename, asked = file_and_fields(SheetUpload)
     options = asked.model_dump(exclude={"file", "dry_run"})
     try:
-        returned = check_returned(db(), queue, stream, filename, **options)
+        returned = check_returned(db(), queue, stream, plain_filename(filename), **options)
     except AlreadyStored as stored:
         raise stored.offering("send skip_stored=true") from None
     if not asked.dry_run:
