@@ -15,7 +15,7 @@ from secondread.app.labels.assignment import may_get_work
 from secondread.app.labels.case_view import cant_tell, parse_answers, shown_to, view_case
 from secondread.app.labels.reasons import reasons_offered
 from secondread.app.limits import LARGEST_INTEGER
-from secondread.app.models import Reviewer
+from secondread.app.models import Item, Reviewer
 from secondread.app.questions import CANT_TELL
 from secondread.app.queues.settings import settings_of
 from secondread.app.results.steps.progress import serve_next
@@ -52,7 +52,7 @@ class LastLabel(Settings):
 @bp.post("/next")
 @allow(Access.REVIEWER)
 @describe(replies.Work)
-def next_case(queue_id: int) -> dict[str, Any]:
+def next_case(queue_id: int) -> replies.NextWork:
     """Take the next case, or get again the one that you hold."""
     return _next_work(assigned_reviewer())
 
@@ -60,7 +60,7 @@ def next_case(queue_id: int) -> dict[str, Any]:
 @bp.post("/labels")
 @allow(Access.REVIEWER)
 @describe(replies.Work, takes=NewLabel, status=201)
-def add(queue_id: int) -> tuple[dict[str, Any], int]:
+def add(queue_id: int) -> tuple[replies.NextWork, int]:
     """Label a case and take the next. A second label on the case is refused with 409."""
     reviewer = assigned_reviewer()
     body = json_body(NewLabel)
@@ -93,7 +93,7 @@ def add(queue_id: int) -> tuple[dict[str, Any], int]:
 @bp.post("/undo")
 @allow(Access.REVIEWER)
 @describe(replies.Work, takes=LastLabel)
-def undo(queue_id: int) -> dict[str, Any]:
+def undo(queue_id: int) -> replies.NextWork:
     """Take back your last label, within 60 seconds. The body is optional."""
     item_id = json_body(LastLabel).item if request.content_length else None
     resends.undo_once(db(), assigned_reviewer(), item_id)
@@ -121,18 +121,11 @@ def _as_typed(answer: Any) -> list[str]:
     return [] if answer is None else [orjson.dumps(answer).decode()]
 
 
-def _next_work(reviewer: Reviewer) -> dict[str, Any]:
+def _next_work(reviewer: Reviewer) -> replies.NextWork:
     queue = reviewer.queue
     item = serve_next(db(), reviewer)
-    case = None
-    if item:
-        view = view_case(db(), queue, item, reviewer.id)
-        case = {"item": item.id, "id": view.key, "input": view.input, "expected": view.expected}
-        case |= {"answers": view.outputs, "judged": list(map(asdict, view.judged))}
-        case |= {"contexts": view.contexts, "steps": view.steps, "metadata": view.metadata}
-        case["images"] = {digest: image_url(digest) for digest in digests_in(case)}
     return {
-        "case": case,
+        "case": _case_to_label(reviewer, item) if item else None,
         "done": item is None and not may_get_work(db(), reviewer),
         "stopped": queue.stopped is not None,
         "labelled": reviewer.labelled,
@@ -142,3 +135,21 @@ def _next_work(reviewer: Reviewer) -> dict[str, Any]:
             question.model_dump(mode="json") for question in settings_of(queue).questions
         ],
     }
+
+
+def _case_to_label(reviewer: Reviewer, item: Item) -> replies.CaseToLabel:
+    view = view_case(db(), reviewer.queue, item, reviewer.id)
+    case = replies.CaseToLabel(
+        item=item.id,
+        id=view.key,
+        input=view.input,
+        expected=view.expected,
+        answers=view.outputs,
+        judged=list(map(asdict, view.judged)),
+        contexts=view.contexts,
+        steps=view.steps,
+        metadata=view.metadata,
+        images={},
+    )
+    case["images"] = {digest: image_url(digest) for digest in digests_in(case)}
+    return case

@@ -1,8 +1,10 @@
 """The shapes of the API's replies, as its description promises them. Replies may hold more."""
 
-from typing import Any, Literal, NotRequired
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import BaseModel, Field, RootModel
+from typing_extensions import TypedDict
 
 from secondread.app.models import RunState
 from secondread.app.review.queue_description import QueueDescription
@@ -93,27 +95,33 @@ class Labels(BaseModel):
     next: str | None
 
 
-class CaseToLabel(BaseModel):
+class CaseToLabel(TypedDict):
     item: int
     id: str
     input: Any
     expected: Any
     answers: list[Any]
-    contexts: list[list[dict[str, Any]]]
-    steps: list[list[dict[str, Any]]]
+    contexts: Sequence[Sequence[Mapping[str, Any]]]
+    steps: Sequence[Sequence[Mapping[str, Any]]]
     metadata: dict[str, Any]
     images: dict[str, str]
     judged: list[dict[str, Any]]
 
 
-class Work(BaseModel):
+class NextWork(TypedDict):
     case: CaseToLabel | None
     done: bool
-    stopped: bool = Field(description="Whether a queue that runs until decided has stopped.")
+    stopped: Annotated[
+        bool, Field(description="Whether a queue that runs until decided has stopped.")
+    ]
     labelled: int
     rubric: str
-    reasons: list[str] = Field(description="Those that can be given with a fail.")
+    reasons: Annotated[Sequence[str], Field(description="Those that can be given with a fail.")]
     questions: list[dict[str, Any]]
+
+
+class Work(RootModel[NextWork]):
+    pass
 
 
 class Interval(BaseModel):
