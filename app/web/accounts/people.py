@@ -6,13 +6,13 @@ from flask.typing import ResponseReturnValue
 from secondread.app.accounts import authority, invitations
 from secondread.app.accounts.links import Purpose, link_path, site_address
 from secondread.app.accounts.queries import all_accounts
-from secondread.app.errors import NotFound, Refusal
+from secondread.app.errors import Refusal
 from secondread.app.labels.stranded_samples import stranded_samples
 from secondread.app.mail.settings import smtp_server
-from secondread.app.models import Account, Role
+from secondread.app.models import Role
 from secondread.app.review.deactivation import deactivate_account
 from secondread.app.web.shared.access import Access, allow
-from secondread.app.web.shared.context import db, viewer, workspace
+from secondread.app.web.shared.context import account_at, db, viewer, workspace
 from secondread.app.web.shared.errors import form_again
 from secondread.app.web.shared.forms import forget_typed, text_of, whole_number
 
@@ -51,7 +51,7 @@ def revoke(link_id: int) -> ResponseReturnValue:
 @bp.post("/<int:account_id>/role")
 @allow(Access.ADMIN)
 def change_role(account_id: int) -> ResponseReturnValue:
-    account = _account(account_id)
+    account = account_at(account_id)
     authority.change_role(db(), account, _role(), viewer())
     return _saved(f"{account.name}'s role is now {account.role.capitalize()}.")
 
@@ -59,7 +59,7 @@ def change_role(account_id: int) -> ResponseReturnValue:
 @bp.post("/<int:account_id>/deactivate")
 @allow(Access.ADMIN)
 def deactivate(account_id: int) -> ResponseReturnValue:
-    account = _account(account_id)
+    account = account_at(account_id)
     deactivate_account(db(), account, viewer())
     return _saved(f"{account.name} is deactivated. Their labels stay.", deactivated=account.id)
 
@@ -67,15 +67,9 @@ def deactivate(account_id: int) -> ResponseReturnValue:
 @bp.post("/<int:account_id>/reactivate")
 @allow(Access.ADMIN)
 def reactivate(account_id: int) -> ResponseReturnValue:
-    account = _account(account_id)
+    account = account_at(account_id)
     authority.reactivate(db(), account, viewer())
     return _saved(f"{account.name} can sign in again.")
-
-
-def _account(account_id: int) -> Account:
-    if account := db().get(Account, account_id):
-        return account
-    raise NotFound("There is no such account.")
 
 
 def _role() -> Role:
@@ -90,7 +84,7 @@ def _page() -> dict[str, object]:
     roles = [Role.MEMBER, Role.ADMIN, *([Role.OWNER] if viewer().role == Role.OWNER else [])]
     return {
         "accounts": all_accounts(db()),
-        "stranded": stranded_samples(db(), _account(leaver)) if leaver else {},
+        "stranded": stranded_samples(db(), account_at(leaver)) if leaver else {},
         "invitations": invitations.open_invitations(db()),
         "roles": {role.value: role.capitalize() for role in roles},
         "sends_mail": smtp_server(db(), workspace().config) is not None,

@@ -17,12 +17,11 @@ from secondread.app.results.policy.schema import Purpose
 from secondread.app.results.policy.versions import policy_history, save_policy
 from secondread.app.results.steps.progress import keep_all_up
 from secondread.app.runs.first_fields import first_fields
-from secondread.app.runs.suite import Suite
+from secondread.app.web.results.comparisons import decision_url
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import db, viewer
 from secondread.app.web.shared.errors import form_again
 from secondread.app.web.shared.forms import forget_typed, page_of, text_of
-from secondread.app.web.shared.template_filters import run_url
 
 bp = Blueprint("policies", __name__)
 PAGE = "projects/policy.html"
@@ -60,7 +59,7 @@ def edit(project: str, purpose: Purpose) -> ResponseReturnValue:
     for message in ["Saved. Every decision in this project now reads this policy.", *notices]:
         flash(message)
     editor = url_for(".edit", project=project, purpose=purpose)
-    return redirect(_decision_url(trial) if trial else editor, 303)
+    return redirect(decision_url(trial) if trial else editor, 303)
 
 
 def _changed_by_the_form(text: str, run: Run | None) -> str:
@@ -89,9 +88,3 @@ def _about(text: str, saved: str | None, run: Run | None, purpose: Purpose) -> d
         ),
         "fields": first_fields(db(), run) if run else [],
     }
-
-
-def _decision_url(suite: Suite) -> str:
-    if suite.baseline:
-        return run_url("comparisons.show", suite.run, baseline=suite.baseline.name)
-    return run_url("decisions.release", suite.run)

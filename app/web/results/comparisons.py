@@ -25,11 +25,11 @@ CASES_A_PAGE = 10
 
 
 @bp.app_template_global()
-def decision_url(queue: Queue) -> str:
-    """The page on which the queue's run is decided, against its baseline if it has one."""
-    if queue.baseline:
-        return run_url("comparisons.show", queue.run, baseline=queue.baseline.name)
-    return run_url("decisions.release", queue.run)
+def decision_url(of: Queue | Suite) -> str:
+    """The page on which its run is decided, against its baseline if it has one."""
+    if of.baseline:
+        return run_url("comparisons.show", of.run, baseline=of.baseline.name)
+    return run_url("decisions.release", of.run)
 
 
 @bp.get("/compare")

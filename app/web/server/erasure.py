@@ -3,13 +3,12 @@
 from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
-from secondread.app.errors import NotFound, Refusal
-from secondread.app.models import Account
+from secondread.app.errors import Refusal
 from secondread.app.removal import anonymity, erasure
 from secondread.app.removal.history import removals
 from secondread.app.web.shared import sizes
 from secondread.app.web.shared.access import Access, allow
-from secondread.app.web.shared.context import blindfold, db, viewer, workspace
+from secondread.app.web.shared.context import account_at, blindfold, db, viewer, workspace
 from secondread.app.web.shared.errors import form_again
 from secondread.app.web.shared.forms import page_of, text_of
 from secondread.app.web.shared.long_work import long_if
@@ -47,9 +46,7 @@ def erase() -> ResponseReturnValue:
 @bp.route("/people/<int:account_id>/anonymise", methods=["GET", "POST"])
 @allow(Access.ADMIN)
 def anonymise(account_id: int) -> ResponseReturnValue:
-    account = db().get(Account, account_id)
-    if account is None:
-        raise NotFound("There is no such account.")
+    account = account_at(account_id)
     if request.method == "GET":
         return render_template("removal/anonymise.html", account=account, effects=anonymity.EFFECTS)
     backups = anonymity.anonymise(db(), workspace().config, account, viewer())

@@ -6,6 +6,7 @@ from flask import Flask, current_app, g, request
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
+from secondread.app.errors import NotFound
 from secondread.app.labels.blindness import blindfold_of
 from secondread.app.models import Account, Queue, Run
 from secondread.app.projects import find_project
@@ -62,6 +63,12 @@ def blindfold() -> Blindfold:
         db().commit()
     current: Blindfold = g.blindfold
     return current
+
+
+def account_at(account_id: int) -> Account:
+    if account := db().get(Account, account_id):
+        return account
+    raise NotFound("There is no such account.")
 
 
 def run_at(project: str, run: str) -> Run:
