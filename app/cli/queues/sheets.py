@@ -11,7 +11,7 @@ import click
 from secondread.app.cli.context import acting_admin, any_queue, local_session
 from secondread.app.cli.options import queue_argument
 from secondread.app.cli.output import say, warn
-from secondread.app.cli.queues.exports import output_option, whole_file
+from secondread.app.cli.output_files import output_option, whole_file
 from secondread.app.errors import Refusal
 from secondread.app.files.cells import name_key
 from secondread.app.files.sources import opened

@@ -8,7 +8,7 @@ import click
 
 from secondread.app.cli.context import local_session
 from secondread.app.cli.output import say
-from secondread.app.cli.queues.exports import output_option
+from secondread.app.cli.output_files import output_option
 from secondread.app.cli.queues.sheets import (
     encoding_option,
     file_argument,

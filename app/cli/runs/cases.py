@@ -9,7 +9,7 @@ import click
 from secondread.app.cli.context import local_session
 from secondread.app.cli.options import project_option, server_option, token_option
 from secondread.app.cli.output import say
-from secondread.app.cli.queues.exports import whole_file
+from secondread.app.cli.output_files import whole_file
 from secondread.app.errors import Refusal
 from secondread.app.files.settings import validate
 from secondread.app.projects import find_project
