@@ -13,6 +13,9 @@ project_option = click.option(
 )
 queue_argument = click.argument("queue_id", metavar="ID", type=click.IntRange(1, LARGEST_INTEGER))
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+workspace_option = click.option(
+    "--workspace", is_flag=True, help="Leave out local samples, as the pages do."
+)
 yes_option = click.option(
     "--yes", is_flag=True, help="Do it. Without this, only say what would go."
 )

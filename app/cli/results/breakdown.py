@@ -5,7 +5,13 @@ from typing import Any
 import click
 
 from secondread.app.cli.context import local_session
-from secondread.app.cli.options import json_option, project_option, server_option, token_option
+from secondread.app.cli.options import (
+    json_option,
+    project_option,
+    server_option,
+    token_option,
+    workspace_option,
+)
 from secondread.app.cli.output import say, say_json, say_table, warn
 from secondread.app.errors import Refusal
 from secondread.app.projects import find_project
@@ -18,7 +24,7 @@ from secondread.app.wording import examples, figure
 @click.command()
 @click.argument("run")
 @click.option("--by", "field", default="", help="By default, the field with the fewest values.")
-@click.option("--workspace", is_flag=True, help="Leave out local samples, as the pages do.")
+@workspace_option
 @json_option
 @project_option
 @server_option

@@ -9,7 +9,13 @@ import click
 from sqlalchemy.orm import Session
 
 from secondread.app.cli.context import local_session
-from secondread.app.cli.options import json_option, project_option, server_option, token_option
+from secondread.app.cli.options import (
+    json_option,
+    project_option,
+    server_option,
+    token_option,
+    workspace_option,
+)
 from secondread.app.cli.output import warn
 from secondread.app.cli.results.candidates_text import print_candidates
 from secondread.app.cli.results.decision_text import Origin, print_decision
@@ -38,7 +44,7 @@ policy_option = click.option(
 def deciding_options(command: Callable[..., int]) -> Callable[..., int]:
     options = [
         policy_option,
-        click.option("--workspace", is_flag=True, help="Leave out local samples, as the pages do."),
+        workspace_option,
         json_option,
         click.option(
             "--format", "style", type=click.Choice(["text", "json", "markdown"]), default="text"

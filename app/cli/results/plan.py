@@ -10,7 +10,7 @@ from click.core import ParameterSource
 
 from secondread import stats
 from secondread.app.cli.context import local_session
-from secondread.app.cli.options import json_option, project_option
+from secondread.app.cli.options import json_option, project_option, workspace_option
 from secondread.app.cli.output import say, say_json
 from secondread.app.cli.results.gate import find_policy, policy_option
 from secondread.app.errors import Refusal
@@ -30,7 +30,7 @@ WITHOUT_RUN = ("rate", "floor", "ceiling", "cases", "confidence", "kappa", "seco
 @click.argument("run", required=False)
 @click.option("--baseline", metavar="RUN", help="Plan for a comparison with this run.")
 @policy_option
-@click.option("--workspace", is_flag=True, help="Leave out local samples, as the pages do.")
+@workspace_option
 @click.option("--rate", type=SHARE, help="With no RUN: the pass rate that you expect.")
 @click.option("--min", "floor", type=SHARE, help="With no RUN: the rate that it must reach.")
 @click.option("--max", "ceiling", type=SHARE, help="With no RUN: the rate that it must not pass.")
@@ -62,9 +62,9 @@ def plan(run: str | None, draw: str, as_json: bool, project: str, **options: Any
         if isinstance(options.get(name), float) and math.isnan(options[name]):
             raise Refusal(f"{option.opts[0]} must be a number.")
     if run:
-        _for_run(run, project, draw, as_json, *(options[name] for name in WITH_RUN))
+        _for_run(run, project, draw, as_json, **{name: options[name] for name in WITH_RUN})
     else:
-        _for_rate(draw, as_json, *(options[name] for name in WITHOUT_RUN))
+        _for_rate(draw, as_json, **{name: options[name] for name in WITHOUT_RUN})
     return 0
 
 
@@ -88,7 +88,7 @@ def _for_run(
         return
     for one in plans:
         result = one.result
-        step = one.result.next_step
+        step = result.next_step
         say(f"{result.id} ({demand(result.bar, result.unit)}): {result.decision}", bold=True)
         if result.is_waived:
             say("  It has too few cases ever to pass, and blocks only by failing.")

@@ -32,6 +32,7 @@ from secondread.app.review.resolutions import awaiting_by_queue
 from secondread.app.wording import counted
 from secondread.stats import Decision
 
+_UNDECIDED = (EXIT_CODES[Decision.INSUFFICIENT_EVIDENCE], EXIT_CODES[Decision.MANUAL_REVIEW])
 # With no policy, the exit code is what the judge's standing would make of a rule.
 _WITHOUT_POLICY = {
     "checked": 0,
@@ -71,7 +72,7 @@ def review(by: str, resolve: bool, **options: Any) -> int:
         elif queue.stopped in (Stop.SUITE, Stop.MISSING):
             say(f"\n{stop_sentence(queue)}")
         elif (
-            code in (3, 4)
+            code in _UNDECIDED
             and finished
             and not (splits or queue.until_decided)
             and rounds.can_grow(queue)

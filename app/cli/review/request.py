@@ -14,7 +14,7 @@ from secondread.app.cli.results.gate import find_policy, policy_file, policy_opt
 from secondread.app.errors import NotFound, Refusal
 from secondread.app.files.import_options import parse_scale
 from secondread.app.files.settings import parse_settings
-from secondread.app.projects import find_project
+from secondread.app.projects import DEFAULT_PROJECT, find_project
 from secondread.app.queues.create import check_complete
 from secondread.app.queues.queries import samples_on
 from secondread.app.results.gate.run_decision import gather_all, purpose_of
@@ -51,7 +51,7 @@ class Request:
             "--question": self.question,
             "--scale": self.scale and "{:g}:{:g}".format(*self.scale),
             "--policy": self.policy and str(self.policy),
-            "--project": None if self.project == "default" else self.project,
+            "--project": None if self.project == DEFAULT_PROJECT else self.project,
         }
         given = [word for option, value in options.items() if value for word in (option, value)]
         criteria = [word for name in self.criteria for word in ("--criterion", name)]
