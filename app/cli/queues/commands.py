@@ -132,16 +132,18 @@ def list_(as_json: bool, project: str) -> None:
         )
         queues = [describe_queue(one) for one in found.all()]
     if as_json:
-        return say_json(queues)
+        say_json(queues)
+        return
+    if not queues:
+        say("There are no queues yet.")
     for one in queues:
-        progress = f"{one['labels']:,} labels, {one['labels_due']:,} still due"
+        progress = f"{counted(one['labels'], 'label')}, {one['labels_due']:,} still due"
         say(
             f"{one['id']:>4}  {one['status']:<7}{one['source']:<8}"
             f"{one['name']} ({one['run']}; {progress})"
         )
         if one["stopped"]:
             say(f"      {_course_of(one)}")
-    return None if queues else say("There are no queues yet.")
 
 
 @queue.command()
@@ -154,7 +156,7 @@ def extend(queue_id: int, round_number: int | None, actor: str | None) -> None:
         found = any_queue(session, queue_id)
         admin = acting_admin(session, actor) if actor else None
         added = rounds.extend(session, found, round_number or found.round + 1, admin)
-    say(f"Drew {added:,} more cases. The sample is now in round {found.round}.")
+    say(f"Drew {counted(added, 'more case')}. The sample is now in round {found.round}.")
     if found.source == Source.LOCAL:
         say("To label them, run `review` or `labels export` as you did before.")
 
