@@ -29,13 +29,11 @@ def account_to_reset(session: Session, token: str) -> Account:
     return session.get_one(Account, find_link(session, token, Purpose.RESET).account_id)
 
 
-def reset_password(session: Session, token: str, password: str) -> Account:
+def reset_password(session: Session, token: str, password: str) -> None:
     # Hashing is slow, so it comes before the lock.
     password_hash = hash_password(password)
     lock_accounts(session)
-    account = account_to_reset(session, token)
-    _replace_hash(session, account, password_hash)
-    return account
+    _replace_hash(session, account_to_reset(session, token), password_hash)
 
 
 def _replace_hash(session: Session, account: Account, password_hash: str) -> None:

@@ -23,7 +23,7 @@ def add_account(
             raise Refusal(f"There is already an account for '{taken}'.")
     account = Account(name=name, folded_name=folded(name), email=email, role=role)
     if password is not None:
-        set_password(account, password)
+        account.password_hash = hash_password(password)
     session.add(account)
     session.flush()
     return account
@@ -34,10 +34,6 @@ def clean_email(email: str) -> str:
     if not _EMAIL.fullmatch(email):
         raise Refusal(f"'{email}' is not an email address.")
     return email
-
-
-def set_password(account: Account, password: str) -> None:
-    account.password_hash = hash_password(password)
 
 
 def hash_password(password: str) -> str:

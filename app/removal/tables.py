@@ -55,7 +55,10 @@ def _told(noun: str, on_delete: OnDelete, **columns: str) -> Told:
     return Told(noun, on_delete, by_name)
 
 
-UNRELATED, STAY, EMPTIED, GO = OnDelete
+UNRELATED = OnDelete.UNRELATED
+STAY = OnDelete.STAY
+EMPTIED = OnDelete.EMPTIED
+GO = OnDelete.GO
 
 TABLES = {
     "account_links": _told(

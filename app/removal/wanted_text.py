@@ -43,8 +43,8 @@ class WantedText:
         """Whether any key or text of some JSON holds it."""
         return any(map(self.is_in, _texts_in(content)))
 
-    def cut_from(self, text: str, marker: str = ERASED) -> str:
-        return self._pattern.sub(lambda _found: marker, text)
+    def cut_from(self, text: str) -> str:
+        return self._pattern.sub(lambda _found: ERASED, text)
 
 
 def with_texts_changed(content: Any, change: Callable[[str], str]) -> Any:
