@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from secondread.app.workspace import Workspace
 from secondread.jobs.job_kinds import JOB_KINDS, JobKind
-from secondread.jobs.one_job import run_job
+from secondread.jobs.one_job import run_due
 from secondread.jobs.own_process import OwnProcess
 from secondread.jobs.upkeep import GRACE_SECONDS, POLL_SECONDS, Upkeep, outlasting_the_database
 
@@ -36,16 +36,6 @@ def work(workspace: Workspace, keep_going: Callable[[], bool]) -> None:
         process.stop()
     for thread in threads:
         thread.join(GRACE_SECONDS)
-
-
-def run_due(workspace: Workspace, kind: JobKind, stop: threading.Event | None = None) -> bool:
-    """Run the due jobs of one kind, and say whether there were any."""
-    with workspace.session() as session:
-        due = kind.due(session)
-    for job_id in due:
-        if not (stop and stop.is_set()):
-            run_job(workspace, kind, job_id)
-    return bool(due)
 
 
 def _serve_kind(workspace: Workspace, kind: JobKind, stop: threading.Event) -> None:

@@ -26,6 +26,16 @@ LONGEST_WAIT_SECONDS = 300
 log = logging.getLogger("jobs")
 
 
+def run_due(workspace: Workspace, kind: JobKind, stop: threading.Event | None = None) -> bool:
+    """Run the due jobs of one kind, and say whether there were any."""
+    with workspace.session() as session:
+        due = kind.due(session)
+    for job_id in due:
+        if not (stop and stop.is_set()):
+            run_job(workspace, kind, job_id)
+    return bool(due)
+
+
 def run_job(workspace: Workspace, kind: JobKind, job_id: int) -> None:
     """Claim a job and run it, unless it is not due or another worker has it."""
     with workspace.session() as session:

@@ -11,7 +11,7 @@ from secondread.app import logs
 from secondread.app.config import Config
 from secondread.app.workspace import Workspace
 from secondread.jobs.job_kinds import JOB_KINDS, JobKind
-from secondread.jobs.one_job import run_job
+from secondread.jobs.one_job import run_due
 from secondread.jobs.upkeep import POLL_SECONDS, outlasting_the_database
 
 # Starting takes a second or two, which someone at work on a large run should pay only once.
@@ -57,9 +57,6 @@ def _serve(config: Config, kind_name: str, parent: int) -> None:
     worked_at = time.monotonic()
     while time.monotonic() - worked_at < IDLE_SECONDS:
         with outlasting_the_database():
-            with workspace.session() as session:
-                due = kind.due(session)
-            for job_id in due:
-                run_job(workspace, kind, job_id)
+            if run_due(workspace, kind):
                 worked_at = time.monotonic()
         time.sleep(LOOK_EVERY_SECONDS)

@@ -5,8 +5,8 @@ from email import message_from_bytes, policy
 
 from aiosmtpd.controller import Controller
 
-from secondread.jobs.database_worker import run_due
 from secondread.jobs.job_kinds import JOB_KINDS
+from secondread.jobs.one_job import run_due
 from tests.support.servers import free_port
 
 

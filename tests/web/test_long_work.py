@@ -17,8 +17,8 @@ from secondread.app.removal.remains import drop_stored_replies
 from secondread.app.runs.long_requests import discard_expired
 from secondread.app.web.shared import sizes
 from secondread.app.web.shared.turns import AT_ONCE
-from secondread.jobs.database_worker import run_due
 from secondread.jobs.job_kinds import JOB_KINDS
+from secondread.jobs.one_job import run_due
 from tests.support import servers
 from tests.support.live_reviewers import VERDICTS, Reviewer
 from tests.support.team import field_of, text_of
