@@ -3,13 +3,12 @@
 import random
 
 from secondread.app.demo.stage import Stage
-from secondread.app.demo.topics import BIKES, TOPICS
+from secondread.app.demo.topics import BIKES, DETAILS, TOPICS
 from secondread.app.files.records import CaseRecord, RunRecord, ScoreRecord
 from secondread.app.runs.store import store_run
 
 RUN = "assistant-1.4-chats"
 CHATS = 24
-DETAILS = {"city": "Leeds", "order": "FW-31207", "days": 9, "months": 6, "years": 3}
 
 
 def add(stage: Stage) -> None:

@@ -8,12 +8,11 @@ from collections.abc import Callable
 from PIL import Image, ImageDraw
 
 from secondread.app.demo.stage import Stage
-from secondread.app.demo.topics import BIKES, TOPICS
+from secondread.app.demo.topics import BIKES, DETAILS, TOPICS
 from secondread.app.files.case_parts import Passage, step
 from secondread.app.files.records import CaseRecord
 
 CASES = 12
-DETAILS = {"city": "Leeds", "order": "FW-31207", "days": 9, "months": 6, "years": 3}
 PAINTS = ["#0f6e72", "#b5387a", "#2166b8", "#b36b00"]
 
 

@@ -195,6 +195,8 @@ GERMAN_TOPICS = [
 
 BIKES = ["Wren 3", "Heron Tour", "Kestrel E", "Dipper Fold", "Plover Cargo", "Swift Road"]
 CITIES = ["Leeds", "Bristol", "Glasgow", "Cardiff", "Norwich", "Belfast", "York"]
+# All that a topic's texts name but the bike, for cases that need no variety.
+DETAILS = {"city": "Leeds", "order": "FW-31207", "days": 9, "months": 6, "years": 3}
 
 RUBRIC = """\
 Would the support team be happy to have sent this answer?
