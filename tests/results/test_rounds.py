@@ -281,3 +281,13 @@ def test_quotas_must_cover_a_new_round_and_what_is_still_due(team, cli):
     assert cli("queue", "extend", 1).code == 0
     refused = cli("queue", "extend", 1)
     assert refused.code == 2 and "40 cases are due 40 labels" in refused.err
+
+
+def test_the_queue_commands_count_one_case_and_one_label_in_the_singular(team, cli):
+    assert cli("queue", "list").out == "There are no queues yet.\n"
+    team.run(size=11)
+    queue = team.queue(sample=10, draw="uniform")
+    team.label(queue, "mia", "pass", only=[team.items(queue)[0].case_key])
+    assert "1 label, 9 still due" in cli("queue", "list").out
+    team.label(queue, "mia", "pass")
+    assert "Drew 1 more case." in cli("queue", "extend", queue.id).out
