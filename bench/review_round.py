@@ -170,7 +170,7 @@ def other_queues(team: Team) -> dict[str, tuple[Queue, list[dict[str, str]], flo
     queues = {
         "100,000 cases": (mine("large"), VERDICTS, 1.5),
         "Until decided": (mine("other", sample="until_decided"), VERDICTS, 1.5),
-        "Three verdicts": (three, [{"q0": "pass", "q1": "fail", "q2": "pass"}], 1.5),
+        "Three verdicts": (three, [{"q0": "pass", "q1": "fail", "q2": "pass"}], 1.3),
         "Every coverage setting, 20,000 cases": (mine("medium", **EVERY_SETTING), VERDICTS, 1.5),
         "The same, nearly finished": (finishing, VERDICTS, 1.5),
         "Tight quotas, 20,000 cases": (mine("medium", **TIGHT_QUOTAS), VERDICTS, 3),

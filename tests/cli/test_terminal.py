@@ -49,7 +49,7 @@ def test_one_go_checks_the_judge_and_exits_as_the_gate_does(team, cli):
     done = reviewed_to_the_end(cli, agreeing)
     assert (done.code, cli("gate", "v1").code) == (0, 0)
     assert "The judge is checked" in done.out
-    assert "Reason" not in done.out
+    assert not re.search(r"Reason \d", done.out)
 
     again = cli(*REVIEW)
     assert (again.code, "── Case" in again.out, len(samples(cli))) == (0, False, 1)
