@@ -173,7 +173,8 @@ def test_keys_change_nothing_that_a_reviewing_admin_is_sent(team, run, visit):
 
     def pages():
         return [
-            re.sub(r'(csrf_token|form_id)" value="[^"]*', "", adam.get(path).text) for path in paths
+            re.sub(r'((csrf_token|form_id)" value|data-seconds)="[^"]*', "", adam.get(path).text)
+            for path in paths
         ]
 
     for finished in (False, True):
