@@ -2,6 +2,7 @@ from sqlalchemy import update
 from sqlalchemy.orm import Session
 
 from secondread.app.models import Account, AccountLink, WorkspaceSetting
+from secondread.app.models.loaded_rows import expire_loaded
 
 # Any row that every workspace has would do.
 _LOCK = update(WorkspaceSetting).filter_by(name="secret_key").values(value=WorkspaceSetting.value)
@@ -11,6 +12,4 @@ def lock_accounts(session: Session) -> None:
     """Be the only one to change who has access until the commit, and read it all afresh."""
     session.flush()
     session.connection().execute(_LOCK)
-    for loaded in list(session.identity_map.values()):
-        if isinstance(loaded, Account | AccountLink):
-            session.expire(loaded)
+    expire_loaded(session, Account, AccountLink)

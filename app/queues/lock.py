@@ -2,6 +2,7 @@ from sqlalchemy import bindparam, update
 from sqlalchemy.orm import Session
 
 from secondread.app.models import Item, Label, Queue, Reviewer, Sample
+from secondread.app.models.loaded_rows import expire_loaded
 from secondread.app.models.prepared import Prepared
 
 _LOCK = Prepared(
@@ -19,6 +20,4 @@ def lock_queue(session: Session, queue_id: int) -> None:
     session.flush()
     _LOCK.run(session, queue_id=queue_id)
     session.info["queue_lock"] = lock
-    for loaded in list(session.identity_map.values()):
-        if isinstance(loaded, Queue | Sample | Reviewer | Item | Label):
-            session.expire(loaded)
+    expire_loaded(session, Queue, Sample, Reviewer, Item, Label)

@@ -22,6 +22,7 @@ from secondread.app.models import (
     StoredStatistic,
 )
 from secondread.app.models.bulk import add_row_if_new
+from secondread.app.models.loaded_rows import expire_loaded
 from secondread.app.queues.strata import CARRIED_ROUND
 from secondread.app.results.gate.report import RuleResult
 from secondread.app.results.gate.run_decision import gate
@@ -127,9 +128,7 @@ def outdated(session: Session, runs: Sequence[Run]) -> list[Run]:
 
 
 def _decide(session: Session, run: Run) -> tuple[Standing, Reach]:
-    for loaded in list(session.identity_map.values()):
-        if isinstance(loaded, Queue | Sample | Reviewer | Project | Account):
-            session.expire(loaded)
+    expire_loaded(session, Queue, Sample, Reviewer, Project, Account)
     now = clock.now()
     try:
         result = gate(session, stored_policy(session, run.project, "release"), run)

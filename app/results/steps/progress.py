@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 from secondread.app.labels import leases
 from secondread.app.labels.assignment import claim_next
 from secondread.app.models import Account, Item, Queue, Reviewer, Sample
+from secondread.app.models.loaded_rows import expire_loaded
 from secondread.app.models.queues import Stop
 from secondread.app.models.quick_rows import write_changes
 from secondread.app.queues.create import Draft, open_queue
@@ -38,9 +39,7 @@ def keep_up(session: Session, queue: Queue, *, idle: bool = False) -> None:
 
 def _take_one_turn(session: Session, queue: Queue, idle: bool) -> bool:
     """Whether another is needed."""
-    for loaded in list(session.identity_map.values()):
-        if isinstance(loaded, Queue | Sample | Reviewer):
-            session.expire(loaded)
+    expire_loaded(session, Queue, Sample, Reviewer)
     version = queue.version
     labels = queue.label_count
     reached = [sample.round for sample in queue.samples]
