@@ -75,8 +75,7 @@ def cases_left(reviewer: Reviewer) -> int:
     queue = reviewer.queue
     if queue.stopped:
         return int(queue.is_open and reviewer.held_item_id is not None)
-    limit = queue.item_count if reviewer.quota is None else min(queue.item_count, reviewer.quota)
-    return max(0, min(queue.wanted, limit - reviewer.labelled)) if queue.is_open else 0
+    return min(queue.wanted, reviewer.room_among(queue.item_count)) if queue.is_open else 0
 
 
 def can_undo(reviewer: Reviewer) -> bool:

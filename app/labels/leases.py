@@ -29,13 +29,11 @@ def release(session: Session, reviewer: Reviewer) -> None:
         set_places(reviewer.queue, item, wanted=item.wanted, leases=item.leases - 1)
 
 
-def release_expired(session: Session, queue: Queue) -> bool:
+def release_expired(session: Session, queue: Queue) -> None:
     """Called only when someone needs the cases, so a slow reviewer keeps theirs until then."""
     overdue = (Reviewer.queue_id == queue.id, Reviewer.held_since < clock.now() - LEASE)
-    expired = session.scalars(select(Reviewer).where(*overdue)).all()
-    for reviewer in expired:
+    for reviewer in session.scalars(select(Reviewer).where(*overdue)).all():
         release(session, reviewer)
-    return bool(expired)
 
 
 def someone_is_at_work(queue: Queue) -> bool:

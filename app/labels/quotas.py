@@ -26,12 +26,8 @@ _PRESENT = QuickSelect(
 def rooms_of(session: Session, queue: Queue) -> dict[Reviewer, int]:
     """How many more cases each reviewer who is still there may label."""
     session.flush()
-    return {one: _room_of(queue, one) for (one,) in _PRESENT.rows(session, queue_id=queue.id)}
-
-
-def _room_of(queue: Queue, reviewer: Reviewer) -> int:
-    limit = queue.item_count if reviewer.quota is None else min(queue.item_count, reviewer.quota)
-    return max(0, limit - reviewer.labelled)
+    present = _PRESENT.rows(session, queue_id=queue.id)
+    return {one: one.room_among(queue.item_count) for (one,) in present}
 
 
 def better_case(
@@ -42,7 +38,7 @@ def better_case(
     Labels that are due come first, and then those that a boost may yet ask for.
     """
     queue = reviewer.queue
-    if reviewer.quota is None or _room_of(queue, reviewer) >= queue.wanted:
+    if reviewer.quota is None or reviewer.room_among(queue.item_count) >= queue.wanted:
         return None
     # Or the queries below would flush them, which takes longer.
     write_changes(session)

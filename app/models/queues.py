@@ -216,6 +216,11 @@ class Reviewer(Base):
     def at_quota(self) -> bool:
         return self.quota is not None and self.labelled >= self.quota
 
+    def room_among(self, cases: int) -> int:
+        """How many more of a queue of so many cases they may label."""
+        limit = cases if self.quota is None else min(cases, self.quota)
+        return max(0, limit - self.labelled)
+
 
 class Item(Base):
     """A case in a queue, and how far its labelling has come. `ItemValue` has what it came to."""

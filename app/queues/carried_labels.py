@@ -29,8 +29,8 @@ from secondread.app.models import (
     Source,
 )
 from secondread.app.models.bulk import in_chunks
-from secondread.app.names import folded
 from secondread.app.queues.history import RUBRIC_CORRECTED
+from secondread.app.queues.reviewers import person_of
 from secondread.app.queues.settings import QueueSettings, settings_of
 from secondread.app.queues.spec import QueueSpec
 from secondread.app.runs.suite import Suite, SuiteCase
@@ -156,17 +156,13 @@ def _finished_items(session: Session, queue: Queue, terms: Terms) -> Select[*tup
 
 def _qualifies(session: Session, queue: Queue, terms: Terms) -> Iterator[ColumnElement[bool]]:
     # A local sample names nobody: whoever brings labels is its reviewer.
-    people = set(map(_person, terms.reviewers or queue.reviewers))
-    yield Label.reviewer_id.in_([one.id for one in queue.reviewers if _person(one) in people])
+    people = set(map(person_of, terms.reviewers or queue.reviewers))
+    yield Label.reviewer_id.in_([one.id for one in queue.reviewers if person_of(one) in people])
     corrections = select(func.max(Event.created_at))
     corrected = session.scalar(corrections.filter_by(queue_id=queue.id, action=RUBRIC_CORRECTED))
     for moment in (corrected, terms.since):
         if moment:
             yield Label.created_at >= moment
-
-
-def _person(reviewer: Reviewer) -> int | str:
-    return reviewer.account_id or folded(reviewer.name)
 
 
 def _undoable(session: Session, queue: Queue) -> list[int]:

@@ -17,6 +17,7 @@ from secondread.app.queues.spec import QueueSpec
 from secondread.app.wording import counted, examples
 
 Occasion = Literal["opened", "added", "extended"]
+MAJORITY_NEEDS = 3
 
 
 def announce(session: Session, reviewers: Iterable[Reviewer], occasion: Occasion) -> None:
@@ -26,11 +27,13 @@ def announce(session: Session, reviewers: Iterable[Reviewer], occasion: Occasion
             enqueue(session, "send_assignment", reviewer_id=reviewer.id, occasion=occasion)
 
 
-MAJORITY_NEEDS = 3
-
-
 class NoResolver(Refusal):
     """Splits could arise that nobody may resolve. The queue can be opened all the same."""
+
+
+def person_of(reviewer: Reviewer) -> int | str:
+    """What is the same for one person in every queue: their account, or else their name."""
+    return reviewer.account_id or folded(reviewer.name)
 
 
 def new_reviewer(coverage: Coverage, who: Account | str) -> Reviewer:

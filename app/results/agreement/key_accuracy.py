@@ -25,6 +25,7 @@ from secondread.app.models.bulk import in_chunks
 from secondread.app.names import folded
 from secondread.app.queues.blindfold import Blindfold
 from secondread.app.queues.queries import queues_of
+from secondread.app.queues.reviewers import person_of
 from secondread.app.queues.settings import settings_of
 from secondread.app.review.key_secrecy import key_blindfold
 from secondread.app.review.keys import standing_keys
@@ -83,17 +84,13 @@ def reviewer_accuracy(
         reviewer = reviewers[verdict.reviewer_id]
         sighting = (reviewer.account_id, verdict.keyed.fingerprint, verdict.keyed.criterion)
         if verdict.keyed in keys and sighting not in seen:
-            own = firsts[_person(reviewer)]
+            own = firsts[person_of(reviewer)]
             first = own.setdefault(verdict.keyed, verdict)
             if first.said is None and verdict.said is not None:
                 own[verdict.keyed] = verdict
-    people = {_person(reviewer): reviewer for reviewer in reviewers.values()}
+    people = {person_of(reviewer): reviewer for reviewer in reviewers.values()}
     rows = [_row(people[who], list(own.values()), keys) for who, own in firsts.items()]
     return sorted(rows, key=lambda row: (folded(row.name), row.from_vendor))
-
-
-def _person(reviewer: Reviewer) -> int | str:
-    return reviewer.account_id or folded(reviewer.name)
 
 
 def _known_keys(
