@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
 from importlib.metadata import version
-from typing import Any
 
 from sqlalchemy import func
 from sqlalchemy.orm import Session
@@ -34,7 +33,7 @@ from secondread.app.queues.settings import settings_of
 from secondread.app.results.evidence.facts import AlikeFacts, CheckFacts, RuleFacts, SampleFacts
 from secondread.app.results.evidence.precedents import in_place_of
 from secondread.app.results.evidence.queries import ALIKE, sign_of
-from secondread.app.results.gate.run_decision import gate, gather_all, purpose_of
+from secondread.app.results.gate.run_decision import gather_all, purpose_of
 from secondread.app.results.gate.weak_segments import weak_segments
 from secondread.app.results.policy.schema import Rule
 from secondread.app.results.policy.versions import PolicyText
@@ -44,24 +43,6 @@ from secondread.app.review.rounds import later_sizes
 from secondread.app.runs.queries import checked_run
 from secondread.app.runs.suite import Suite, select_draws
 from secondread.stats import Decision
-
-
-def decide_and_record(
-    session: Session,
-    policy_text: PolicyText,
-    run: Run,
-    baseline: Run | None = None,
-    *,
-    with_local: bool = False,
-    blindfold: Blindfold | None = None,
-) -> dict[str, Any]:
-    """The gate's JSON, with its record under "record": null if there is no decision."""
-    if Suite(run, baseline).unfinished:
-        return gate(session, policy_text, run, baseline).as_json() | {"record": None}
-    made = make_record(
-        session, policy_text, run, baseline, with_local=with_local, blindfold=blindfold
-    )
-    return made.result | {"record": made.as_json()}
 
 
 def make_record(

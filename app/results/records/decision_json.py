@@ -8,7 +8,8 @@ from secondread.app.models import Run
 from secondread.app.queues.blindfold import Blindfold
 from secondread.app.results.gate.run_decision import gate
 from secondread.app.results.policy.versions import PolicyText
-from secondread.app.results.records.create import decide_and_record
+from secondread.app.results.records.create import make_record
+from secondread.app.runs.suite import Suite
 
 
 def decision_json(
@@ -21,7 +22,11 @@ def decision_json(
     with_local: bool = False,
     blindfold: Blindfold | None = None,
 ) -> dict[str, Any]:
-    asked = (session, policy, run, baseline)
-    if with_record:
-        return decide_and_record(*asked, with_local=with_local, blindfold=blindfold)
-    return gate(*asked, with_local=with_local, blindfold=blindfold).as_json()
+    """`with_record` adds the record under "record": null if there is no decision."""
+    if with_record and not Suite(run, baseline).unfinished:
+        made = make_record(
+            session, policy, run, baseline, with_local=with_local, blindfold=blindfold
+        )
+        return made.result | {"record": made.as_json()}
+    result = gate(session, policy, run, baseline, with_local=with_local, blindfold=blindfold)
+    return result.as_json() | ({"record": None} if with_record else {})
