@@ -1,4 +1,4 @@
-"""Between a queue's rules, which may change with any release, and what a record says of them."""
+"""Between a queue's settings, which any release may change, and what a record says of them."""
 
 from secondread.app.models import QueueKind
 from secondread.app.queues.settings import QueueSettings
@@ -24,8 +24,8 @@ def reading_of(settings: QueueSettings) -> Reading:
     )
 
 
-def rules_from(sample: Sample, reading: Reading | None = None) -> QueueSettings:
-    """Rules that read a case as the sample's own did, or as an origin's `reading` does."""
+def settings_from(sample: Sample, reading: Reading | None = None) -> QueueSettings:
+    """Settings that read a case as the sample's own did, or as an origin's `reading` does."""
     reading = reading or sample.reading
     routing = None
     if disputes := reading.disputes:

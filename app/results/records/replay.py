@@ -16,7 +16,7 @@ from secondread.app.results.evidence.facts import (
 from secondread.app.results.evidence.queries import ALIKE, tally_of
 from secondread.app.results.gate.run_decision import decide, purpose_of
 from secondread.app.results.policy.schema import Policy, Rule, parse_policy
-from secondread.app.results.records.queue_settings import rules_from
+from secondread.app.results.records.queue_settings import settings_from
 from secondread.app.results.records.schema import (
     CheckUse,
     CountedUse,
@@ -57,9 +57,15 @@ def later_sizes(sample: Sample) -> list[int]:
 
 def _rule_facts(evidence: Evidence, samples: Mapping[int, Sample]) -> RuleFacts:
     def check(use: CheckUse) -> CheckFacts:
-        sample = _sample_facts(samples[use.sample], use, use.judged)
-        scored = (use.run, use.bounds, use.cells, use.bands)
-        return CheckFacts(sample, *scored, fresh=use.fresh, rounds_before=use.rounds_before)
+        return CheckFacts(
+            sample=_sample_facts(samples[use.sample], use, use.judged),
+            run=use.run,
+            bounds=use.bounds,
+            cells=use.cells,
+            bands=use.bands,
+            fresh=use.fresh,
+            rounds_before=use.rounds_before,
+        )
 
     def read(uses: list[Use]) -> list[SampleFacts]:
         return [_sample_facts(samples[use.sample], use, {}) for use in uses]
@@ -116,7 +122,7 @@ def _sample_facts(sample: Sample, use: Use, judged: Mapping[str, float]) -> Samp
         number=use.number,
         is_open=sample.open,
         question=sample.question.type,
-        bounds=rules_from(sample).question.bounds,
+        bounds=settings_from(sample).question.bounds,
         strata=within.strata if within else sample.strata,
         part=Part(sample.strata, within.cases) if within else None,
         tallies=[tally_of((*row, count), use.sign) for row, count in alike.items()],

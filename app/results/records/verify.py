@@ -17,7 +17,7 @@ from secondread.app.queues.schedule import Schedule
 from secondread.app.queues.settings import QueueSettings
 from secondread.app.queues.strata import CARRIED_ROUND, BandKind, drawable_sizes, size_of
 from secondread.app.results.records import version_1
-from secondread.app.results.records.queue_settings import rules_from
+from secondread.app.results.records.queue_settings import settings_from
 from secondread.app.results.records.replay import later_sizes, policy_of, replay_decision
 from secondread.app.results.records.schema import (
     FORMAT,
@@ -170,15 +170,15 @@ def _draw(sample: Sample, seed: str) -> Iterator[str]:
 def _values(sample: Sample) -> Iterator[str]:
     for origin in sample.origins:
         own = [case for case in sample.cases if case.carried_from == origin.queue]
-        yield from _read_as(rules_from(sample, origin.reading), origin.reviewers, own)
+        yield from _read_as(settings_from(sample, origin.reading), origin.reviewers, own)
     origins = {origin.queue for origin in sample.origins}
     own = [case for case in sample.cases if case.carried_from not in origins]
     if unnamed := [case.id for case in own if case.round == CARRIED_ROUND]:
         yield f"{examples(unnamed)} is carried from no queue that the record names"
-    yield from _read_as(rules_from(sample), sample.reviewers, own)
+    yield from _read_as(settings_from(sample), sample.reviewers, own)
 
 
-def _read_as(rules: QueueSettings, names: list[str], cases: list[DrawnCase]) -> Iterator[str]:
+def _read_as(settings: QueueSettings, names: list[str], cases: list[DrawnCase]) -> Iterator[str]:
     reviewers = set(names)
     strangers = [
         case.id
@@ -187,14 +187,14 @@ def _read_as(rules: QueueSettings, names: list[str], cases: list[DrawnCase]) -> 
     ]
     if strangers:
         yield f"{examples(strangers)} has a label that is not a reviewer's first"
-    if wrong := [case.id for case in cases if not _follows(rules, case)]:
+    if wrong := [case.id for case in cases if not _follows(settings, case)]:
         yield f"the labels of {examples(wrong)} do not give the recorded value"
 
 
-def _follows(rules: QueueSettings, case: DrawnCase) -> bool:
-    name = rules.question.name
+def _follows(settings: QueueSettings, case: DrawnCase) -> bool:
+    name = settings.question.name
     reading = read_case(
-        rules,
+        settings,
         [{name: label.answer} for label in case.labels],
         required=case.required,
         reviewers_left=case.wanted,

@@ -9,7 +9,7 @@ from jinja2 import Template
 
 from secondread import stats
 from secondread.app.errors import Refusal
-from secondread.app.results.records.queue_settings import rules_from
+from secondread.app.results.records.queue_settings import settings_from
 from secondread.app.results.records.replay import policy_of
 from secondread.app.results.records.schema import Record
 from secondread.app.results.records.verify import Verification, verify
@@ -47,7 +47,7 @@ def _page(record: Record, style: str) -> str:
             record.result["rules"], policy_of(record)[1], record.evidence, strict=True
         )
     ]
-    questions = {sample.id: rules_from(sample).question for sample in record.samples}
+    questions = {sample.id: settings_from(sample).question for sample in record.samples}
     return _template().render(
         record=record, rules=rules, questions=questions, style=style, most=CASES_LISTED
     )
