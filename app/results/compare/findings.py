@@ -141,16 +141,19 @@ def _judge(session: Session, suite: Suite, confidence: float) -> JudgeFinding | 
         total = queries.independent_total(session, suite)
         interval = look_at_scores(scores, total, confidence).interval
     counts = queries.judged_counts(session, suite)
+    numeric = criteria[0].numeric
+    baseline_total, candidate_total = queries.paired_totals(session, suite, both_scored=numeric)
     return JudgeFinding(
-        " and ".join(dict.fromkeys(criterion.judge_label for criterion in criteria)),
-        all(criterion.deterministic for criterion in criteria),
-        criteria[0].numeric,
-        _tilt(list(counts.items())),
-        counts.get(None, 0),
-        *queries.paired_totals(session, suite, both_scored=criteria[0].numeric),
-        interval,
-        scores.bounds if scores else None,
-        "signed" if criteria[0].numeric else "points",
+        judge=" and ".join(dict.fromkeys(criterion.judge_label for criterion in criteria)),
+        deterministic=all(criterion.deterministic for criterion in criteria),
+        numeric=numeric,
+        tilt=_tilt(list(counts.items())),
+        unscored=counts.get(None, 0),
+        baseline_total=baseline_total,
+        candidate_total=candidate_total,
+        interval=interval,
+        bounds=scores.bounds if scores else None,
+        unit="signed" if numeric else "points",
     )
 
 

@@ -202,13 +202,7 @@ def sample_facts(
 
 
 def check_facts(
-    session: Session,
-    sample: Sample,
-    number: int,
-    suite: Suite,
-    bounds: Bounds,
-    *,
-    fresh: bool = True,
+    session: Session, sample: Sample, number: int, suite: Suite, bounds: Bounds
 ) -> CheckFacts:
     facts = sample_facts(session, sample, number, suite, judged=True)
     cells: Counter[tuple[int, float]] = Counter()
@@ -219,9 +213,7 @@ def check_facts(
             cells[stratum, value] += count
     flat = [(stratum, value, count) for (stratum, value), count in sorted(cells.items())]
     bands = judge_bands(suite, counts)
-    return CheckFacts(
-        sample=facts, run=suite.run.name, bounds=bounds, cells=flat, bands=bands, fresh=fresh
-    )
+    return CheckFacts(sample=facts, run=suite.run.name, bounds=bounds, cells=flat, bands=bands)
 
 
 def _scores_by_stratum(session: Session, sample: Sample, suite: Suite) -> list[Any]:

@@ -84,7 +84,7 @@ class Evidence:
         if policy_id is None:
             return None
         project = self._projects[project_id]
-        return f"{policy_id}:{_hashed(_RELEASE, project, self._everywhere, self._every_sample)}"
+        return f"{policy_id}:{_hashed(project, self._everywhere, self._every_sample)}"
 
     def has_policy(self, project_id: int) -> bool:
         return project_id in self.projects_with_a_policy

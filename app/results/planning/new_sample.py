@@ -193,16 +193,27 @@ def _worded(
             confidence=None,
             sentence=sentence,
         )
-    known = (found.expected, found.reason, found.assumption, found.confidence)
+    labels = None
     if found.size is None:
         sentence = f"If {found.assumption}, no size will do: {found.reason}."
         if found.suite_needed:
             sentence += f" The suite would need about {counted(found.suite_needed, 'case')}."
-        return Plan(None, None, None, *known, sentence)
-    labels = found.size * per_case
-    work = counted(found.size, "case") + (f", {counted(labels, 'label')}" if per_case > 1 else "")
-    sentence = (
-        f"{work}{next_step.at_pace(labels, pace, pace_is)}: an 80% chance of {found.expected} "
-        f"at {level(found.confidence)} confidence, if {found.assumption}."
+    else:
+        labels = found.size * per_case
+        work = counted(found.size, "case")
+        if per_case > 1:
+            work += f", {counted(labels, 'label')}"
+        sentence = (
+            f"{work}{next_step.at_pace(labels, pace, pace_is)}: an 80% chance of {found.expected} "
+            f"at {level(found.confidence)} confidence, if {found.assumption}."
+        )
+    return Plan(
+        cases=found.size,
+        labels=labels,
+        seconds=None if labels is None or pace is None else labels * pace,
+        expected=found.expected,
+        reason=found.reason,
+        assumption=found.assumption,
+        confidence=found.confidence,
+        sentence=sentence,
     )
-    return Plan(found.size, labels, pace and labels * pace, *known, sentence)

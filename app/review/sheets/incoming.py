@@ -104,8 +104,8 @@ def read_sheet(table: Table, settings: QueueSettings | None = None) -> Sheet:
             who = (row["case_id"], row["annotator"], own_id)
             filled.append(SheetRow(row.number, *who, values, row["note"], row["reasons"]))
         else:
-            blank = blank + 1
-            notes = notes + bool(row["note"])
+            blank += 1
+            notes += bool(row["note"])
     if not filled:
         table.problems.raise_if_any()
         raise Refusal(f"{table.filename} has no labels: no row has a value filled in.")
