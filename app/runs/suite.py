@@ -7,7 +7,18 @@ from sqlalchemy import ColumnElement, Select, and_, func, null, select
 from sqlalchemy.orm import Session, aliased
 
 from secondread.app.errors import Refusal
-from secondread.app.models import Case, Draw, Item, ItemValue, Queue, Run, RunState, Sample, Score
+from secondread.app.models import (
+    Case,
+    Criterion,
+    Draw,
+    Item,
+    ItemValue,
+    Queue,
+    Run,
+    RunState,
+    Sample,
+    Score,
+)
 from secondread.app.wording import counted, examples
 
 BaselineCase = aliased(Case, name="baseline_case")
@@ -57,6 +68,11 @@ class Suite:
     @property
     def is_grouped(self) -> bool:
         return any(run.group_count for run in self.runs)
+
+    @property
+    def criteria(self) -> list[Criterion]:
+        """The criterion as each run scored it, for those that did."""
+        return [found for run in self.runs if (found := run.criterion(self.criterion))]
 
     @property
     def is_judged(self) -> bool:
@@ -121,6 +137,10 @@ class Suite:
         )
         rows = session.connection().execute(query.where(*conditions).order_by(Case.position))
         return [SuiteCase(*row) for row in rows]
+
+    def scores(self, session: Session) -> dict[str, float | None]:
+        """`judged` for each answered case, by its id."""
+        return dict(session.connection().execute(self.select(Case.key, self.judged)).all())
 
     def total(self, session: Session) -> int:
         """Every case that any run has. Two runs whose inputs differ are refused."""

@@ -112,8 +112,7 @@ def contrasts(session: Session, runs: Suite, confidence: float) -> list[Contrast
 
 def scored_alike(suite: Suite) -> bool:
     """Whether one run's scores can be taken from the other's."""
-    criteria = [run.criterion(suite.criterion) for run in suite.runs]
-    return suite.is_judged and len({(one.numeric, one.bounds) for one in criteria if one}) == 1
+    return suite.is_judged and len({(one.numeric, one.bounds) for one in suite.criteria}) == 1
 
 
 def _contrast(session: Session, suite: Suite, confidence: float) -> Contrast:
@@ -134,7 +133,7 @@ def _contrast(session: Session, suite: Suite, confidence: float) -> Contrast:
 def _judge(session: Session, suite: Suite, confidence: float) -> JudgeFinding | None:
     if not scored_alike(suite):
         return None
-    criteria = [found for run in suite.runs if (found := run.criterion(suite.criterion))]
+    criteria = suite.criteria
     scores = score_facts(session, suite)
     interval = None
     if scores:

@@ -9,7 +9,6 @@ from secondread.app.errors import Refusal
 from secondread.app.files.import_options import how_to_give_a_scale
 from secondread.app.models import (
     CaseState,
-    Criterion,
     Item,
     ItemValue,
     Sample,
@@ -46,7 +45,7 @@ def gather(
     scores = _required_scores(session, suite, policy)
     if problem := rule.range_problem(scores.bounds):
         raise Refusal(problem)
-    numeric = any(criterion.numeric for criterion in _criteria(suite))
+    numeric = any(criterion.numeric for criterion in suite.criteria)
     if rule.max_failures is not None:
         if numeric:
             raise Refusal(f"max_failures: it counts fails, and '{rule.metric}' is a number")
@@ -74,10 +73,10 @@ def gather(
     if facts.samples or rule.is_segmented:
         return facts
     # Of two runs that one judge scored, it is checked on the candidate.
-    judged = {c.judge_label: c for c in reversed(_criteria(suite)) if not c.deterministic}
+    judged = {c.judge_label: c for c in reversed(suite.criteria) if not c.deterministic}
     facts = replace(facts, judges=[queries.judge_facts(session, one) for one in judged.values()])
     # No check says how a numeric judge, or the gap between two evaluators, carries to other runs.
-    if numeric or len({criterion.judge_label for criterion in _criteria(suite)}) > 1:
+    if numeric or len({criterion.judge_label for criterion in suite.criteria}) > 1:
         return facts
     checks, alike = precedents.precedents_of(session, suite, question, with_local=with_local)
     return replace(facts, checks=[checks], alike=alike)
@@ -152,13 +151,9 @@ def _bare_facts(
     )
 
 
-def _criteria(suite: Suite) -> list[Criterion]:
-    return [found for run in suite.runs if (found := run.criterion(suite.criterion))]
-
-
 def score_facts(session: Session, suite: Suite) -> ScoreFacts | None:
     """The suite's scores, as facts. None unless every run has the criterion, on one known scale."""
-    criteria = _criteria(suite)
+    criteria = suite.criteria
     bounds = criteria[0].bounds if suite.is_judged else None
     if bounds is None or any(criterion.bounds != bounds for criterion in criteria):
         return None

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, aliased
 
 from secondread import stats
-from secondread.app.models import Case, CaseState, Draw, Item, Sample
+from secondread.app.models import CaseState, Draw, Item, Sample
 from secondread.app.queues.known_cases import strata_by_case
 from secondread.app.queues.strata import Band, BandKind, judge_bands, strata_of
 from secondread.app.results.evidence import queries
@@ -124,12 +124,8 @@ class SegmentReader:
 
     def _score_by_case(self) -> dict[str, float | None]:
         suite = self._suite
-        query = suite.select(Case.key, suite.judged)
-        return held(
-            self._session,
-            ("scores", uids_of(suite), suite.criterion),
-            lambda: dict(self._session.connection().execute(query).all()),
-        )
+        name = ("scores", uids_of(suite), suite.criterion)
+        return held(self._session, name, lambda: suite.scores(self._session))
 
     def _scores(self, summary: _Summary, once_each: dict[float | None, int]) -> ScoreFacts | None:
         return self._whole.scores and replace(

@@ -7,7 +7,6 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from secondread import stats
-from secondread.app.models import Case
 from secondread.app.results.evidence.facts import Grouping
 from secondread.app.results.evidence.run_summaries import of_finished_runs
 from secondread.app.runs.groups import groups_of
@@ -34,7 +33,7 @@ class GroupScores:
 
 def group_scores(session: Session, suite: Suite) -> GroupScores:
     def count() -> list[Any]:
-        return summed_up(groups_of(session, suite.runs), _scores(session, suite))
+        return summed_up(groups_of(session, suite.runs), suite.scores(session))
 
     return GroupScores.of(of_finished_runs(session, "groups", [suite], count))
 
@@ -53,11 +52,6 @@ def grouping_of(session: Session, suite: Suite, answered_cases: int) -> Grouping
         sources=sorted({source for run in suite.runs for source in run.grouped_by or []}),
         unequal=len({mean.size for mean in means}) > 1,
     )
-
-
-def _scores(session: Session, suite: Suite) -> dict[str, float | None]:
-    rows = session.connection().execute(suite.select(Case.key, suite.judged))
-    return dict(rows.all())
 
 
 def summed_up(groups: list[list[str]], scores: dict[str, float | None]) -> list[Any]:

@@ -53,7 +53,6 @@ def precedents_of(
 
 def checks_for(session: Session, suite: Suite, *, with_local: bool) -> list[CheckFacts]:
     """The checks of the suite's one judge, each with its rounds that came before these answers."""
-    criteria = [found for run in suite.runs if (found := run.criterion(suite.criterion))]
     # Importing the same answers again does not bring them a newer check.
     first_stored = select(func.min(Run.created_at))
     stored = max(
@@ -61,7 +60,7 @@ def checks_for(session: Session, suite: Suite, *, with_local: bool) -> list[Chec
         or run.created_at
         for run in suite.runs
     )
-    return _checks(session, criteria, stored, with_local)
+    return _checks(session, suite.criteria, stored, with_local)
 
 
 def _checks(

@@ -10,7 +10,6 @@ from sqlalchemy.orm import Session
 
 from secondread.app.labels.stranded_samples import stranding_of
 from secondread.app.models import (
-    Case,
     CaseState,
     Criterion,
     Draw,
@@ -222,7 +221,7 @@ def _scores_by_stratum(session: Session, sample: Sample, suite: Suite) -> list[A
     drawn_from = Suite(sample.queue.run, sample.queue.baseline, sample.criterion)
 
     def case_by_case() -> list[Any]:
-        scores = dict(session.connection().execute(suite.select(Case.key, suite.judged)).all())
+        scores = suite.scores(session)
         pairs = Counter((at, scores[key]) for key, at in strata_by_case(session, sample).items())
         return [[*pair, count] for pair, count in pairs.items()]
 

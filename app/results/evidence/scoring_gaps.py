@@ -13,8 +13,7 @@ def scoring_gap(session: Session, suite: Suite) -> str | None:
     """How the runs' scoring differs, if that is known. A judge's own versions are not read here."""
     if suite.baseline is None:
         return None
-    criteria = [found for run in suite.runs if (found := run.criterion(suite.criterion))]
-    if len({one.judge_version for one in criteria if one.deterministic} - {None}) > 1:
+    if len({one.judge_version for one in suite.criteria if one.deterministic} - {None}) > 1:
         return "the check has other settings in each"
     # The digests are equal only in a run with no expected answer.
     if any(run.digest == run.answers_digest for run in suite.runs):
