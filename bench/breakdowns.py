@@ -1,10 +1,10 @@
-"""A breakdown of 100,000 cases, beside a plain review round."""
+"""A breakdown of a large run, beside a plain review round."""
 
 import time
 from collections.abc import Iterator
 
 from bench.overview import visit
-from bench.report import Row
+from bench.report import Row, sized
 from secondread.app.files.records import CaseRecord
 from tests.support.live_reviewers import (
     VERDICTS,
@@ -17,6 +17,7 @@ from tests.support.team import number_of
 
 FIELDS = {"domain": "4 values", "topic": "100 values", "ticket": "a value for each case, refused"}
 VISITS = 20
+SIZE = sized(40_000, 100_000)
 
 
 def cases(count: int) -> Iterator[CaseRecord]:
@@ -25,7 +26,7 @@ def cases(count: int) -> Iterator[CaseRecord]:
         yield case
 
 
-def run(size: int = 100_000) -> Iterator[Row]:
+def run(size: int = SIZE) -> Iterator[Row]:
     with served_team() as (team, port):
         team.store("plain", synthetic_cases(1000, seed=0))
         plain = team.queue("plain", kind="annotation", reviewers=["max"])

@@ -1,11 +1,11 @@
-"""The overview of a project with 300 runs and 100 queues, beside a plain review round."""
+"""The overview of a project with many runs and queues, beside a plain review round."""
 
 import time
 from collections.abc import Iterator
 
 from sqlalchemy import func, select
 
-from bench.report import Row
+from bench.report import Row, sized
 from secondread.app.background import IS_PENDING, enqueue
 from secondread.app.models import Job
 from secondread.app.results.overview.stored_decisions import RUNS_KEPT_CURRENT
@@ -26,6 +26,7 @@ rules:
   - {id: not-suspiciously-good, metric: correct, max: 0.99}
 """
 VISITS = 30
+RUNS = sized(90, 300)
 
 
 def fill(team: Team, runs: int) -> None:
@@ -46,7 +47,7 @@ def visit(admin: Reviewer, path: str) -> float:
     return time.perf_counter() - started
 
 
-def run(runs: int = 300) -> Iterator[Row]:
+def run(runs: int = RUNS) -> Iterator[Row]:
     with served_team() as (team, port):
         team.store("plain", synthetic_cases(1000, seed=0))
         plain = team.queue("plain", kind="annotation", reviewers=["max"])

@@ -14,7 +14,7 @@ from tests.support.live_reviewers import VERDICTS, Reviewer, median_ms
 from tests.support.postgresql import Cluster
 
 SMALL = 1_000
-LARGE = {"SQLite": sized(50_000, 1_000_000), "PostgreSQL": sized(20_000, 1_000_000)}
+LARGE = {"SQLite": sized(30_000, 1_000_000), "PostgreSQL": sized(12_000, 1_000_000)}
 VISITS = sized(2, 5)
 SLOWEST_SHOWN = 5
 
