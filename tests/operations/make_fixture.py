@@ -26,6 +26,7 @@ from secondread.app.models import (
     AttemptCount,
     Base,
     Case,
+    LongRequest,
     ProviderIdentity,
     Queue,
     Role,
@@ -83,6 +84,15 @@ def add_what_the_demo_lacks(session):
     session.add(AttemptCount(digest="0", count=1, expires_at=clock.now() + timedelta(minutes=15)))
     session.add(ProviderIdentity(issuer="https://id.example.org", subject="1", account_id=owner.id))
     session.add(SentForm(digest="0", expires_at=clock.now() + timedelta(days=1)))
+    session.add(
+        LongRequest(
+            account_id=owner.id,
+            title="Importing a run",
+            request={},
+            reply={},
+            expires_at=clock.now() + timedelta(days=1),
+        )
+    )
     identity = session.get_one(Case, (run.id, 0)).identity
     session.add(
         AddedReason(
