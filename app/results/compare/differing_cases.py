@@ -27,6 +27,7 @@ from secondread.app.results.evidence.run_summaries import (
     of_finished_runs,
     pass_name,
 )
+from secondread.app.results.evidence.segment_values import fields_of
 from secondread.app.runs.suite import BaselineCase, BaselineScore, Suite
 
 # Positions in the candidate, in its order.
@@ -196,6 +197,7 @@ def prepare_comparison(session: Session, run_id: int, baseline_id: int) -> None:
     # The page itself says why two runs cannot be paired.
     with suppress(Refusal):
         suite_total(session, runs)
+        fields_of(session, runs)
         criteria: list[str | None] = [one.criterion for one in contrasts(session, runs, 0.95)]
         for criterion in criteria or [None]:
             Differences(session, replace(runs, criterion=criterion)).between_versions()
