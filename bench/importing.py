@@ -93,7 +93,7 @@ def sheet_seconds(size: int) -> float:
 def run() -> Iterable[Row]:
     yield help_time()
     # Nearly all of this gate is the import of its libraries.
-    yield from beside_oloproof(1_000, None, 1.0)
+    yield from beside_oloproof(1_000, None, 0.5)
     yield from beside_oloproof(100_000, 0.1, 0.1)
     sheet_seconds(10)
     small, large = sheet_seconds(5_000), sheet_seconds(50_000)

@@ -42,7 +42,7 @@ def rows(database: str, url: str, size: int) -> Iterator[Row]:
         for name in admins:
             sweep.read(name, VISITS)
         for ms, address in slowest(sweep, lambda visits: min(visits[1:], default=0)):
-            yield Row(f"{title}: {address}, again", ms, "ms", plain, "plain round", at_most=50)
+            yield Row(f"{title}: {address}, again", ms, "ms", plain, "plain round", at_most=20)
         sweep.label("mia", 6)
         sweep.call_the_api("olive")
         commands = command_times({"SECONDREAD_HOME": home, "SECONDREAD_DATABASE_URL": url})
