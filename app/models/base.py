@@ -46,5 +46,5 @@ class Base(DeclarativeBase):
 
 
 def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
-    """Migrations get its `postgresql_where` from their `env`: here it would load that dialect."""
-    return Index(name, *columns, unique=unique, sqlite_where=text(where))
+    condition = text(where)
+    return Index(name, *columns, unique=unique, sqlite_where=condition, postgresql_where=condition)

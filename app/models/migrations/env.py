@@ -11,11 +11,6 @@ def render_item(kind: str, item: Any, _context: Any) -> str | Literal[False]:
     return "sa.Text()" if kind == "type" and isinstance(item, Json) else False
 
 
-for table in Base.metadata.tables.values():
-    for index in table.indexes:
-        if (condition := index.dialect_options["sqlite"]["where"]) is not None:
-            index.dialect_options["postgresql"]["where"] = condition
-
 context.configure(
     connection=context.config.attributes["connection"],
     target_metadata=Base.metadata,
