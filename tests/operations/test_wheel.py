@@ -29,7 +29,7 @@ def test_wheel_holds_every_file_and_lives_beside_a_users_own_app(tmp_path):
     venv.create(env := tmp_path / "env", symlinks=True)
     pip = [sys.executable, "-m", "pip", "--python", env / "bin/python", "--quiet"]
     for one in (users_wheel(tmp_path), wheel):
-        install = [*pip, "install", "--no-deps", "--no-index", "--no-compile", one]
+        install = [*pip, "install", "--no-deps", "--no-index", one]
         subprocess.run(install, check=True)
     # This lends it our dependencies, but not the .pth file that points at the checkout.
     packages = Path(sysconfig.get_path("purelib", vars={"base": env}))

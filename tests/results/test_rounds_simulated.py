@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from secondread.app.results.evidence import facts as facts_module
 from secondread.app.results.gate import judge_checks
 from secondread.app.results.gate.rule_decision import read_rule
 from secondread.app.results.policy.schema import parse_policy
@@ -34,7 +35,7 @@ def test_a_team_that_extends_and_restarts_until_it_passes_seldom_does():
 
 
 def test_the_same_team_would_pass_too_often_if_every_look_were_read_at_95(monkeypatch):
-    monkeypatch.setattr("secondread.stats.look_confidence", lambda confidence, *_: confidence)
+    monkeypatch.setattr(facts_module, "look_confidence", lambda confidence, *_: confidence)
     assert persistent_teams_that_pass(40) > 0.05
 
 
