@@ -8,6 +8,7 @@ from sqlalchemy import select
 
 from secondread.app.background import enqueue
 from secondread.app.models import Job, StoredStatistic
+from secondread.jobs.job_kinds import JOB_KINDS
 from tests.support import servers
 from tests.support.mishaps import SOUND, Crowd, shared_queue
 
@@ -30,8 +31,8 @@ def test_two_servers_and_two_workers_share_one_database_and_one_redis(
         for name in "ab":
             running.enter_context(servers.Process([servers.SECONDREAD, "worker"], **host(name)))
         one, other = (running.enter_context(servers.serve("--workers=1", **host(n))) for n in "cd")
-        # Each has an RQ worker for mail and one for statistics.
-        servers.wait_until(lambda: redis.scard("rq:workers") == 4, 120)
+        # Each has an RQ worker for every kind of job.
+        servers.wait_until(lambda: redis.scard("rq:workers") == 2 * len(JOB_KINDS), 120)
 
         queue = shared_queue(team, 8, 60)
         with Crowd(queue, one.port, other.port) as crowd:
