@@ -124,6 +124,7 @@
     clear() {
       this.anchor = null;
       this.draw();
+      this.box.focus({ preventScroll: true });
     }
 
     remind() {

@@ -169,6 +169,8 @@ def test_selected_words_are_never_saved_as_nothing_to_mark(team, open_queue, bro
 
     press(page, "ArrowRight Enter")
     page.get_by_role("button", name="clear the selection").click()
+    # Left on the button that has just been hidden, the focus would swallow Enter.
+    assert page.evaluate("document.activeElement.matches('.markable')")
     answer(page, "Enter")
     assert marked(team, queue) == []
 
