@@ -1,6 +1,7 @@
 """`gate` and `compare`."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -70,60 +71,78 @@ def deciding_options(command: Callable[..., int]) -> Callable[..., int]:
     return command
 
 
+@dataclass(frozen=True)
+class _Options:
+    """What `deciding_options` gives, for one run or several."""
+
+    policy: Path | None
+    workspace: bool
+    as_json: bool
+    style: str
+    record: Path | None
+    wait: int
+    project: str
+    server: str | None
+    token: str | None
+
+    @property
+    def output_style(self) -> str:
+        return "json" if self.as_json else self.style
+
+    def on_wait(self, result: dict[str, Any]) -> None:
+        warn(f"Waiting up to {counted(self.wait, 'second')}. {result['sentence']}")
+        for rule in result.get("rules", ()):
+            if rule["next_step"]:
+                warn(f"  {rule['id']}: {rule['next_step']['text']}")
+
+
 @click.command()
 @click.argument("run")
 @deciding_options
-def gate(**options: Any) -> int:
+def gate(run: str, **options: Any) -> int:
     """Decide whether RUN may be released.
 
     Exits 0 on PASS, 1 on FAIL, 2 on a wrong call or policy, 3 on INSUFFICIENT_EVIDENCE,
     4 on MANUAL_REVIEW, and 5 if the run did not complete or something broke.
     """
-    return _decide(baseline=None, **options)
+    return _decide(run, None, _Options(**options))
 
 
 @click.command()
 @click.option("--baseline", required=True, metavar="RUN", help="The run to compare with.")
 @click.argument("runs", metavar="RUN...", nargs=-1, required=True)
 @deciding_options
-def compare(runs: tuple[str, ...], **options: Any) -> int:
+def compare(runs: tuple[str, ...], baseline: str, **options: Any) -> int:
     """Decide on each RUN against a baseline. Exits as `gate` does.
 
     Several runs share the policy's error rate, and exit with the worst of their codes: 0 means
     that none is blocked. --record then writes a numbered file for each.
     """
-    return _decide(runs[0], **options) if len(runs) == 1 else _decide_several(runs, **options)
+    asked = _Options(**options)
+    if len(runs) == 1:
+        return _decide(runs[0], baseline, asked)
+    return _decide_several(runs, baseline, asked)
 
 
-def _decide(
-    run: str,
-    baseline: str | None,
-    policy: Path | None,
-    workspace: bool,
-    as_json: bool,
-    style: str,
-    record: Path | None,
-    wait: int,
-    project: str,
-    server: str | None,
-    token: str | None,
-) -> int:
-    style = "json" if as_json else style
-    on_wait = partial(_say_waiting, wait)
-    if server:
+def _decide(run: str, baseline: str | None, asked: _Options) -> int:
+    if asked.server:
         from secondread import Client, IncompleteRun
 
-        client = Client(server, token, project=project)
+        client = Client(asked.server, asked.token, project=asked.project)
         ask = partial(client.compare, run, baseline) if baseline else partial(client.gate, run)
         try:
-            file = _policy_path(policy, baseline)
-            result = ask(file, wait=wait, record=bool(record), on_wait=on_wait).json
+            file = _policy_path(asked.policy, baseline)
+            result = ask(
+                file, wait=asked.wait, record=bool(asked.record), on_wait=asked.on_wait
+            ).json
         except IncompleteRun as incomplete:
             result = incomplete.json
-        return _report(result, style, record, Origin(project, address=client.url))
+        return _report(
+            result, asked.output_style, asked.record, Origin(asked.project, address=client.url)
+        )
 
     def find_runs(session: Session) -> tuple[Run, Run | None]:
-        home = find_project(session, project)
+        home = find_project(session, asked.project)
         candidate = find_run(session, home, run)
         return candidate, None if baseline is None else find_run(session, home, baseline)
 
@@ -131,74 +150,66 @@ def _decide(
         # Nothing is held open between two looks.
         with local_session() as session:
             runs = find_runs(session)
-            text = find_policy(session, *runs, policy)
-            return decide(session, text, *runs, with_local=not workspace).as_json()
+            text = find_policy(session, *runs, asked.policy)
+            return decide(session, text, *runs, with_local=not asked.workspace).as_json()
 
-    if wait:
-        await_decision(ask_locally, wait, on_wait)
+    if asked.wait:
+        await_decision(ask_locally, asked.wait, asked.on_wait)
     with local_session() as session:
         runs = find_runs(session)
         exit_code = report_gate(
-            session, *runs, policy=policy, with_local=not workspace, style=style, record=record
+            session,
+            *runs,
+            policy=asked.policy,
+            with_local=not asked.workspace,
+            style=asked.output_style,
+            record=asked.record,
         )
         if runs[1]:
             watch_comparison(session, runs[0], runs[1])
     return exit_code
 
 
-def _decide_several(
-    names: Sequence[str],
-    baseline: str,
-    policy: Path | None,
-    workspace: bool,
-    as_json: bool,
-    style: str,
-    record: Path | None,
-    wait: int,
-    project: str,
-    server: str | None,
-    token: str | None,
-) -> int:
+def _decide_several(names: Sequence[str], baseline: str, asked: _Options) -> int:
     def ask_locally(with_records: bool = False) -> dict[str, Any]:
         with local_session() as session:
-            home = find_project(session, project)
+            home = find_project(session, asked.project)
             runs = [find_run(session, home, name) for name in names]
             against = find_run(session, home, baseline)
-            text = find_policy(session, runs[0], against, policy)
+            text = find_policy(session, runs[0], against, asked.policy)
             shared = candidates.policy_for(text, runs, against)
             results = [
-                decision_json(session, shared, run, against, with_records, with_local=not workspace)
+                decision_json(
+                    session, shared, run, against, with_records, with_local=not asked.workspace
+                )
                 for run in runs
             ]
             return candidates.summary(shared, results)
 
-    on_wait = partial(_say_waiting, wait)
-    if server:
+    if asked.server:
         from secondread import Client, IncompleteRun
 
-        client = Client(server, token, project=project)
-        origin = Origin(project, address=client.url)
-        ask = partial(client.compare_candidates, names, baseline, _policy_path(policy, baseline))
+        client = Client(asked.server, asked.token, project=asked.project)
+        origin = Origin(asked.project, address=client.url)
+        ask = partial(
+            client.compare_candidates, names, baseline, _policy_path(asked.policy, baseline)
+        )
         try:
-            result = ask(wait=wait, record=bool(record), on_wait=on_wait).json
+            result = ask(wait=asked.wait, record=bool(asked.record), on_wait=asked.on_wait).json
         except IncompleteRun as incomplete:
             result = incomplete.json
     else:
-        origin = _local_origin(project, policy, with_local=not workspace)
-        if wait:
-            await_decision(ask_locally, wait, on_wait)
-        result = ask_locally(bool(record))
-    if record:
+        origin = _local_origin(asked.project, asked.policy, with_local=not asked.workspace)
+        if asked.wait:
+            await_decision(ask_locally, asked.wait, asked.on_wait)
+        result = ask_locally(bool(asked.record))
+    if asked.record:
         for number, candidate in enumerate(result["candidates"], 1):
-            _write_record(candidate, record.parent / f"{record.stem}-{number}{record.suffix}")
-    return print_candidates(result, "json" if as_json else style, origin)
-
-
-def _say_waiting(seconds: int, result: dict[str, Any]) -> None:
-    warn(f"Waiting up to {counted(seconds, 'second')}. {result['sentence']}")
-    for rule in result.get("rules", ()):
-        if rule["next_step"]:
-            warn(f"  {rule['id']}: {rule['next_step']['text']}")
+            _write_record(
+                candidate,
+                asked.record.parent / f"{asked.record.stem}-{number}{asked.record.suffix}",
+            )
+    return print_candidates(result, asked.output_style, origin)
 
 
 def report_gate(
