@@ -19,7 +19,16 @@ BUDGETS_AHEAD = 4
 
 def last_reserved(schedule: Schedule, budget: int) -> int:
     """The step up to which a sample is drawn ahead."""
-    return 1 + sum(size <= BUDGETS_AHEAD * budget for size in [0, *schedule.sizes_after(1)][:-1])
+    return first_step_over(schedule, BUDGETS_AHEAD * budget)
+
+
+def first_step_over(schedule: Schedule, budget: int) -> int:
+    """Or the last step, if the budget covers them all."""
+    return 1 + sum(size <= budget for size in [0, *schedule.sizes_after(1)][:-1])
+
+
+def last_step_in(reserve: list[list[int]] | None) -> int:
+    return max((step for _, _, step, _ in reserve or []), default=0)
 
 
 def as_reserve(draws: Iterable[Drawn]) -> list[list[int]]:

@@ -20,6 +20,7 @@ from secondread.app.models import (
     Case,
     Item,
     Label,
+    LongRequest,
     Queue,
     Run,
     Upload,
@@ -62,6 +63,8 @@ class Erasure:
     cases: dict[Run, list[int]]
     rows: list[RowChange]
     uploads: list[Upload]
+    # The worker's stored replies, of which a search is one. They go whatever they hold.
+    replies: list[Upload]
     # Journals and mail, which are deleted, and logs, from which it is cut.
     files: list[Path]
     # Files in the workspace's folder that Secondread did not put there.
@@ -104,11 +107,14 @@ def plan_erasure(session: Session, config: Config, text: str) -> Erasure:
         if path not in backups and (path in journals or file_holds(path, wanted))
     ]
     ours = [path for path in holding if _is_ours(config, path)]
+    answered = select(LongRequest.body_id).where(LongRequest.reply.is_not(None))
+    replies = list(session.scalars(select(Upload).where(Upload.id.in_(answered))))
     return Erasure(
         wanted=wanted,
         cases=cases,
         rows=list(row_changes(session, wanted, read_setting(session, "secret_key"))),
-        uploads=_uploads_to_erase(session, wanted, cases),
+        uploads=[one for one in _uploads_to_erase(session, wanted, cases) if one not in replies],
+        replies=replies,
         files=ours,
         other_files=[path for path in holding if path not in ours],
         backups=[path for path in backups if backup_holds(path, wanted)],
@@ -143,7 +149,7 @@ def erase(session: Session, erasure: Erasure, by: Account | None) -> None:
         own = [queue for queue in queues if run.id in (queue.run_id, queue.baseline_id)]
         _erase_cases(session, run, positions, own, erasure.wanted)
     _know_segments_again(session, [queue for queue in queues if queue.kept_lots])
-    for upload in erasure.uploads:
+    for upload in [*erasure.uploads, *erasure.replies]:
         erase_upload(session, upload)
     if erasure.counts:
         for queue in queues:

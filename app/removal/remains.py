@@ -4,7 +4,7 @@ import time
 from datetime import timedelta
 from pathlib import Path
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, delete, func, select, update
 from sqlalchemy.orm import Session
 
 from secondread.app import clock
@@ -68,10 +68,18 @@ def _clear(session: Session, however_long: bool) -> bool:
                 unwrapped = connection.execution_options(isolation_level="AUTOCOMMIT")
                 unwrapped.exec_driver_sql("VACUUM (ANALYZE)")
             return however_long
-        rewrites = however_long or _bytes_in_use(connection) <= QUICKLY_REWRITTEN_BYTES
+        rewrites = however_long or bytes_in_use(connection) <= QUICKLY_REWRITTEN_BYTES
         if rewrites:
             connection.exec_driver_sql("VACUUM")
         return _empty_the_log(connection) and rewrites
+
+
+def empty_the_log(session: Session) -> None:
+    """SQLite's log keeps a deleted row until it is written over. Commits."""
+    session.commit()
+    with session.get_bind().engine.connect() as connection:
+        if is_sqlite(connection):
+            _empty_the_log(connection)
 
 
 def backups_in(config: Config) -> list[Path]:
@@ -84,7 +92,10 @@ def backups_in(config: Config) -> list[Path]:
     return sorted(path for path in found if path.is_file())
 
 
-def _bytes_in_use(connection: Connection) -> int:
+def bytes_in_use(connection: Connection) -> int:
+    if not is_sqlite(connection):
+        return connection.scalar(select(func.pg_database_size(func.current_database()))) or 0
+
     def pragma(name: str) -> int:
         return int(connection.exec_driver_sql(f"PRAGMA {name}").scalar_one())
 

@@ -10,6 +10,7 @@ from sqlalchemy import Column, Table, Text, delete, select, type_coerce, update
 from sqlalchemy.orm import Session
 
 from secondread.app.models import ERASED, Base, Item, Queue
+from secondread.app.progress import report_progress
 from secondread.app.queues.settings import QueueSettings, settings_of
 from secondread.app.removal.tables import TABLES, OnErase
 from secondread.app.removal.wanted_text import WantedText, with_texts_changed
@@ -76,11 +77,13 @@ def keys_holding(
     width = len(table.primary_key)
     stored = [type_coerce(one, Text).label(f"stored_{one.name}") for one in columns]
     query = select(*table.primary_key, *stored).execution_options(yield_per=1_000)
-    return [
-        row[:width]
-        for row in session.connection().execute(query)
-        if wanted.is_in("\0".join(filter(None, row[width:])))
-    ]
+    keys = []
+    searched = 0
+    for rows in session.connection().execute(query).partitions():
+        keys += [row[:width] for row in rows if wanted.is_in("\0".join(filter(None, row[width:])))]
+        searched += len(rows)
+        report_progress(f"rows of {table.name} searched", searched)
+    return keys
 
 
 def without_free_text(

@@ -16,7 +16,13 @@ from secondread.app.notices.pending import notice_stop
 from secondread.app.queues.history import log_event
 from secondread.app.queues.item_rows import item_ids
 from secondread.app.queues.lock import lock_queue
-from secondread.app.queues.reserve import as_reserve, last_reserved, reserved_step
+from secondread.app.queues.reserve import (
+    as_reserve,
+    first_step_over,
+    last_reserved,
+    last_step_in,
+    reserved_step,
+)
 from secondread.app.queues.reviewers import announce
 from secondread.app.queues.sampling import Drawn
 from secondread.app.queues.schedule import schedule_of
@@ -31,16 +37,18 @@ MOST_BEHIND = 10
 
 def next_step_of(session: Session, sample: Sample) -> list[Drawn]:
     """Empty once the sample holds every case. Commits if it had to rank the run again."""
-    step = sample.round + 1
     if not rounds.later_sizes(sample):
         return []
-    if reserved := reserved_step(session, sample, step):
-        return reserved
-    last = max(step, last_reserved(schedule_of(sample), sample.queue.budget or 0))
-    draws = rounds.draws_up_to(session, sample, last)
-    sample.reserve = as_reserve(draws)
-    session.commit()
-    return [drawn for drawn in draws if drawn.round == step]
+    _reserve_for(session, sample, sample.queue.budget or 0, sample.round + 1)
+    return reserved_step(session, sample, sample.round + 1)
+
+
+def _reserve_for(session: Session, sample: Sample, budget: int, step: int) -> None:
+    """Rank the run again, and commit, unless the sample's reserve reaches that step."""
+    if step > max(sample.round, last_step_in(sample.reserve)):
+        last = max(step, last_reserved(schedule_of(sample), budget))
+        sample.reserve = as_reserve(rounds.draws_up_to(session, sample, last))
+        session.commit()
 
 
 def not_yet_held(session: Session, queue: Queue, draws: Sequence[Drawn]) -> set[str]:
@@ -116,15 +124,27 @@ def note_stop(session: Session, queue: Queue, stop: Stop | None, budget_needed: 
 
 
 def resume(session: Session, queue: Queue, budget: int | None, by: Account | None) -> None:
-    """Have the queue read again under today's policy, with a higher budget if one is given."""
+    """Have the queue read again under today's policy, with a higher budget if one is given.
+
+    Every step that the budget could need is drawn now, so that no reviewer waits for one. Commits
+    if that took ranking the run again.
+    """
+    _check_resumable(queue, budget)
+    if budget is not None:
+        for sample in filter(rounds.later_sizes, queue.samples):
+            _reserve_for(session, sample, budget, first_step_over(schedule_of(sample), budget))
     lock_queue(session, queue.id)
+    _check_resumable(queue, budget)
+    if budget is not None and budget != queue.budget:
+        queue.budget = budget
+        log_event(session, queue, by, "raised the budget", to=budget)
+    queue.version += 1
+
+
+def _check_resumable(queue: Queue, budget: int | None) -> None:
     if queue.budget is None:
         raise Refusal("This queue does not run until decided, so it has no budget and no stop.")
     if not queue.is_open:
         raise Conflict(f"This queue is {queue.status}. To label more, open a new sample.")
     if budget is not None and not queue.budget <= budget <= MOST_SAMPLED:
         raise Refusal(f"budget: it can be raised from {queue.budget:,} to {MOST_SAMPLED:,} cases.")
-    if budget is not None and budget > queue.budget:
-        queue.budget = budget
-        log_event(session, queue, by, "raised the budget", to=budget)
-    queue.version += 1

@@ -150,6 +150,8 @@ def test_a_spent_budget_is_raised_by_page_api_and_command(team, visit, cli, monk
     assert "Raise it to 100" in cli("queue", "list").out
     assert "at most 400" in cli("queue", "resume", queue.id, "--budget", 400).out
     team.session.expire_all()
+    # No reviewer waits for the run to be ranked again.
+    monkeypatch.delattr("secondread.app.review.rounds.draws_up_to")
     assert label_steps(team, queue, as_judged) == [100, 140, 200, 300, 400]
     assert queue.stopped == "suite"
     # Steps drawn ahead, and steps drawn after the reserve ran out, are those that the seed gives.

@@ -218,10 +218,19 @@ def test_real_worker_imports_while_silent_and_slow_clients_wait(
 
 def test_worker_erases_a_text_and_keeps_no_copy_of_the_request(team, visit, work, monkeypatch):
     team.run(says="for Wilhelmina")
-    monkeypatch.setattr(sizes, "MANY_CASES", 5)
-    address = visit("olive").post("/admin/erase/confirmed", matching="Wilhelmina").location
-    work()
-    assert "The text is erased" in text_of(visit("olive").get(address))
+    monkeypatch.setattr(sizes, "LARGE_DATABASE_BYTES", 5)
+    olive = visit("olive")
+
+    def by_the_worker(address, **form):
+        progress_page = olive.post(address, **form).location
+        work()
+        return text_of(olive.get(progress_page))
+
+    assert "20 cases of the run" in by_the_worker("/admin/erase", matching="Wilhelmina")
+    assert "The text is erased" in by_the_worker("/admin/erase/confirmed", matching="Wilhelmina")
+    assert "is now Former" in by_the_worker(f"/admin/people/{team.accounts['mo'].id}/anonymise")
+    # Nor does making sure that it has gone bring it back.
+    assert "No case, note or file holds it" in by_the_worker("/admin/erase", matching="Wilhelmina")
     for file in team.workspace.config.home.glob("secondread.db*"):
         assert b"Wilhelmina" not in file.read_bytes()
 

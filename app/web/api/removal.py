@@ -88,15 +88,10 @@ def delete_run(project: str, run: str) -> dict[str, Any]:
     return _delete(project, run)
 
 
-def _erases_among_many() -> bool:
-    """A mere search stays here, for handing it over would store the text."""
-    return json_body(TextToErase).confirm and sizes.searches_many_cases()
-
-
 @bp.post("/erase")
 @allow(Access.ADMIN)
 @describe(Removed, takes=TextToErase)
-@long_if(_erases_among_many, "Erasing the text")
+@long_if(sizes.reads_large_database, "Erasing the text")
 def erase() -> dict[str, Any]:
     """Remove every case's content, note and file that holds a text."""
     asked = json_body(TextToErase)
@@ -107,9 +102,14 @@ def erase() -> dict[str, Any]:
     return _removed(asked.confirm, goes, plan.stays, plan.backups)
 
 
+def _anonymises_in_large_database() -> bool:
+    return json_body(AccountToAnonymise).confirm and sizes.reads_large_database()
+
+
 @bp.post("/anonymise")
 @allow(Access.ADMIN)
 @describe(Removed, takes=AccountToAnonymise)
+@long_if(_anonymises_in_large_database, "Anonymising the account")
 def anonymise() -> dict[str, Any]:
     """Take a person's name and address off their account."""
     asked = json_body(AccountToAnonymise)

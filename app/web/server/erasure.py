@@ -1,16 +1,17 @@
 """Erasing a text, anonymising an account, and the history of all that was removed."""
 
-from flask import Blueprint, render_template, request
+from flask import Blueprint, g, render_template, request
 from flask.typing import ResponseReturnValue
 
 from secondread.app.errors import Refusal
 from secondread.app.removal import anonymity, erasure
 from secondread.app.removal.history import removals
+from secondread.app.removal.remains import empty_the_log
 from secondread.app.web.shared import sizes
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import account_at, blindfold, db, viewer, workspace
 from secondread.app.web.shared.errors import form_again
-from secondread.app.web.shared.forms import page_of, text_of
+from secondread.app.web.shared.forms import forget_typed, page_of, text_of
 from secondread.app.web.shared.long_work import long_if
 from secondread.app.web.shared.once import repeatable
 
@@ -22,8 +23,9 @@ DONE = "removal/done.html"
 @bp.route("/erase", methods=["GET", "POST"])
 @allow(Access.ADMIN)
 @repeatable
+@long_if(sizes.reads_large_database, "Searching for the text")
 def page() -> ResponseReturnValue:
-    """The search is posted, so that the text is in no address, log or stored reply."""
+    """The search is posted, so that the text is in no address or log."""
     history = page_of(removals())
     if request.method == "GET":
         return render_template(PAGE, history=history)
@@ -31,12 +33,15 @@ def page() -> ResponseReturnValue:
         plan = plan_for_viewer(text_of("matching"))
     except Refusal as refusal:
         return form_again(PAGE, refusal, history=history)
+    if not plan.counts:
+        # The worker's reply is stored, and must not bring back a text that has been erased.
+        forget_typed(["matching"])
     return render_template(PAGE, history=history, plan=plan, goes=erasure.describe_goes(db(), plan))
 
 
 @bp.post("/erase/confirmed")
 @allow(Access.ADMIN)
-@long_if(sizes.searches_many_cases, "Erasing the text")
+@long_if(sizes.reads_large_database, "Erasing the text")
 def erase() -> ResponseReturnValue:
     plan = plan_for_viewer(text_of("matching"))
     erasure.erase(db(), plan, viewer())
@@ -45,6 +50,7 @@ def erase() -> ResponseReturnValue:
 
 @bp.route("/people/<int:account_id>/anonymise", methods=["GET", "POST"])
 @allow(Access.ADMIN)
+@long_if(sizes.reads_large_database, "Anonymising the account")
 def anonymise(account_id: int) -> ResponseReturnValue:
     account = account_at(account_id)
     if request.method == "GET":
@@ -55,6 +61,9 @@ def anonymise(account_id: int) -> ResponseReturnValue:
 
 def plan_for_viewer(text: str) -> erasure.Erasure:
     """Where a text is found would tell a blind reviewer what a judge or a colleague wrote."""
+    if "long_request" in g:
+        # The worker has deleted the request that brought it the text.
+        empty_the_log(db())
     if blindfold():
         raise blindfold().refusal()
     return erasure.plan_erasure(db(), workspace().config, text)

@@ -7,6 +7,7 @@ from flask import request
 from sqlalchemy import func, select
 
 from secondread.app.models import Project, Queue, Run, Upload
+from secondread.app.removal.remains import bytes_in_use
 from secondread.app.web.shared.context import db
 
 # Low, because a workbook or an archive unpacks to many times its size.
@@ -14,6 +15,8 @@ LARGE_FILE_BYTES = 100_000
 # To read through and rank, and to write to a queue or a file.
 MANY_CASES = 10_000
 MANY_ROWS = 2_000
+# To search through, or to write afresh.
+LARGE_DATABASE_BYTES = 3_000_000
 
 
 def sends_large_file(**_address: object) -> bool:
@@ -43,8 +46,8 @@ def writes_out_large_queue(queue_id: int, **_address: object) -> bool:
     return queue is not None and queue.item_count + queue.label_count > MANY_ROWS
 
 
-def searches_many_cases() -> bool:
-    return (db().scalar(select(func.sum(Run.case_count))) or 0) > MANY_CASES
+def reads_large_database(**_address: object) -> bool:
+    return request.method == "POST" and bytes_in_use(db().connection()) > LARGE_DATABASE_BYTES
 
 
 def cases_in(project: str, run: str) -> int:
