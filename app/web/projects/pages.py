@@ -20,6 +20,7 @@ from secondread.app.web.shared.errors import form_again
 from secondread.app.web.shared.forms import page_of, whole_number
 
 bp = Blueprint("projects", __name__, url_prefix="/projects")
+MONTHS_CHARTED = 12
 
 
 @bp.route("", methods=["GET", "POST"])
@@ -80,10 +81,13 @@ def accuracy(project: str) -> ResponseReturnValue:
     It reads every label on a keyed answer, so the Review page loads it afterwards.
     """
     found = projects.find_project(db(), project)
+    rows = reviewer_accuracy(db(), found, viewer(), blindfold())
     return render_template(
         "keys/_accuracy.html" if from_htmx() else "keys/accuracy.html",
         project=found,
-        accuracy=reviewer_accuracy(db(), found, viewer(), blindfold()),
+        accuracy=rows,
+        criteria={criterion for row in rows for criterion in row.criteria},
+        months=sorted({month for row in rows for month in row.months})[-MONTHS_CHARTED:],
         keys_hidden=any(one.project_id == found.id for one in reviewed_by(db(), viewer())),
     )
 

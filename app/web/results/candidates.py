@@ -73,8 +73,8 @@ def _decided(runs: Sequence[Run], baseline: Run) -> dict[str, Any]:
     }
 
 
-def _axes(results: Sequence[GateResult]) -> dict[str, Axis]:
-    """One for each rule, which all the candidates share."""
+def _axes(results: Sequence[GateResult]) -> list[tuple[RuleResult, Axis]]:
+    """Each rule's first result, with the axis that all the candidates share on it."""
     by_id: dict[str, list[RuleResult]] = {}
     for result in results:
         for rule in result.rules:
@@ -85,4 +85,4 @@ def _axes(results: Sequence[GateResult]) -> dict[str, Axis]:
         values = [*rules[0].bar.thresholds, *(end for end in ends if end is not None)]
         return axis_around(values, rules[0].bounds, rules[0].unit)
 
-    return {name: axis(rules) for name, rules in by_id.items()}
+    return [(rules[0], axis(rules)) for rules in by_id.values()]

@@ -1,6 +1,6 @@
 """The decision on a run."""
 
-from flask import Blueprint, render_template
+from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from secondread.app.errors import NotFound, Refusal
@@ -22,6 +22,18 @@ def leading_rule(result: GateResult) -> RuleResult | None:
     """The rule whose next step comes first: one that holds the decision where it is."""
     waiting = [rule for rule in result.rules if rule.next_step]
     return min(waiting, key=lambda rule: rule.decision != result.decision, default=None)
+
+
+@bp.app_template_global()
+def policy_url(run: Run, baseline: Run | None = None) -> str:
+    """Where the policy that decides the run is edited, and tried on it."""
+    return url_for(
+        "policies.edit",
+        project=run.project.name,
+        purpose=purpose_of(baseline),
+        run=run.name,
+        baseline=baseline and baseline.name,
+    )
 
 
 @bp.get("/gate")

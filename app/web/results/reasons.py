@@ -4,7 +4,8 @@ from flask import Blueprint, flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
 from secondread.app.files.settings import validate
-from secondread.app.models import Run
+from secondread.app.models import Label, Run
+from secondread.app.models.labels import reason_names
 from secondread.app.results.case_values import reviews_of
 from secondread.app.results.reasons import additions
 from secondread.app.results.reasons.report import ReasonQuery, ReasonReport, reason_report
@@ -24,6 +25,12 @@ BASELINES_OFFERED = 50
 def requested_report(run: Run) -> ReasonReport:
     question = validate(ReasonQuery, given_in_query(ReasonQuery), "The filter")
     return reason_report(db(), run, question, blindfold())
+
+
+@bp.app_template_global()
+def reasons_given(labels: list[Label], criterion: str) -> list[str]:
+    pairs = [pair for label in labels for pair in label.reasons or ()]
+    return reason_names([pair for pair in pairs if pair[0] == criterion])
 
 
 @bp.get("")

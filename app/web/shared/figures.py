@@ -23,6 +23,13 @@ class Axis:
         return round(top + height * (1 - self.at(value) / 100), 1)
 
 
+def text_anchor(x: float, margin: float) -> str:
+    """How a text at `x` is aligned, so that one within `margin` of an edge stays in the figure."""
+    if x < margin:
+        return "start"
+    return "end" if x > 100 - margin else "middle"
+
+
 def axis_around(values: Sequence[float], bounds: Bounds, unit: Unit) -> Axis:
     """An axis with round ticks and some room around the values, within the metric's range."""
     margin = max((max(values) - min(values)) * 0.3, (bounds[1] - bounds[0]) * 0.02)

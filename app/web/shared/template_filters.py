@@ -19,7 +19,7 @@ from secondread.app.results.gate import report
 from secondread.app.results.gate.case_links import case_links
 from secondread.app.runs.segments import Segment
 from secondread.app.web.shared import rendering
-from secondread.app.web.shared.figures import interval_figure
+from secondread.app.web.shared.figures import interval_figure, text_anchor
 from secondread.app.web.shared.image_addresses import image_url
 
 
@@ -55,6 +55,7 @@ def install(app: Flask) -> None:
         interval_figure=interval_figure,
         settings_of=settings_of,
         run_url=run_url,
+        text_anchor=text_anchor,
     )
     jinja.filters.update(
         counted=wording.counted,
