@@ -7,6 +7,16 @@ from typing import Any
 import orjson
 
 from secondread.app.files.case_parts import Step
+from secondread.app.files.message_parts import (
+    CALLS,
+    TEXTS,
+    THOUGHTS,
+    calls_beside,
+    first_of,
+    is_result,
+    read_call,
+    read_result,
+)
 
 # Bookkeeping that says nothing to a reviewer, or would say which system wrote the turn.
 _ENVELOPE = {
@@ -14,10 +24,6 @@ _ENVELOPE = {
     *("finish_reason", "stop_reason", "stop_sequence", "cache_control", "encrypted_content"),
 }
 _READ = {"role", "content", "parts", "tool_calls", "function_call"}
-_CALLS = {"tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "function_call"}
-_RESULTS = ("tool_result", "tool_call_response", "function_call_output")
-_TEXTS = {"text", "input_text", "output_text"}
-_THOUGHTS = {"thinking", "reasoning", "redacted_thinking"}
 
 
 @dataclass
@@ -61,7 +67,7 @@ def _messages(content: Any) -> list[dict[str, Any]]:
     if not _are_objects(messages):
         return []
     # Beside messages can stand a reply's own parts, or the items of OpenAI's Responses API.
-    telling = [one for one in messages if str(one.get("type")) not in _THOUGHTS]
+    telling = [one for one in messages if str(one.get("type")) not in THOUGHTS]
     return messages if telling and all(_is_message(one) or _is_part(one) for one in telling) else []
 
 
@@ -76,13 +82,9 @@ def _is_message(value: dict[str, Any]) -> bool:
 
 def _is_part(value: dict[str, Any]) -> bool:
     kind = str(value.get("type"))
-    if kind in _TEXTS:
+    if kind in TEXTS:
         return isinstance(value.get("text"), str) and set(value) <= {"type", "text", "citations"}
-    return (kind in _CALLS and "name" in value) or _is_result(value)
-
-
-def _first(fields: dict[str, Any], *names: str) -> Any:
-    return next((fields[name] for name in names if fields.get(name) is not None), None)
+    return (kind in CALLS and "name" in value) or is_result(value)
 
 
 def _without(fields: dict[str, Any], names: set[str]) -> dict[str, Any]:
@@ -117,22 +119,21 @@ class _Reader:
             self._read_part(message)
             return
         self._start(role)
-        content = _first(message, "content", "parts")
+        content = first_of(message, "content", "parts")
         parts = content if isinstance(content, list) else [content]
-        if role in ("tool", "function") and not any(map(_is_result, parts)):
+        if role in ("tool", "function") and not any(map(is_result, parts)):
             self._answer(message | {"content": content})
             return
-        calls = message.get("tool_calls") or message.get("function_call") or []
         for part in parts:
             self._read_part(part)
-        for call in calls if isinstance(calls, list) else [calls]:
+        for call in calls_beside(message):
             if isinstance(call, dict):
                 self._call(call)
             else:
                 self._add({"tool_calls": call})
         if rest := _without(message, _READ):
             self._add(rest)
-        if self._turn is None and not any(map(_is_result, parts)):
+        if self._turn is None and not any(map(is_result, parts)):
             self._add("")
 
     def _start(self, role: str) -> None:
@@ -160,49 +161,42 @@ class _Reader:
                 self._add(part if isinstance(part, str) else orjson.dumps(part).decode())
             return
         kind = str(part.get("type", "text"))
-        text = _first(part, "text", "content")
-        if kind in _CALLS:
+        text = first_of(part, "text", "content")
+        if kind in CALLS:
             self._call(part)
-        elif _is_result(part):
+        elif is_result(part):
             self._answer(part)
         elif kind == "step" and {"tool", "arguments", "result"} <= set(part):
             self._add([_step(part["tool"], part["arguments"], part["result"], part.get("error"))])
-        elif kind in _TEXTS and isinstance(text, str):
+        elif kind in TEXTS and isinstance(text, str):
             self._read_part(text)
             if rest := _without(part, {"text", "content"}):
                 self._add(rest)
-        elif kind in _THOUGHTS:
-            if thought := _first(part, "thinking", "reasoning", "content", "text", "summary"):
+        elif kind in THOUGHTS:
+            if thought := first_of(part, "thinking", "reasoning", "content", "text", "summary"):
                 self._add({"reasoning": _joined(thought)})
         else:
             self._add({key: value for key, value in part.items() if key != "id"})
 
-    def _call(self, call: dict[str, Any]) -> None:
-        inner = _first(call, "function", "custom")
-        fields = inner if isinstance(inner, dict) else call
-        name = _first(fields, "name", "function", "tool") or "tool"
-        step = _step(name, _first(fields, "arguments", "input", "args"), None, None)
-        self._waiting.setdefault(str(_first(call, "call_id", "id") or name), []).append(step)
+    def _call(self, part: dict[str, Any]) -> None:
+        call = read_call(part)
+        name = call.name or "tool"
+        step = _step(name, call.arguments, None, None)
+        self._waiting.setdefault(str(call.id or name), []).append(step)
         self._add([step])
 
-    def _answer(self, reply: dict[str, Any]) -> None:
-        name = _first(reply, "name", "function")
-        call_id = _first(reply, "tool_call_id", "tool_use_id", "call_id", "id")
-        result = _joined(_first(reply, "content", "output", "response", "result"))
-        error = reply.get("error")
-        if not error and (reply.get("is_error") or reply.get("status") == "error"):
-            error = result or "The tool failed."
-            result = None
-        answered = _step(name or "result", None, result, error)
-        if waiting := self._waiting.get(str(call_id or name)):
+    def _answer(self, part: dict[str, Any]) -> None:
+        reply = read_result(part)
+        name = reply.name or "result"
+        if reply.is_flagged and not reply.error:
+            answered = _step(name, None, None, _joined(reply.content) or "The tool failed.")
+        else:
+            answered = _step(name, None, _joined(reply.content), reply.error)
+        if waiting := self._waiting.get(str(reply.call_id or reply.name)):
             call = waiting.pop(0)
             call.update(answered | {"tool": call["tool"], "arguments": call["arguments"]})
         else:
             self._add([answered])
-
-
-def _is_result(part: Any) -> bool:
-    return isinstance(part, dict) and str(part.get("type")).endswith(_RESULTS)
 
 
 def _joined(content: Any) -> Any:

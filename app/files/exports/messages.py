@@ -8,13 +8,20 @@ from typing import Any
 
 from secondread.app.files.case_parts import Step, step
 from secondread.app.files.exports.remarks import Remark
+from secondread.app.files.message_parts import (
+    CALLS,
+    TEXTS,
+    THOUGHTS,
+    calls_beside,
+    first_of,
+    is_result,
+    read_call,
+    read_result,
+)
 from secondread.app.files.run_cases import error_text
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
-_CALLS = ("tool_call", "tool_use", "server_tool_use", "function_call")
-_RESULTS = ("tool_call_response", "tool_result", "function_call_output")
-_TEXTS = ("text", "output_text", "input_text", "refusal")
-_THINKING = ("reasoning", "thinking", "redacted_thinking")
+_TEXTS = (*TEXTS, "refusal")
 
 
 @dataclass
@@ -83,7 +90,7 @@ def exchange_of(asked: list[Any], replies: list[Any]) -> Exchange:
 
 
 def ends_in_a_call(replies: list[Any]) -> bool:
-    return bool(replies) and any(part.get("type") in _CALLS for part in _parts(replies[-1])[-1:])
+    return bool(replies) and any(part.get("type") in CALLS for part in _parts(replies[-1])[-1:])
 
 
 def with_roles(messages: list[Any]) -> list[Any]:
@@ -103,8 +110,8 @@ def _reply(parts: list[dict[str, Any]]) -> list[Any]:
 
 def _is_the_systems_work(message: Any) -> bool:
     # Anthropic gives a tool's result as the user's message.
-    kinds = {part.get("type") for part in _parts(message)}
-    return role_of(message) in ("assistant", "tool") or (bool(kinds) and kinds <= set(_RESULTS))
+    parts = _parts(message)
+    return role_of(message) in ("assistant", "tool") or (bool(parts) and all(map(is_result, parts)))
 
 
 def _read(message: dict[str, Any], exchange: Exchange) -> list[dict[str, Any]]:
@@ -112,11 +119,11 @@ def _read(message: dict[str, Any], exchange: Exchange) -> list[dict[str, Any]]:
     said = []
     for part in _parts(message):
         kind = part.get("type") or ""
-        if kind in _CALLS:
+        if kind in CALLS:
             _add_call(part, exchange.calls)
-        elif kind in _RESULTS or kind.endswith("_tool_result"):
+        elif is_result(part):
             _add_result(part, exchange.calls)
-        elif kind in _THINKING:
+        elif kind in THOUGHTS:
             exchange.remarks.add(Remark.THINKING)
         elif kind not in _TEXTS or _text(part):
             said.append(part)
@@ -125,48 +132,42 @@ def _read(message: dict[str, Any], exchange: Exchange) -> list[dict[str, Any]]:
 
 def _parts(message: dict[str, Any]) -> list[dict[str, Any]]:
     message = _unwrapped(message)
-    if message.get("type") in (*_CALLS, *_RESULTS, *_THINKING):
+    if message.get("type") in (*CALLS, *THOUGHTS) or is_result(message):
         return [message]
     if role_of(message) == "tool" and "parts" not in message:
         return [message | {"type": "tool_result"}]
-    content = _first(message, "parts", "content", "refusal")
+    content = first_of(message, "parts", "content", "refusal")
     entries = content if isinstance(content, list) else [] if content is None else [content]
     parts = [
         entry if isinstance(entry, dict) else {"type": "text", "text": str(entry)}
         for entry in entries
     ]
-    calls = message.get("tool_calls") or filter(None, [message.get("function_call")])
-    return [*parts, *(call | {"type": "tool_call"} for call in calls)]
+    return [*parts, *(call | {"type": "tool_call"} for call in calls_beside(message))]
 
 
 def _add_call(part: dict[str, Any], calls: dict[str, Step]) -> None:
-    call = part["function"] if isinstance(part.get("function"), dict) else part
-    name = _first(call, "name", "function") or "unnamed tool"
-    made = step(name, _first(call, "arguments", "input", "args"))
-    call_id = str(_first(part, "call_id", "id") or "")
+    call = read_call(part)
+    made = step(call.name or "unnamed tool", call.arguments)
+    call_id = str(call.id or "")
     # LangChain lists a call twice, and some providers number theirs afresh in each message.
     if calls.get(call_id) != made:
         calls[call_id if call_id and call_id not in calls else f"call {len(calls)}"] = made
 
 
 def _add_result(part: dict[str, Any], calls: dict[str, Step]) -> None:
-    call_id = str(_first(part, "tool_call_id", "tool_use_id", "call_id", "id"))
+    reply = read_result(part)
     waiting = {
         key: one for key, one in calls.items() if one["result"] is None and "error" not in one
     }
-    call = waiting.get(call_id) or next(iter(waiting.values()), None)
+    call = waiting.get(str(reply.call_id)) or next(iter(waiting.values()), None)
     if call is None:
-        call = calls[f"call {len(calls)}"] = step(_first(part, "name") or "unnamed tool")
-    call["result"] = _first(part, "response", "result", "output", "content")
-    if error := error_text(part.get("error")):
+        call = calls[f"call {len(calls)}"] = step(reply.name or "unnamed tool")
+    call["result"] = reply.content
+    if error := error_text(reply.error):
         call["error"] = error
-    elif part.get("is_error") or part.get("status") == "error":
+    elif reply.is_flagged:
         call["error"] = "The call failed."
 
 
 def _text(part: dict[str, Any]) -> str:
-    return str(_first(part, "text", "content", "refusal") or "")
-
-
-def _first(written: dict[str, Any], *keys: str) -> Any:
-    return next((written[key] for key in keys if written.get(key) is not None), None)
+    return str(first_of(part, "text", "content", "refusal") or "")

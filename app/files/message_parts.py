@@ -1,0 +1,58 @@
+"""The tool calls and results in a chat message, by whichever names a provider gives them."""
+
+from typing import Any, NamedTuple
+
+# By a part's `type`.
+CALLS = ("tool_call", "tool_use", "server_tool_use", "mcp_tool_use", "function_call")
+TEXTS = ("text", "input_text", "output_text")
+THOUGHTS = ("thinking", "reasoning", "redacted_thinking")
+_RESULT_ENDINGS = ("tool_result", "tool_call_response", "function_call_output")
+
+
+class ToolCall(NamedTuple):
+    id: Any
+    name: Any
+    arguments: Any
+
+
+class ToolResult(NamedTuple):
+    call_id: Any
+    name: Any
+    content: Any
+    error: Any
+    # Some providers only flag a failure, and say why in the content.
+    is_flagged: bool
+
+
+def first_of(fields: dict[str, Any], *names: str) -> Any:
+    return next((fields[name] for name in names if fields.get(name) is not None), None)
+
+
+def is_result(part: Any) -> bool:
+    return isinstance(part, dict) and str(part.get("type")).endswith(_RESULT_ENDINGS)
+
+
+def calls_beside(message: dict[str, Any]) -> list[Any]:
+    """The calls that stand beside a message's content, and not in it."""
+    calls = message.get("tool_calls") or message.get("function_call") or []
+    return calls if isinstance(calls, list) else [calls]
+
+
+def read_call(part: dict[str, Any]) -> ToolCall:
+    inner = first_of(part, "function", "custom")
+    fields = inner if isinstance(inner, dict) else part
+    return ToolCall(
+        id=first_of(part, "call_id", "id"),
+        name=first_of(fields, "name", "function", "tool"),
+        arguments=first_of(fields, "arguments", "input", "args"),
+    )
+
+
+def read_result(part: dict[str, Any]) -> ToolResult:
+    return ToolResult(
+        call_id=first_of(part, "tool_call_id", "tool_use_id", "call_id", "id"),
+        name=first_of(part, "name", "function"),
+        content=first_of(part, "content", "output", "response", "result"),
+        error=part.get("error"),
+        is_flagged=bool(part.get("is_error")) or part.get("status") == "error",
+    )
