@@ -7,10 +7,11 @@ import click
 
 from secondread.app.cli.options import json_option
 from secondread.app.cli.output import say, say_json, warn
+from secondread.app.cli.results.record_check import verify_text
 from secondread.app.errors import Refusal
 from secondread.app.files.settings import validate
 from secondread.app.results.records.schema import Record
-from secondread.app.web.results.record_file import as_html, as_json_text, verify_text
+from secondread.app.web.results.record_file import as_html, as_json_text
 
 MAX_RECORD_BYTES = 500 * 2**20
 
