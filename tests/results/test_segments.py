@@ -1,79 +1,29 @@
-"""Rules on segments, rules that count failures, and the notice of a weak segment."""
+"""Rules on segments."""
 
 import json
 
 import pytest
 
 from secondread.app.errors import Refusal
-from secondread.app.files.records import CaseRecord, ScoreRecord
-from secondread.app.labels.blindness import blindfold_of
+from secondread.app.files.records import CaseRecord
 from secondread.app.queues.queries import queues_of
 from secondread.app.results.evidence.segment_values import check_segments
 from secondread.app.results.policy.schema import parse_policy
-from secondread.app.results.policy.versions import PolicyText
 from secondread.app.results.reasons.report import ReasonQuery, reason_report
-from secondread.app.results.records.create import make_record
-from secondread.app.results.records.schema import digest_of
-from secondread.app.results.records.verify import verify
 from secondread.app.results.steps.progress import keep_up
 from secondread.app.review import queue_changes
 from secondread.app.review.rounds import later_sizes
-from secondread.app.runs.case_filter import CaseFilter, page_of_cases
 from secondread.stats import rate_interval
+from tests.support.segmented_runs import (
+    decisions,
+    german_tenth,
+    poor_in_german,
+    read_until_it_stops,
+    recorded,
+    rules,
+    store,
+)
 from tests.support.team import field_of, number_of, text_of
-
-
-def german_tenth(n):
-    return {"language": "en" if n % 10 else "de"}
-
-
-def store(team, size, good, fields=german_tenth, name="v1", check=True, says="", **more):
-    """`good(n)` is None for a case that errors."""
-
-    def case(n):
-        one = CaseRecord(f"c{n}", f"Question {n}", metadata=fields(n))
-        one.group = more["group"](n) if "group" in more else None
-        if good(n) is None:
-            one.error = "HTTP 500"
-            return one
-        one.output = f"Answer {n}{says}"
-        scorer = {"deterministic": True} if check else {"judge": "judgy", "judge_version": "1"}
-        one.scores["correct"] = ScoreRecord(bool(good(n)), **scorer)
-        return one
-
-    return team.store(name, map(case, range(size)))
-
-
-def rules(*asks):
-    return "rules:\n" + "".join(
-        f"  - {{id: r{number}, metric: correct, {ask}}}\n" for number, ask in enumerate(asks)
-    )
-
-
-def decisions(result):
-    return {rule.id: rule.decision for rule in result.rules}
-
-
-def read_until_it_stops(team, queue, good):
-    for _ in range(15):
-        team.label(queue, "mia", lambda key: "pass" if good(number_of(key)) else "fail")
-        keep_up(team.session, queue)
-        if queue.stopped:
-            return queue
-    raise AssertionError("it neither grows nor stops")
-
-
-def recorded(team, run, policy, baseline=None):
-    """The record's JSON, once it has been seen to replay and to agree with the gate."""
-    record = make_record(team.session, PolicyText(policy, "policy"), run, baseline).as_json()
-    record = json.loads(json.dumps(record))
-    assert verify(record, "record").problems == []
-    assert record["result"] == json.loads(json.dumps(team.gate(run, policy, baseline).as_json()))
-    return record
-
-
-def poor_in_german(n):
-    return n % 20 != 0 and n % 37 != 1
 
 
 def test_a_segment_is_read_on_its_own_cases(team):
@@ -84,59 +34,6 @@ def test_a_segment_is_read_on_its_own_cases(team):
     passed = sum(poor_in_german(n) for n in range(0, 1000, 10) if n != 10)
     assert result.rules[1].interval == rate_interval(passed, 99 - passed, missing=1)
     recorded(team, run, policy)
-
-
-@pytest.mark.parametrize(
-    ("stored", "written"),
-    [
-        (["DE", "de", "De"], "de"),
-        ([7, 7.0, "7", "7.0"], "'7'"),
-        ([7, "7"], "7"),
-        ([True, "TRUE", "true"], "True"),
-        (["007"], "007"),
-        (["1.10"], "1.10"),
-        (["2027-01-04"], "2027-01-04"),
-        ([["billing", "de"], "de"], "de"),
-        (["de", "no"], "[de, no]"),
-        (["Österreich", "österreich", " österreich "], "ÖSTERREICH"),
-        ([7.0, 7], "7"),
-        (["de", "nl"], "[DE, nl, absent]"),
-    ],
-)
-def test_values_match_as_people_write_them(team, stored, written):
-    def fields(n):
-        return {"User Tier": stored[n % len(stored)] if n < 12 else "else"}
-
-    run = store(team, 20, lambda n: True, fields)
-    [rule] = team.gate(run, rules(f"min: 0.5, where: {{user_tier: {written}}}")).rules
-    assert rule.counts.total == 12
-    [(field, values)] = rule.segment.where.items()
-    linked = [CaseFilter(field=field, value=value).conditions(run) for value in values]
-    assert sum(len(page_of_cases(team.session, run, one).cases) for one in linked) == 12
-    assert bool(rule.notes) == ("absent" in written)
-
-
-@pytest.mark.databases("sqlite", "postgresql")
-def test_a_filter_lists_the_cases_that_a_rule_reads(team):
-    tags = [["de,x"], ["x", "de"], "de}", "dE", None]
-
-    def fields(n):
-        user = {"Home Town": "ab"[n % 2], "seat": {"n": n % 3}}
-        return {"user": user, "Tag List": tags[n % 5], "a.b": n % 4, "(c+": "x*" if n else "xx"}
-
-    run = store(team, 20, lambda n: True, fields)
-    for field, value in [
-        ("user.Home Town", "a"),
-        ("user.seat.n", "2"),
-        ("metadata.user.seat.n", "1"),
-        ("tag_list", "de"),
-        ("a.b", "3"),
-        ("(c+", "x*"),
-    ]:
-        policy = rules(f"min: 0.5, where: {json.dumps({field: value})}")
-        [rule] = team.gate(run, policy).rules
-        wanted = CaseFilter(field=field, value=value).conditions(run)
-        assert len(page_of_cases(team.session, run, wanted).cases) == rule.counts.total, field
 
 
 @pytest.mark.parametrize(
@@ -391,92 +288,6 @@ def test_groups_pick_within_the_segment(team):
     assert (rule.decision, rule.counts.groups) == ("PASS", 100)
     queue_changes.close(team.session, queue, None)
     recorded(team, run, policy)
-
-
-@pytest.mark.parametrize(
-    ("failed", "errors", "allowed", "decision"),
-    [
-        (0, 0, 0, "PASS"),
-        (1, 0, 0, "FAIL"),
-        (0, 1, 0, "INSUFFICIENT_EVIDENCE"),
-        (1, 1, 2, "PASS"),
-        (3, 5, 2, "FAIL"),
-    ],
-)
-def test_failures_are_counted_whatever_the_groups(team, failed, errors, allowed, decision):
-    def good(n):
-        return None if n >= 27 - errors else n >= failed
-
-    run = store(team, 27, good, group=lambda n: f"g{n // 9}")
-    policy = rules(f"max_failures: {allowed}")
-    [rule] = team.gate(run, policy).rules
-    assert (rule.decision, rule.failures, rule.counts.missing) == (decision, failed, errors)
-    assert rule.interval.lower is None
-    recorded(team, run, policy)
-
-
-def test_a_count_reads_people_and_never_a_judge(team, visit):
-    run = store(team, 40, lambda n: True, check=False)
-    policy = "require_validated_evaluators: false\n" + rules("max_failures: 1")
-    team.policy(policy)
-    [rule] = team.gate(run, policy).rules
-    assert (rule.decision, rule.next_step.action) == ("INSUFFICIENT_EVIDENCE", "sample")
-    queue = team.queue(sample="until_decided", reviewers=["mia", "adam"])
-    hidden = team.gate(run, policy, blindfold=blindfold_of(team.session, team.accounts["adam"]))
-    assert hidden.rules[0].failures is None
-    assert read_until_it_stops(team, queue, lambda n: n != 3).stopped == "decided"
-    assert team.gate(run, policy).decision == "PASS"
-    assert "People fail 1 of 40" in text_of(visit("olive").get("/projects/default/runs/v1/gate"))
-    record = recorded(team, run, policy)
-    record["evidence"][0]["counted"][0]["cases"].remove("c3")
-    assert verify(record | {"digest": digest_of(record)}, "record").problems
-
-    # Reading it again does not take a failure back.
-    team.label(team.queue(sample=40, carry=False), "mia", "pass")
-    strict = rules("max_failures: 0", "max_failures: 0, where: {language: de}")
-    assert decisions(team.gate(run, strict)) == {"r0": "FAIL", "r1": "PASS"}
-    recorded(team, run, strict)
-
-
-@pytest.mark.parametrize(
-    "ask",
-    ["max_failures: -1", "max_failures: 0.5", "max_failures: true", "max_failures: 0, min: 0.5"],
-)
-def test_a_count_is_a_whole_number_and_stands_alone(ask):
-    with pytest.raises(Refusal):
-        parse_policy(rules(ask), "policy", "release")
-
-
-def test_a_pass_tells_of_a_segment_that_surely_misses(team, visit, cli):
-    run = store(team, 1000, poor_in_german, lambda n: german_tenth(n) | {"user": n, "odd": n % 3})
-    policy = rules("min: 0.8")
-    team.policy(policy)
-    result = team.gate(run, policy)
-    [notice] = result.notices
-    assert (result.exit_code, notice.where) == (0, {"language": ["de"]})
-    passed = sum(map(poor_in_german, range(0, 1000, 10)))
-    assert notice.upper == rate_interval(passed, 100 - passed, confidence=1 - 0.05 / 5).upper
-    assert recorded(team, run, policy)["notices"]
-    assert "Notice: Where language is de" in cli("gate", "v1").out
-    olive = visit("olive")
-    link = "/projects/default/runs/v1?criterion=correct&show=fail&field=language&value=de"
-    assert link.replace("&", "&amp;") in olive.get("/projects/default/runs/v1/gate").text
-    assert "Question 20" in text_of(olive.get(link))
-    assert not team.gate(run, rules("min: 0.5")).notices
-
-
-@pytest.mark.parametrize("light_cases", [5_000, 0])
-def test_the_notice_reads_people_and_is_kept_from_a_blind_reviewer(team, monkeypatch, light_cases):
-    """A large run's passes are stored, and made only if the sample hints at a weak segment."""
-    monkeypatch.setattr("secondread.app.results.evidence.run_summaries.LIGHT_CASES", light_cases)
-    run = store(team, 400, lambda n: True, check=False)
-    queue = team.queue(sample=300)
-    team.label(queue, "mia", lambda key: "pass" if number_of(key) % 10 else "fail")
-    [notice] = team.gate(run, rules("min: 0.8")).notices
-    assert (notice.read_from, notice.estimate) == ("people", 0)
-    team.queue(sample=10, reviewers=["adam"], carry=False)
-    blindfold = blindfold_of(team.session, team.accounts["adam"])
-    assert not team.gate(run, rules("min: 0.8"), blindfold=blindfold).notices
 
 
 def test_a_segment_that_is_all_drawn_gives_away_no_seed_while_the_whole_can_grow(team):
