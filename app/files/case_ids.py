@@ -37,7 +37,7 @@ class InputIds:
 
     @property
     def note(self) -> str:
-        note = "Ids were made from the inputs, so cases pair with those of a run read the same way."
+        note = "Ids were made from the inputs, so they are the same in every run."
         if self._repeats:
             note += f" Repeats of an input ({self._repeats:,}) are numbered in the file's order."
         return note

@@ -29,10 +29,18 @@ SCORE_PARTS = ("score", "judge", "judge_version", "reason")
 Field = tuple[str, str]
 
 _PLAIN = (*USUAL_NAMES, "metadata", "scores")
-_SYSTEMS_ANSWER = re.compile(
-    r"(?!expected|reference|gold|target|ideal|correct).+(response|output|completion|prediction)"
-    r"|(model|generated|predicted|llm|ai|bot|system).*answer"
-)
+_IDEAL = "expected|reference|gold|target|ideal|correct"
+# Names of several words, such as "Customer message" and "Bot reply".
+_LONGER_NAMES = {
+    "input": re.compile(r"(user|customer|test)(message|prompt|question|query|input)"),
+    "output": re.compile(
+        rf"(?!{_IDEAL}).+(response|output|completion|prediction|reply)"
+        r"|(model|generated|predicted|llm|ai|bot|chatbot|assistant|agent|system).*answer"
+    ),
+    "expected": re.compile(rf"({_IDEAL}).*(answer|response|output|reply)"),
+}
+# A name that says only who gave a verdict, and not on what.
+_BARE_VERDICT = re.compile(r"(llm|ai|auto|model|judge|gpt|claude|gemini|\do?)*(verdict|judge)")
 _PREFIXES = {name_key(part): part for part in (*SCORE_PARTS, "metadata")} | {"scores": "score"}
 
 
@@ -124,9 +132,10 @@ def guess_mapping(columns: Sequence[str], first: Sequence[Mapping[str, Any]]) ->
     guess: dict[str, str] = {}
     for field, names in USUAL_NAMES.items():
         likely = [by_key[name] for name in names.split() if name in by_key]
+        if longer := _LONGER_NAMES.get(field):
+            likely += [column for key, column in by_key.items() if longer.fullmatch(key)]
         if field == "output":
             # Beside a column such as gpt4_response, "answer" is the expected one.
-            likely += [column for key, column in by_key.items() if _SYSTEMS_ANSWER.fullmatch(key)]
             likely.sort(key=lambda column: name_key(column) == "answer")
         if field in ("context", "steps"):
             likely = [column for column in likely if not _holds_counts(column, first)]
@@ -140,6 +149,10 @@ def guess_mapping(columns: Sequence[str], first: Sequence[Mapping[str, Any]]) ->
             guess[f"{part}.{name}"] = column
         elif column not in guess.values() and _looks_like_scores(column, first):
             guess[f"score.{criterion_name(column)}"] = column
+    bare = [field for field, column in guess.items() if _BARE_VERDICT.fullmatch(name_key(column))]
+    # Reviewers are asked about a criterion by its name.
+    if len(bare) == 1 and "score.correct" not in guess:
+        guess["score.correct"] = guess.pop(bare[0])
     return guess
 
 

@@ -26,6 +26,8 @@ class Project(Base):
     former_name: Mapped[str | None]
     # What a reviewer can give for failing an answer, in the order of their keys.
     reasons: Mapped[list[str] | None] = mapped_column(Json)
+    # The columns of the last file that was matched on the import page, and the choices made.
+    last_import: Mapped[Any] = mapped_column(Json, nullable=True)
     created_at: Mapped[Created]
 
 

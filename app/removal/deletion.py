@@ -200,6 +200,7 @@ def _hide_project(session: Session, project: Project) -> None:
     project.former_name = name_digest(project.name)
     project.name = f"(deleted {token_hex(4)})"
     project.reasons = None
+    project.last_import = None
     _delete_rows(session, "project_id", project.id)
     if not all_projects(session):
         add_project(session, DEFAULT_PROJECT)

@@ -111,10 +111,10 @@ TABLES = {
     "notices": _told("notice", GO, not_searched="subject kind outcome advice"),
     "policy_versions": _told("policy", GO, policy="text", not_searched="purpose"),
     "projects": _told(
-        "project's name or reasons",
+        "project's name or settings",
         EMPTIED,
         renamed="name",
-        cut="reasons",
+        cut="reasons last_import",
         not_searched="former_name",
     ),
     "provider_identities": _told("account", UNRELATED, reported="subject", not_searched="issuer"),

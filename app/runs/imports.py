@@ -11,6 +11,7 @@ from secondread.app.files.image_folders import Folder
 from secondread.app.files.runs import ImportOptions, read_runs
 from secondread.app.models import Account, Project, Run, RunState
 from secondread.app.names import clean_name
+from secondread.app.remedies import on_a_page
 from secondread.app.runs.description import describe_run
 from secondread.app.runs.group_fields import group_option
 from secondread.app.runs.groups import describe_groups
@@ -98,7 +99,9 @@ def import_summary(imported: ImportedRun) -> str:
     if run.state != RunState.COMPLETE:
         sentences.append(f"The run is {run.state}, so no rule can be decided on it.")
     if run.answered_count and not run.criteria:
-        sentences.append(_NO_SCORES if imported.from_tool else f"{_NO_SCORES} {_SCORE_COLUMNS}")
+        sentences.append(_NO_SCORES)
+        if not (imported.from_tool or on_a_page.get()):
+            sentences.append(_SCORE_COLUMNS)
     for criterion in run.criteria:
         if not criterion.bounds:
             sentences.append(f"{criterion.name} has no scale, and needs one to be gated.")

@@ -116,10 +116,31 @@ def test_the_models_response_is_the_answer_and_ids_can_be_made(team, visit):
     assert team.session.scalar(select(Case.key)).startswith("case-")
 
 
+def test_everyday_names_are_guessed_and_a_bare_verdict_is_on_being_correct(team, visit):
+    text = "Customer message,Bot reply,Ideal answer,GPT-4 verdict,Tone verdict\na,b,c,Pass,Fail\n"
+    fields = Form(upload(visit("adam"), text, name="v1")).fields
+    matched = [fields[f"map-{field}"] for field in ("input", "output", "expected")]
+    assert matched == ["Customer message", "Bot reply", "Ideal answer"]
+    criteria = {fields[f"column-{row}"]: fields[f"criterion-{row}"] for row in (0, 1)}
+    assert criteria == {"GPT-4 verdict": "correct", "Tone verdict": "tone_verdict"}
+
+
+def test_next_weeks_file_is_matched_as_the_last_but_its_judge_is_asked_again(team, visit):
+    adam = visit("adam")
+    text = "Frage,Antwort,Note\na,b,4\n"
+    chosen = {"map-input": "Frage", "map-output": "Antwort", "column-0": "Note", "scale-0": "1:5"}
+    Form(upload(adam, text, name="v1")).send(adam, chosen | {"judge-0": "j", "version-0": "1"})
+    form = Form(upload(adam, text, name="v2"))
+    assert form.fields.items() >= (chosen | {"name": "v2", "judge-0": "", "version-0": ""}).items()
+    assert form.send(adam).status_code == 303
+    assert Form(upload(adam, "Frage,Antwort\na,b\n", name="v3")).fields["map-input"] == ""
+
+
 def test_any_number_of_scores_can_be_mapped_with_judges_and_reasons(team, visit):
     adam = visit("adam")
     text = "id,input,output,score.old,judge.old,a,b,c,why\n1,q,x,pass,j,2,3,4,Fine\n"
     page = upload(adam, text, name="v1")
+    page = Form(page).send(adam, {"add-score": ""})
     for number, column in enumerate("abc", 1):
         page = Form(page).send(adam, {f"column-{number}": column, "add-score": ""})
     assert stored(team, Run) == 0

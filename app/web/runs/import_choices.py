@@ -1,5 +1,6 @@
 """The import pages' fields, as the options that the command takes as flags."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import get_args
 
@@ -12,12 +13,15 @@ from secondread.app.files.import_options import ImportOptions, parse_scale
 from secondread.app.files.run_columns import SCORE_PARTS, USUAL_NAMES, field_of, is_unknown
 from secondread.app.files.run_previews import Preview
 from secondread.app.files.text_rows import Quotes
-from secondread.app.web.shared.forms import text_of, whole_number
+from secondread.app.models import Project
+from secondread.app.web.shared.forms import fill_in, text_of, whole_number
 
 MAX_COLUMNS_OFFERED = 2_000
 MAX_SCORE_ROWS = 500
 # The answer to each question about the file is kept in a field whose name starts so.
 ANSWER = "answer-"
+# A judge's name and version are asked each time, or a new judge could inherit an old one's check.
+_REMEMBERED = re.compile(r"map-.+|score-rows|((\w+-)?column|criterion|scale|deterministic)-\d+")
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ def reading_options() -> ImportOptions:
 
 
 def score_rows(shown: Preview) -> list[ScoreRow]:
-    """Each guessed criterion, then a blank row, and any more that were asked for."""
+    """Each guessed criterion, or else a blank row, and any more that were asked for."""
     guessed = {field_of(field): column for field, column in shown.guess.items()}
     by_key = {(part, name_key(name)): column for (part, name), column in guessed.items()}
     rows = [
@@ -53,9 +57,23 @@ def score_rows(shown: Preview) -> list[ScoreRow]:
         for own_part, name in guessed
         if own_part == "score"
     ]
-    wanted = (whole_number("score-rows") or len(rows) + 1) + ("add-score" in request.form)
+    wanted = (whole_number("score-rows") or len(rows) or 1) + ("add-score" in request.form)
     blank = ScoreRow("", dict.fromkeys(SCORE_PARTS, ""))
     return rows + [blank] * (min(wanted, MAX_SCORE_ROWS) - len(rows))
+
+
+def remember_choices(project: Project, shown: Preview) -> None:
+    choices = {name: text for name, text in request.form.items() if _REMEMBERED.fullmatch(name)}
+    project.last_import = {"columns": shown.columns[:MAX_COLUMNS_OFFERED], "choices": choices}
+
+
+def recall_choices(project: Project, shown: Preview) -> bool:
+    """Fill the form in as it last was, if that was for a file with the same columns."""
+    last = project.last_import
+    if not last or set(last["columns"]) != set(shown.columns[:MAX_COLUMNS_OFFERED]):
+        return False
+    fill_in(last["choices"])
+    return True
 
 
 def with_columns(options: ImportOptions, shown: Preview) -> ImportOptions:

@@ -8,7 +8,6 @@ from flask.typing import ResponseReturnValue
 from secondread.app.errors import NotFound, Refusal
 from secondread.app.files.ambiguity import Ambiguity
 from secondread.app.files.import_options import TOOLS
-from secondread.app.files.run_columns import USUAL_NAMES
 from secondread.app.files.run_previews import Preview, preview
 from secondread.app.files.safe_cells import cell_text
 from secondread.app.models import Project, Upload
@@ -20,6 +19,8 @@ from secondread.app.web.runs.import_choices import (
     ANSWER,
     MAX_COLUMNS_OFFERED,
     reading_options,
+    recall_choices,
+    remember_choices,
     score_rows,
     with_columns,
 )
@@ -63,7 +64,7 @@ def mapped(project: str, upload_id: int) -> ResponseReturnValue:
             shown = preview(stream, upload.filename, options)
             # Answering a question about the file, or adding a score, leads back to the columns.
             if shown and ("score-rows" not in request.form or "add-score" in request.form):
-                return render_template("imports/preview.html", **_page(found, upload, shown))
+                return _preview_page(found, upload, shown)
             chosen = with_columns(options, shown) if shown else options
             runs = import_runs(
                 db(), found, text_of("name"), stream, upload.filename, chosen, viewer()
@@ -71,6 +72,8 @@ def mapped(project: str, upload_id: int) -> ResponseReturnValue:
         except Refusal as refusal:
             page = _page(found, upload, shown, refusal if isinstance(refusal, Ambiguity) else None)
             return form_again("imports/preview.html", refusal, **page)
+    if shown:
+        remember_choices(found, shown)
     discard_upload(db(), upload.id)
     return _imported(found, runs)
 
@@ -92,7 +95,15 @@ def _import_or_preview(project: Project) -> ResponseReturnValue:
     except Ambiguity as ambiguity:
         question = ambiguity
     upload = store_upload(db(), stream, filename, viewer())
-    return render_template("imports/preview.html", **_page(project, upload, shown, question))
+    return _preview_page(project, upload, shown, question)
+
+
+def _preview_page(
+    project: Project, upload: Upload, shown: Preview | None, question: Ambiguity | None = None
+) -> str:
+    recalled = shown and "score-rows" not in request.form and recall_choices(project, shown)
+    page = _page(project, upload, shown, question)
+    return render_template("imports/preview.html", recalled=recalled, **page)
 
 
 def _imported(project: Project, runs: list[ImportedRun]) -> ResponseReturnValue:
@@ -119,7 +130,6 @@ def _page(
     if shown is None:
         return page
     return page | {
-        "fields": list(USUAL_NAMES),
         "headings": shown.columns[:MAX_COLUMNS_SHOWN],
         "columns": shown.columns[:MAX_COLUMNS_OFFERED],
         "rows": [[cell_text(cell) for cell in row[:MAX_COLUMNS_SHOWN]] for row in shown.rows],

@@ -1,6 +1,6 @@
 """Reading form fields and page numbers."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Generic, TypeVar
@@ -31,6 +31,11 @@ def forget_typed(names: Container[str] | None = None) -> None:
     """Have the page that follows show these fields afresh, or all of them."""
     kept = [one for one in request.form.items(multi=True) if not (names is None or one[0] in names)]
     request.form = ImmutableMultiDict(kept)
+
+
+def fill_in(fields: Mapping[str, str]) -> None:
+    """Have the page that follows show these values, in the fields that were not sent."""
+    request.form = ImmutableMultiDict([*request.form.items(multi=True), *fields.items()])
 
 
 def whole_number(name: str) -> int | None:

@@ -21,6 +21,7 @@ def upgrade() -> None:
     _keep_images()
     _know_accounts_at_providers()
     _keep_reasons()
+    _remember_matched_columns()
     _allow_removals()
     tell_admins()
     _hand_long_work_over()
@@ -72,6 +73,10 @@ def _keep_images() -> None:
         sa.PrimaryKeyConstraint("run_id", "position", "digest", name="pk_case_images"),
     )
     op.create_index("ix_case_images_digest", "case_images", ["digest"])
+
+
+def _remember_matched_columns() -> None:
+    op.add_column("projects", sa.Column("last_import", sa.Text()))
 
 
 def _keep_reasons() -> None:
