@@ -21,6 +21,7 @@ from redis.retry import Retry
 from rq import Queue, Worker
 from rq.serializers import JSONSerializer
 
+from secondread import stats
 from secondread.app.errors import Refusal
 from secondread.app.workspace import Workspace
 from secondread.jobs import tasks
@@ -41,6 +42,7 @@ def work(workspace: Workspace, keep_going: Callable[[], bool]) -> None:
     _workspace = workspace
     queues = {kind: queue_of(workspace, kind) for kind in JOB_KINDS.values()}
     tasks.preload()
+    stats.load_all()
     upkeep = Upkeep(workspace)
     workers: dict[JobKind, BaseProcess] = {}
     try:

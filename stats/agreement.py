@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from secondread.stats.gaffke import Floats
-from secondread.stats.intervals import Interval, mean_interval
+from secondread.stats.intervals import mean_interval
 from secondread.stats.labels import (
     NO_OVERLAP,
     NO_VARIATION,
@@ -16,6 +16,7 @@ from secondread.stats.labels import (
     pairs_within,
     total,
 )
+from secondread.stats.quantities import Interval
 from secondread.stats.raters import Agreement, Measure, Paired, by_rater_pair
 
 MOST_CATEGORIES = 2000

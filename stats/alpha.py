@@ -11,7 +11,6 @@ from typing import Literal
 import numpy as np
 
 from secondread.stats.gaffke import Floats
-from secondread.stats.intervals import Interval, tail_of
 from secondread.stats.labels import (
     BATCH,
     NO_OVERLAP,
@@ -23,6 +22,7 @@ from secondread.stats.labels import (
     pairs_within,
     total,
 )
+from secondread.stats.quantities import Interval, tail_of
 
 Level = Literal["nominal", "ordinal", "interval", "ratio", "masi"]
 Distance = Callable[[Codes, Codes], Floats]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from hashlib import sha256
 
-from secondread.stats.intervals import check_counts
+from secondread.stats.quantities import check_counts
 
 # By case id, the `lots_of` the id that the case had when it was first ranked.
 KeptLots = Mapping[str, Mapping[str, str]]

@@ -1,14 +1,16 @@
 """From an interval and a bar to a decision, and the confidence at which each look is read."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from secondread.stats.quantities import Interval, tail_of
 
-from secondread.stats.intervals import Interval, tail_of
+if TYPE_CHECKING:
+    from secondread.stats.gaffke import Floats
 
 BarKind = Literal["min", "max", "superiority", "non_inferiority", "equivalence"]
 
@@ -56,11 +58,8 @@ def decide(bar: Bar, interval: Interval) -> Decision:
     return Decision.FAIL if fails else Decision.INSUFFICIENT_EVIDENCE
 
 
-def passes_and_fails(
-    bar: Bar, lower: ArrayLike, upper: ArrayLike
-) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+def passes_and_fails(bar: Bar, lower: float | Floats, upper: float | Floats) -> tuple[Any, Any]:
     """The rule itself, for one interval or for arrays of simulated ones."""
-    lower, upper = np.asarray(lower), np.asarray(upper)
     floor, ceiling = bar.thresholds[0], bar.thresholds[-1]
     match bar.kind:
         case "min" | "non_inferiority":

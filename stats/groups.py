@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import fsum, inf
 
 from secondread.stats.draws import KeptLots, lot_by_id
-from secondread.stats.intervals import Bounds, Stratum
+from secondread.stats.quantities import Bounds, Stratum
 
 
 @dataclass(frozen=True, order=True)

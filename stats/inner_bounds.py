@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from secondread.stats.intervals import Interval, Sample, Stratum, samples_of, tail_of
+from secondread.stats.intervals import Sample, samples_of
+from secondread.stats.quantities import Interval, Stratum, tail_of
 
 # The guess may miss this many times as often as the real bound, which covers its own error.
 SLACK = 3

@@ -1,44 +1,22 @@
-"""Two-sided, equal-tailed intervals for a rate, a bounded mean and a stratified mean."""
+"""Two-sided, equal-tailed intervals for a bounded mean and a stratified mean."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from secondread.stats.gaffke import Floats, WeightedMean
 from secondread.stats.melded_bound import Distribution, meld, tabulate
-
-Bounds = tuple[float, float]
-NOTHING_OBSERVED = "no case has a value"
-
-
-@dataclass(frozen=True)
-class Interval:
-    """An estimate and its bounds. Whatever is undefined is None, and `reason` says why."""
-
-    estimate: float | None
-    lower: float | None
-    upper: float | None
-    confidence: float
-    method: str
-    reason: str | None = None
-
-
-@dataclass(frozen=True)
-class Stratum:
-    """`size` cases of the suite, and what was drawn from them.
-
-    `partial` holds drawn cases that are still owed labels, as (low, value, high): the lower bound
-    reads low, the upper bound high, and the estimate value.
-    """
-
-    size: int
-    values: Sequence[float] | Floats
-    bounds: Bounds
-    missing: int = 0
-    partial: Sequence[tuple[float, float, float]] = ()
+from secondread.stats.quantities import (
+    NOTHING_OBSERVED,
+    Bounds,
+    Interval,
+    Stratum,
+    check_bounds,
+    check_counts,
+    tail_of,
+)
 
 
 @dataclass(frozen=True)
@@ -97,17 +75,10 @@ class Sample:
         return WeightedMean.of((self.lows - low) / (high - low), self.missing)
 
 
-def rate_interval(
-    passed: int, failed: int, *, missing: int = 0, confidence: float = 0.95
-) -> Interval:
-    """Clopper and Pearson's interval. Missing cases fail for one bound and pass for the other."""
-    passed, failed, missing = check_counts(passed=passed, failed=failed, missing=missing)
-    tail = tail_of(confidence)
-    if not passed + failed:
-        return Interval(None, 0.0, 1.0, confidence, "clopper_pearson", NOTHING_OBSERVED)
-    lower = float(special.betaincinv(passed, failed + missing + 1, tail)) if passed else 0.0
-    upper = 1 - float(special.betaincinv(failed, passed + missing + 1, tail)) if failed else 1.0
-    return Interval(passed / (passed + failed), lower, upper, confidence, "clopper_pearson")
+def counted_values(counts: Mapping[float, int]) -> Floats:
+    """Each value as often as it was counted, as an array, since there may be a million."""
+    values = np.array(list(counts), dtype=float)
+    return values.repeat(np.array(list(counts.values()), dtype=int))
 
 
 def mean_interval(
@@ -201,24 +172,3 @@ def estimate_of(samples: Sequence[Sample]) -> float | None:
     total = math.fsum(s.size * np.sort(s.values).sum() / len(s.values) for s in seen)
     low, high = span_of(seen)
     return min(max(total / sum(sample.size for sample in seen), low), high)
-
-
-def tail_of(confidence: float) -> float:
-    if not 0 < confidence < 1:
-        raise ValueError(f"confidence must be between 0 and 1, not {confidence}")
-    return (1 - confidence) / 2
-
-
-def check_bounds(bounds: Bounds) -> Bounds:
-    low, high = bounds
-    if not -math.inf < low < high < math.inf:
-        raise ValueError(f"bounds must be finite and rising, not {low} to {high}")
-    return float(low), float(high)
-
-
-def check_counts(**counts: int) -> list[int]:
-    """As Python's integers, which cannot overflow as NumPy's small ones do."""
-    for name, count in counts.items():
-        if not isinstance(count, int | float | np.number) or not 0 <= count < math.inf or count % 1:
-            raise ValueError(f"{name} must be a whole number, 0 or more, not {count!r}")
-    return [int(count) for count in counts.values()]

@@ -17,19 +17,9 @@ import numpy as np
 from scipy import special
 
 from secondread.stats.gaffke import Floats
-from secondread.stats.intervals import (
-    NOTHING_OBSERVED,
-    Bounds,
-    Interval,
-    Sample,
-    Stratum,
-    estimate_of,
-    lower_distribution,
-    samples_of,
-    span_of,
-    tail_of,
-)
+from secondread.stats.intervals import Sample, estimate_of, lower_distribution, samples_of, span_of
 from secondread.stats.melded_bound import SMALLEST_TAIL
+from secondread.stats.quantities import NOTHING_OBSERVED, Bounds, Interval, Stratum, tail_of
 
 METHOD = "carried_rates"
 POINTS = 4096

@@ -7,18 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from secondread.stats.gaffke import Floats
-from secondread.stats.intervals import (
-    NOTHING_OBSERVED,
-    Interval,
-    Sample,
-    Stratum,
-    estimate_of,
-    lower_distribution,
-    samples_of,
-    span_of,
-    tail_of,
-)
+from secondread.stats.intervals import Sample, estimate_of, lower_distribution, samples_of, span_of
 from secondread.stats.melded_bound import average
+from secondread.stats.quantities import NOTHING_OBSERVED, Interval, Stratum, tail_of
 
 ONE_VERDICT = "the judge gave every case the same verdict"
 

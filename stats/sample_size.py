@@ -15,15 +15,9 @@ from scipy import special
 from secondread.stats.draws import allocate
 from secondread.stats.gaffke import Floats
 from secondread.stats.gates import Bar, Decision, decide, passes_and_fails
-from secondread.stats.intervals import (
-    Bounds,
-    Sample,
-    Stratum,
-    span_of,
-    stratified_interval,
-    tail_of,
-)
+from secondread.stats.intervals import Sample, span_of, stratified_interval
 from secondread.stats.judges import ONE_VERDICT
+from secondread.stats.quantities import Bounds, Stratum, tail_of
 
 FEW = 100
 TRIALS = 1200

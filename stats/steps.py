@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from secondread.stats.draws import apportion
-from secondread.stats.intervals import check_counts, tail_of
+from secondread.stats.quantities import check_counts, tail_of
 
 # Cases in all, and the percentage of the sample's error that the step may spend. Most goes where
 # most rules are decided, and several criteria's draws of 300 still fit the default budget.

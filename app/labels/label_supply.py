@@ -7,8 +7,6 @@ follows from the number of reviewers and hardly from that of cases.
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 _SOURCE, _SINK = 0, 1
 
 
@@ -24,7 +22,8 @@ class Matching:
     """A way to give as many labels as can be. `rooms` has the cases that each reviewer may take."""
 
     def __init__(self, needs: Sequence[Need], rooms: Mapping[int, int]) -> None:
-        # Imported here, because a queue with no quotas never needs it.
+        # Imported here, because a queue with no quotas never needs them.
+        import numpy as np
         from scipy.sparse import csgraph, csr_array
 
         self._nodes = {reviewer: node for node, reviewer in enumerate(rooms, 2)}

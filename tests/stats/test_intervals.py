@@ -214,7 +214,7 @@ def test_separation_is_undefined_for_a_judge_with_one_verdict():
 
 
 def test_importing_stats_leaves_out_the_slow_part_of_scipy():
-    check = "import secondread.stats, sys; sys.exit('scipy.stats' in sys.modules)"
+    check = "from secondread.stats import *; import sys; sys.exit('scipy.stats' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 

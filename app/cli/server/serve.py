@@ -11,6 +11,7 @@ from gunicorn.arbiter import Arbiter
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
+from secondread import stats
 from secondread.app import logs
 from secondread.app.accounts.invitations import first_owner_token
 from secondread.app.accounts.links import Purpose, link_path, remember_address, site_address
@@ -59,6 +60,7 @@ def run_server(
     workspace = Workspace(config)
     app = create_app(workspace)
     app.config.update(flask)
+    stats.load_all()
     with workspace.session() as session:
         mail = describe_mail(session, config)
         listener = _listen(host, port)

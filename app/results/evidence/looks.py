@@ -5,8 +5,6 @@ from dataclasses import asdict, dataclass
 from hashlib import sha256
 from statistics import fmean
 
-import numpy as np
-
 from secondread import stats
 from secondread.app.memory import remembered
 from secondread.app.queues.strata import CARRIED_ROUND, Band, BandKind, size_of
@@ -103,9 +101,8 @@ def tallies_up_to(sample: SampleFacts, round_number: int) -> list[Tally]:
 
 def strata_at(sample: SampleFacts, round_number: int, bounds: Bounds) -> list[stats.Stratum]:
     def stratum(index: int, band: Band) -> stats.Stratum:
-        # As an array, because there may be a million and they are read after every label.
         if band.kind == BandKind.TIED:
-            return stats.Stratum(band.size, np.zeros(band.size), bounds)
+            return stats.Stratum(band.size, stats.counted_values({0: band.size}), bounds)
         tallies = tallies_by(sample, round_number, index)
         return stratum_from(band.size, bounds, tallies, lambda one: reach_of(sample, one, bounds))
 
@@ -160,8 +157,7 @@ def looks_at(samples: Sequence[SampleFacts], bounds: Bounds, confidence: float) 
 def stratum_of_scores(scores: ScoreFacts, total: int) -> stats.Stratum:
     if scores.groups:
         return stats.group_stratum(scores.groups, scores.bounds)
-    counts = dict(scores.histogram)
-    values = np.repeat(list(counts), np.array(list(counts.values()), dtype=int))
+    values = stats.counted_values(dict(scores.histogram))
     return stats.Stratum(1, values, scores.bounds, total - scores.observed)
 
 

@@ -1,8 +1,7 @@
 """How far a look is from deciding. It decides nothing, and only says when to look again."""
 
 from collections.abc import Sequence
-
-import numpy as np
+from itertools import accumulate
 
 from secondread import stats
 from secondread.stats.gates import passes_and_fails
@@ -17,10 +16,11 @@ def labels_short(bar: stats.Bar, strata: Sequence[stats.Stratum], confidence: fl
     """The labels that must still come before the look could decide. It errs on the low side."""
     guess = stats.inner_interval(strata, confidence=confidence)
     assert guess.lower is not None and guess.upper is not None
-    moves = MOST_WEIGHTS * np.cumsum([0, *_weights_to_come(strata)])
-    passes, fails = passes_and_fails(bar, guess.lower + moves, guess.upper - moves)
-    could_decide = np.flatnonzero(passes | fails)
-    return int(could_decide[0]) if could_decide.size else LONGEST_WAIT
+    for labels, weight in enumerate(accumulate(_weights_to_come(strata), initial=0.0)):
+        move = MOST_WEIGHTS * weight
+        if any(passes_and_fails(bar, guess.lower + move, guess.upper - move)):
+            return labels
+    return LONGEST_WAIT
 
 
 def _weights_to_come(strata: Sequence[stats.Stratum]) -> list[float]:

@@ -1,5 +1,7 @@
 """How large a sample would decide a rule, on a stated guess at what people will say."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

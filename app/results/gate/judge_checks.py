@@ -1,5 +1,7 @@
 """Whether a judge can stand in for people, from their labels on the answers that it scored."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

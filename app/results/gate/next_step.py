@@ -1,5 +1,7 @@
 """What to do next about a rule that is not decided, or a judge that is not checked."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 

@@ -1,5 +1,7 @@
 """A decision as pages, the API and commands receive it."""
 
+from __future__ import annotations
+
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
@@ -105,7 +107,7 @@ class RuleResult:
             return "nothing"
         return "total" if self.counts.observed >= FEW_CASES else "cases"
 
-    def without_figures(self, why: str) -> "RuleResult":
+    def without_figures(self, why: str) -> RuleResult:
         blank = replace(self.interval, estimate=None, lower=None, upper=None, reason=why)
         look = replace(self.look, interval=blank)
         figures = ["next_step", "judge_estimate", "judge_passes", "judge_bias", "failures"]
