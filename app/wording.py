@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from datetime import date
 
+# Names the cases that have no value in a field. As a filter's value, it asks for them.
+NOT_GIVEN = "(not given)"
+
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

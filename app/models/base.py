@@ -3,7 +3,10 @@ from typing import Annotated, Any, ClassVar
 
 import orjson
 from sqlalchemy import Dialect, Double, Index, MetaData, Text, TypeDecorator, text
+from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import DeclarativeBase, mapped_column
+from sqlalchemy.schema import CreateIndex
+from sqlalchemy.sql.compiler import DDLCompiler
 
 from secondread.app import clock
 
@@ -46,5 +49,13 @@ class Base(DeclarativeBase):
 
 
 def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
-    condition = text(where)
-    return Index(name, *columns, unique=unique, sqlite_where=condition, postgresql_where=condition)
+    return Index(name, *columns, unique=unique, sqlite_where=text(where))
+
+
+@compiles(CreateIndex, "postgresql")
+def _create_index(create: CreateIndex, compiler: DDLCompiler, **options: Any) -> str:
+    """PostgreSQL gets SQLite's condition. `postgresql_where` would load its dialect everywhere."""
+    dialects = create.element.dialect_options
+    if dialects["postgresql"]["where"] is None:
+        dialects["postgresql"]["where"] = dialects["sqlite"]["where"]
+    return str(compiler.visit_create_index(create, **options))  # type: ignore[no-untyped-call]

@@ -96,8 +96,12 @@ class Adjudication(Settings):
 
 
 class Coverage(Settings):
-    num_annotators_per_item: Annotated[PerItem, BeforeValidator(_or_default)] = PerItem()
-    per_annotator_quota: Annotated[Quotas, BeforeValidator(_or_default)] = Quotas()
+    num_annotators_per_item: Annotated[PerItem, BeforeValidator(_or_default)] = Field(
+        default_factory=PerItem
+    )
+    per_annotator_quota: Annotated[Quotas, BeforeValidator(_or_default)] = Field(
+        default_factory=Quotas
+    )
     user_roles: dict[str, str] = Field(default_factory=dict)
     adjudication: Adjudication | None = None
     random_seed: int | None = None

@@ -18,7 +18,7 @@ MOST_SAMPLED = 1_000_000
 USUAL_BUDGET = 350
 UNTIL_DECIDED: Final = "until_decided"
 MAX_SHOWN_FIELDS = 20
-_QUESTION: TypeAdapter[AnyQuestion] = TypeAdapter(AnyQuestion)
+_QUESTION: TypeAdapter[AnyQuestion] = TypeAdapter(AnyQuestion, config={"defer_build": True})
 
 
 def _lowered(value: Any) -> Any:
@@ -42,7 +42,7 @@ def _two_ends(value: Any) -> Any:
 Names = Annotated[list[str], BeforeValidator(_listed)]
 Lowered = BeforeValidator(_lowered)
 SampleSize = Annotated[int, *whole_number(1, MOST_SAMPLED)]
-_SIZE: TypeAdapter[int] = TypeAdapter(SampleSize)
+_SIZE: TypeAdapter[int] = TypeAdapter(SampleSize, config={"defer_build": True})
 
 
 def _size_or_word(value: Any) -> Any:

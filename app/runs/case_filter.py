@@ -13,13 +13,12 @@ from secondread.app.files.settings import Settings
 from secondread.app.models import Case, Item, Label, Queue, Run, Score, Source
 from secondread.app.names import folded
 from secondread.app.runs.people_conditions import PeopleOn
+from secondread.app.wording import NOT_GIVEN
 
 PAGE_SIZE = 50
 API_PAGE_SIZE = 500
 # A search reads this many cases a request, so that a rare word in a million holds up no worker.
 SCAN_WINDOW = 10_000
-# As a filter's value, it asks for the cases that have none in that field.
-NO_VALUE = "(not given)"
 _BETWEEN_WORDS = "[ _-]*"
 
 
@@ -103,7 +102,7 @@ class CaseFilter(Settings):
         fields = type_coerce(Case.fields, Text)
         named = f"(?i){_field_pattern(self.field.strip())}"
         value = self.value.strip()
-        if value == NO_VALUE:
+        if value == NOT_GIVEN:
             return ~fields.regexp_match(rf'{named}(?!null|" *"|\[\])')
         return fields.regexp_match(named + _value_pattern(value) if value else named)
 

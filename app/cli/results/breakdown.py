@@ -16,9 +16,8 @@ from secondread.app.cli.output import say, say_json, say_table, warn
 from secondread.app.errors import Refusal
 from secondread.app.projects import find_project
 from secondread.app.results.breakdown import report
-from secondread.app.runs.case_filter import NO_VALUE
 from secondread.app.runs.queries import find_run
-from secondread.app.wording import examples, figure
+from secondread.app.wording import NOT_GIVEN, examples, figure
 
 
 @click.command()
@@ -68,7 +67,7 @@ def _print(seen: dict[str, Any]) -> None:
         if table["scored_by"]:
             headings["scores"] = "Judge alone" if table["scored_by"] == "judge" else "Check"
         named = [("(all)", table["whole"])]
-        named += [(row["value"] or NO_VALUE, row) for row in table["rows"]]
+        named += [(row["value"] or NOT_GIVEN, row) for row in table["rows"]]
         rows = [
             [name, f"{row['cases']:,}", *(_cell(row[key], table) for key in headings)]
             for name, row in named

@@ -12,7 +12,8 @@ from secondread import stats
 from secondread.app.cli.context import local_session
 from secondread.app.cli.options import json_option, project_option, workspace_option
 from secondread.app.cli.output import say, say_json
-from secondread.app.cli.results.gate import find_policy, policy_option
+from secondread.app.cli.results.gate_options import policy_option
+from secondread.app.cli.results.local_gate import find_policy
 from secondread.app.errors import Refusal
 from secondread.app.projects import find_project
 from secondread.app.results.gate.forecast import ASSUMED_KAPPA

@@ -10,7 +10,8 @@ import click
 from sqlalchemy.orm import Session
 
 from secondread.app.cli.options import project_option
-from secondread.app.cli.results.gate import find_policy, policy_file, policy_option
+from secondread.app.cli.results.gate_options import policy_option
+from secondread.app.cli.results.local_gate import find_policy, policy_file
 from secondread.app.errors import NotFound, Refusal
 from secondread.app.files.import_options import parse_scale
 from secondread.app.files.settings import parse_settings

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
-from secondread.app.runs.case_filter import NO_VALUE
+from secondread.app.wording import NOT_GIVEN
 
 MOST_LINKS = 6
 
@@ -38,5 +38,5 @@ def case_links(
             f"{text} where {field} is {value}",
             f"{page}?{urlencode(asked | {'field': field, 'value': value})}",
         )
-        for value in (one or NO_VALUE for one in values[:MOST_LINKS])
+        for value in (one or NOT_GIVEN for one in values[:MOST_LINKS])
     ]

@@ -140,7 +140,7 @@ class Policy(Settings):
     minimum_evaluator_agreement: Share = 0.70
     require_validated_evaluators: bool = True
     block_on: list[Blocking] = Field(default=["FAIL", "MANUAL_REVIEW", "INSUFFICIENT_EVIDENCE"])
-    metrics: list[HumanMetric] = Field(default_factory=list, max_length=200)
+    metrics: list[HumanMetric] = Field(default=[], max_length=200)
     rules: list[Rule] = Field(max_length=200)
 
     @property

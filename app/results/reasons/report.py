@@ -27,12 +27,12 @@ from secondread.app.results.evidence.segment_values import segment_where, values
 from secondread.app.results.policy.schema import HumanMetric
 from secondread.app.results.policy.versions import confidence_of
 from secondread.app.results.reasons.shares import DrawnStratum, Failures, change_of
-from secondread.app.runs.case_filter import NO_VALUE
 from secondread.app.runs.people_conditions import PeopleOn
 from secondread.app.runs.queries import find_run, runs_of
 from secondread.app.runs.segments import Segment
 from secondread.app.runs.suite import Suite, select_draws
 from secondread.app.runs.usual_criterion import usual_criterion
+from secondread.app.wording import NOT_GIVEN
 
 # With no baseline named, the latest of this many earlier runs that has a sample is taken.
 RUNS_LOOKED_BACK = 10
@@ -143,7 +143,7 @@ class _Reader:
         field = self.question.field.strip()
         if not field:
             return None
-        if self.question.value.strip() == NO_VALUE:
+        if self.question.value.strip() == NOT_GIVEN:
             if all(one.value for one in values_of(self.session, Suite(run), field)):
                 raise Refusal(f"every case has a value for '{field}'")
             return Segment.of({field: [None]})

@@ -8,7 +8,6 @@ from secondread.app.models import Run
 from secondread.app.queues.blindfold import Blindfold
 from secondread.app.results.gate.run_decision import gate
 from secondread.app.results.policy.versions import PolicyText
-from secondread.app.results.records.create import make_record
 from secondread.app.runs.suite import Suite
 
 
@@ -24,6 +23,9 @@ def decision_json(
 ) -> dict[str, Any]:
     """`with_record` adds the record under "record": null if there is no decision."""
     if with_record and not Suite(run, baseline).unfinished:
+        # Imported here, for a plain `gate` command to start sooner.
+        from secondread.app.results.records.create import make_record
+
         made = make_record(
             session, policy, run, baseline, with_local=with_local, blindfold=blindfold
         )

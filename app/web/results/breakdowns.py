@@ -7,11 +7,11 @@ from secondread.app.models import RunState
 from secondread.app.results.breakdown.report import Table
 from secondread.app.results.breakdown.stored_breakdowns import latest_breakdown
 from secondread.app.results.evidence.segment_values import MOST_VALUES
-from secondread.app.runs.case_filter import NO_VALUE
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, run_at
 from secondread.app.web.shared.figures import Axis, axis_around
 from secondread.app.web.shared.forms import page_from, this_url
+from secondread.app.wording import NOT_GIVEN
 
 bp = Blueprint("breakdowns", __name__, url_prefix="/projects/<project>/runs/<run>")
 PAGE = "breakdowns/show.html"
@@ -38,7 +38,7 @@ def show(project: str, run: str) -> ResponseReturnValue:
         here=this_url(),
         page=page,
         tables=[(table, _axis(table)) for table in page.rows],
-        no_value=NO_VALUE,
+        no_value=NOT_GIVEN,
         most_values=MOST_VALUES,
     )
 
