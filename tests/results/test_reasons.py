@@ -118,6 +118,7 @@ def test_an_admin_searches_notes_and_adds_a_reason_which_changes_no_label(team, 
     for _ in range(2):
         assert olive.post(PAGE, case=["c1", "c3"], **change).status_code == 303
     assert olive.post(PAGE, case=["c2"], **change).status_code == 422
+    change["reason"] = f" {REASONS[2].upper()}"
     assert olive.post(PAGE, case=["c3"], remove="1", **change).status_code == 303
     report = reason_report(team.session, run, ReasonQuery())
     counts = {one.reason: one.cases for one in report.reasons}

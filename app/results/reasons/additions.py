@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import delete, select
+from sqlalchemy import and_, delete, select
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import Refusal
 from secondread.app.models import Account, AddedReason, Case, Run
 from secondread.app.models.bulk import upsert
+from secondread.app.names import folded
 from secondread.app.projects import listed_reason
 from secondread.app.queues.blindfold import Blindfold
 from secondread.app.runs.people_conditions import PeopleOn
@@ -49,9 +50,16 @@ def remove_reason(
 ) -> int:
     """Take it from the cases that it was added to, and count them. A reviewer's own stays."""
     identities = _failed(session, run, criterion, keys, blindfold)
-    added = delete(AddedReason).where(AddedReason.identity.in_(identities))
-    added = added.filter_by(project_id=run.project_id, criterion=criterion, reason=reason)
-    return session.connection().execute(added).rowcount
+    on_them = and_(
+        AddedReason.project_id == run.project_id,
+        AddedReason.criterion == criterion,
+        AddedReason.identity.in_(identities),
+    )
+    # Not through the project's list, which may have dropped or respelt it since.
+    stored = session.scalars(select(AddedReason.reason).where(on_them).distinct())
+    spellings = [one for one in stored if folded(one) == folded(reason)]
+    removal = delete(AddedReason).where(on_them, AddedReason.reason.in_(spellings))
+    return session.connection().execute(removal).rowcount
 
 
 def added_reasons(
