@@ -1,10 +1,8 @@
 """Searching and filtering a run's cases."""
 
-import re
 from dataclasses import dataclass
 from typing import Literal
 
-import orjson
 from sqlalchemy import ColumnElement, Text, and_, exists, or_, select, type_coerce
 from sqlalchemy.orm import Session
 
@@ -12,14 +10,13 @@ from secondread.app.errors import Refusal
 from secondread.app.files.settings import Settings
 from secondread.app.models import Case, Item, Label, Queue, Run, Score, Source
 from secondread.app.names import folded
+from secondread.app.runs.field_patterns import as_stored, field_is
 from secondread.app.runs.people_conditions import PeopleOn
-from secondread.app.wording import NOT_GIVEN
 
 PAGE_SIZE = 50
 API_PAGE_SIZE = 500
 # A search reads this many cases a request, so that a rare word in a million holds up no worker.
 SCAN_WINDOW = 10_000
-_BETWEEN_WORDS = "[ _-]*"
 
 
 class CaseFilter(Settings):
@@ -39,14 +36,14 @@ class CaseFilter(Settings):
         found = self._on_people(PeopleOn(run, self.criterion, with_local))
         if text := self.text.strip():
             columns = (Case.input, Case.output, Case.expected, Case.fields)
-            stored = _as_stored(text)[1:-1]
+            stored = as_stored(text)
             in_json = (
                 type_coerce(part, Text).icontains(stored, autoescape=True) for part in columns
             )
             in_plain = (part.icontains(text, autoescape=True) for part in (Case.key, Case.error))
             found.append(or_(*in_plain, *in_json))
         if self.field:
-            found.append(self._has_field())
+            found.append(field_is(self.field.strip(), self.value.strip()))
         if self.show == "error":
             found.append(~Case.answered)
         elif self.show == "labelled":
@@ -96,45 +93,6 @@ class CaseFilter(Settings):
             )
         own = and_(Score.criterion_id == criterion.id, Score.position == Case.position)
         return exists().where(own, condition).correlate(Case)
-
-    def _has_field(self) -> ColumnElement[bool]:
-        """As a rule's `where` matches, but on the stored text, so that no run is read whole."""
-        fields = type_coerce(Case.fields, Text)
-        named = f"(?i){_field_pattern(self.field.strip())}"
-        value = self.value.strip()
-        if value == NOT_GIVEN:
-            return ~fields.regexp_match(rf'{named}(?!null|" *"|\[\])')
-        return fields.regexp_match(named + _value_pattern(value) if value else named)
-
-
-def _field_pattern(field: str) -> str:
-    """However its words are joined, and for a.b also a field b inside a."""
-    path = field.removeprefix("metadata.").split(".")
-    nested = r"\{([^{}]|\{[^{}]*\})*".join(map(_key_pattern, path))
-    return f"({_key_pattern(field)}|{nested})" if "." in field else nested
-
-
-def _key_pattern(name: str) -> str:
-    letters = map(_literal, re.sub(_BETWEEN_WORDS, "", name))
-    return f'"{_BETWEEN_WORDS}{_BETWEEN_WORDS.join(letters)}{_BETWEEN_WORDS}":'
-
-
-def _value_pattern(value: str) -> str:
-    """As text or not, and alone or in a list."""
-    if whole := re.fullmatch(r"(-?\d+)(\.0+)?", value):
-        text = bare = rf"{whole[1]}(\.0+)?"
-    else:
-        text = _literal(value)
-        bare = re.escape(value)
-    return rf'(\[([^]]*,)?)?(" *{text} *"|{bare}[],}}])'
-
-
-def _literal(text: str) -> str:
-    return re.escape(_as_stored(text)[1:-1])
-
-
-def _as_stored(text: str) -> str:
-    return orjson.dumps(text).decode()
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,16 @@
 """Which cases a field and a value name: in Python for a rule, and in SQL for a filter."""
 
-import json
+from itertools import product
+from random import Random
 
 import pytest
+from sqlalchemy import select
 
+from secondread.app.files.cells import name_key
+from secondread.app.models import Case
 from secondread.app.runs.case_filter import CaseFilter, page_of_cases
+from secondread.app.runs.segments import Segment
+from secondread.app.wording import NOT_GIVEN
 from tests.support.segmented_runs import (
     rules,
     store,
@@ -41,24 +47,36 @@ def test_values_match_as_people_write_them(team, stored, written):
     assert bool(rule.notes) == ("absent" in written)
 
 
+VALUES = [
+    *("de", "dE", " de ", "de,x", "de}", "Österreich", "ÖSTERREICH", "x*", 'a"b', "a\\", "{"),
+    *(7, 7.0, "7.0", "07", 1.1, "1.10", True, "TRUE", 0, None, "", " "),
+    *([], [None], ["", "de"], ["de,x"], ["x", "de"], ["a]", "de"], ["x,7,y"], [1, 7], [["de"]]),
+    {"tag": "de"},
+]
+NAMES = ["tag", "TAG-list", "tag_list", "Tag List", "a.b", "(c+"]
+PATHS = ["user.tag", "metadata.user.tag", "user.seat.tag", "metadata.tag"]
+
+
+def mixed_fields(seed):
+    """Each name stands at the top or deeper, where only a path may find it."""
+    random = Random(seed)
+
+    def some():
+        names = {name_key(name): name for name in random.sample(NAMES, 2)}
+        return {name: random.choice(VALUES) for name in names.values()}
+
+    deeper = {"user": some() | {"seat": some()}, "rows": [some()]}
+    return some() | deeper if seed % 2 else deeper | some()
+
+
 @pytest.mark.databases("sqlite", "postgresql")
 def test_a_filter_lists_the_cases_that_a_rule_reads(team):
-    tags = [["de,x"], ["x", "de"], "de}", "dE", None]
-
-    def fields(n):
-        user = {"Home Town": "ab"[n % 2], "seat": {"n": n % 3}}
-        return {"user": user, "Tag List": tags[n % 5], "a.b": n % 4, "(c+": "x*" if n else "xx"}
-
-    run = store(team, 20, lambda n: True, fields)
-    for field, value in [
-        ("user.Home Town", "a"),
-        ("user.seat.n", "2"),
-        ("metadata.user.seat.n", "1"),
-        ("tag_list", "de"),
-        ("a.b", "3"),
-        ("(c+", "x*"),
-    ]:
-        policy = rules(f"min: 0.5, where: {json.dumps({field: value})}")
-        [rule] = team.gate(run, policy).rules
-        wanted = CaseFilter(field=field, value=value).conditions(run)
-        assert len(page_of_cases(team.session, run, wanted).cases) == rule.counts.total, field
+    run = store(team, 200, lambda n: True, mixed_fields)
+    cases = team.session.execute(select(Case.key, Case.fields)).all()
+    values = ["de", "de,x", "österreich", "x*", 'a"b', "7", "1.10", "true", "0", None]
+    for field, value in product([*NAMES, *PATHS], values):
+        segment = Segment.of({field: [value]})
+        read = {key for key, fields in cases if segment.holds(fields)}
+        wanted = CaseFilter(field=field, value=value or NOT_GIVEN).conditions(run)
+        listed = set(team.session.scalars(select(Case.key).where(*wanted)))
+        assert listed == read, (field, value)
