@@ -29,3 +29,8 @@ def remembered(key: Hashable, compute: Callable[[], T], *, large: bool = False) 
     A `large` one grows with a project's history, so only the latest few are kept.
     """
     return cast(T, (_kept_large if large else _kept)(key, compute))
+
+
+def forget_all() -> None:
+    _kept.cache_clear()
+    _kept_large.cache_clear()

@@ -45,12 +45,6 @@ def compute_statistic(session: Session, _config: Config, job: Job) -> None:
     stored.compute_statistic(session, **job.arguments)
 
 
-def prepare_comparison(session: Session, _config: Config, job: Job) -> None:
-    from secondread.app.results.compare import differing_cases
-
-    differing_cases.prepare_comparison(session, **job.arguments)
-
-
 def decide_runs(session: Session, _config: Config, job: Job) -> None:
     from secondread.app.results.overview import stored_decisions
 
@@ -127,7 +121,6 @@ TASKS: dict[str, Task] = {
     "decide_runs": decide_runs,
     "deliver_webhook": deliver_webhook,
     "finish_round": finish_round,
-    "prepare_comparison": prepare_comparison,
     "purge_deleted": purge_deleted,
     "send_assignment": send_mail,
     "send_confirmation": send_mail,
@@ -146,7 +139,6 @@ def preload() -> None:
         "secondread.app.mail.delivery",
         "secondread.app.notices.delivery",
         "secondread.app.results.breakdown.stored_breakdowns",
-        "secondread.app.results.compare.differing_cases",
         "secondread.app.results.overview.announcer",
         *STATISTICS.values(),
         *(f"secondread.app.web.{name}" for name in BLUEPRINTS),

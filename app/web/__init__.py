@@ -13,6 +13,7 @@ from secondread.app.web.shared import (
     assets,
     context,
     errors,
+    long_work,
     once,
     security,
     template_filters,
@@ -85,4 +86,5 @@ def create_app(workspace: Workspace) -> Flask:
     assets.install(app)
     for name in BLUEPRINTS:
         app.register_blueprint(import_module(f"secondread.app.web.{name}").bp)
+    long_work.install(app)
     return app

@@ -6,14 +6,17 @@ import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 from sqlalchemy import func, select
 
-from secondread.app import progress
+from secondread.app import memory, progress
 from secondread.app.background import report_alive, worker_status
-from secondread.app.models import Job, JobState, LongRequest, Queue, Run, UploadChunk
-from secondread.app.removal.remains import drop_stored_replies
+from secondread.app.files.records import CaseRecord
+from secondread.app.models import Job, JobState, LongRequest, PolicyVersion, Queue, Run, UploadChunk
+from secondread.app.removal.remains import drop_stored_passes, drop_stored_replies
+from secondread.app.results.evidence import run_summaries
 from secondread.app.runs.long_requests import discard_expired
 from secondread.app.web.shared import sizes
 from secondread.app.web.shared.turns import AT_ONCE
@@ -247,3 +250,81 @@ def test_body_may_come_in_chunks_but_not_cut_short(team, app, padding):
 
     assert post(CONTENT_LENGTH=str(len(body) + 1)) == 400
     assert post(HTTP_TRANSFER_ENCODING="chunked") == 201
+
+
+JUDGED = "require_validated_evaluators: false\nrules: [{id: r, metric: correct, %s}]"
+RUN = "/projects/default/runs/v1"
+
+
+@pytest.fixture
+def large_runs(team, monkeypatch):
+    monkeypatch.setattr(run_summaries, "LIGHT_CASES", 5)
+    monkeypatch.setattr(sizes, "MANY_CASES", 5)
+    team.run(size=40)
+    team.run("v0", size=40, judge=lambda _n: False)
+    team.policy(JUDGED % "min: 0.3")
+    team.policy(JUDGED % "kind: superiority", "compare")
+
+
+@pytest.mark.parametrize(
+    ("address", "shown"),
+    [
+        (f"{RUN}/gate", "Every rule passes"),
+        (f"{RUN}/compare?baseline=v0", "30 cases"),
+        (f"{RUN}/compare?baseline=other", "have different inputs"),
+        ("/projects/default/compare?baseline=v0&run=v1", "Difference from the baseline"),
+        (f"{RUN}/reasons?field=domain&value=b", "domain"),
+    ],
+)
+def test_worker_reads_large_runs_once_and_the_browser_returns_to_its_page(
+    team, visit, work, large_runs, address, shown
+):
+    team.store("other", [CaseRecord("c1", "Another question", "Yes")])
+    if "reasons" in address:
+        team.label(team.queue(sample=10), "mia", "fail")
+    olive = visit("olive")
+    progress_page = olive.get(address).location
+    assert "Reading the cases" in text_of(olive.get(progress_page))
+    work()
+    assert olive.get(progress_page).location == address
+    # As in a web process, which shares only the database with the worker.
+    memory.forget_all()
+    assert shown in text_of(olive.get(address))
+
+
+def test_worker_stores_a_pass_again_after_a_removal_dropped_it(team, visit, work, large_runs):
+    olive = visit("olive")
+    olive.get(f"{RUN}/gate")
+    work()
+    drop_stored_passes(team.session)
+    team.session.commit()
+    team.policy(JUDGED % "min: 0.3, where: {domain: a}")
+    olive.get(f"{RUN}/gate")
+    work()
+    memory.forget_all()
+    assert olive.get(f"{RUN}/gate").status_code == 200
+
+
+def test_policy_tried_by_the_worker_is_saved_once_and_says_so(team, visit, work, large_runs):
+    olive = visit("olive")
+    sent = olive.post("/projects/default/policies/release?run=v1", policy=JUDGED % "min: 0.2")
+    work()
+    waiting = olive.get(sent.location, follow_redirects=True)
+    assert "Reading the cases" in text_of(waiting)
+    work()
+    assert "Saved." in text_of(olive.get(waiting.request.path, follow_redirects=True))
+    assert count(team, PolicyVersion, PolicyVersion.text.contains("0.2")) == 1
+
+
+def test_program_waits_for_its_first_comparison_of_large_runs(team, app, work, large_runs):
+    asked = {"headers": {"Authorization": f"Bearer {team.token()}"}}
+    asked["json"] = {"policy": JUDGED % "kind: superiority"}
+    compare = partial(app.test_client().post, f"/api/v1{RUN}/compare?baseline=v0", **asked)
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(compare)
+        servers.wait_until(lambda: count(team, LongRequest))
+        work()
+        assert first.result().json["decision"] == "PASS"
+    memory.forget_all()
+    assert compare().json == first.result().json
+    assert count(team, LongRequest) == 1

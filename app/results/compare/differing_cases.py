@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,23 +10,17 @@ from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Select, case, func, select
 from sqlalchemy.orm import Session
 
-from secondread.app.background import ask_once
-from secondread.app.errors import Refusal
 from secondread.app.labels.case_view import Judged, judged_by
 from secondread.app.memory import remembered
-from secondread.app.models import Case, Item, ItemValue, Queue, Run, Score
+from secondread.app.models import Case, Item, ItemValue, Queue, Score
 from secondread.app.questions import Question
 from secondread.app.queues.settings import criteria_of, settings_of
 from secondread.app.results.case_values import ReviewedCase, reviewed
-from secondread.app.results.compare.findings import contrasts, queues_on_either, scored_alike
-from secondread.app.results.evidence.queries import suite_total
+from secondread.app.results.compare.findings import queues_on_either, scored_alike
 from secondread.app.results.evidence.run_summaries import (
-    is_heavy,
-    is_made,
     of_finished_runs,
     pass_name,
 )
-from secondread.app.results.evidence.segment_values import fields_of
 from secondread.app.runs.suite import BaselineCase, BaselineScore, Suite
 
 # Positions in the candidate, in its order.
@@ -179,26 +172,3 @@ def _merged(found: list[Positions]) -> Positions:
     # Sorting runs that are nearly in order is several times faster than np.unique.
     every = np.sort(np.concatenate([np.empty(0, dtype=np.int64), *found]), kind="stable")
     return every[np.diff(every, prepend=-1) > 0]
-
-
-def is_prepared(session: Session, runs: Suite) -> bool:
-    """Whether a comparison can be shown at once. If not, the worker is asked, which commits."""
-    if not is_heavy(runs) or is_made(session, "prepared", runs):
-        return True
-    assert runs.baseline
-    ask_once(session, "prepare_comparison", run_id=runs.run.id, baseline_id=runs.baseline.id)
-    return False
-
-
-def prepare_comparison(session: Session, run_id: int, baseline_id: int) -> None:
-    """The worker's task: make every pass that the comparison's page reads."""
-    runs = Suite(session.get_one(Run, run_id), session.get_one(Run, baseline_id))
-
-    # The page itself says why two runs cannot be paired.
-    with suppress(Refusal):
-        suite_total(session, runs)
-        fields_of(session, runs)
-        criteria: list[str | None] = [one.criterion for one in contrasts(session, runs, 0.95)]
-        for criterion in criteria or [None]:
-            Differences(session, replace(runs, criterion=criterion)).between_versions()
-    of_finished_runs(session, "prepared", [runs], lambda: True)

@@ -1,12 +1,13 @@
 """What takes a pass over the cases of finished runs. They never change, so it is made once."""
 
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from hashlib import sha256
 from typing import Any
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from secondread.app.errors import Refusal
 from secondread.app.memory import remembered
 from secondread.app.models import StoredStatistic
 from secondread.app.models.bulk import put_row_aside
@@ -15,10 +16,12 @@ from secondread.app.runs.suite import Suite
 
 # Up to here a pass takes about as long as a page does anyway.
 LIGHT_CASES = 5_000
+# Called with the largest run's size before a heavy pass. It may raise, to have it made elsewhere.
+before_heavy_pass: ContextVar[Callable[[int], None] | None] = ContextVar("before", default=None)
 
 
 def is_heavy(suite: Suite) -> bool:
-    return min(run.case_count for run in suite.runs) > LIGHT_CASES
+    return max(run.case_count for run in suite.runs) > LIGHT_CASES
 
 
 def of_finished_runs(
@@ -40,16 +43,28 @@ def of_finished_runs(
             return compute()
         if stored := session.get(StoredStatistic, name):
             return stored.result
-        result = compute()
-        put_row_aside(session, StoredStatistic, name=name, version="", result=result)
-        return result
+        return _made_and_stored(session, name, suites, compute)
 
     return remembered(name, stored_or_computed)
 
 
-def is_made(session: Session, what: str, suite: Suite) -> bool:
-    kept = select(StoredStatistic.name).filter_by(name=pass_name(what, [suite]))
-    return session.scalar(kept) is not None
+def _made_and_stored(
+    session: Session, name: str, suites: Sequence[Suite], compute: Callable[[], Any]
+) -> Any:
+    """A refusal took the pass too, so it is kept. It may name the runs, which can be renamed."""
+    runs = [run for suite in suites for run in suite.runs]
+    if_refused = pass_name("refused", suites, (name, [run.name for run in runs]))
+    if refused := session.get(StoredStatistic, if_refused):
+        raise Refusal(refused.result)
+    if warn := before_heavy_pass.get():
+        warn(max(run.case_count for run in runs))
+    try:
+        result = compute()
+    except Refusal as refusal:
+        put_row_aside(session, StoredStatistic, name=if_refused, version="", result=str(refusal))
+        raise
+    put_row_aside(session, StoredStatistic, name=name, version="", result=result)
+    return result
 
 
 def pass_name(what: str, suites: Sequence[Suite], detail: object = None) -> str:

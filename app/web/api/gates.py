@@ -18,7 +18,7 @@ from secondread.app.web.api.openapi import describe
 from secondread.app.web.shared import sizes
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, run_at
-from secondread.app.web.shared.long_work import long_if
+from secondread.app.web.shared.long_work import long_at_first, long_if
 from secondread.stats import Decision
 
 bp = Blueprint("gates", __name__, url_prefix="/projects/<project>")
@@ -47,10 +47,15 @@ def _records_large_run(project: str, run: str) -> bool:
     return request.args.get("record") == "true" and sizes.reads_large_run(project, run)
 
 
+def _records_large_runs(project: str) -> bool:
+    return any(_records_large_run(project, run) for run in request.args.getlist("run"))
+
+
 @bp.route("/runs/<run>/gate", methods=["GET", "POST"])
 @allow(Access.ADMIN)
 @describe(replies.Gate, takes=PolicyBody, query=RECORD)
 @long_if(_records_large_run, "Making the record")
+@long_at_first
 def release(project: str, run: str) -> dict[str, Any]:
     """Decide on a run, under the project's policy (GET) or the one that is sent (POST)."""
     return _decide(run_at(project, run), None)
@@ -60,6 +65,7 @@ def release(project: str, run: str) -> dict[str, Any]:
 @allow(Access.ADMIN)
 @describe(replies.Gate, takes=PolicyBody, query=BASELINE | RECORD)
 @long_if(_records_large_run, "Making the record")
+@long_at_first
 def compare(project: str, run: str) -> dict[str, Any]:
     """Decide on a run against the one that `baseline` names."""
     candidate = run_at(project, run)
@@ -74,6 +80,8 @@ def compare(project: str, run: str) -> dict[str, Any]:
 @describe(
     Candidates, takes=PolicyBody, query={"run": "A candidate. Repeat it.", **BASELINE, **RECORD}
 )
+@long_if(_records_large_runs, "Making the records")
+@long_at_first
 def compare_candidates(project: str) -> dict[str, Any]:
     """Decide on several runs against one baseline, sharing the error rate among them."""
     baseline = _baseline(project)

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from typing import Any
 
 from flask import Blueprint
@@ -17,6 +18,7 @@ from secondread.app.web.api.openapi import describe
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, viewer
 from secondread.app.web.shared.forms import page_of
+from secondread.app.web.shared.long_work import LongPass, long_at_first
 
 bp = Blueprint("projects", __name__, url_prefix="/projects")
 POLICY = "/<project>/policies/<any(release, compare):purpose>"
@@ -73,6 +75,7 @@ def policy(project: str, purpose: Purpose) -> dict[str, Any]:
 @bp.put(POLICY)
 @allow(Access.ADMIN)
 @describe(SavedPolicy, takes=PolicyYaml)
+@long_at_first
 def save(project: str, purpose: Purpose) -> dict[str, Any]:
     """Save a new version of a project's policy. `notices` says how it fares on the latest run."""
     found = find_project(db(), project)
@@ -86,7 +89,9 @@ def save(project: str, purpose: Purpose) -> dict[str, Any]:
         notices = [unfit.message, *unfit.problems]
     save_policy(db(), found, purpose, text, viewer())
     db().commit()
-    keep_all_up(db())
+    # Starting again would save it twice. The worker keeps the queues up too.
+    with suppress(LongPass):
+        keep_all_up(db())
     return {**policy(project, purpose), "notices": notices}
 
 

@@ -1,5 +1,6 @@
 """The editor of a project's policy. It drafts from, tries on and leads back to the run in hand."""
 
+from contextlib import suppress
 from typing import Any
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
@@ -22,6 +23,7 @@ from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import db, viewer
 from secondread.app.web.shared.errors import form_again
 from secondread.app.web.shared.forms import forget_typed, page_of, text_of
+from secondread.app.web.shared.long_work import LongPass, long_at_first
 
 bp = Blueprint("policies", __name__)
 PAGE = "projects/policy.html"
@@ -29,6 +31,7 @@ PAGE = "projects/policy.html"
 
 @bp.route("/projects/<project>/policies/<any(release, compare):purpose>", methods=["GET", "POST"])
 @allow(Access.ADMIN)
+@long_at_first
 def edit(project: str, purpose: Purpose) -> ResponseReturnValue:
     found = find_project(db(), project)
     asked = request.args
@@ -55,7 +58,9 @@ def edit(project: str, purpose: Purpose) -> ResponseReturnValue:
         values |= _about(text, saved, in_hand, purpose)
         return form_again(PAGE, refusal, unfit=isinstance(refusal, UnfitPolicy), **values)
     db().commit()
-    keep_all_up(db())
+    # Starting again would save it twice. The worker keeps the queues up too.
+    with suppress(LongPass):
+        keep_all_up(db())
     for message in ["Saved. Every decision in this project now reads this policy.", *notices]:
         flash(message)
     editor = url_for(".edit", project=project, purpose=purpose)

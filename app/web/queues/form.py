@@ -31,7 +31,7 @@ from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, viewer
 from secondread.app.web.shared.errors import form_again
 from secondread.app.web.shared.forms import text_of
-from secondread.app.web.shared.long_work import long_if
+from secondread.app.web.shared.long_work import long_at_first, long_if
 from secondread.app.web.shared.once import repeatable
 
 bp = Blueprint("queue_form", __name__, url_prefix="/projects/<project>/queues/new")
@@ -88,6 +88,7 @@ def _follow_chosen_run(project: Project) -> bool:
 @bp.post("/cost")
 @allow(Access.ADMIN)
 @repeatable
+@long_at_first
 def cost(project: str) -> ResponseReturnValue:
     return render_template("queues/_cost.html", **_cost(find_project(db(), project)))
 

@@ -9,13 +9,11 @@ from flask.typing import ResponseReturnValue
 from secondread.app.errors import NotFound, Refusal
 from secondread.app.models import Run
 from secondread.app.projects import find_project
-from secondread.app.results.compare.differing_cases import is_prepared
 from secondread.app.results.gate import candidates
 from secondread.app.results.gate.report import GateResult, RuleResult
 from secondread.app.results.gate.run_decision import gate
 from secondread.app.results.policy.versions import stored_policy
 from secondread.app.runs.queries import runs_of
-from secondread.app.runs.suite import Suite
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, run_at
 from secondread.app.web.shared.figures import Axis, axis_around
@@ -60,11 +58,6 @@ def _decided(runs: Sequence[Run], baseline: Run) -> dict[str, Any]:
     except NotFound:
         return {"needs_policy": True}
     shared = candidates.policy_for(policy, runs, baseline)
-    suites = [Suite(run, baseline) for run in runs]
-    # A list, so that the worker is asked for every pair at once.
-    prepared = [is_prepared(db(), suite) for suite in suites if not suite.unfinished]
-    if not all(prepared):
-        return {"pending": True}
     results = [gate(db(), shared, run, baseline, blindfold=blindfold()) for run in runs]
     return {
         "summary": candidates.summary(shared, [result.as_json() for result in results]),

@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from secondread.app.errors import NotFound, Refusal
 from secondread.app.models import Queue, Run
-from secondread.app.results.compare.differing_cases import Differences, Positions, is_prepared
+from secondread.app.results.compare.differing_cases import Differences, Positions
 from secondread.app.results.compare.findings import Contrast, JudgeFinding, PeopleFinding, contrasts
 from secondread.app.results.evidence.queries import suite_total
 from secondread.app.results.policy.versions import confidence_of
@@ -43,11 +43,8 @@ def show(project: str, run: str) -> ResponseReturnValue:
     earlier = next((other.name for other in choices if other.id < found.id), "")
     suite = Suite(found, baseline)
     obstacle = baseline and _obstacle(suite)
-    pending = bool(baseline and not obstacle and not is_prepared(db(), suite))
-    if baseline and not (obstacle or pending):
-        obstacle = _unpairable(suite)
-    values: dict[str, Any] = {"baseline": baseline, "obstacle": obstacle, "pending": pending}
-    if baseline and not (obstacle or pending):
+    values: dict[str, Any] = {"baseline": baseline, "obstacle": obstacle}
+    if baseline and not obstacle:
         hidden = blindfold().hides_figures(found, baseline)
         values |= {**decision_on(found, baseline), "hidden": hidden and blindfold().reason}
         values |= {} if hidden else _findings(suite)
@@ -65,10 +62,6 @@ def _obstacle(suite: Suite) -> str | None:
         return "A run cannot be compared with itself."
     if run := suite.unfinished:
         return f"Run '{run.name}' is {run.state}, and only complete runs are compared."
-    return None
-
-
-def _unpairable(suite: Suite) -> str | None:
     try:
         suite_total(db(), suite)
     except Refusal as refusal:

@@ -19,6 +19,7 @@ from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, run_at
 from secondread.app.web.shared.figures import Axis, axis_around
 from secondread.app.web.shared.forms import text_of, whole_number
+from secondread.app.web.shared.long_work import long_at_first
 from secondread.app.web.shared.once import repeatable
 
 bp = Blueprint("planning", __name__, url_prefix="/projects/<project>")
@@ -27,6 +28,7 @@ bp = Blueprint("planning", __name__, url_prefix="/projects/<project>")
 @bp.post("/queues/new/plan")
 @allow(Access.ADMIN)
 @repeatable
+@long_at_first
 def for_queue(project: str) -> ResponseReturnValue:
     """Takes the whole form, whose rubric is too long for an address. It stores nothing."""
     try:

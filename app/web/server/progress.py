@@ -5,6 +5,7 @@ from urllib.parse import quote
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from secondread.app.models import LongRequest
 from secondread.app.progress import Progress
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.long_work import (
@@ -36,6 +37,8 @@ def show(long_request_id: int) -> ResponseReturnValue:
         # A download leaves the page as it is, which must not be one that says to wait.
         file = url_for(".file", long_request_id=handed.id)
         return render_template("progress/ready.html", file=file), {"Refresh": f"0; url={file}"}
+    if handed.request.get("only_prepares") and handed.reply["status"] == 200:
+        return redirect(_first_address(handed), 303)
     return stored_reply(handed)
 
 
@@ -53,6 +56,10 @@ def file(long_request_id: int) -> ResponseReturnValue:
 @repeatable
 def pass_on(long_request_id: int) -> ResponseReturnValue:
     """A form that names no action, in a reply shown here, is meant for the address that made it."""
-    first = find_long_request(long_request_id).request
+    return redirect(_first_address(find_long_request(long_request_id)), 307)
+
+
+def _first_address(handed: LongRequest) -> str:
+    first = handed.request
     query = f"?{first['query']}" if first["query"] else ""
-    return redirect(f"{request.script_root}{quote(first['path'])}{query}", 307)
+    return f"{request.script_root}{quote(first['path'])}{query}"

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import Any, BinaryIO, cast
 
-from flask import Response, current_app, flash, g, redirect, request, session, url_for
+from flask import Flask, Response, current_app, flash, g, redirect, request, session, url_for
 from flask.typing import ResponseReturnValue
 from sqlalchemy import ColumnElement, Engine, delete, func, select
 
@@ -18,8 +18,10 @@ from secondread.app import clock
 from secondread.app.background import IS_PENDING, LONG_REQUEST_TASK, enqueue, worker_status
 from secondread.app.errors import NotFound, Outage
 from secondread.app.models import Job, LongRequest, Upload, UploadChunk
+from secondread.app.results.evidence.run_summaries import before_heavy_pass
 from secondread.app.runs.uploads import PREVIEW_LIFETIME, discard_upload, store_upload
-from secondread.app.web.shared.access import View
+from secondread.app.web.shared import sizes
+from secondread.app.web.shared.access import Access, View
 from secondread.app.web.shared.context import db, from_htmx, is_api, viewer, workspace
 from secondread.app.web.shared.turns import out_of_turn, whole_body
 
@@ -31,6 +33,19 @@ HEADERS_KEPT = ("Content-Type", "HX-Request")
 _PENDING = select(func.count()).where(IS_PENDING, Job.task == LONG_REQUEST_TASK)
 # One body at a time, so that a label never waits behind a piece of each of many.
 _storing = threading.Lock()
+
+
+class LongPass(Exception):
+    """A view has come to a pass over a large run that nobody has made yet."""
+
+
+def install(app: Flask) -> None:
+    """After the views. Any page of the admins' may be the first to read a large run."""
+    for rule in app.url_map.iter_rules():
+        view = app.view_functions[rule.endpoint]
+        only_reads = rule.methods == {"GET", "HEAD", "OPTIONS"}
+        if only_reads and getattr(view, "access", None) == Access.ADMIN:
+            app.view_functions[rule.endpoint] = long_at_first(view)
 
 
 def long_if(is_large: Callable[..., bool], title: str) -> Callable[[View], View]:
@@ -49,6 +64,33 @@ def long_if(is_large: Callable[..., bool], title: str) -> Callable[[View], View]
         return cast(View, here_or_there)
 
     return decorate
+
+
+def long_at_first(view: View) -> View:
+    """Have the worker start the view again if it comes to a new pass over a large run.
+
+    Passes are stored, so the next such request is quick. The view must be safe to start twice.
+    """
+
+    @wraps(view)
+    def here_unless_first(*arguments: Any, **named: Any) -> Any:
+        if "long_request" in g:
+            return view(*arguments, **named)
+        outside = before_heavy_pass.set(_stop_if_long)
+        try:
+            return view(*arguments, **named)
+        except LongPass:
+            db().rollback()
+            return _hand_over("Reading the cases", only_prepares=request.method == "GET")
+        finally:
+            before_heavy_pass.reset(outside)
+
+    return cast(View, here_unless_first)
+
+
+def _stop_if_long(cases: int) -> None:
+    if cases > sizes.MANY_CASES and has_worker():
+        raise LongPass
 
 
 def has_worker() -> bool:
@@ -97,7 +139,8 @@ def stored_reply(answered: LongRequest) -> Response:
     return response
 
 
-def _hand_over(title: str) -> ResponseReturnValue:
+def _hand_over(title: str, *, only_prepares: bool = False) -> ResponseReturnValue:
+    """If it `only_prepares`, a browser then goes back to the page, for a stored one grows stale."""
     if (db().scalar(_PENDING) or 0) >= MOST_WAITING:
         raise Outage(f"{MOST_WAITING} large requests are waiting already. Try again later.")
     with out_of_turn(), _storing:
@@ -105,7 +148,7 @@ def _hand_over(title: str) -> ResponseReturnValue:
     handed = LongRequest(
         account_id=viewer().id,
         title=title,
-        request=_described(),
+        request=_described() | {"only_prepares": only_prepares},
         body_id=body.id,
         expires_at=clock.now() + PREVIEW_LIFETIME,
     )

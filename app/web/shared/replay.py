@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 from werkzeug.test import EnvironBuilder
 from werkzeug.wrappers import Response
 
-from secondread.app import clock, progress
+from secondread.app import clock, memory, progress
 from secondread.app.errors import Conflict, Forbidden, Refusal
 from secondread.app.models import Account, LongRequest, SentForm, Upload
 from secondread.app.remedies import on_a_page
@@ -33,6 +33,8 @@ def answer_long_request(app: Flask, jobs: Session, long_request_id: int) -> None
     handed = jobs.get(LongRequest, long_request_id)
     if handed is None or handed.reply:
         return
+    # A removal drops the stored passes, and one that is remembered here would not be stored again.
+    memory.forget_all()
     with ExitStack() as cleanup:
         body = cleanup.enter_context(TemporaryFile())
         obstacle = _start(jobs, handed, body)
