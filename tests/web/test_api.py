@@ -25,7 +25,7 @@ def api(app, team):
         promised = app.view_functions[routes.match(path.split("?")[0], method)[0]].description
         assert reply.status_code == (status or promised.status), reply.text
         if promised.gives and not status:
-            promised.gives.model_validate(reply.json)
+            promised.gives.model_validate_json(reply.data, extra="forbid")
         return reply.json if reply.is_json else reply.text
 
     return call

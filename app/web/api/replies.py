@@ -1,4 +1,7 @@
-"""The shapes of the API's replies, as its description promises them. Replies may hold more."""
+"""The shapes of the API's replies, as its description promises them.
+
+A reply that is built as a dict is held to its shape, key for key, by `tests/web/test_api.py`.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, NotRequired
@@ -7,9 +10,13 @@ from pydantic import BaseModel, Field, RootModel
 from typing_extensions import TypedDict
 
 from secondread.app.models import RunState
+from secondread.app.results.evidence.facts import Unit
+from secondread.app.results.gate.report import NextStep, Notice
+from secondread.app.results.judges.report import JudgeReport
+from secondread.app.results.judges.versions import SideBySide
 from secondread.app.review.queue_description import QueueDescription
 from secondread.app.runs.description import Counts, RunDescription
-from secondread.stats import Decision
+from secondread.stats import Decision, Interval
 
 
 class Problem(BaseModel):
@@ -83,11 +90,17 @@ class Label(BaseModel):
     label_id: int
     case_id: str
     annotator: str
+    value: Any = Field(None, description="Several questions or runs have `value.NAME` instead.")
     note: str
     reasons: str | None
     status: Literal["standing", "revised", "taken back"]
     labelled_at: str
     shown_as_a: Literal["candidate", "baseline"] | None
+    seconds: float | None
+    from_boost: bool
+    replaces: int | None
+    uploaded_by: str | None
+    upload_sha256: str | None
 
 
 class Labels(BaseModel):
@@ -124,59 +137,41 @@ class Work(RootModel[NextWork]):
     pass
 
 
-class Interval(BaseModel):
-    estimate: float | None
-    lower: float | None
-    upper: float | None
-    confidence: float
-    method: str
-    reason: str | None
-
-
 class QuestionAgreement(BaseModel):
     question: str
+    type: str
     level: str
     cases: int
+    shared_cases: int
     labels: int
     alpha: Interval
     pair_agreement: Interval
     measures: dict[str, dict[str, Any]]
+    pair_measure: str
     pairs: list[dict[str, Any]]
+    reviewers: list[dict[str, Any]]
+    prevalence: dict[str, float] | None
+    note: str | None
     confusion: dict[str, Any] | None
     contested: list[dict[str, Any]]
 
 
 class Agreement(BaseModel):
     id: int
+    name: str
+    project: str
     status: Literal["ready", "pending", "hidden"]
     questions: list[QuestionAgreement] | None
+    reason: str | None = Field(None, description="Why it is hidden.")
+    earlier: dict[str, Any] | None = Field(None, description="While pending: the last figures.")
 
 
-class Judge(BaseModel):
-    criterion: str
-    judge: str
-    status: str
-    sentence: str
-    checks: list[dict[str, Any]]
+class Judge(RootModel[JudgeReport]):
+    pass
 
 
-class JudgeVersion(BaseModel):
-    judge: str
-    run: str
-    fresh: bool = Field(description="False if it may have been tuned on these labels.")
-    labelled: int
-    agreement: Interval
-    fails_caught: Interval | None
-    passes_kept: Interval | None
-    against: str | None = Field(description="The run of the version that it is set against.")
-    fixed: list[dict[str, Any]] | None
-    broke: list[dict[str, Any]] | None
-
-
-class Judges(BaseModel):
-    criterion: str
-    queue: int | None
-    versions: list[JudgeVersion]
+class Judges(RootModel[SideBySide]):
+    pass
 
 
 class RuleCounts(Counts):
@@ -185,13 +180,27 @@ class RuleCounts(Counts):
     tied: NotRequired[int]
 
 
-class Rule(Interval):
+class Rule(BaseModel):
     id: str
     metric: str
+    criterion: str
+    asks: str
     decision: Decision
-    counts: RuleCounts
+    reason: str
     sentence: str
-    next_step: dict[str, Any] | None
+    estimate: float | None
+    lower: float | None
+    upper: float | None
+    unit: Unit
+    confidence: float
+    method: str
+    counts: RuleCounts
+    missing_fraction: float
+    read_from: str
+    sample: dict[str, Any] | None
+    judge: dict[str, Any] | None
+    notes: list[str]
+    next_step: NextStep | None
     # For a rule with `where` or `each`, and one with `max_failures`.
     segment: dict[str, Any] | None
     failures: int | None
@@ -205,7 +214,9 @@ class Gate(BaseModel):
     sentence: str
     evidence: str
     rules: list[Rule]
-    notices: list[dict[str, Any]]
+    notices: list[Notice]
+    baseline: str | None = Field(None, description="Only in a comparison.")
+    record: dict[str, Any] | None = Field(None, description="Only if it is asked for.")
 
 
 class RunDecision(BaseModel):
@@ -216,6 +227,7 @@ class RunDecision(BaseModel):
     since: str | None = Field(description="When it was first found to be this decision.")
     hidden: str | None = Field(description="Why it has no rules, for someone who is blind to it.")
     rules: list[dict[str, Any]]
+    notices: list[str]
 
 
 class Overview(BaseModel):
