@@ -78,10 +78,14 @@ def upsert(session: Session, model: type[Base]) -> "sqlite.Insert | postgresql.I
 
 def put_row(session: Session, model: type[Base], **values: Any) -> None:
     """Insert or replace by primary key. Unlike `merge`, two processes can do it at once."""
+    _put_rows(session, model, [values])
+
+
+def _put_rows(session: Session, model: type[Base], rows: Sequence[dict[str, Any]]) -> None:
+    adding = upsert(session, model)
+    changes = {name: adding.excluded[name] for name in rows[0]}
     key = list(model.__table__.primary_key)
-    session.execute(
-        upsert(session, model).values(values).on_conflict_do_update(index_elements=key, set_=values)
-    )
+    session.execute(adding.on_conflict_do_update(index_elements=key, set_=changes), rows)
 
 
 def add_row_if_new(session: Session, model: type[Base], **values: Any) -> bool:
@@ -91,14 +95,20 @@ def add_row_if_new(session: Session, model: type[Base], **values: Any) -> bool:
 
 
 def put_row_aside(session: Session, model: type[Base], **values: Any) -> None:
-    """Store a row for other processes, and neither commit nor start the caller's transaction."""
+    put_rows_aside(session, model, [values])
+
+
+def put_rows_aside(session: Session, model: type[Base], rows: Sequence[dict[str, Any]]) -> None:
+    """Store rows for other processes, and neither commit nor start the caller's transaction."""
+    if not rows:
+        return
     driver = session.connection().connection.driver_connection
     if isinstance(driver, sqlite3.Connection) and driver.in_transaction:
-        # SQLite has one writer, and it is the caller. The row is stored if the caller commits.
-        put_row(session, model, **values)
+        # SQLite has one writer, and it is the caller. They are stored if the caller commits.
+        _put_rows(session, model, rows)
         return
     with Session(session.get_bind()) as own, own.begin():
-        put_row(own, model, **values)
+        _put_rows(own, model, rows)
 
 
 def tell_planner(session: Session, added: int, *models: type[Base]) -> None:

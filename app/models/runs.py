@@ -128,6 +128,13 @@ class GroupMember(Base):
     number: Mapped[int]
 
 
+def bounds_of(numeric: bool, scale: list[float] | None) -> tuple[float, float] | None:
+    """The range of a criterion's scores. None for a number with no declared scale."""
+    if not numeric:
+        return (0.0, 1.0)
+    return (scale[0], scale[1]) if scale else None
+
+
 class Criterion(Base):
     """What a run was scored on, and by what."""
 
@@ -151,9 +158,7 @@ class Criterion(Base):
 
     @property
     def bounds(self) -> tuple[float, float] | None:
-        if not self.numeric:
-            return (0.0, 1.0)
-        return (self.scale[0], self.scale[1]) if self.scale else None
+        return bounds_of(self.numeric, self.scale)
 
     @property
     def question_type(self) -> str:

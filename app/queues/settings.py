@@ -79,11 +79,11 @@ class QueueSettings(Settings):
         return max(required, boost.boost_to) if boosted and boost else required
 
 
-_parse = lru_cache(maxsize=512)(QueueSettings.model_validate_json)
+stored_settings = lru_cache(maxsize=512)(QueueSettings.model_validate_json)
 
 
 def settings_of(queue: Queue) -> QueueSettings:
-    return _parse(queue.settings)
+    return stored_settings(queue.settings)
 
 
 def criteria_of(queue: Queue) -> list[str]:

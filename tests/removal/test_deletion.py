@@ -102,7 +102,7 @@ def test_importing_again_hides_no_fail_and_resets_no_count(team, cli, whole_proj
     team.label(team.queue(sample=30, carry=False), "mia", "pass")
     assert team.gate(again, POLICY).decision == "MANUAL_REVIEW"
     nearly = team.run("v2", size=61, says="x")
-    assert sharing_most(team.session, nearly, [run]) == {run}
+    assert sharing_most(team.session, nearly, [run.id]) == {run.id}
 
 
 @pytest.mark.parametrize("whole_project", [False, True])

@@ -204,7 +204,9 @@ def test_erased_answers_are_still_known_in_another_run(team, cli):
     run = team.run(says="the same")
     erase(cli, "the same")
     erase(cli, "Question")
-    assert sharing_most(team.session, team.run("v2", size=21, says="the same"), [run]) == {run}
+    assert sharing_most(team.session, team.run("v2", size=21, says="the same"), [run.id]) == {
+        run.id
+    }
 
 
 @pytest.mark.parametrize("text", ["-odd", "Acme Ltd"])

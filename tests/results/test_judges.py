@@ -268,7 +268,7 @@ def test_a_gate_reads_no_check_again_until_the_history_changes(team, monkeypatch
     unlabelled = team.run("next", size=400)
     assert team.gate(unlabelled, floor(0.4)).decision == "PASS"
     with monkeypatch.context() as patch:
-        patch.delattr("secondread.app.results.evidence.precedents._samples")
+        patch.delattr("secondread.app.results.evidence.precedents.listed_samples")
         patch.delattr("secondread.app.results.gate.judge_status._read_in_order")
         assert team.gate(unlabelled, floor(0.4)).decision == "PASS"
     team.project.reviewers_per_case = 2

@@ -89,7 +89,7 @@ def _to_go_on_with(session: Session, request: Request, subjects: Sequence[Subjec
         return None
     # Asking for a size, of a judge that is newer than the labels, is asking for a fresh sample.
     for scored in filter(None, map(checked_judge, subjects if request.sample else [])):
-        born = queries.same_judge(session, scored)[0].run.created_at
+        born = queries.same_judge(session, scored)[0].created_at
         if earlier[-1].created_at < born:
             say(f"Local sample {earlier[-1].id} is older than this judge, and cannot validate it.")
             return None
@@ -168,7 +168,7 @@ def _draw(session: Session, request: Request, subjects: Sequence[Subject], rubri
         say(f"Drew local sample {queue.id}: {cases}, at random and blind.")
     for notice in known_notices(draft.samples):
         say(notice)
-    if not queries.counts_in(suite.run.project, queue):
+    if not queries.counts_in(suite.run.project, settings_of(queue)):
         say(
             f"It will count in no decision: the project requires "
             f"{suite.run.project.reviewers_per_case} reviewers per case. Open a queue instead."

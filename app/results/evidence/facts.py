@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
 from statistics import fmean
-from typing import Literal
+from typing import Any, Literal
+
+import orjson
 
 from secondread.app.labels.stranded_samples import Stranding
 from secondread.app.queues.schedule import step_confidence
@@ -148,6 +150,13 @@ class Grouping:
     unequal: bool
 
 
+@dataclass
+class Memo:
+    """What has been worked out from a check. Each key has the digest of the facts behind it."""
+
+    figures: dict[str, Any] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class CheckFacts:
     """A sample, set beside one judge's scores of the same answers."""
@@ -164,11 +173,13 @@ class CheckFacts:
     attempt: int | None = field(default=None, repr=False)
     # Its first rounds that have had no label since the answers being decided were first stored.
     rounds_before: int = field(default=0, repr=False)
+    memo: Memo = field(default_factory=Memo, repr=False, compare=False)
 
     @cached_property
-    def digest(self) -> bytes:
+    def digest(self) -> str:
         """Equal for equal facts, so what is worked out from them can be remembered."""
-        return sha256(repr(self).encode()).digest()
+        read = (self.sample, self.run, self.bounds, self.cells, self.bands, self.fresh)
+        return sha256(orjson.dumps(read, option=orjson.OPT_SERIALIZE_NUMPY)).hexdigest()
 
 
 @dataclass(frozen=True)

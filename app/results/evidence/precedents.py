@@ -1,33 +1,22 @@
 """What people said of other answers: a judge's checks, and samples of runs much like this one."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
 from sqlalchemy import func, select
-from sqlalchemy.orm import Session, contains_eager, joinedload
+from sqlalchemy.orm import Session
 
 from secondread.app.labels.stranded_samples import stranding_of
-from secondread.app.memory import remembered
-from secondread.app.models import (
-    Criterion,
-    Draw,
-    Label,
-    Project,
-    Queue,
-    QueueStatus,
-    Resolution,
-    Run,
-    RunState,
-    Sample,
-    Source,
-)
-from secondread.app.queues.strata import CARRIED_ROUND
+from secondread.app.models import Account, Criterion, Queue, Reviewer, Run, RunState
 from secondread.app.results.evidence import queries
-from secondread.app.results.evidence.facts import AlikeFacts, Bounds, CheckFacts, SampleFacts
+from secondread.app.results.evidence.facts import AlikeFacts, CheckFacts, SampleFacts
 from secondread.app.results.evidence.history_version import of_history
+from secondread.app.results.evidence.queries import ScoredRun
+from secondread.app.results.evidence.sample_index import Listed, listed_samples, sample_of
 from secondread.app.results.evidence.shared_answers import sharing_most
+from secondread.app.results.evidence.stored_checks import CheckReader, Reading
 from secondread.app.runs.suite import Suite
 
 
@@ -72,103 +61,94 @@ def _checks(
     project = criteria[0].run.project
     if bounds is None:
         return []
-    scored: dict[str | None, list[tuple[Run, datetime]]] = defaultdict(list)
+    scored: dict[str | None, list[ScoredRun]] = defaultdict(list)
+    born: dict[int, datetime] = {}
     for criterion in criteria:
         uses = queries.same_judge(session, criterion)
         for use in uses:
-            if use.bounds == bounds and use.run.status == RunState.COMPLETE:
-                scored[use.run.digest].append((use.run, uses[0].run.created_at))
+            if use.bounds == bounds and use.status == RunState.COMPLETE:
+                scored[use.digest].append(use)
+                born.setdefault(use.id, uses[0].created_at)
     question = criteria[0].question_type
+    samples = listed_samples(session, project, name, question, with_local=with_local)
+    samples = [(listed, number) for listed, number in samples if listed.digest in scored]
+    pairs = [(listed, _own_or_first(listed, scored[listed.digest])) for listed, _ in samples]
+    readings = CheckReader(session, name, bounds, pairs).read()
+    short_handed = set(
+        session.scalars(select(Reviewer.queue_id).join(Account).where(~Account.active))
+    )
     checks = []
-    samples = _samples(session, project, name, question, with_local)
-    samples = [(sample, number) for sample, number in samples if sample.queue.run.digest in scored]
-    for sample, number in samples:
-        queue = sample.queue
-        runs = scored[queue.run.digest]
-        run, born = next((one for one in runs if one[0] is queue.run), runs[0])
-        facts, last_labels = _as_check(session, sample, number, Suite(run, None, name), bounds)
+    for (listed, number), (_, run), memo in zip(samples, pairs, readings, strict=True):
+        stranding = None
         # Deactivating a reviewer is no change to the queue, and matters where advice may name it.
-        if queue.wanted or sample is samples[-1][0]:
-            stranded = replace(facts.sample, stranding=stranding_of(session, queue))
-            facts = replace(facts, sample=stranded)
-        rounds_before = 0
-        if stored and queue.created_at < stored:
-            later = [at for at, time in last_labels if time >= stored]
-            rounds_before = min(later, default=sample.round + 1) - 1
-        checks.append(replace(facts, fresh=queue.created_at >= born, rounds_before=rounds_before))
+        if listed.queue_id in short_handed and (listed.wanted or listed is samples[-1][0]):
+            stranding = stranding_of(session, sample_of(session, listed).queue)
+        reading = memo.reading
+        checks.append(
+            CheckFacts(
+                sample=replace(
+                    reading.sample, name=listed.name, number=number, stranding=stranding
+                ),
+                run=run.name,
+                bounds=bounds,
+                cells=reading.cells,
+                bands=reading.bands,
+                fresh=listed.opened_at >= born[run.id],
+                rounds_before=_rounds_before(stored, listed, reading),
+                memo=memo,
+            )
+        )
     return checks
 
 
-def _as_check(
-    session: Session, sample: Sample, number: int, suite: Suite, bounds: Bounds
-) -> tuple[CheckFacts, list[tuple[int, datetime]]]:
-    """With when each round last had a label or a resolution. Read again only after a change."""
-
-    def read() -> tuple[CheckFacts, list[tuple[int, datetime]]]:
-        times = [
-            (round_number, time)
-            for said in (Label, Resolution)
-            for round_number, time in session.execute(
-                select(Draw.round, func.max(said.created_at))
-                .join(said, said.item_id == Draw.item_id)
-                .where(Draw.sample_id == sample.id, Draw.round != CARRIED_ROUND)
-                .group_by(Draw.round)
-            )
-        ]
-        return queries.check_facts(session, sample, number, suite, bounds), times
-
-    queue = sample.queue
-    state = (sample.id, queue.coin_secret, queue.version, queue.status, queue.name)
-    return remembered(("check", state, number, suite.run.uid, suite.run.name), read)
+def _own_or_first(listed: Listed, runs: list[ScoredRun]) -> ScoredRun:
+    return next((run for run in runs if run.id == listed.run_id), runs[0])
 
 
-def _samples(
-    session: Session, project: Project, criterion: str, question: str, with_local: bool
-) -> list[tuple[Sample, int]]:
-    """The samples of any answers that count in this project, numbered on their own answers."""
-    query = (
-        select(Sample)
-        .filter_by(criterion=criterion, question_type=question, segment_digest=None)
-        .join(Queue)
-        .where(Queue.status.in_([QueueStatus.OPEN, QueueStatus.CLOSED]))
-        .options(
-            contains_eager(Sample.queue).options(joinedload(Queue.run), joinedload(Queue.baseline))
-        )
-        .execution_options(populate_existing=True)
-    )
-    if not with_local:
-        query = query.where(Queue.source != Source.LOCAL)
-    taken: Counter[frozenset[str | None]] = Counter()
-    numbered = []
-    for sample in sorted(session.scalars(query), key=queries.counting_order):
-        queue = sample.queue
-        answers = frozenset(run.digest for run in Suite(queue.run, queue.baseline).runs)
-        taken[answers] += 1
-        if queries.counts_in(project, queue):
-            numbered.append((sample, taken[answers]))
-    return numbered
+def _rounds_before(stored: datetime | None, listed: Listed, reading: Reading) -> int:
+    if stored is None or listed.opened_at >= stored:
+        return 0
+    later = [round_number for round_number, time in reading.last_labels if time >= stored]
+    return min(later, default=reading.sample.round + 1) - 1
 
 
 def alike_runs(
     session: Session, suite: Suite, question: str, *, with_local: bool
 ) -> list[AlikeFacts]:
     """The sampled runs that have over half of this run's answers, and so for their baselines."""
-    samples = _samples(session, suite.run.project, suite.criterion or "", question, with_local)
-    sampled = [(sample, number, in_place_of(suite, sample.queue)) for sample, number in samples]
+    project = suite.run.project
+    samples = listed_samples(
+        session, project, suite.criterion or "", question, with_local=with_local
+    )
+    sampled = [(listed, number, _ids_in_place_of(suite, listed)) for listed, number in samples]
     for side, run in enumerate(suite.runs):
-        sharing = sharing_most(session, run, {other.runs[side] for *_, other in sampled})
-        sampled = [one for one in sampled if one[2].runs[side] in sharing]
+        sharing = sharing_most(session, run, {ids[side] for *_, ids in sampled})
+        sampled = [one for one in sampled if one[2][side] in sharing]
     names: dict[tuple[str | None, ...], str] = {}
     found: dict[tuple[str | None, ...], list[SampleFacts]] = defaultdict(list)
-    for sample, number, other in sampled:
+    for listed, number, _ in sampled:
+        sample = sample_of(session, listed)
+        other = in_place_of(suite, sample.queue)
         digests = tuple(run.digest for run in other.runs)
         names.setdefault(digests, other.run.name)
         found[digests].append(queries.sample_facts(session, sample, number, other))
     return [AlikeFacts(names[digests], facts) for digests, facts in found.items()]
 
 
+def _ids_in_place_of(suite: Suite, listed: Listed) -> list[int]:
+    """Those of the runs that `in_place_of` gives."""
+    if listed.baseline_id is None:
+        return [listed.run_id]
+    ids = [listed.run_id, listed.baseline_id]
+    return ids[::-1] if _is_turned(suite, listed.digest) else ids
+
+
+def _is_turned(suite: Suite, candidate_digest: str | None) -> bool:
+    return suite.baseline is not None and candidate_digest == suite.baseline.digest
+
+
 def in_place_of(suite: Suite, queue: Queue) -> Suite:
     """The queue's runs, turned so that the suite's baseline is their baseline."""
-    if suite.baseline and queue.baseline and queue.run.digest == suite.baseline.digest:
+    if queue.baseline and _is_turned(suite, queue.run.digest):
         return Suite(queue.baseline, queue.run, suite.criterion)
     return Suite(queue.run, queue.baseline, suite.criterion)

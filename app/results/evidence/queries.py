@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime
 from statistics import median
 from typing import Any, Literal, NamedTuple
 
@@ -23,9 +24,10 @@ from secondread.app.models import (
     Score,
     Source,
 )
+from secondread.app.models.runs import bounds_of
 from secondread.app.queues.known_cases import strata_by_case
 from secondread.app.queues.queries import samples_on
-from secondread.app.queues.settings import question_of, settings_of
+from secondread.app.queues.settings import QueueSettings, question_of, settings_of
 from secondread.app.queues.strata import CARRIED_ROUND, judge_bands, strata_of, stratum_index
 from secondread.app.results.evidence.facts import Bounds, CheckFacts, JudgeFacts, SampleFacts, Tally
 from secondread.app.results.evidence.group_scores import group_scores
@@ -124,9 +126,8 @@ def samples_in_order(
     return sorted([*samples_on(session, *on), *local], key=counting_order)
 
 
-def counts_in(project: Project, queue: Queue) -> bool:
+def counts_in(project: Project, settings: QueueSettings) -> bool:
     """Whether a sample has as many reviewers per case as the deciding project requires."""
-    settings = settings_of(queue)
     return (settings.due if settings.majority else settings.needed) >= project.reviewers_per_case
 
 
@@ -138,7 +139,7 @@ def numbered_samples(
     return [
         (sample, number)
         for number, sample in enumerate(samples, 1)
-        if counts_in(suite.run.project, sample.queue)
+        if counts_in(suite.run.project, settings_of(sample.queue))
     ]
 
 
@@ -174,9 +175,9 @@ def sample_facts(
     queue = sample.queue
     if judged:
         query = suite.select_sample(sample, *ALIKE, suite.judged, func.count())
-        query = query.group_by(*ALIKE, suite.judged)
+        query = query.group_by(*ALIKE, suite.judged).order_by(*ALIKE, suite.judged)
     else:
-        query = select_draws(sample, *ALIKE, null(), func.count()).group_by(*ALIKE)
+        query = select_draws(sample, *ALIKE, null(), func.count()).group_by(*ALIKE).order_by(*ALIKE)
     sign = sign_of(queue, suite)
     return SampleFacts(
         id=sample.id,
@@ -246,22 +247,41 @@ def _side_by_side(
     return [(one, other, count) for (one, other), count in pairs.items()]
 
 
-def same_judge(session: Session, criterion: Criterion) -> list[Criterion]:
-    """This judge's scores in the project's runs, oldest first.
+class ScoredRun(NamedTuple):
+    """A run that a judge scored, as a plain row: there may be hundreds."""
+
+    id: int
+    uid: str
+    name: str
+    digest: str | None
+    status: str
+    created_at: datetime
+    numeric: bool
+    scale: list[float] | None
+
+    @property
+    def bounds(self) -> Bounds | None:
+        return bounds_of(self.numeric, self.scale)
+
+
+def same_judge(session: Session, criterion: Criterion) -> list[ScoredRun]:
+    """The project's runs that this judge scored, oldest first.
 
     With no name or no version, nothing says that it is the same judge on another run.
     """
-    if not (criterion.judge and criterion.judge_version):
-        return [criterion]
-    alike = ("name", "judge", "judge_version", "numeric")
-    query = (
-        select(Criterion)
-        .filter_by(deterministic=False, **{key: getattr(criterion, key) for key in alike})
-        .join(Run)
-        .where(Run.project_id == criterion.run.project_id, ~Run.staged)
-        .order_by(Run.id)
-    )
-    return list(session.scalars(query))
+    of_run = (Run.id, Run.uid, Run.name, Run.digest, Run.status, Run.created_at)
+    query = select(*of_run, Criterion.numeric, Criterion.scale).join_from(Criterion, Run)
+    if criterion.judge and criterion.judge_version:
+        alike = (Criterion.name, Criterion.judge, Criterion.judge_version, Criterion.numeric)
+        query = query.where(
+            *(column == getattr(criterion, column.key) for column in alike),
+            ~Criterion.deterministic,
+            Run.project_id == criterion.run.project_id,
+            ~Run.staged,
+        )
+    else:
+        query = query.where(Criterion.id == criterion.id)
+    return list(map(ScoredRun._make, session.execute(query.order_by(Run.id)).all()))
 
 
 def judge_facts(session: Session, criterion: Criterion) -> JudgeFacts:

@@ -7,14 +7,17 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, and_, func, select
 from sqlalchemy.orm import Session
 
-from secondread.app.models import Case, Run
-from secondread.app.results.evidence.run_summaries import of_finished_runs
+from secondread.app.models import Case, Run, StoredStatistic
+from secondread.app.models.bulk import put_row_aside
+from secondread.app.results.evidence.run_summaries import of_finished_runs, pass_name
 from secondread.app.runs.identity import NO_INPUT, answer_hash
 from secondread.app.runs.suite import BaselineCase, Suite
 
 # A run that has half of the answers matches fewer than 8 of 64 random ones once in 10^10 times.
 PROBES = 64
 FEWEST_MATCHES = 8
+# Looking at so many takes no longer than storing what was found.
+FEW_RUNS = 10
 
 
 class _Answer(NamedTuple):
@@ -23,7 +26,22 @@ class _Answer(NamedTuple):
     hash: int
 
 
-def sharing_most(session: Session, run: Run, others: Collection[Run]) -> set[Run]:
+def sharing_most(session: Session, run: Run, others: Collection[int]) -> set[int]:
+    """Of the runs with these ids. What is found out about many of them is stored."""
+    if len(others) <= FEW_RUNS:
+        return _sharing_most(session, run, others)
+    name = pass_name("runs sharing most", [Suite(run)])
+    stored = session.scalar(select(StoredStatistic.result).filter_by(name=name))
+    known = stored or {"looked at": [], "sharing": []}
+    new = set(others).difference(known["looked at"])
+    sharing = _sharing_most(session, run, new).union(known["sharing"])
+    if len(new) > FEW_RUNS:
+        found = {"looked at": [*known["looked at"], *new], "sharing": list(sharing)}
+        put_row_aside(session, StoredStatistic, name=name, version="", result=found)
+    return sharing.intersection(others)
+
+
+def _sharing_most(session: Session, run: Run, others: Collection[int]) -> set[int]:
     """A few cases rule out most runs, so only the likely ones cost a pass over the suite."""
     probes: list[_Answer] = []
     if run.answered_count > PROBES and others:
@@ -32,7 +50,7 @@ def sharing_most(session: Session, run: Run, others: Collection[Run]) -> set[Run
         drawn = random.Random(run.digest).sample(range(run.case_count), min(size, 10_000))
         probes = list(_answers(session, run, Case.position.in_(drawn)))
         changed = _answered_otherwise(session, run, probes, others)
-        others = [one for one in others if len(probes) - changed.get(one.id, 0) >= FEWEST_MATCHES]
+        others = [one for one in others if len(probes) - changed.get(one, 0) >= FEWEST_MATCHES]
 
     def shares_most(other: Run) -> bool:
         def count() -> list[int]:
@@ -41,15 +59,16 @@ def sharing_most(session: Session, run: Run, others: Collection[Run]) -> set[Run
         [shared] = of_finished_runs(session, "shared answers", [Suite(run, other)], count)
         return bool(2 * shared > run.answered_count)
 
-    return set(filter(shares_most, others))
+    likely = session.scalars(select(Run).where(Run.id.in_(others))).all() if others else []
+    return {other.id for other in likely if shares_most(other)}
 
 
 def _answered_otherwise(
-    session: Session, run: Run, probes: list[_Answer], others: Collection[Run]
+    session: Session, run: Run, probes: list[_Answer], others: Collection[int]
 ) -> dict[int, int]:
     """By run, the probes that it has under the same id and input with another answer."""
     differs = and_(
-        BaselineCase.run_id.in_(one.id for one in others),
+        BaselineCase.run_id.in_(others),
         BaselineCase.key == Case.key,
         BaselineCase.input_fingerprint == Case.input_fingerprint,
         BaselineCase.fingerprint != Case.fingerprint,

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from secondread import stats
 from secondread.app.memory import remembered
@@ -55,10 +55,13 @@ def _read(
     round_number: int,
     confidence: float,
 ) -> T:
-    """At that round's confidence. Remembered, because a gate reads every check of its judge."""
+    """At that round's confidence. Kept, because a gate reads every check of its judge."""
     level = facts.sample.confidence(confidence, round_number, attempt=facts.attempt or 1)
-    key = (figure, facts.digest, round_number, level)
-    return remembered(key, lambda: figure(facts, round_number, level))
+    key = f"{figure.__name__} {round_number} {level} {facts.digest}"
+    figures = facts.memo.figures
+    if key not in figures:
+        figures[key] = remembered(key, lambda: figure(facts, round_number, level))
+    return cast("T", figures[key])
 
 
 def _strata(

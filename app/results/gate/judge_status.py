@@ -88,6 +88,11 @@ def reliance(samples: Sequence[CheckFacts], policy: Policy) -> Reliance:
 
     Later checks can only withdraw it, so taking more of them never turns the run to PASS.
     """
+    key = ("reliance", reading_key(samples, policy))
+    return remembered(key, lambda: _reliance(samples, policy), large=True)
+
+
+def _reliance(samples: Sequence[CheckFacts], policy: Policy) -> Reliance:
     now = standing(samples, policy)
     then = standing(_before_the_run(samples), policy)
     fresh = [check for check in now.checks if check.facts.fresh]
@@ -120,9 +125,10 @@ def _is_below_bar(facts: CheckFacts, policy: Policy) -> bool:
 
 
 def _withdraws(check: Check, relied_on: Check | None, policy: Policy) -> bool:
-    if _is_below_bar(check.facts, policy):
-        return True
     alone = policy.for_one_candidate
+    read_alone = check if alone is policy else judge_checks.check_judge(check.facts, alone)
+    if read_alone.outcome == Outcome.BELOW_BAR:
+        return True
     return relied_on is not None and judge_checks.errs_differently(check.facts, relied_on, alone)
 
 

@@ -11,6 +11,7 @@ from secondread.app.queues.blindfold import Blindfold
 from secondread.app.results.evidence.facts import RuleFacts
 from secondread.app.results.evidence.queries import suite_total
 from secondread.app.results.evidence.rule_segments import gather_rule
+from secondread.app.results.evidence.stored_checks import store_checks
 from secondread.app.results.gate.report import EXIT_CODES, EXIT_INCOMPLETE, GateResult, Tells
 from secondread.app.results.gate.rule_decision import decide_rule
 from secondread.app.results.gate.weak_segments import weak_segments
@@ -60,6 +61,7 @@ def gate(
         )
     facts = gather_all(session, policy, policy_text.source, suite, with_local=with_local)
     result = decide(policy, facts, run.name, baseline_name)
+    store_checks(session, (one for _, known in facts for judge in known.checks for one in judge))
     if blindfold:
         checks = [rule.check_queue_id for rule in result.rules if rule.check_queue_id]
         rules = [

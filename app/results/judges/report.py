@@ -1,11 +1,12 @@
 """What is known of a judge: for its page, the API and the terminal."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Literal
 
-from sqlalchemy.orm import Session
+from sqlalchemy import select
+from sqlalchemy.orm import Session, joinedload
 
 from secondread import stats
 from secondread.app.errors import Conflict, NotFound, Refusal
@@ -16,6 +17,7 @@ from secondread.app.queues.blindfold import Blindfold
 from secondread.app.results.evidence import precedents, queries
 from secondread.app.results.evidence.facts import CheckFacts
 from secondread.app.results.evidence.looks import width
+from secondread.app.results.evidence.stored_checks import store_checks
 from secondread.app.results.gate import judge_checks
 from secondread.app.results.gate.judge_checks import Check, Outcome
 from secondread.app.results.gate.judge_status import Standing, reading_key, standing
@@ -31,7 +33,7 @@ Status = Literal["checked", "withdrawn", "below_bar", "not_checked"]
 
 @dataclass(frozen=True)
 class CheckReport:
-    """One sample, read as a check of the judge."""
+    """One sample, read as a check of the judge. What only its own page shows waits till asked."""
 
     queue: int
     name: str
@@ -49,14 +51,33 @@ class CheckReport:
     agreement: stats.Interval
     separation: stats.Interval
     tells_apart: bool
-    bias: stats.Interval
-    # How often it passed good answers and bad ones. None for a numeric judge.
-    passes: stats.PassRates | None
-    confusion: Confusion | None
+    _check: Check
+    _policy: Policy
+
+    @property
+    def bias(self) -> stats.Interval:
+        return min(judge_checks.biases(self._check.facts, self._policy.confidence_level), key=width)
+
+    @property
+    def passes(self) -> stats.PassRates | None:
+        """How often it passed good answers and bad ones. None for a numeric judge."""
+        return judge_checks.pass_rates(self._check, self._policy)
+
+    @cached_property
+    def confusion(self) -> Confusion | None:
+        return confusion_of(self._check.facts, self.round)
 
     def as_json(self) -> dict[str, Any]:
-        words = {"outcome": self.outcome.value, "opened_at": f"{self.opened_at:%Y-%m-%dT%H:%M:%SZ}"}
-        return asdict(self) | words
+        names = [one.name for one in fields(self) if not one.name.startswith("_")]
+        return {name: getattr(self, name) for name in names} | {
+            "opened_at": f"{self.opened_at:%Y-%m-%dT%H:%M:%SZ}",
+            "outcome": self.outcome.value,
+            "agreement": asdict(self.agreement),
+            "separation": asdict(self.separation),
+            "bias": asdict(self.bias),
+            "passes": self.passes and asdict(self.passes),
+            "confusion": self.confusion and asdict(self.confusion),
+        }
 
 
 @dataclass(frozen=True)
@@ -76,8 +97,9 @@ class JudgeReport:
     notes: list[str]
 
     def as_json(self) -> dict[str, Any]:
+        rest = asdict(replace(self, check=None, checks=[]))
         own = {"check": self.check and self.check.as_json()}
-        return asdict(self) | own | {"checks": [check.as_json() for check in self.checks]}
+        return rest | own | {"checks": [check.as_json() for check in self.checks]}
 
 
 def judge_report(
@@ -99,6 +121,7 @@ def judge_report(
     hidden = _hidden_queues(session, facts, blindfold)
     facts = [one for one in facts if one.sample.queue_id not in hidden]
     known = standing(facts, policy)
+    store_checks(session, facts)
     step = None
     reports, shown = remembered(
         ("check reports", run.uid, reading_key(facts, policy)),
@@ -134,19 +157,25 @@ def judge_report(
 def _hidden_queues(session: Session, checks: list[CheckFacts], blindfold: Blindfold) -> list[int]:
     if not blindfold:
         return []
-    queues = (session.get_one(Queue, one.sample.queue_id) for one in checks)
-    return [queue.id for queue in queues if blindfold.hides_queue(queue)]
+    queues = select(Queue).where(Queue.id.in_(one.sample.queue_id for one in checks))
+    queues = queues.options(joinedload(Queue.run))
+    return [queue.id for queue in session.scalars(queues) if blindfold.hides_queue(queue)]
 
 
 def _reports(
     session: Session, run: Run, known: Standing, policy: Policy
 ) -> tuple[list[CheckReport], CheckReport | None]:
     """Every check's report, and the one to show first."""
-    queues = [session.get_one(Queue, check.facts.sample.queue_id) for check in known.checks]
-    reports = [_report(*pair, policy) for pair in zip(known.checks, queues, strict=True)]
-    labelled = [pair for pair in zip(reports, queues, strict=True) if pair[0].labelled]
-    labelled.sort(key=lambda pair: pair[1].run.digest == run.digest)
-    return reports, labelled[-1][0] if labelled else None
+    ids = [check.facts.sample.queue_id for check in known.checks]
+    rows = select(Queue.id, Queue.created_at, Run.digest).join(Run, Run.id == Queue.run_id)
+    queues = {row.id: row for row in session.execute(rows.where(Queue.id.in_(ids))).all()}
+    reports = [
+        _report(check, queues[queue_id].created_at, policy)
+        for check, queue_id in zip(known.checks, ids, strict=True)
+    ]
+    labelled = [report for report in reports if report.labelled]
+    labelled.sort(key=lambda report: queues[report.queue].digest == run.digest)
+    return reports, labelled[-1] if labelled else None
 
 
 def judged_criteria(run: Run) -> list[Criterion]:
@@ -177,28 +206,27 @@ def policy_or_defaults(session: Session, run: Run) -> Policy:
     return Policy.model_validate({"rules": []})
 
 
-def _report(check: Check, queue: Queue, policy: Policy) -> CheckReport:
+def _report(check: Check, opened_at: datetime, policy: Policy) -> CheckReport:
     facts = check.facts
     sample = facts.sample
-    confusion = confusion_of(facts, check.round)
+    drawn = [tally for tally in sample.drawn if tally.round <= check.round]
     return CheckReport(
-        queue=queue.id,
-        name=queue.name,
+        queue=sample.queue_id,
+        name=sample.name,
         run=facts.run,
         local=sample.local,
-        opened_at=queue.created_at,
+        opened_at=opened_at,
         fresh=facts.fresh,
         attempt=facts.attempt,
         round=check.round,
-        drawn=sum(tally.count for tally in sample.drawn if tally.round <= check.round),
-        labelled=sum(map(sum, confusion.counts)) if confusion else 0,
+        drawn=sum(tally.count for tally in drawn),
+        labelled=sum(one.count for one in drawn if None not in (one.judged, one.value)),
         outcome=check.outcome,
         agreement=check.agreement,
         separation=check.separation,
         tells_apart=check.tells_apart,
-        bias=min(judge_checks.biases(facts, policy.confidence_level), key=width),
-        passes=judge_checks.pass_rates(check, policy),
-        confusion=confusion,
+        _check=check,
+        _policy=policy,
     )
 
 

@@ -9,7 +9,6 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from secondread.app.models import (
-    Account,
     PolicyVersion,
     Project,
     Queue,
@@ -19,9 +18,34 @@ from secondread.app.models import (
     RunState,
     Source,
 )
+from secondread.app.results.evidence.history_version import DEACTIVATED, QUEUE_STATE
 
 _RELEASE = metadata.version("secondread")
 _IS_EVIDENCE = (Queue.kind == QueueKind.MEASUREMENT, Queue.source != Source.LOCAL)
+_QUEUES = (
+    select(Queue.id, Run.digest, QUEUE_STATE + Queue.name)
+    .join(Run, Run.id == Queue.run_id)
+    .where(*_IS_EVIDENCE)
+    .order_by(Queue.id)
+)
+_COMPLETE = select(func.count()).where(Run.status == RunState.COMPLETE, ~Run.staged)
+_SAMPLED = _QUEUES.with_only_columns(Run.digest).order_by(None).correlate(None)
+_WORKSPACE = select(
+    _COMPLETE.scalar_subquery().label("runs"),
+    # Scoring sampled answers again gives that judge a check.
+    _COMPLETE.where(Run.digest.in_(_SAMPLED)).scalar_subquery().label("sampled_runs"),
+    # A sample cannot go on without its reviewers, which changes the next step.
+    DEACTIVATED.label("deactivated"),
+    # A decision's sentences name runs and people, which can be renamed or removed.
+    select(func.max(Removal.id)).scalar_subquery().label("last_removal"),
+)
+_POLICY = select(func.max(PolicyVersion.id)).where(PolicyVersion.project_id == Project.id)
+_PROJECTS = select(
+    Project.id,
+    Project.reviewers_per_case,
+    _POLICY.filter_by(purpose="release").scalar_subquery().label("release"),
+    _POLICY.filter_by(purpose="compare").scalar_subquery().label("compare"),
+).order_by(Project.id)
 
 
 @dataclass(frozen=True)
@@ -38,35 +62,20 @@ class Evidence:
     """The workspace's evidence at one moment, in a few small queries."""
 
     def __init__(self, session: Session) -> None:
-        changing = (Queue.version, Queue.status, Queue.shown_at, Queue.stopped, Queue.name)
-        queues = select(Queue.id, Run.digest, *changing).join(Run, Run.id == Queue.run_id)
         self._queues: dict[int, str] = {}
         self._queues_on: dict[str | None, list[int]] = defaultdict(list)
-        for row in session.execute(queues.where(*_IS_EVIDENCE).order_by(Queue.id)):
-            self._queues[row.id] = repr(tuple(row))
-            self._queues_on[row.digest].append(row.id)
-
-        # Scoring sampled answers again gives that judge a check.
-        sampled = queues.with_only_columns(Run.digest).where(*_IS_EVIDENCE).correlate(None)
-        scored = select(Run.id).where(Run.digest.in_(sampled), Run.status == RunState.COMPLETE)
-        rescored = session.scalars(scored.where(~Run.staged).order_by(Run.id)).all()
-        self._every_sample = _hashed(self._queues, rescored)
-
-        policy = select(func.max(PolicyVersion.id)).filter_by(purpose="release")
-        policy = policy.where(PolicyVersion.project_id == Project.id)
-        projects = select(Project.id, policy.scalar_subquery(), Project.reviewers_per_case)
-        self._projects = {row[0]: tuple(row) for row in session.execute(projects)}
-        # A sample cannot go on without its reviewers, which changes the next step.
-        gone = select(Account.id).where(~Account.active).order_by(Account.id)
-        # Its sentences name runs and people, which can be renamed or removed.
-        last_removal = session.scalar(select(func.max(Removal.id)))
-        self._everywhere = (_RELEASE, session.scalars(gone).all(), last_removal)
-        complete = select(func.count()).where(Run.status == RunState.COMPLETE, ~Run.staged)
-        self._run_count = session.scalar(complete)
-        self.projects_with_a_policy = [row[0] for row in self._projects.values() if row[1]]
-        compare = select(PolicyVersion.project_id, func.max(PolicyVersion.id))
-        compare = compare.filter_by(purpose="compare").group_by(PolicyVersion.project_id)
-        self.compare_policies = dict(session.execute(compare.order_by("project_id")).all())
+        for queue_id, digest, state in session.execute(_QUEUES).all():
+            self._queues[queue_id] = state
+            self._queues_on[digest].append(queue_id)
+        workspace = session.execute(_WORKSPACE).one()
+        states = sha256("\n".join(self._queues.values()).encode()).hexdigest()
+        self._every_sample = f"{states} {workspace.sampled_runs}"
+        self._everywhere = (_RELEASE, workspace.deactivated, workspace.last_removal)
+        self._run_count = workspace.runs
+        projects = session.execute(_PROJECTS).all()
+        self._projects = {one.id: (one.id, one.release, one.reviewers_per_case) for one in projects}
+        self.projects_with_a_policy = [one.id for one in projects if one.release]
+        self.compare_policies = {one.id: one.compare for one in projects if one.compare}
 
     @property
     def version(self) -> str:

@@ -1,6 +1,7 @@
 """Each run's decision under its project's release policy, kept by the version of its evidence."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -26,6 +27,7 @@ from secondread.app.models.loaded_rows import expire_loaded
 from secondread.app.queues.strata import CARRIED_ROUND
 from secondread.app.results.gate.report import RuleResult
 from secondread.app.results.gate.run_decision import gate
+from secondread.app.results.judges.report import judge_report, judged_criteria
 from secondread.app.results.overview.evidence_versions import Evidence, Reach
 from secondread.app.results.overview.news import (
     Subject,
@@ -118,6 +120,15 @@ def decide_runs(session: Session, project_id: int, run_ids: list[int] | None = N
     for _ in range(2):
         for run in outdated(session, runs):
             current_decision(session, run)
+    if runs and run_ids is None:
+        _work_out_checks(session, runs[0])
+
+
+def _work_out_checks(session: Session, newest: Run) -> None:
+    """While every run has its own sample no decision reads them, and one day a gate reads all."""
+    for scored in judged_criteria(newest):
+        with suppress(Refusal):
+            judge_report(session, newest, scored.name)
 
 
 def outdated(session: Session, runs: Sequence[Run]) -> list[Run]:

@@ -1,0 +1,182 @@
+"""What each check of a judge gives, stored so that no process has to work them all out.
+
+A check's row is used only while its version is the one that its queue, its run and the queues that
+it carries labels from give now. Its figures go by the digest of the facts that they came from.
+"""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cache, cached_property, partial
+from hashlib import sha256
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import Text, func, select, type_coerce
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
+
+from secondread import stats
+from secondread.app import clock
+from secondread.app.memory import remembered
+from secondread.app.models import Draw, Label, Queue, Resolution, Run, StoredStatistic
+from secondread.app.models.bulk import put_rows_aside
+from secondread.app.queues.known_cases import origins_of
+from secondread.app.queues.strata import CARRIED_ROUND, Band
+from secondread.app.results.evidence import queries
+from secondread.app.results.evidence.facts import Bounds, CheckFacts, Memo, SampleFacts
+from secondread.app.results.evidence.queries import ScoredRun
+from secondread.app.results.evidence.sample_index import Listed, sample_of
+from secondread.app.results.stored import stored_name
+from secondread.app.runs.suite import Suite
+
+# Each confidence that anyone tries adds some, and every one is loaded with the check.
+MOST_FIGURES = 64
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a check takes from its labels and scores. It holds no name, and no text of a user's."""
+
+    sample: SampleFacts
+    cells: list[tuple[int, float, int]]
+    bands: list[Band]
+    # When each round last had a label or a resolution.
+    last_labels: list[tuple[int, datetime]]
+    # The ids of the queues that it carries labels from, which are fixed when it opens.
+    carried_from: list[int]
+    figures: "dict[str, stats.Interval | stats.PassRates]" = field(
+        default_factory=dict, compare=False
+    )
+
+
+@dataclass(kw_only=True)
+class StoredCheck(Memo):
+    name: str
+    version: str
+    reading: Reading
+    # How many of the figures its row has. None if it has no row of this version.
+    figures_stored: int | None
+
+
+@cache
+def _layout() -> TypeAdapter[Reading]:
+    return TypeAdapter(Reading)
+
+
+class CheckReader:
+    """Gives each sample as a check by a run's scores: from memory, its row, or else its labels."""
+
+    def __init__(
+        self,
+        session: Session,
+        criterion: str,
+        bounds: Bounds,
+        pairs: Sequence[tuple[Listed, ScoredRun]],
+    ) -> None:
+        self._session = session
+        self._criterion = criterion
+        self._bounds = bounds
+        self._pairs = pairs
+        # Like the samples' states, taken before any label is read. One that arrives meanwhile then
+        # outdates the result.
+        self._queue_versions: dict[int, int] = {}
+        if any(listed.carries for listed, _ in pairs):
+            self._queue_versions.update(session.execute(select(Queue.id, Queue.version)).all())
+
+    def read(self) -> list[StoredCheck]:
+        return [self._current(listed, run) for listed, run in self._pairs]
+
+    def _current(self, listed: Listed, run: ScoredRun) -> StoredCheck:
+        name = _name(listed, run)
+        origins: list[int] = []
+        if listed.carries:
+            key = ("carried from", listed.secret, listed.sample_id)
+            origins = remembered(key, partial(self._origins, name, listed))
+        # Versions only rise, so their sum does whenever one of them does.
+        carried = sum(self._queue_versions[queue_id] for queue_id in origins)
+        version = sha256(f"{listed.state} {run.uid} {carried}".encode()).hexdigest()
+        load = partial(self._load, name, version, listed, run, origins)
+        return remembered((name, version), load)
+
+    def _origins(self, name: str, listed: Listed) -> list[int]:
+        if name in self._rows:
+            return _layout().validate_json(self._rows[name].text).carried_from
+        return [
+            queue.id for queue, _ in origins_of(self._session, sample_of(self._session, listed))
+        ]
+
+    def _load(
+        self, name: str, version: str, listed: Listed, run: ScoredRun, origins: list[int]
+    ) -> StoredCheck:
+        row = self._rows.get(name)
+        stored = _layout().validate_json(row.text) if row else None
+        check = partial(StoredCheck, name=name, version=version)
+        if row and stored and row.version == version:
+            return check(stored.figures, reading=stored, figures_stored=len(stored.figures))
+        reading = self._from_labels(listed, run, origins)
+        figures = stored.figures if stored and stored == reading else {}
+        return check(figures, reading=reading, figures_stored=None)
+
+    @cached_property
+    def _rows(self) -> dict[str, Any]:
+        """Left as text, for often only one of them is needed."""
+        text = type_coerce(StoredStatistic.result, Text).label("text")
+        names = [_name(*pair) for pair in self._pairs]
+        rows = select(StoredStatistic.name, StoredStatistic.version, text)
+        found = self._session.execute(rows.where(StoredStatistic.name.in_(names)))
+        return {row.name: row for row in found.all()}
+
+    def _from_labels(self, listed: Listed, run: ScoredRun, origins: list[int]) -> Reading:
+        session = self._session
+        sample = sample_of(session, listed)
+        suite = Suite(session.get_one(Run, run.id), None, self._criterion)
+        facts = queries.check_facts(session, sample, 1, suite, self._bounds)
+        last_labels = [
+            (round_number, time)
+            for said in (Label, Resolution)
+            for round_number, time in session.execute(
+                select(Draw.round, func.max(said.created_at))
+                .join(said, said.item_id == Draw.item_id)
+                .where(Draw.sample_id == sample.id, Draw.round != CARRIED_ROUND)
+                .group_by(Draw.round)
+                .order_by(Draw.round)
+            )
+        ]
+        reading = Reading(
+            sample=replace(facts.sample, name="", stranding=None),
+            cells=facts.cells,
+            bands=facts.bands,
+            last_labels=last_labels,
+            carried_from=origins,
+        )
+        # As another process will get it, where a 1 has become a 1.0, so that the digests agree.
+        return _layout().validate_json(_layout().dump_json(reading))
+
+
+def _name(listed: Listed, run: ScoredRun) -> str:
+    return stored_name("check", f"{listed.sample_id}:{run.id}")
+
+
+def store_checks(session: Session, checks: Iterable[CheckFacts]) -> None:
+    """Store, for other processes, whatever has been newly read or worked out of these checks."""
+    memos = (check.memo for check in checks)
+    behind = {
+        memo.name: memo
+        for memo in memos
+        if isinstance(memo, StoredCheck) and memo.figures_stored != len(memo.figures)
+    }
+    rows = []
+    # In one order, so that two processes never wait for each other's rows.
+    for name, memo in sorted(behind.items()):
+        figures = list(memo.figures.copy().items())
+        memo.figures_stored = len(figures)
+        reading = replace(memo.reading, figures=dict(figures[-MOST_FIGURES:]))
+        result = _layout().dump_python(reading, mode="json")
+        rows.append(
+            {"name": name, "version": memo.version, "result": result, "computed_at": clock.now()}
+        )
+    # A full disk must not stop a gate, which otherwise only reads.
+    with suppress(OperationalError):
+        put_rows_aside(session, StoredStatistic, rows)
