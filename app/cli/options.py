@@ -19,14 +19,6 @@ workspace_option = click.option(
 yes_option = click.option(
     "--yes", is_flag=True, help="Do it. Without this, only say what would go."
 )
-server_option = click.option(
-    "--server", metavar="URL", help="Use the workspace at this address, not the local one."
-)
-token_option = click.option(
-    "--token",
-    envvar="SECONDREAD_TOKEN",
-    help="An API token for --server. Prefer setting SECONDREAD_TOKEN.",
-)
 group_option = click.option(
     "--group",
     metavar="FIELD|none",

@@ -154,6 +154,8 @@ def test_ci_job_imports_opens_and_decides_on_a_remote_workspace(
     assert (refused.code, "output" in refused.err) == (2, True)
     for name in ("ré 1", "v0"):
         assert cli("import", "run.csv", "--run", name, "--map", "output=reply", *remote).code == 0
+    refused = cli("queue", "open", "queue.yaml", "--as", "adam", *remote)
+    assert (refused.code, "Leave out --as" in refused.err) == (2, True)
     opened = cli("queue", "open", "queue.yaml", "--json", *remote)
     assert "deprecated" in opened.err
     waiting = cli("gate", "ré 1", "--format", "markdown", *remote)

@@ -12,8 +12,9 @@ import click
 from secondread.app.cli.harness.execution import execute
 from secondread.app.cli.harness.progress import show_line
 from secondread.app.cli.harness.stores import open_store, read_run
-from secondread.app.cli.options import group_option, project_option, server_option, token_option
+from secondread.app.cli.options import group_option, project_option
 from secondread.app.cli.output import say
+from secondread.app.cli.server_options import Server, server_options
 from secondread.app.errors import Refusal
 from secondread.app.files.cells import name_key
 from secondread.app.files.records import CaseRecord
@@ -74,8 +75,7 @@ def init(folder: Path) -> None:
 @group_option
 @resume_option
 @project_option
-@server_option
-@token_option
+@server_options
 def run(
     config: Path,
     name: str | None,
@@ -83,8 +83,7 @@ def run(
     group: str | None,
     resume: bool,
     project: str,
-    server: str | None,
-    token: str | None,
+    server: Server | None,
 ) -> int:
     """Run a system on a data set, score its answers and store them as a run.
 
@@ -110,7 +109,7 @@ def run(
     policy = setup.locate("release.yaml")
     if gated := policy.exists():
         _check_policy(policy, setup, cases)
-    with open_store(project, server, token) as store:
+    with open_store(project, server) as store:
         if retried:
             plan.source = f"retried from {retried}"
             earlier = read_run(store, retried)
@@ -131,7 +130,7 @@ def run(
     from secondread.app.cli.results.gate import gate
 
     say()
-    where = {"project": project, "server": server, "token": token}
+    where = {"project": project, "server": server}
     return int(click.get_current_context().invoke(gate, run=facts.name, policy=policy, **where))
 
 
@@ -187,8 +186,7 @@ def _check_policy(path: Path, setup: Setup, cases: Sequence[CaseRecord]) -> None
 @config_option
 @resume_option
 @project_option
-@server_option
-@token_option
+@server_options
 def judge(
     source: str,
     name: str | None,
@@ -196,8 +194,7 @@ def judge(
     config: Path,
     resume: bool,
     project: str,
-    server: str | None,
-    token: str | None,
+    server: Server | None,
 ) -> int:
     """Score a stored run's answers with the configured judges, as a new run.
 
@@ -213,7 +210,7 @@ def judge(
     if not evaluators:
         raise Refusal(f"{config} has no judge. Add a rubric_judge, or pick a check by --criterion.")
     scored_anew = {name_key(each.criterion) for each in evaluators}
-    with open_store(project, server, token) as store:
+    with open_store(project, server) as store:
         answers = read_run(store, source)
         facts = answers.run
         cases = answers.cases

@@ -10,8 +10,9 @@ from secondread.app.cli.harness.commands import config_option
 from secondread.app.cli.harness.execution import evaluator_part
 from secondread.app.cli.harness.progress import live_progress, show_line
 from secondread.app.cli.harness.stores import RunStore, open_store, read_run
-from secondread.app.cli.options import json_option, project_option, server_option, token_option
+from secondread.app.cli.options import json_option, project_option
 from secondread.app.cli.output import say, say_json
+from secondread.app.cli.server_options import Server, server_options
 from secondread.app.errors import Outage, Refusal
 from secondread.app.files.image_marks import digests_in
 from secondread.app.files.records import CaseRecord
@@ -38,8 +39,7 @@ IDS_SHOWN = 30
 @config_option
 @json_option
 @project_option
-@server_option
-@token_option
+@server_options
 def diagnose(
     run: str,
     intervention: Intervention,
@@ -49,8 +49,7 @@ def diagnose(
     config: Path,
     as_json: bool,
     project: str,
-    server: str | None,
-    token: str | None,
+    server: Server | None,
 ) -> None:
     """Rerun a RAG system's failed cases under an intervention, and unchanged as a control."""
     if (intervention == "reranker") != (reranker is not None):
@@ -58,7 +57,7 @@ def diagnose(
     if top_k and intervention != "top-k":
         raise Refusal("--top-k is only for --intervention top-k.")
     setup = read_setup(config, show_line)
-    with open_store(project, server, token) as store:
+    with open_store(project, server) as store:
         report = diagnose_run(store, setup, run, criterion, Change(intervention, top_k, reranker))
     if as_json:
         factors = [group.model_dump() for group in report.factors]

@@ -8,6 +8,7 @@ import orjson
 from sqlalchemy.orm import Session
 
 from secondread.app.cli.context import local_session
+from secondread.app.cli.server_options import Server
 from secondread.app.files.images import Image, from_data_url
 from secondread.app.files.records import CaseRecord
 from secondread.app.models import Run, RunState
@@ -82,11 +83,8 @@ class LocalRunStore:
 
 
 class RemoteRunStore:
-    def __init__(self, server: str, token: str | None, project: str) -> None:
-        # aiohttp is slow to import, and a local run has no use for it.
-        from secondread.app.client.remote import Remote
-
-        self._remote = Remote(server, token)
+    def __init__(self, server: Server, project: str) -> None:
+        self._remote = server.api()
         self._project = ("projects", project)
 
     def begin(self, plan: Plan) -> Begun:
@@ -129,9 +127,9 @@ class RemoteRunStore:
 
 
 @contextmanager
-def open_store(project: str, server: str | None, token: str | None) -> Iterator[RunStore]:
+def open_store(project: str, server: Server | None) -> Iterator[RunStore]:
     if server:
-        yield RemoteRunStore(server, token, project)
+        yield RemoteRunStore(server, project)
     else:
         with local_session() as session:
             yield LocalRunStore(session, project)

@@ -10,12 +10,11 @@ from secondread.app.cli.options import (
     json_option,
     project_option,
     queue_argument,
-    server_option,
-    token_option,
 )
 from secondread.app.cli.output import say, say_json, warn
 from secondread.app.cli.queues.exports import export
 from secondread.app.cli.queues.sheets import sheet, upload
+from secondread.app.cli.server_options import Server, actor_or_server
 from secondread.app.errors import Refusal
 from secondread.app.files.settings import parse_settings, read_settings_text, validate
 from secondread.app.models import Queue, QueueStatus, Source
@@ -45,11 +44,9 @@ def queue() -> None:
 @click.option(
     "--policy", type=click.Path(path_type=Path), help="With --for. By default, the project's."
 )
-@click.option("--as", "actor", metavar="USER", help="The admin who opens it. Not with --server.")
 @json_option
 @project_option
-@server_option
-@token_option
+@actor_or_server
 def open_(
     file: Path | None,
     run: str | None,
@@ -59,8 +56,7 @@ def open_(
     actor: str | None,
     as_json: bool,
     project: str,
-    server: str | None,
-    token: str | None,
+    server: Server | None,
 ) -> None:
     """Open the queue that a YAML FILE describes, or with --for the one that a run needs."""
     spec: QueueSpec | QueueFor
@@ -77,11 +73,9 @@ def open_(
     else:
         raise click.UsageError("Give either a queue FILE, or --for RUN and its options.")
     if server:
-        from secondread import Client
-
         settled = {"criteria", "question", "scale", "labels", "policy", "project"}
         keys = spec.model_dump(mode="json", exclude=settled, exclude_none=True)
-        opened = Client(server, token, project=project).open_queue(policy=policy, **keys).json
+        opened = server.client(project).open_queue(policy=policy, **keys).json
     elif actor is None:
         raise click.UsageError("Missing option '--as'.")
     else:

@@ -8,11 +8,10 @@ from secondread.app.cli.context import local_session
 from secondread.app.cli.options import (
     json_option,
     project_option,
-    server_option,
-    token_option,
     workspace_option,
 )
 from secondread.app.cli.output import say, say_json, say_table, warn
+from secondread.app.cli.server_options import Server, server_options
 from secondread.app.errors import Refusal
 from secondread.app.projects import find_project
 from secondread.app.results.breakdown import report
@@ -26,22 +25,18 @@ from secondread.app.wording import NOT_GIVEN, examples, figure
 @workspace_option
 @json_option
 @project_option
-@server_option
-@token_option
+@server_options
 def breakdown(
     run: str,
     field: str,
     workspace: bool,
     as_json: bool,
     project: str,
-    server: str | None,
-    token: str | None,
+    server: Server | None,
 ) -> None:
     """Break each of RUN's criteria down by a metadata field, with intervals. It decides nothing."""
     if server:
-        from secondread import Client
-
-        seen = Client(server, token, project=project).breakdown(run, field)
+        seen = server.client(project).breakdown(run, field)
         if not seen["current"]:
             warn(f"These figures are as of {seen['as_of']}. Labels have arrived since.")
     else:

@@ -8,6 +8,7 @@ import click
 
 from secondread.app.cli.results.decision_text import Origin
 from secondread.app.cli.results.gate_options import GateOptions, deciding_options, policy_path
+from secondread.app.cli.server_options import Server
 
 
 @click.command()
@@ -44,10 +45,12 @@ def _decide(runs: Sequence[str], baseline: str | None, asked: GateOptions) -> in
     return decide_locally(runs, baseline, asked)
 
 
-def _decide_on(server: str, runs: Sequence[str], baseline: str | None, asked: GateOptions) -> int:
-    from secondread import Client, IncompleteRun
+def _decide_on(
+    server: Server, runs: Sequence[str], baseline: str | None, asked: GateOptions
+) -> int:
+    from secondread import IncompleteRun
 
-    client = Client(server, asked.token, project=asked.project)
+    client = server.client(asked.project)
     ask: partial[Any]
     if baseline is None:
         ask = partial(client.gate, runs[0])

@@ -10,13 +10,12 @@ import click
 from secondread.app.cli.options import (
     json_option,
     project_option,
-    server_option,
-    token_option,
     workspace_option,
 )
 from secondread.app.cli.output import warn
 from secondread.app.cli.results.candidates_text import print_candidates
 from secondread.app.cli.results.decision_text import Origin, print_decision
+from secondread.app.cli.server_options import Command, Server, server_options
 from secondread.app.wording import counted
 
 policy_option = click.option(
@@ -27,7 +26,7 @@ policy_option = click.option(
 
 
 def deciding_options(command: Callable[..., int]) -> Callable[..., int]:
-    options = [
+    options: list[Callable[[Command], Command]] = [
         policy_option,
         workspace_option,
         json_option,
@@ -47,8 +46,7 @@ def deciding_options(command: Callable[..., int]) -> Callable[..., int]:
             help="While it is undecided, wait this long for people to decide.",
         ),
         project_option,
-        server_option,
-        token_option,
+        server_options,
     ]
     for option in reversed(options):
         command = option(command)
@@ -71,8 +69,7 @@ class GateOptions:
     style: str = "text"
     record: Path | None = None
     wait: int = 0
-    server: str | None = None
-    token: str | None = None
+    server: Server | None = None
 
     def on_wait(self, result: dict[str, Any]) -> None:
         warn(f"Waiting up to {counted(self.wait, 'second')}. {result['sentence']}")

@@ -5,8 +5,9 @@ from typing import Any
 import click
 
 from secondread.app.cli.context import local_session
-from secondread.app.cli.options import json_option, project_option, server_option, token_option
+from secondread.app.cli.options import json_option, project_option
 from secondread.app.cli.output import say, say_json
+from secondread.app.cli.server_options import Server, server_options
 from secondread.app.limits import LARGEST_INTEGER
 from secondread.app.projects import find_project
 from secondread.app.results.judges.versions import side_by_side
@@ -25,25 +26,21 @@ from secondread.app.wording import examples, level, percent
 )
 @json_option
 @project_option
-@server_option
-@token_option
+@server_options
 def judges(
     run: str,
     criterion: str | None,
     queue: int | None,
     as_json: bool,
     project: str,
-    server: str | None,
-    token: str | None,
+    server: Server | None,
 ) -> None:
     """Set every judge and version that scored RUN's answers against the same labels."""
     if server:
-        from secondread.app.client.remote import Remote
-
         asked = {"criterion": criterion, "queue": queue}
         query = {name: value for name, value in asked.items() if value}
         path = ("projects", project, "runs", run, "judges")
-        table = Remote(server, token).call("GET", *path, params=query)
+        table = server.api().call("GET", *path, params=query)
     else:
         with local_session() as session:
             found = find_run(session, find_project(session, project), run)

@@ -5,8 +5,9 @@ from typing import Any
 import click
 
 from secondread.app.cli.context import local_session
-from secondread.app.cli.options import json_option, project_option, server_option, token_option
+from secondread.app.cli.options import json_option, project_option
 from secondread.app.cli.output import say, say_json
+from secondread.app.cli.server_options import Server, server_options
 from secondread.app.projects import find_project
 from secondread.app.results.overview import report
 from secondread.app.runs.queries import runs_of
@@ -16,18 +17,15 @@ from secondread.app.wording import figure
 @click.command()
 @json_option
 @project_option
-@server_option
-@token_option
-def overview(as_json: bool, project: str, server: str | None, token: str | None) -> None:
+@server_options
+def overview(as_json: bool, project: str, server: Server | None) -> None:
     """Show the latest decision, and each rule over the last 30 runs.
 
     It reads the project's policy and the workspace's labels, as the pages do. It exits 0 whatever
     was decided, so block a release with `gate`.
     """
     if server:
-        from secondread.app.client.remote import Remote
-
-        seen = Remote(server, token).call("GET", "projects", project, "overview")
+        seen = server.api().call("GET", "projects", project, "overview")
     else:
         with local_session() as session:
             found = find_project(session, project)

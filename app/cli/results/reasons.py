@@ -6,8 +6,9 @@ import click
 from pydantic import TypeAdapter
 
 from secondread.app.cli.context import local_session
-from secondread.app.cli.options import json_option, project_option, server_option, token_option
+from secondread.app.cli.options import json_option, project_option
 from secondread.app.cli.output import say, say_json
+from secondread.app.cli.server_options import Server, server_options
 from secondread.app.files.settings import validate
 from secondread.app.projects import find_project, set_reasons
 from secondread.app.results.gate.report import span
@@ -33,16 +34,13 @@ def reasons() -> None:
 @click.argument("names", metavar="[REASON]...", nargs=-1)
 @click.option("--clear", is_flag=True, help="Empty the list.")
 @project_option
-@server_option
-@token_option
-def listed(
-    names: tuple[str, ...], clear: bool, project: str, server: str | None, token: str | None
-) -> None:
+@server_options
+def listed(names: tuple[str, ...], clear: bool, project: str, server: Server | None) -> None:
     """Print the project's list of reasons, or replace it with those given."""
     if server:
         body = {"reasons": names} if names or clear else None
         method = "PUT" if body else "GET"
-        now = _call(server, token, method, project, "reasons", json=body)["reasons"]
+        now = server.api().call(method, "projects", project, "reasons", json=body)["reasons"]
     else:
         with local_session() as session:
             found = find_project(session, project)
@@ -61,16 +59,13 @@ def listed(
 @click.option("--baseline", metavar="RUN", help="By default the last earlier run with a sample.")
 @json_option
 @project_option
-@server_option
-@token_option
-def show(
-    run: str, as_json: bool, project: str, server: str | None, token: str | None, **asked: Any
-) -> None:
+@server_options
+def show(run: str, as_json: bool, project: str, server: Server | None, **asked: Any) -> None:
     """Print each reason's share of RUN's suite, commonest first."""
     given = {name: value for name, value in asked.items() if value is not None}
     question = validate(ReasonQuery, given, "The filter")
     if server:
-        reply = _call(server, token, "GET", project, "runs", run, "reasons", params=given)
+        reply = server.api().call("GET", *_route(project, run), params=given)
         report = TypeAdapter(ReasonReport).validate_python(reply)
     else:
         with local_session() as session:
@@ -80,6 +75,10 @@ def show(
         say_json(report.as_json())
     else:
         _print(report)
+
+
+def _route(project: str, run: str) -> tuple[str, ...]:
+    return ("projects", project, "runs", run, "reasons")
 
 
 def _print(report: ReasonReport) -> None:
@@ -109,8 +108,7 @@ def _print(report: ReasonReport) -> None:
 @criterion_option
 @click.option("--remove", is_flag=True, help="Take back a reason that was added.")
 @project_option
-@server_option
-@token_option
+@server_options
 def add(
     run: str,
     reason: str,
@@ -118,23 +116,15 @@ def add(
     criterion: str | None,
     remove: bool,
     project: str,
-    server: str | None,
-    token: str | None,
+    server: Server | None,
 ) -> None:
     """Add REASON to cases of RUN that people failed. No label changes."""
     if server:
         body = {"reason": reason, "cases": keys, "criterion": criterion, "remove": remove}
-        count = _call(server, token, "POST", project, "runs", run, "reasons", json=body)["changed"]
+        count = server.api().call("POST", *_route(project, run), json=body)["changed"]
     else:
         with local_session() as session:
             found = find_run(session, find_project(session, project), run)
             change = additions.remove_reason if remove else additions.add_reason
             count = change(session, found, criterion_to_explain(found, criterion), reason, keys)
     say(f"{'Removed it from' if remove else 'Added it to'} {counted(count, 'case')}.")
-
-
-def _call(server: str, token: str | None, method: str, *path: str, **request: Any) -> Any:
-    # Only a call to a server pays for importing its client.
-    from secondread.app.client.remote import Remote
-
-    return Remote(server, token).call(method, "projects", *path, **request)

@@ -7,9 +7,10 @@ from typing import Any, get_args
 import click
 
 from secondread.app.cli.context import local_session
-from secondread.app.cli.options import project_option, server_option, token_option
+from secondread.app.cli.options import project_option
 from secondread.app.cli.output import say
 from secondread.app.cli.output_files import whole_file
+from secondread.app.cli.server_options import Server, server_options
 from secondread.app.errors import Refusal
 from secondread.app.files.settings import validate
 from secondread.app.projects import find_project
@@ -55,11 +56,8 @@ def _choice(field: str) -> click.Choice[str]:
     help="The .jsonl file to write.",
 )
 @project_option
-@server_option
-@token_option
-def cases(
-    run: str, output: Path, project: str, server: str | None, token: str | None, **filters: Any
-) -> None:
+@server_options
+def cases(run: str, output: Path, project: str, server: Server | None, **filters: Any) -> None:
     """Save the cases of RUN that match every filter as a data set for `secondread run`."""
     if output.suffix.lower() != ".jsonl":
         raise Refusal(f"{output} must end in .jsonl, which keeps chats, context and images whole.")
@@ -68,10 +66,7 @@ def cases(
 
     def rows() -> Iterator[Row]:
         if server:
-            # Only a call to a server pays for importing its client.
-            from secondread import Client
-
-            yield from Client(server, token, project=project).data_set(run, **given)
+            yield from server.client(project).data_set(run, **given)
             return
         with local_session() as session:
             found = find_run(session, find_project(session, project), run)

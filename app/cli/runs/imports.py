@@ -15,10 +15,9 @@ from secondread.app.cli.options import (
     group_option,
     json_option,
     project_option,
-    server_option,
-    token_option,
 )
 from secondread.app.cli.output import say, say_json
+from secondread.app.cli.server_options import Server, server_options
 from secondread.app.errors import Refusal
 from secondread.app.files.bundles import RunFile, folder_of
 from secondread.app.files.grades import Letters
@@ -88,15 +87,13 @@ def _repeated(
 @click.option("--images-as-text", is_flag=True, help="Leave paths and data URLs as written.")
 @project_option
 @json_option
-@server_option
-@token_option
+@server_options
 def import_file(
     file: BinaryIO,
     name: str,
     project: str,
     as_json: bool,
-    server: str | None,
-    token: str | None,
+    server: Server | None,
     **options: Any,
 ) -> None:
     """Store a run from JSONL, JSON, CSV, XLSX or another tool's export.
@@ -108,10 +105,8 @@ def import_file(
     folder = folder_of(Path(file.name))
     with _seekable(file) as stream:
         if server:
-            from secondread import Client
-
             sent = RunFile(stream, plain_filename(file.name), folder)
-            runs = Client(server, token, project=project).import_run(sent, name, **options)
+            runs = server.client(project).import_run(sent, name, **options)
             imported = {"runs": [run.json for run in runs]}
         else:
             with local_session() as session:

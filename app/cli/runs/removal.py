@@ -1,17 +1,15 @@
 """Renaming and deleting runs and projects, and erasing a text."""
 
-from collections.abc import Callable, Sequence
-from functools import wraps
-from typing import Any
+from collections.abc import Sequence
 
 import click
 from sqlalchemy.orm import Session
 
 from secondread.app.cli.context import acting_admin, local_session
-from secondread.app.cli.options import project_option, server_option, token_option, yes_option
+from secondread.app.cli.options import project_option, yes_option
 from secondread.app.cli.output import say
 from secondread.app.cli.removal_text import NOTHING_CHANGED, say_backups, say_list
-from secondread.app.client.remote import Remote
+from secondread.app.cli.server_options import Server, actor_or_server
 from secondread.app.config import Config
 from secondread.app.errors import Refusal
 from secondread.app.models import Account, Project, Run
@@ -24,41 +22,28 @@ whole_project_option = click.option(
 )
 
 
-def here_or_on_a_server(command: Callable[..., None]) -> Callable[..., None]:
-    @click.option("--as", "admin", metavar="NAME", help="The admin that the history names.")
-    @server_option
-    @token_option
-    @wraps(command)
-    def run(admin: str | None, server: str | None, token: str | None, **options: Any) -> None:
-        if server and admin:
-            raise Refusal("With --server, the history names the token's account. Leave out --as.")
-        command(admin=admin, remote=Remote(server, token) if server else None, **options)
-
-    return run
-
-
 @click.command()
 @click.argument("name")
 @click.argument("new_name")
 @project_option
 @whole_project_option
-@here_or_on_a_server
+@actor_or_server
 def rename(
     name: str,
     new_name: str,
     project: str,
     whole_project: bool,
-    admin: str | None,
-    remote: Remote | None,
+    actor: str | None,
+    server: Server | None,
 ) -> None:
     """Give a run or a project a new name. Its labels and decisions follow it."""
-    if remote:
+    if server:
         path = _path(name, project, whole_project)
-        renamed = remote.call("PATCH", *path, json={"name": new_name})["name"]
+        renamed = server.api().call("PATCH", *path, json={"name": new_name})["name"]
     else:
         with local_session() as session:
             named = _find(session, name, project, whole_project)
-            renames.rename(session, named, new_name, _acting(session, admin))
+            renames.rename(session, named, new_name, _acting(session, actor))
         renamed = named.name
     say(f"Renamed '{name}' to '{renamed}'.")
 
@@ -68,14 +53,14 @@ def rename(
 @project_option
 @whole_project_option
 @yes_option
-@here_or_on_a_server
+@actor_or_server
 def delete(
     name: str,
     project: str,
     whole_project: bool,
     yes: bool,
-    admin: str | None,
-    remote: Remote | None,
+    actor: str | None,
+    server: Server | None,
 ) -> None:
     """Delete a run or a project, with its cases and queues."""
 
@@ -85,9 +70,9 @@ def delete(
         if not yes:
             say(NOTHING_CHANGED)
 
-    if remote:
+    if server:
         path = _path(name, project, whole_project)
-        reply = remote.call("DELETE", *path, params={"confirm": "true"} if yes else None)
+        reply = server.api().call("DELETE", *path, params={"confirm": "true"} if yes else None)
         say_what_goes(reply["goes"])
         if yes:
             say("Deleted. The server's worker clears what is left of it.")
@@ -95,7 +80,7 @@ def delete(
         return
     config = Config.from_environment()
     with local_session() as session:
-        by = _acting(session, admin)
+        by = _acting(session, actor)
         plan = deletion.plan_deletion(session, config, _find(session, name, project, whole_project))
         say_what_goes(plan.goes)
         if not yes:
@@ -110,19 +95,19 @@ def delete(
 @click.command()
 @click.option("--matching", metavar="TEXT", required=True, help="In any letter case.")
 @yes_option
-@here_or_on_a_server
-def erase(matching: str, yes: bool, admin: str | None, remote: Remote | None) -> None:
+@actor_or_server
+def erase(matching: str, yes: bool, actor: str | None, server: Server | None) -> None:
     """Remove every case's content, note and file that holds a text, in all projects.
 
     Verdicts and decisions stay.
     """
-    if remote:
-        reply = remote.call("POST", "erase", json={"matching": matching, "confirm": yes})
+    if server:
+        reply = server.api().call("POST", "erase", json={"matching": matching, "confirm": yes})
         _say_what_holds_it(reply["goes"])
         _say_outcome(reply["goes"], reply["stays"], reply["backups"], done=yes)
         return
     with local_session() as session:
-        by = _acting(session, admin)
+        by = _acting(session, actor)
         plan = erasure.plan_erasure(session, Config.from_environment(), matching)
         goes = erasure.describe_goes(session, plan)
         _say_what_holds_it(goes)
@@ -163,5 +148,5 @@ def _find(session: Session, name: str, project: str, whole_project: bool) -> Run
     return find_run(session, find_project(session, project), name)
 
 
-def _acting(session: Session, admin: str | None) -> Account | None:
-    return acting_admin(session, admin) if admin else None
+def _acting(session: Session, actor: str | None) -> Account | None:
+    return acting_admin(session, actor) if actor else None

@@ -1,16 +1,11 @@
 """`webhook`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import wraps
-from typing import Any
-
 import click
 
 from secondread.app.cli.context import local_session
-from secondread.app.cli.options import json_option, project_option, server_option, token_option
+from secondread.app.cli.options import json_option, project_option
 from secondread.app.cli.output import say, say_json
-from secondread.app.client.remote import Remote
+from secondread.app.cli.server_options import Server, server_options
 from secondread.app.config import Config
 from secondread.app.limits import LARGEST_INTEGER
 from secondread.app.notices import webhooks
@@ -20,25 +15,8 @@ from secondread.app.projects import find_project
 id_argument = click.argument("webhook_id", metavar="ID", type=click.IntRange(1, LARGEST_INTEGER))
 
 
-@dataclass(frozen=True)
-class Target:
-    project: str
-    remote: Remote | None
-
-    def call(self, method: str, *path: str | int, json: Any = None) -> Any:
-        assert self.remote
-        return self.remote.call(method, "projects", self.project, "webhooks", *path, json=json)
-
-
-def with_target(command: Callable[..., None]) -> Callable[..., None]:
-    @project_option
-    @server_option
-    @token_option
-    @wraps(command)
-    def run(project: str, server: str | None, token: str | None, **options: Any) -> None:
-        command(Target(project, Remote(server, token) if server else None), **options)
-
-    return run
+def _routes(project: str) -> tuple[str, ...]:
+    return ("projects", project, "webhooks")
 
 
 @click.group()
@@ -49,15 +27,16 @@ def webhook() -> None:
 @webhook.command()
 @click.argument("url")
 @json_option
-@with_target
-def add(target: Target, url: str, as_json: bool) -> None:
+@project_option
+@server_options
+def add(project: str, server: Server | None, url: str, as_json: bool) -> None:
     """Add a webhook, and print its signing secret, which is shown only once."""
-    if target.remote:
-        added = target.call("POST", json={"url": url})
+    if server:
+        added = server.api().call("POST", *_routes(project), json={"url": url})
     else:
         with local_session() as session:
-            project = find_project(session, target.project)
-            stored = webhooks.add_webhook(session, Config.from_environment(), project, url)
+            found = find_project(session, project)
+            stored = webhooks.add_webhook(session, Config.from_environment(), found, url)
             added = WebhookDescription.of(stored).model_dump(mode="json")
             added["secret"] = stored.secret
     if as_json:
@@ -69,14 +48,15 @@ def add(target: Target, url: str, as_json: bool) -> None:
 
 @webhook.command("list")
 @json_option
-@with_target
-def list_webhooks(target: Target, as_json: bool) -> None:
+@project_option
+@server_options
+def list_webhooks(project: str, server: Server | None, as_json: bool) -> None:
     """List the project's webhooks."""
-    if target.remote:
-        listed = target.call("GET")["webhooks"]
+    if server:
+        listed = server.api().call("GET", *_routes(project))["webhooks"]
     else:
         with local_session() as session:
-            own = webhooks.webhooks_of(session, find_project(session, target.project))
+            own = webhooks.webhooks_of(session, find_project(session, project))
             listed = [WebhookDescription.of(one).model_dump(mode="json") for one in own]
     if as_json:
         say_json({"webhooks": listed})
@@ -87,42 +67,45 @@ def list_webhooks(target: Target, as_json: bool) -> None:
 
 @webhook.command()
 @id_argument
-@with_target
-def remove(target: Target, webhook_id: int) -> None:
+@project_option
+@server_options
+def remove(project: str, server: Server | None, webhook_id: int) -> None:
     """Remove a webhook, with its log and the messages that wait."""
-    if target.remote:
-        target.call("DELETE", webhook_id)
+    if server:
+        server.api().call("DELETE", *_routes(project), webhook_id)
     else:
         with local_session() as session:
-            project = find_project(session, target.project)
-            webhooks.remove_webhook(session, webhooks.find_webhook(session, project, webhook_id))
+            found = find_project(session, project)
+            webhooks.remove_webhook(session, webhooks.find_webhook(session, found, webhook_id))
     say(f"Removed webhook {webhook_id}.")
 
 
 @webhook.command()
 @id_argument
-@with_target
-def test(target: Target, webhook_id: int) -> None:
+@project_option
+@server_options
+def test(project: str, server: Server | None, webhook_id: int) -> None:
     """Have the worker send a test."""
-    if target.remote:
-        target.call("POST", webhook_id, "test")
+    if server:
+        server.api().call("POST", *_routes(project), webhook_id, "test")
     else:
         with local_session() as session:
-            project = find_project(session, target.project)
-            webhooks.add_delivery(session, webhooks.find_webhook(session, project, webhook_id))
+            found = find_project(session, project)
+            webhooks.add_delivery(session, webhooks.find_webhook(session, found, webhook_id))
     say("The worker will send a test. `secondread webhook log` says how it went.")
 
 
 @webhook.command()
 @json_option
-@with_target
-def log(target: Target, as_json: bool) -> None:
+@project_option
+@server_options
+def log(project: str, server: Server | None, as_json: bool) -> None:
     """Show the last 50 messages, newest first."""
-    if target.remote:
-        messages = target.call("GET", "log")["messages"]
+    if server:
+        messages = server.api().call("GET", *_routes(project), "log")["messages"]
     else:
         with local_session() as session:
-            newest = webhooks.log_of(find_project(session, target.project)).limit(webhooks.LOG_PAGE)
+            newest = webhooks.log_of(find_project(session, project)).limit(webhooks.LOG_PAGE)
             messages = [LogEntry.of(one).model_dump(mode="json") for one in session.scalars(newest)]
     if as_json:
         say_json({"messages": messages})

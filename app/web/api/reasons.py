@@ -3,16 +3,15 @@
 from typing import Any
 
 from flask import Blueprint
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, RootModel
 
 from secondread.app.files.settings import Settings
 from secondread.app.projects import find_project, set_reasons
 from secondread.app.results.data_sets import Selection
 from secondread.app.results.reasons import additions
-from secondread.app.results.reasons.report import ReasonQuery, criterion_to_explain
+from secondread.app.results.reasons.report import ReasonQuery, ReasonReport, criterion_to_explain
 from secondread.app.web.api.bodies import json_body
 from secondread.app.web.api.openapi import describe
-from secondread.app.web.api.replies import Interval
 from secondread.app.web.results.reasons import requested_report
 from secondread.app.web.runs.data_sets import requested_data_set
 from secondread.app.web.shared.access import Access, allow
@@ -39,22 +38,8 @@ class Changed(BaseModel):
     changed: int
 
 
-class ReasonShare(BaseModel):
-    reason: str
-    share: Interval
-    cases: int
-    change: Interval | None
-
-
-class Reasons(BaseModel):
-    run: str
-    criterion: str
-    baseline: str | None
-    failing: Interval | None
-    read: int
-    failed: int
-    unexplained: int
-    reasons: list[ReasonShare]
+class Reasons(RootModel[ReasonReport]):
+    pass
 
 
 class DataSetPage(BaseModel):
