@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 from secondread.app.models import RunState
 from secondread.app.results.evidence.facts import Unit
 from secondread.app.results.gate.report import NextStep, Notice
-from secondread.app.results.judges.report import JudgeReport
+from secondread.app.results.judges.report import Status
 from secondread.app.results.judges.versions import SideBySide
 from secondread.app.review.queue_description import QueueDescription
 from secondread.app.runs.description import Counts, RunDescription
@@ -166,8 +166,18 @@ class Agreement(BaseModel):
     earlier: dict[str, Any] | None = Field(None, description="While pending: the last figures.")
 
 
-class Judge(RootModel[JudgeReport]):
-    pass
+class Judge(BaseModel):
+    run: str
+    criterion: str
+    judge: str
+    numeric: bool
+    minimum_agreement: float
+    status: Status
+    sentence: str
+    next_step: NextStep | None
+    check: dict[str, Any] | None
+    checks: list[dict[str, Any]]
+    notes: list[str]
 
 
 class Judges(RootModel[SideBySide]):
