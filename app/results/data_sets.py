@@ -20,11 +20,11 @@ from secondread.app.queues.blindfold import Blindfold
 from secondread.app.queues.queries import find_queue
 from secondread.app.results.compare.differing_cases import Differences
 from secondread.app.runs.case_filter import CaseFilter
+from secondread.app.runs.criterion_defaults import usual_criterion
 from secondread.app.runs.group_fields import NO_GROUPS
 from secondread.app.runs.images import find_image
 from secondread.app.runs.queries import find_run
 from secondread.app.runs.suite import Suite
-from secondread.app.runs.usual_criterion import usual_criterion
 
 PAGE = 500
 # A page also ends once it is this large, as it soon is with images.

@@ -11,7 +11,7 @@ from secondread.app.files.yaml_text import parse_yaml
 from secondread.app.models import Criterion, Run
 from secondread.app.results.policy.edits import SOURCE, with_entry, with_setting, without_entry
 from secondread.app.results.policy.schema import HumanMetric, Policy, Rule
-from secondread.app.runs.usual_criterion import people_scale
+from secondread.app.runs.criterion_defaults import people_scale
 
 Kind = Literal["rate", "score", "failures", "no_worse", "better", "preferred"]
 

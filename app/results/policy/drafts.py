@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from secondread.app.models import Run
 from secondread.app.results.policy.edits import flow
 from secondread.app.results.policy.schema import Purpose
-from secondread.app.runs.usual_criterion import people_scale, usual_criterion
+from secondread.app.runs.criterion_defaults import people_scale, usual_criterion
 
 USUAL_FLOOR = 0.75
 USUAL_MARGIN = 0.05

@@ -27,11 +27,11 @@ from secondread.app.results.evidence.segment_values import segment_where, values
 from secondread.app.results.policy.schema import HumanMetric
 from secondread.app.results.policy.versions import confidence_of
 from secondread.app.results.reasons.shares import DrawnStratum, Failures, change_of
+from secondread.app.runs.criterion_defaults import usual_criterion
 from secondread.app.runs.people_conditions import PeopleOn
 from secondread.app.runs.queries import find_run, runs_of
 from secondread.app.runs.segments import Segment
 from secondread.app.runs.suite import Suite, select_draws
-from secondread.app.runs.usual_criterion import usual_criterion
 from secondread.app.wording import NOT_GIVEN
 
 # With no baseline named, the latest of this many earlier runs that has a sample is taken.

@@ -17,8 +17,8 @@ from secondread.app.queues.spec import UNTIL_DECIDED, USUAL_BUDGET, QueueSpec
 from secondread.app.results.steps.goals import draft_for_policy, with_its_budget
 from secondread.app.results.steps.progress import start_queue
 from secondread.app.runs.case_filter import CaseFilter
+from secondread.app.runs.criterion_defaults import people_scale, usual_criterion
 from secondread.app.runs.queries import find_run, runs_of
-from secondread.app.runs.usual_criterion import people_scale, usual_criterion
 from secondread.app.web.queues.form_defaults import follow_run, usual_sample
 from secondread.app.web.queues.form_fields import (
     lines_of,

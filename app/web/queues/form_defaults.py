@@ -1,7 +1,7 @@
 """What the queue form suggests for a run, and how that follows when another run is chosen."""
 
 from secondread.app.models import Run
-from secondread.app.runs.usual_criterion import usual_criterion
+from secondread.app.runs.criterion_defaults import usual_criterion
 from secondread.app.web.shared.forms import forget_typed, text_of
 
 USUAL_SAMPLE = 100

@@ -16,9 +16,9 @@ from secondread.app.runs.case_filter import (
     page_of_cases,
     scores_of,
 )
+from secondread.app.runs.criterion_defaults import usual_criterion
 from secondread.app.runs.diagnoses import diagnoses_of
 from secondread.app.runs.people_conditions import PeopleOn
-from secondread.app.runs.usual_criterion import usual_criterion
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, from_htmx, run_at
 from secondread.app.web.shared.forms import given_in_query, this_url, whole_number
