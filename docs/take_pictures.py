@@ -45,7 +45,7 @@ def import_run(page, run):
 def walk(page, link):
     make_account(page, link)
     import_run(page, "week-1")
-    page.get_by_label("Least % that must pass").fill("75")
+    page.get_by_label("How many answers in 100 must pass").fill("75")
     page.get_by_label("What passes?").fill("Pass if the number is the expected one.")
     # Once scrolled, the header would cover the top of the card.
     page.evaluate("scrollTo(0, 0)")

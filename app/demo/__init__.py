@@ -23,6 +23,8 @@ FEATURES = [
     "rich_cases",
     "until_decided",
     "weeks",
+    "traces",
+    "candidates",
     "removal",
     "webhook",
 ]

@@ -104,7 +104,9 @@ def _compare_with_week_one(stage: Stage) -> None:
 def _read_until_decided(
     stage: Stage, name: str, run: str, read: Callable[[Queue], list[Label]], **settings: Any
 ) -> None:
-    asked = {"sample": "until_decided", "reviewers": ["chidi"], "rubric": RUBRIC, **settings}
+    # A new queue is offered to the last one's reviewers, and whoever tries the demo should be one.
+    reviewers = ["chidi", "demo"] if run == run_name(WEEKS - 1) else ["chidi"]
+    asked = {"sample": "until_decided", "reviewers": reviewers, "rubric": RUBRIC, **settings}
     queue = stage.open(name, run, **asked)
     keep_up(stage.session, queue)
     while not queue.stopped and read(queue):

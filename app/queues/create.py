@@ -39,7 +39,7 @@ from secondread.app.queues.coverage import (
 from secondread.app.queues.group_picks import picked_cases
 from secondread.app.queues.history import log_event
 from secondread.app.queues.item_rows import BATCH, add_draws, add_items
-from secondread.app.queues.known_cases import Known, add_carried, set_apart
+from secondread.app.queues.known_cases import Known, add_carried, notices_of, set_apart
 from secondread.app.queues.queries import samples_on
 from secondread.app.queues.reserve import as_reserve, last_reserved
 from secondread.app.queues.resolvers import resolver_notices
@@ -184,10 +184,7 @@ def draft_queue(
 
 
 def known_notices(samples: list[DraftSample]) -> list[str]:
-    """What need not be read. Ties are the same on every criterion, and are told of once."""
-    whole = [one for one in samples if one.segment is None]
-    notices = (text for one in whole for text in one.known.notices(one.question.name))
-    return list(dict.fromkeys(notices))
+    return notices_of({one.question.name: one.known for one in samples if one.segment is None})
 
 
 def _draft_samples(

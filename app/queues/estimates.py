@@ -13,7 +13,7 @@ from secondread.app.queues.carried_labels import carried_items, terms_of
 from secondread.app.queues.coverage import boost_notices, check_capacity
 from secondread.app.queues.create import overlap_of, suite_of
 from secondread.app.queues.group_picks import picked_cases
-from secondread.app.queues.known_cases import set_apart
+from secondread.app.queues.known_cases import notices_of, set_apart
 from secondread.app.queues.reviewers import (
     can_boost,
     coverage_notices,
@@ -106,7 +106,7 @@ def _left_to_read(
 ) -> tuple[int, list[str]]:
     """The cases that are neither carried nor tied, and what is said of those that are."""
     unread: set[str] = set()
-    notices: list[str] = []
+    known = {}
     for question in settings.questions:
         scored = replace(suite, criterion=question.name)
         cases, _ = picked_cases(session, scored, "cost")
@@ -115,10 +115,9 @@ def _left_to_read(
         if spec.carry and reviewers:
             terms = terms_of(session, spec, scored, source, settings, reviewers)
             carried = carried_items(session, scored, cases, terms)
-        rest, known = set_apart(cases, carried)
+        rest, known[question.name] = set_apart(cases, carried)
         unread.update(case.key for case in rest)
-        notices += known.notices(question.name)
-    return len(unread), list(dict.fromkeys(notices))
+    return len(unread), notices_of(known)
 
 
 def _keys(session: Session, spec: QueueSpec, suite: Suite, hidden: Blindfold) -> list[str] | None:

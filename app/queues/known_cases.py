@@ -1,5 +1,6 @@
 """A sample's cases that nobody has to read: those with carried labels, and known ties."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -43,17 +44,24 @@ class Known:
         tied = Band(BandKind.TIED, len(self.tied), cases=stood_for)
         return [band for band in (carried, tied) if band.size]
 
-    def notices(self, criterion: str) -> list[str]:
-        carried = (
-            f"Labels on “{criterion}” are carried from earlier queues for "
-            f"{counted(len(self.carried), 'unchanged case')}, and the sample is drawn from the "
-            "rest."
-        )
-        tied = (
-            f"The two answers are identical in {counted(len(self.tied), 'case')}, "
-            "which count as ties and are not read."
-        )
-        return [text for text, cases in ((carried, self.carried), (tied, self.tied)) if cases]
+
+def notices_of(known: Mapping[str, Known]) -> list[str]:
+    """What need not be read, given by criterion. What holds for several is said once."""
+    criteria_by_count = defaultdict(list)
+    for criterion, cases in known.items():
+        if cases.carried:
+            criteria_by_count[len(cases.carried)].append(f"“{criterion}”")
+    carried = [
+        f"Labels on {', '.join(criteria)} are carried from earlier queues for "
+        f"{counted(count, 'unchanged case')}, which nobody has to read again."
+        for count, criteria in criteria_by_count.items()
+    ]
+    tied = [
+        f"The two answers are identical in {counted(count, 'case')}, "
+        "which count as ties and are not read."
+        for count in sorted({len(cases.tied) for cases in known.values() if cases.tied})
+    ]
+    return carried + tied
 
 
 def set_apart(

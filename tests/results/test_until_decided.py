@@ -13,6 +13,7 @@ from secondread.app.errors import Refusal
 from secondread.app.labels.record import Entry, record
 from secondread.app.models import Event
 from secondread.app.results.evidence.shortfall import labels_short
+from secondread.app.results.judges.report import judge_report
 from secondread.app.results.policy.versions import PolicyText
 from secondread.app.results.records.create import make_record
 from secondread.app.results.records.verify import verify
@@ -384,6 +385,9 @@ def test_it_validates_a_judge_only_when_it_is_to_check_one(team, check_judge):
     later = team.run("v2", size=400)
     [rule] = team.gate(later, "rules: [{id: good, metric: correct, min: 0.3}]").rules
     assert (rule.reason != "judge_not_checked") == check_judge
+    if not check_judge:
+        step = judge_report(team.session, queue.run, "correct").next_step
+        assert (step.action, step.check_judge) == ("sample", True)
 
 
 def test_it_can_withdraw_a_judge_that_it_was_not_to_check(team):

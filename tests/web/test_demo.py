@@ -91,6 +91,17 @@ def test_demo_opens_on_eight_weeks_of_which_one_regressed(demo):
     assert {queue["stopped"]["reason"] for queue in queues} == {"decided"}
 
 
+def test_demo_has_traces_and_candidates_and_offers_the_last_week_to_its_owner(demo):
+    visitor = signed_in(demo, "demo")
+    case = visitor.get("/api/v1/projects/traces/runs/monday/cases").json["cases"][0]
+    assert case["context"] and case["steps"][0]["tool"] == "find_order"
+    runs = "baseline=current&run=shorter&run=friendlier&run=with-examples"
+    table = visitor.get(f"/api/v1/projects/prompt-trials/compare?{runs}").json
+    decisions = [one["decision"] for one in table["candidates"]]
+    assert decisions == ["FAIL", "INSUFFICIENT_EVIDENCE", "PASS"]
+    assert 'value="demo" checked' in visitor.get("/projects/weekly/runs/week-8/gate").text
+
+
 def whole_pages(demo):
     """{(who, kind of page): address}. Each queue's review page is a kind of its own."""
     pages = {(None, path): path for path in ("/login", "/forgot", "/absent")}

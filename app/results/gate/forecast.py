@@ -68,7 +68,8 @@ def forecast(
         guess = _moved_to(mean, guess, facts.bounds)
         assumption = f"people put the system at {figure(mean, facts.unit)}"
         if guided and sum(bool(spread) for _, spread in guess) > 1:
-            assumption += f" and agree with the judge at a kappa of {kappa:g}"
+            how_well = "fairly well" if kappa == ASSUMED_KAPPA else "as you expect"
+            assumption += f" and agree with the judge {how_well} (a kappa of {kappa:g})"
     else:
         return None
     if not guided:

@@ -135,7 +135,8 @@ def check_step(
     """For a judge that does not count as checked."""
     fresh = [one for one in known.checks if one.facts.fresh]
     last = fresh[-1] if fresh else None
-    samples = [one.facts.sample for one in fresh]
+    # A sample that cannot validate the judge is no way to a check, however far it is taken.
+    samples = [one.facts.sample for one in fresh if one.facts.sample.checks_judge]
     if last and last.outcome == judge_checks.Outcome.BELOW_BAR:
         return NextStep(
             "Read where the judge and people differ, mend its rubric or model, and check the "
@@ -147,7 +148,7 @@ def check_step(
         return _resolve(splits)
     # More rounds of the check that withdrew the judge cannot bring it back.
     can_grow = last and last is not known.set_back_by and last.facts.sample.later_sizes
-    if last and can_grow and len(last.facts.bands) > 1:
+    if last and can_grow and last.facts.sample.checks_judge and len(last.facts.bands) > 1:
         promising = (last.agreement.estimate or 0) > policy.minimum_evaluator_agreement
         caveat = "" if promising else " Going by the labels so far, the judge will not pass."
         return _extend(last.facts.sample, last.facts.sample.round + 1, pace, caveat)

@@ -226,9 +226,9 @@ def _read(rule: Rule, facts: RuleFacts, look: Look, read_from: str) -> RuleResul
         decision = stats.decide(bar, interval)
         reason, conclusion = _CONCLUSIONS[decision]
         sentence = (
-            f"{conclusion} {_SOURCES[read_from]} {figure(interval.estimate, facts.unit)} "
-            f"({span(interval, facts.unit)} at {level(interval.confidence)} confidence), "
-            f"and it must be {demand(bar, facts.unit)}."
+            f"{conclusion} {_SOURCES[read_from]} {figure(interval.estimate, facts.unit)}. "
+            f"On all cases like these, that is very likely {span(interval, facts.unit)} "
+            f"(at {level(interval.confidence)} confidence). It must be {demand(bar, facts.unit)}."
         )
     return RuleResult(
         id=rule.id,

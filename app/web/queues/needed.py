@@ -97,8 +97,8 @@ def open_(project: str, run: str) -> ResponseReturnValue:
         return form_again("queues/needed.html", refusal, **values)
     for notice in notices:
         flash(notice)
-    reviews_alone = [one.account_id for one in queue.reviewers] == [viewer().id]
-    page = "reviewer.review" if reviews_alone and queue.is_serving else "queues.show"
+    reads_too = viewer().id in [one.account_id for one in queue.reviewers]
+    page = "reviewer.review" if reads_too and queue.is_serving else "queues.show"
     return redirect(url_for(page, queue_id=queue.id), 303)
 
 

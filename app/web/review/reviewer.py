@@ -60,7 +60,8 @@ def home() -> ResponseReturnValue:
     queues = [queue for queue in waiting if resolutions.may_adjudicate(viewer(), queue)]
     awaiting = resolutions.awaiting_by_queue(db(), queues, blindfold() if queues else None)
     resolvable = [(queue, awaiting[queue.id]) for queue in queues if awaiting[queue.id]]
-    if viewer().is_admin and not work and not resolvable and "all" not in request.args:
+    has_work = any(left or one.queue.grows_by_itself for one, left in work)
+    if viewer().is_admin and not has_work and not resolvable and "all" not in request.args:
         first, *others = all_projects(db())
         return redirect(
             url_for("projects.index") if others else url_for("overview.show", project=first.name)
