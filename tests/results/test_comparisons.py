@@ -246,7 +246,7 @@ def test_the_page_sets_people_beside_the_judge_and_lists_the_cases(team, visit, 
     labels = {one.item.case_key: one for one in _recorded(team, queue, entries)}
     page = visit("olive").get(PAGE)
     words = text_of(page)
-    assert "no comparison policy yet" in words
+    assert "saved as the project's comparison policy" in words
     assert "The judge passes 2 answers more of the candidate: 6 against 4" in words
     assert "People pass as many answers of the candidate, over 8 cases" in words
     assert cases_under(page, "versions") == ["c0", "c3", "c7"]

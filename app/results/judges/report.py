@@ -258,7 +258,9 @@ def _in_a_sentence(known: Standing, reports: list[CheckReport], bar: float) -> t
         why = "it may be tuned on the labelled cases" if stale else "nobody has labelled a sample"
         return "not_checked", f"The judge is not checked: {why}."
     why = f"which is too wide to tell if it reaches {percent(bar)}"
-    if (fresh[-1].agreement.lower or 0) >= bar:
+    if fresh[-1].outcome == Outcome.PASSED:
+        why = "but that sample was opened to decide a release, and not to check the judge"
+    elif (fresh[-1].agreement.lower or 0) >= bar:
         why = "but nothing shows that it tells passes from fails"
     return "not_checked", f"The judge is not checked yet: {found(fresh[-1])}, {why}."
 
