@@ -17,9 +17,13 @@ from secondread.app.queues.spec import UNTIL_DECIDED, USUAL_BUDGET, QueueSpec
 from secondread.app.results.steps.goals import draft_for_policy, with_its_budget
 from secondread.app.results.steps.progress import start_queue
 from secondread.app.runs.case_filter import CaseFilter
-from secondread.app.runs.criterion_defaults import people_scale, usual_criterion
 from secondread.app.runs.queries import find_run, runs_of
-from secondread.app.web.queues.form_defaults import follow_run, usual_sample
+from secondread.app.web.queues.form_defaults import (
+    first_question,
+    follow_run,
+    further_question,
+    usual_sample,
+)
 from secondread.app.web.queues.form_fields import (
     lines_of,
     question_rows,
@@ -157,8 +161,8 @@ def _choices(project: Project) -> dict[str, Any]:
         "runs": runs,
         "run": run,
         "criteria": list(dict.fromkeys(one.name for run in runs for one in run.criteria)),
-        "people_scale": people_scale,
-        "usual_criterion": usual_criterion,
+        "first_question": first_question,
+        "further_question": further_question,
         "usual_sample": usual_sample,
         "usual_budget": USUAL_BUDGET,
         "rows": question_rows(),

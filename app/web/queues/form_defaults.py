@@ -1,7 +1,11 @@
 """What the queue form suggests for a run, and how that follows when another run is chosen."""
 
+from typing import NamedTuple
+
+from flask import request
+
 from secondread.app.models import Run
-from secondread.app.runs.criterion_defaults import usual_criterion
+from secondread.app.runs.criterion_defaults import people_scale, usual_criterion
 from secondread.app.web.shared.forms import forget_typed, text_of
 
 USUAL_SAMPLE = 100
@@ -10,6 +14,37 @@ FIRST_QUESTION = ("criterion", "question", "scale_low", "scale_high")
 
 def usual_sample(run: Run) -> str:
     return str(min(USUAL_SAMPLE, run.answered_count) or "")
+
+
+class Suggestion(NamedTuple):
+    """What a question's fields start as, unless the address or the sent form has them."""
+
+    type: str
+    name: str
+    scale: tuple[float, float]
+
+
+def first_question(run: Run) -> Suggestion:
+    usual = usual_criterion(run)
+    named = request.form.get("criterion") or request.args.get("criterion")
+    criterion = run.criterion(named) or run.criterion(usual)
+    if request.args.get("baseline"):
+        kind = "preference"
+    elif not run.answered_count:
+        kind = "choice"
+    else:
+        kind = criterion.question_type if criterion else "verdict"
+    return Suggestion(kind, usual, people_scale(criterion))
+
+
+def further_question(run: Run) -> Suggestion:
+    """A further criterion is asked as the first is, on the next of the run's own."""
+    scale = first_question(run).scale
+    if request.form.get("kind") != "measurement":
+        return Suggestion("choice", "", scale)
+    typed = set(request.form.values())
+    unused = (one.name for one in run.criteria if one.name not in typed)
+    return Suggestion(request.form.get("question", "verdict"), next(unused, ""), scale)
 
 
 def follow_run(previous: Run, run: Run) -> set[str]:

@@ -35,7 +35,7 @@ def for_queue(project: str) -> ResponseReturnValue:
         values = _advice(project)
     except Refusal as refusal:
         values = {"problem": refusal.message}
-    return render_template("planning/_advice.html", project=project, **values)
+    return render_template("planning/_advice.html", **values)
 
 
 def _advice(project: str) -> dict[str, object]:
@@ -52,7 +52,7 @@ def _advice(project: str) -> dict[str, object]:
     scored = run.criterion(criterion)
     if scored and question == scored.question_type:
         check = plan_judge_check(db(), run, criterion, guided=guided, labels_per_case=per_case)
-    return {"rules": rules, "check": check, "purpose": purpose_of(suite.baseline), "suite": suite}
+    return {"rules": rules, "check": check, "suite": suite}
 
 
 @dataclass(frozen=True)
