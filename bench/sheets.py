@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
+from unittest.mock import patch
 
 from sqlalchemy import insert, literal, select
 from sqlalchemy.orm import Session
@@ -24,6 +25,7 @@ from secondread.app.files.tables import read_table
 from secondread.app.models import Account, Item, Label, Queue, Reviewer, Role
 from secondread.app.projects import DEFAULT_PROJECT, find_project
 from secondread.app.queues.create import draft_queue, open_queue
+from secondread.app.queues.lock import lock_queue
 from secondread.app.queues.spec import QueueSpec
 from secondread.app.results.exports import write_export
 from secondread.app.review.sheets.outgoing import write_vendor_sheet
@@ -82,8 +84,16 @@ def round_trip(rows: int, file_format: str) -> dict[str, float]:
         started = time.process_time()
         returned = check_returned(session, queue, stream, name)
         upload = store_upload(session, stream, name, owner, queue.id)
-        locked = seconds(partial(record_returned, session, queue, returned, upload))
-        locked += seconds(session.commit)
+        locked_at = []
+
+        def noting_when(session: Session, queue_id: int) -> None:
+            locked_at.append(time.process_time())
+            lock_queue(session, queue_id)
+
+        with patch("secondread.app.labels.batch.lock_queue", noting_when):
+            record_returned(session, queue, returned, upload)
+        session.commit()
+        locked = time.process_time() - locked_at[0]
         whole = time.process_time() - started
         if queue.label_count != rows:
             raise RuntimeError(f"{queue.label_count} of {rows} labels were stored")

@@ -5,13 +5,15 @@ costs reviewers no wait, and storing costs them only the writes.
 """
 
 import gc
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
+from typing import Any
 
 import orjson
-from sqlalchemy import insert
 from sqlalchemy.orm import Session
+from sqlalchemy.orm.attributes import instance_state
 
 from secondread.app.errors import Conflict, Refusal
 from secondread.app.labels.case_state import Reading
@@ -19,7 +21,11 @@ from secondread.app.labels.items import AnyLabel, ItemReader, NewLabel
 from secondread.app.labels.leases import mark_shown
 from secondread.app.labels.record import Entry, check_open, items_of, record_one
 from secondread.app.models import Account, Item, Label, Queue, Source, Upload
+from secondread.app.models.bulk import as_plain_rows, insert_rows, update_rows
 from secondread.app.queues.lock import lock_queue
+
+_LABEL_COLUMNS = [one.name for one in fields(NewLabel)]
+_LABEL_COLUMNS += ["standing", "recorded_by_id", "upload_id"]
 
 
 class _RememberingReader(ItemReader):
@@ -48,6 +54,22 @@ def _collector_paused() -> Iterator[None]:
         gc.enable()
 
 
+def _changes_to(
+    session: Session, items: Iterable[Item]
+) -> dict[tuple[str, ...], list[tuple[Any, ...]]]:
+    """For `update_rows`, by the columns that have changed. A flush takes far longer."""
+    alike: dict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
+    for item in items:
+        now = vars(item)
+        before = instance_state(item).committed_state
+        if columns := tuple(name for name in before if before[name] != now[name]):
+            alike[columns].append(now)
+    return {
+        columns: as_plain_rows(session, Item, [*columns, "id"], rows)
+        for columns, rows in alike.items()
+    }
+
+
 class Batch:
     """Labels that are checked and not yet stored.
 
@@ -65,23 +87,30 @@ class Batch:
     def store(self, *, by: Account | None = None, upload: Upload | None = None) -> None:
         session = self._session
         queue = self._queue
+        label_rows = self._label_rows(by, upload)
         lock_queue(session, queue.id)
         # Only a local sample has both sheets and leases, and a lease leaves the version as it is.
         if queue.version != self._version or queue.source == Source.LOCAL:
             self._work_out()
+            label_rows = self._label_rows(by, upload)
         if self.refused:
             causes = [refusal.message for _, refusal in self.refused]
             raise Conflict("The queue has changed meanwhile, and no label was stored.", causes)
         with self._side_session() as side:
             side.add_all(self._changed)
             side.flush()
-        source = {"recorded_by_id": by and by.id, "upload_id": upload and upload.id}
-        rows = [vars(label) | source for label in self._labels]
-        session.connection().execute(insert(Label), rows)
+        for columns, rows in self._item_rows.items():
+            update_rows(session, Item, columns, rows)
+        insert_rows(session, Label, _LABEL_COLUMNS, label_rows)
         self._reader.store_values(session)
         session.expire_all()
         mark_shown(queue)
         queue.version += 1
+
+    def _label_rows(self, by: Account | None, upload: Upload | None) -> list[tuple[Any, ...]]:
+        rest = {"standing": True, "recorded_by_id": by and by.id, "upload_id": upload and upload.id}
+        rows = [vars(label) | rest for label in self._labels]
+        return as_plain_rows(self._session, Label, _LABEL_COLUMNS, rows)
 
     def _side_session(self) -> Session:
         """A session in the caller's transaction, whose rows the caller's commit does not write."""
@@ -105,6 +134,7 @@ class Batch:
                     self._labels.append(record_one(self._reader, own, item, labels))
                 except Refusal as refusal:
                     self.refused.append((index, refusal))
-            self._changed = list(side.dirty)
+            self._changed = [row for row in side.dirty if not isinstance(row, Item)]
+            self._item_rows = _changes_to(side, (item for item, _ in items.values()))
             self.states = [item.state for item, _ in items.values()]
             self.still_due = queue.wanted

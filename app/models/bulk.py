@@ -1,11 +1,12 @@
 """Writing many rows at once, and rows that two processes may write at the same time."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from sqlalchemy import Connection
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.orm import Session
 
@@ -45,13 +46,42 @@ def insert_rows(
     if not replace:
         columns, rows = _without_empty_columns(columns, rows)
     names = list(map(connection.dialect.identifier_preparer.quote, columns))
-    marks = ", ".join(["?" if is_sqlite(connection) else "%s"] * len(columns))
+    marks = ", ".join([_mark(connection)] * len(columns))
     statement = f"INSERT INTO {model.__tablename__} ({', '.join(names)}) VALUES ({marks})"
     if replace:
         key = ", ".join(column.name for column in model.__table__.primary_key)
         changes = ", ".join(f"{name} = excluded.{name}" for name in names)
         statement += f" ON CONFLICT ({key}) DO UPDATE SET {changes}"
     connection.exec_driver_sql(statement, list(rows))
+
+
+def update_rows(
+    session: Session, model: type[Base], columns: Sequence[str], rows: Sequence[tuple[Any, ...]]
+) -> None:
+    """As plainly as `insert_rows`. Each row has a value for each column, and then its id."""
+    connection = session.connection()
+    quote = connection.dialect.identifier_preparer.quote
+    mark = _mark(connection)
+    changes = ", ".join(f"{quote(name)} = {mark}" for name in columns)
+    statement = f"UPDATE {model.__tablename__} SET {changes} WHERE id = {mark}"
+    connection.exec_driver_sql(statement, list(rows))
+
+
+def as_plain_rows(
+    session: Session, model: type[Base], columns: Sequence[str], rows: Sequence[Mapping[str, Any]]
+) -> list[tuple[Any, ...]]:
+    """With their types converted, so that this can be done before a lock is taken."""
+    dialect = session.get_bind().dialect
+    by_column = []
+    for name in columns:
+        convert = model.__table__.c[name].type.dialect_impl(dialect).bind_processor(dialect)
+        values = map(itemgetter(name), rows)
+        by_column.append(map(convert, values) if convert else values)
+    return list(zip(*by_column, strict=True))
+
+
+def _mark(connection: Connection) -> str:
+    return "?" if is_sqlite(connection) else "%s"
 
 
 def _without_empty_columns(

@@ -42,6 +42,8 @@ Rows = tuple[list[str], Iterator[Sequence[Any]]]
 
 # Most labels repeat a few answers, so each distinct one is decoded and read once.
 _REMEMBERED = 4_096
+# Larger batches outlive the collector's quick passes, and so set off passes over all of memory.
+_ROWS_AT_ONCE = 250
 _ANSWERS = type_coerce(Label.answers, Text)
 _SHOWN_AS_A = {True: "candidate", False: "baseline", None: None}
 
@@ -77,7 +79,8 @@ def export_rows(
 
 def _streamed(session: Session, query: Select[*tuple[Any, ...]]) -> Iterator[Any]:
     done = 0
-    for rows in session.connection().execute(query.execution_options(yield_per=2_000)).partitions():
+    in_batches = query.execution_options(yield_per=_ROWS_AT_ONCE)
+    for rows in session.connection().execute(in_batches).partitions():
         done += len(rows)
         report_progress("rows read", done)
         yield from rows
