@@ -26,13 +26,17 @@ IMPORTED = sized(30_000, 100_000)
 
 
 @contextmanager
-def served(home: Path, url: str = "") -> Iterator[tuple[Team, servers.Process]]:
+def served(
+    home: Path, url: str = "", *arguments: str, **settings: str
+) -> Iterator[tuple[Team, servers.Process]]:
     named = {"SECONDREAD_HOME": str(home), "SECONDREAD_DATABASE_URL": url}
     others = {name: "" for name in os.environ if name.startswith("SECONDREAD_")}
-    with patch.dict(os.environ, others | named):
+    with patch.dict(os.environ, others | named | settings):
         team = Team(Workspace(Config.from_environment()))
         try:
-            with servers.serve(stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+            with servers.serve(
+                *arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            ) as server:
                 yield team, server
         finally:
             team.session.close()

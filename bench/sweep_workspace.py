@@ -1,14 +1,20 @@
 """The workspace that the sweep visits."""
 
+import csv
+import io
+import json
 import random
 
 from sqlalchemy import select
 
+from secondread.app.files.import_options import ImportOptions
 from secondread.app.labels.batch import Batch
 from secondread.app.labels.record import Entry
-from secondread.app.models import Item, Queue
+from secondread.app.models import Item, ItemValue, Queue
 from secondread.app.models.bulk import in_chunks
+from secondread.app.runs.imports import import_runs
 from tests.support.live_reviewers import synthetic_cases
+from tests.support.pictures import data_url, picture
 from tests.support.team import Team
 
 POLICY = """
@@ -21,6 +27,10 @@ rules:
   - {id: no-worse, metric: correct, kind: non_inferiority, margin: 0.03}
   - {id: better, metric: gain, kind: superiority}
 """
+RUN = "/projects/default/runs/new"
+# Large enough for the worker.
+RUN_ROWS = "".join(f"{n},Why {n}?,{'So. ' * 50}\n" for n in range(600))
+RUN_FILE = ("run.csv", f"id,input,output\n{RUN_ROWS}")
 
 
 def label_all(team: Team, queue: Queue, answers: list[object], own: random.Random) -> None:
@@ -58,5 +68,25 @@ def fill(team: Team, size: int) -> None:
     for purpose in ("release", "compare"):
         team.policy(POLICY, purpose)
     team.store("bare", synthetic_cases(1000, seed=6))
-    team.store("small", synthetic_cases(1000, seed=5))
-    team.queue("small", sample="until_decided", reviewers=["mia"])
+    team.store("undecided", synthetic_cases(1000, seed=7))
+    pictured = {"id": "1", "input": f"![]({data_url(picture())})", "output": "Red."}
+    file = io.BytesIO(json.dumps(pictured).encode())
+    import_runs(team.session, team.project, "pictured", file, "run.jsonl", ImportOptions(), None)
+    team.store("growing", synthetic_cases(size, seed=5))
+    team.queue("growing", sample="until_decided", reviewers=["mia"])
+
+
+def failed_case(team: Team) -> str:
+    """One that people failed in the sample of the run `new`."""
+    failed = select(Item.case_key).join(ItemValue).where(Item.queue_id == 2, ItemValue.value == 0)
+    return team.session.scalars(failed).first()
+
+
+def filled_in(sheet: bytes, rows: int) -> tuple[str, str]:
+    """The first rows of a vendor's CSV sheet, as a file to upload."""
+    given = list(csv.DictReader(io.StringIO(sheet.decode("utf-8-sig"))))[:rows]
+    filled = io.StringIO()
+    writer = csv.DictWriter(filled, list(given[0]))
+    writer.writeheader()
+    writer.writerows(row | {"value": "pass"} for row in given)
+    return "sheet.csv", filled.getvalue()
