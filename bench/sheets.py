@@ -24,7 +24,8 @@ from secondread.app.files.table_writer import write_rows
 from secondread.app.files.tables import read_table
 from secondread.app.models import Account, Item, Label, Queue, Reviewer, Role
 from secondread.app.projects import DEFAULT_PROJECT, find_project
-from secondread.app.queues.create import draft_queue, open_queue
+from secondread.app.queues.create import open_queue
+from secondread.app.queues.draft import draft_queue
 from secondread.app.queues.lock import lock_queue
 from secondread.app.queues.spec import QueueSpec
 from secondread.app.results.exports import write_export

@@ -11,16 +11,16 @@ from secondread.app.models import Project, QueueKind, Reviewer, Source
 from secondread.app.queues.blindfold import Blindfold
 from secondread.app.queues.carried_labels import carried_items, terms_of
 from secondread.app.queues.coverage import boost_notices, check_capacity
-from secondread.app.queues.create import overlap_of, suite_of
+from secondread.app.queues.draft import overlap_of, suite_of
 from secondread.app.queues.group_picks import picked_cases
 from secondread.app.queues.known_cases import notices_of, set_apart
-from secondread.app.queues.reviewers import (
+from secondread.app.queues.new_settings import (
     can_boost,
     coverage_notices,
-    name_reviewers,
     reviewers_needed,
-    settle_rules,
+    settings_for,
 )
+from secondread.app.queues.reviewers import name_reviewers
 from secondread.app.queues.sampling import pick_cases
 from secondread.app.queues.settings import QueueSettings
 from secondread.app.queues.spec import QueueSpec
@@ -56,7 +56,7 @@ def cost_of(session: Session, project: Project, spec: QueueSpec, blindfold: Blin
     named = spec.reviewers or spec.vendor_annotators
     reviewers = name_reviewers(session, spec, source) if named else []
     needed = reviewers_needed(spec, project)
-    settings = settle_rules(spec, project, source, max(len(reviewers), needed))
+    settings = settings_for(spec, project, source, max(len(reviewers), needed))
     notices = coverage_notices(spec, settings, reviewers)
 
     keys = _keys(session, spec, suite, blindfold)

@@ -16,8 +16,10 @@ from secondread.app.models import Account, Project, Queue, Source
 from secondread.app.names import MAX_NAME_LENGTH
 from secondread.app.queues import potato_settings
 from secondread.app.queues.coverage import PerItem
-from secondread.app.queues.create import draft_queue, open_queue
-from secondread.app.queues.reviewers import name_reviewers, reviewers_needed
+from secondread.app.queues.create import open_queue
+from secondread.app.queues.draft import draft_queue
+from secondread.app.queues.new_settings import reviewers_needed
+from secondread.app.queues.reviewers import name_reviewers
 from secondread.app.queues.spec import QueueSpec
 from secondread.app.runs.store import discard_run, store_run
 from secondread.app.wording import counted, examples

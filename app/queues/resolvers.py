@@ -1,4 +1,4 @@
-"""Warnings, as a queue opens, about cases that its resolvers will not be allowed to resolve."""
+"""Whether a new queue's splits will have someone who is allowed to resolve them."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from secondread.app.accounts.queries import active_accounts, find_account
+from secondread.app.errors import Refusal
 from secondread.app.models import Account, Item, Label, QueueKind, Reviewer
 from secondread.app.queues.settings import QueueSettings
 from secondread.app.wording import counted
@@ -60,3 +61,35 @@ def _labelled_by_all(
         if not common:
             return 0
     return sum(fingerprint in common for fingerprint in fingerprints)
+
+
+class NoResolver(Refusal):
+    """Splits could arise that nobody may resolve. The queue can be opened all the same."""
+
+
+def lacks_resolver(
+    session: Session, settings: QueueSettings, reviewers: Sequence[Reviewer]
+) -> bool:
+    """Whether cases could come to wait for a resolver, and all who may be one are reviewers."""
+    routing = settings.coverage.routing
+    named = [find_account(session, name) for name in routing.adjudicator_users] if routing else []
+    if not (settings.can_split or routing) or settings.most_due < 2:
+        return False
+    resolvers = [account for account in active_accounts(session) if account.is_admin]
+    if settings.kind != QueueKind.MEASUREMENT:
+        resolvers += named
+    return {account.id for account in resolvers} <= {reviewer.account_id for reviewer in reviewers}
+
+
+def check_resolver(
+    session: Session, settings: QueueSettings, reviewers: Sequence[Reviewer]
+) -> None:
+    if settings.can_split and lacks_resolver(session, settings, reviewers):
+        raise NoResolver(
+            "Every admin is a reviewer of this queue, so nobody could resolve a split: "
+            "the resolver is an admin who labelled no part of the case.",
+            [
+                "Ask for one reviewer per case, or invite another admin first.",
+                "To open it as it is, set `open_without_resolver: true`.",
+            ],
+        )

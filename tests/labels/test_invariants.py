@@ -265,7 +265,7 @@ def test_no_order_of_events_breaks_the_coverage_rules(team, monkeypatch):
     time, seen = [clock.now()], Counter()
     monkeypatch.setattr(clock, "now", lambda: time[-1])
     # A sample's seed decides its order, and hypothesis must be able to replay a failure.
-    monkeypatch.setattr("secondread.app.queues.create.token_hex", lambda _size: "seed")
+    monkeypatch.setattr("secondread.app.queues.draft.token_hex", lambda _size: "seed")
     run_machine(
         lambda: Reviewing(team, time, seen),
         settings=settings(max_examples=16, stateful_step_count=25),

@@ -34,7 +34,8 @@ from secondread.app.models import (
     SentForm,
     migrations,
 )
-from secondread.app.queues.create import draft_queue, open_queue
+from secondread.app.queues.create import open_queue
+from secondread.app.queues.draft import draft_queue
 from secondread.app.queues.spec import QueueSpec
 from secondread.app.results.gate.run_decision import gate, purpose_of
 from secondread.app.results.policy.versions import stored_policy

@@ -80,7 +80,7 @@ def test_a_missing_label_never_raises_a_lower_bound_or_lowers_an_upper_one(
     # New answers make this a first sample, and a fixed seed makes the example repeat.
     name = f"run{next(_fresh)}"
     team.run(name, 12, errors=data.draw(st.sets(st.sampled_from([10, 11]))))
-    monkeypatch.setattr("secondread.app.queues.create.token_hex", lambda _bytes: "seed")
+    monkeypatch.setattr("secondread.app.queues.draft.token_hex", lambda _bytes: "seed")
     due = data.draw(st.integers(1, 3))
     coverage = {"num_annotators_per_item": due}
     if question == "verdict" and data.draw(st.booleans()):

@@ -7,7 +7,7 @@ from secondread.app.errors import Refusal
 from secondread.app.files.records import CaseRecord
 from secondread.app.files.settings import validate
 from secondread.app.queues.coverage import OverlapSample
-from secondread.app.queues.create import draft_queue
+from secondread.app.queues.draft import draft_queue
 from secondread.app.queues.spec import QueueSpec
 from secondread.app.review import queue_changes
 from tests.support.team import text_of, value_of

@@ -23,7 +23,7 @@ def seeds(monkeypatch):
     """Each test's queues get the same seeds every time."""
     numbers = count()
     monkeypatch.setattr(
-        "secondread.app.queues.create.token_hex", lambda _: f"seed-{next(numbers):027}"
+        "secondread.app.queues.draft.token_hex", lambda _: f"seed-{next(numbers):027}"
     )
 
 

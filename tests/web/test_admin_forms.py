@@ -9,7 +9,7 @@ from sqlalchemy import select
 from secondread.app import clock
 from secondread.app.files.records import CaseRecord, ScoreRecord
 from secondread.app.models import PolicyVersion, Queue
-from secondread.app.queues.create import draft_queue
+from secondread.app.queues.draft import draft_queue
 from secondread.app.queues.spec import QueueSpec
 from tests.support.team import field_of, number_of, text_of
 

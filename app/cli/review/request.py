@@ -16,7 +16,7 @@ from secondread.app.errors import NotFound, Refusal
 from secondread.app.files.import_options import parse_scale
 from secondread.app.files.settings import parse_settings
 from secondread.app.projects import DEFAULT_PROJECT, find_project
-from secondread.app.queues.create import check_complete
+from secondread.app.queues.draft import check_complete
 from secondread.app.queues.queries import samples_on
 from secondread.app.results.gate.run_decision import gather_all, purpose_of
 from secondread.app.results.judges.report import policy_or_defaults

@@ -13,7 +13,8 @@ from secondread.app.files.settings import read_settings_text, validate
 from secondread.app.models import Criterion, Queue, QueueKind
 from secondread.app.models.queues import Stop
 from secondread.app.questions.base import MAX_RUBRIC_LENGTH
-from secondread.app.queues.create import known_notices, open_queue
+from secondread.app.queues.create import open_queue
+from secondread.app.queues.draft import known_notices
 from secondread.app.queues.queries import samples_on
 from secondread.app.queues.settings import settings_of
 from secondread.app.queues.spec import UNTIL_DECIDED, USUAL_BUDGET, QueueSpec

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from secondread.app.errors import Refusal
 from secondread.app.files.settings import parse_settings
 from secondread.app.models import Project, Queue, Sample, Source
-from secondread.app.queues.create import Draft, draft_queue, suite_of
+from secondread.app.queues.draft import Draft, draft_queue, suite_of
 from secondread.app.queues.spec import USUAL_BUDGET, QueueSpec
 from secondread.app.results.evidence import precedents
 from secondread.app.results.gate.run_decision import gather_all, purpose_of

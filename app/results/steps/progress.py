@@ -12,7 +12,8 @@ from secondread.app.models import Account, Item, Queue, Reviewer, Sample
 from secondread.app.models.loaded_rows import expire_loaded
 from secondread.app.models.queues import Stop
 from secondread.app.models.quick_rows import write_changes
-from secondread.app.queues.create import Draft, open_queue
+from secondread.app.queues.create import open_queue
+from secondread.app.queues.draft import Draft
 from secondread.app.queues.lock import lock_queue
 from secondread.app.queues.sampling import Drawn
 from secondread.app.queues.stops import queues_to_keep_up

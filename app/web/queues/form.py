@@ -12,7 +12,7 @@ from secondread.app.files.settings import validate
 from secondread.app.models import Project, Run, RunState
 from secondread.app.projects import find_project
 from secondread.app.queues.estimates import cost_of
-from secondread.app.queues.reviewers import NoResolver
+from secondread.app.queues.resolvers import NoResolver
 from secondread.app.queues.spec import UNTIL_DECIDED, USUAL_BUDGET, QueueSpec
 from secondread.app.results.steps.goals import draft_for_policy, with_its_budget
 from secondread.app.results.steps.progress import start_queue

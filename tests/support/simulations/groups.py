@@ -15,7 +15,8 @@ from sqlalchemy.orm import Session
 from secondread.app.files.records import CaseRecord, RunRecord, ScoreRecord
 from secondread.app.labels.record import Entry, record
 from secondread.app.models import Item, Project, Reviewer, Run
-from secondread.app.queues.create import draft_queue, open_queue
+from secondread.app.queues.create import open_queue
+from secondread.app.queues.draft import draft_queue
 from secondread.app.queues.spec import QueueSpec
 from secondread.app.results.gate.rule_decision import read_rule
 from secondread.app.results.gate.run_decision import gather_all
