@@ -91,7 +91,6 @@ def plan_judge_check(
     session: Session,
     run: Run,
     criterion: str,
-    policy: Policy | None = None,
     *,
     guided: bool = True,
     labels_per_case: int | None = None,
@@ -101,7 +100,7 @@ def plan_judge_check(
     None if no judge scored the criterion on a known scale, or the judge is checked.
     """
     scored = run.criterion(criterion)
-    policy = policy or policy_or_defaults(session, run)
+    policy = policy_or_defaults(session, run)
     if scored is None or scored.deterministic or scored.bounds is None:
         return None
     known = standing(precedents.judge_checks(session, scored, with_local=False), policy)
