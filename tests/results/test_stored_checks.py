@@ -55,7 +55,7 @@ def from_the_labels(new_process):
     """Nothing that is kept or stored is read, and nothing is added to either."""
     with pytest.MonkeyPatch.context() as patch:
         new_process(patch)
-        patch.setattr(stored_checks.CheckReader, "_rows", {})
+        patch.setattr(stored_checks.CheckReader, "_row", lambda *_: None)
         patch.setattr(stored_checks, "put_rows_aside", lambda *_: None)
         patch.setattr(shared_answers, "FEW_RUNS", 1000)
         yield

@@ -16,7 +16,7 @@ from secondread.app.background import report_alive, worker_status
 from secondread.app.files.records import CaseRecord
 from secondread.app.models import Job, JobState, LongRequest, PolicyVersion, Queue, Run, UploadChunk
 from secondread.app.removal.remains import drop_stored_passes, drop_stored_replies
-from secondread.app.results.evidence import run_summaries
+from secondread.app.results.evidence import run_summaries, stored_checks
 from secondread.app.runs.long_requests import discard_expired
 from secondread.app.web.shared import sizes
 from secondread.app.web.shared.turns import AT_ONCE
@@ -303,6 +303,18 @@ def test_worker_stores_a_pass_again_after_a_removal_dropped_it(team, visit, work
     work()
     memory.forget_all()
     assert olive.get(f"{RUN}/gate").status_code == 200
+
+
+def test_worker_reads_a_judges_checks_where_many_are_not_stored(team, visit, work, monkeypatch):
+    monkeypatch.setattr(stored_checks, "CASES_PER_CHECK", sizes.MANY_CASES)
+    for name in ("a", "b"):
+        team.label(team.queue(team.run(name).name, sample=10), "mia", "pass")
+    olive = visit("olive")
+    address = "/projects/default/runs/b/judge"
+    assert olive.get(address).status_code == 303
+    work()
+    memory.forget_all()
+    assert "Its checks in this project" in text_of(olive.get(address))
 
 
 def test_policy_tried_by_the_worker_is_saved_once_and_says_so(team, visit, work, large_runs):

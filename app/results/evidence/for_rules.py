@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
@@ -31,26 +32,60 @@ UNIT_OF: dict[str, Unit] = {
 }
 
 
+class Reads(NamedTuple):
+    """All of a rule that its facts depend on. Rules that differ only in their bars share them."""
+
+    metric: str
+    counts_failures: bool
+    bounds_bias: bool
+    is_segmented: bool
+
+
 def gather(
-    session: Session, policy: Policy, rule: Rule, runs: Suite, *, with_local: bool
+    session: Session,
+    policy: Policy,
+    rule: Rule,
+    runs: Suite,
+    *,
+    with_local: bool,
+    in_hand: dict[Reads, RuleFacts] | None = None,
 ) -> RuleFacts:
     """Read all the facts that one rule is decided from, on the whole suite.
 
-    A Refusal says why this rule cannot be read on these runs.
+    `in_hand` keeps them for the next rules of the same decision. A Refusal says why this rule
+    cannot be read on these runs.
     """
+    in_hand = {} if in_hand is None else in_hand
     metric = policy.human_metric(rule)
-    suite = replace(runs, criterion=metric.criterion if metric else rule.metric)
-    if metric:
-        return human_facts(session, suite, metric, with_local=with_local)
-    scores = _required_scores(session, suite, policy)
-    if problem := rule.range_problem(scores.bounds):
+    reads = Reads(
+        metric=rule.metric,
+        counts_failures=rule.max_failures is not None,
+        bounds_bias=bool(rule.judge_bias_bar),
+        is_segmented=rule.is_segmented,
+    )
+    if reads not in in_hand:
+        suite = replace(runs, criterion=metric.criterion if metric else rule.metric)
+        if metric:
+            in_hand[reads] = human_facts(session, suite, metric, with_local=with_local)
+        else:
+            in_hand[reads] = _scored_facts(session, policy, reads, suite, with_local)
+    facts = in_hand[reads]
+    if not metric and facts.scores and (problem := rule.range_problem(facts.scores.bounds)):
         raise Refusal(problem)
+    return facts
+
+
+def _scored_facts(
+    session: Session, policy: Policy, reads: Reads, suite: Suite, with_local: bool
+) -> RuleFacts:
+    """For a metric that is one of the run's criteria."""
+    scores = _required_scores(session, suite, policy)
     numeric = any(criterion.numeric for criterion in suite.criteria)
-    if rule.max_failures is not None:
+    if reads.counts_failures:
         if numeric:
-            raise Refusal(f"max_failures: it counts fails, and '{rule.metric}' is a number")
+            raise Refusal(f"max_failures: it counts fails, and '{reads.metric}' is a number")
         if not scores.deterministic:
-            people = HumanMetric(id=rule.metric, type="human_rate", criterion=rule.metric)
+            people = HumanMetric(id=reads.metric, type="human_rate", criterion=reads.metric)
             return human_facts(session, suite, people, with_local=with_local)
     question = "score" if numeric else "paired_verdict" if suite.baseline else "verdict"
     unit: Unit = ("signed" if numeric else "points") if suite.baseline else UNIT_OF[question]
@@ -58,7 +93,7 @@ def gather(
     facts = replace(facts, splits=_splits(session, suite, with_local))
     if scores.deterministic:
         return facts
-    if rule.judge_bias_bar:
+    if reads.bounds_bias:
         paired = queries.numbered_samples(session, suite, "paired_verdict", with_local=with_local)
         checks = [queries.check_facts(session, *one, suite, scores.bounds) for one in paired]
         facts = replace(facts, bias_checks=checks)
@@ -70,7 +105,7 @@ def gather(
         samples = [queries.sample_facts(session, *one, suite) for one in numbered]
         superseded = _superseded(suite, [sample for sample, _ in numbered])
         facts = replace(facts, samples=samples, uncounted=uncounted, superseded=superseded)
-    if facts.samples or rule.is_segmented:
+    if facts.samples or reads.is_segmented:
         return facts
     # Of two runs that one judge scored, it is checked on the candidate.
     judged = {c.judge_label: c for c in reversed(suite.criteria) if not c.deterministic}

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Hashable
 from functools import reduce
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import ColumnElement, Text, cast, func, select
+from sqlalchemy import ColumnElement, Select, Text, cast, func, select
 from sqlalchemy.orm import Session
 
 from secondread.app.memory import remembered
@@ -27,19 +27,35 @@ _QUEUES = (
     .subquery()
 )
 _GONE = select(cast(Account.id, Text).label("id")).where(~Account.active).order_by(Account.id)
-DEACTIVATED = select(func.aggregate_strings(_GONE.subquery().c.id, " ")).scalar_subquery()
-_VERSION = select(
-    select(func.aggregate_strings(_QUEUES.c.state, "\n")).scalar_subquery(),
-    select(func.count()).where(Run.status == RunState.COMPLETE, ~Run.staged).scalar_subquery(),
+_COLUMNS: dict[str, Select[Any]] = {
+    "queues": select(func.aggregate_strings(_QUEUES.c.state, "\n")),
+    "complete_runs": select(func.count()).where(Run.status == RunState.COMPLETE, ~Run.staged),
+    "last_run": select(func.max(Run.id)),
+    "last_removal": select(func.max(Removal.id)),
+    "last_event": select(func.max(Event.id)),
+    "deactivated": select(func.aggregate_strings(_GONE.subquery().c.id, " ")),
+}
+
+
+class HistoryVersion(NamedTuple):
+    queues: str | None
+    complete_runs: int
+    last_run: int | None
     # Runs and people are renamed or deleted only with a `Removal`.
-    *(select(func.max(model.id)).scalar_subquery() for model in (Run, Removal, Event)),
-    DEACTIVATED,
-)
+    last_removal: int | None
+    last_event: int | None
+    deactivated: str | None
+
+
+_VERSION = select(*(_COLUMNS[name].scalar_subquery() for name in HistoryVersion._fields))
+
+
+def history_version(session: Session) -> HistoryVersion:
+    return HistoryVersion._make(session.execute(_VERSION).one())
 
 
 def of_history(session: Session, what: Hashable, suite: Suite, compute: Callable[[], T]) -> T:
     """Compute once for this suite, while the samples, runs and reviewers stay as they are."""
-    version = tuple(session.execute(_VERSION).one())
     subject = (suite.criterion, *(run.uid for run in suite.runs))
-    key = (what, subject, suite.run.project.reviewers_per_case, version)
+    key = (what, subject, suite.run.project.reviewers_per_case, history_version(session))
     return remembered(key, compute, large=True)

@@ -1,64 +1,75 @@
 """What people said of other answers: a judge's checks, and samples of runs much like this one."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from secondread.app.labels.stranded_samples import stranding_of
+from secondread.app.labels.stranded_samples import Stranding, stranding_of
+from secondread.app.memory import remembered
 from secondread.app.models import Account, Criterion, Queue, Reviewer, Run, RunState
 from secondread.app.results.evidence import queries
-from secondread.app.results.evidence.facts import AlikeFacts, CheckFacts, SampleFacts
+from secondread.app.results.evidence.facts import AlikeFacts, Bounds, CheckFacts, SampleFacts
 from secondread.app.results.evidence.history_version import of_history
 from secondread.app.results.evidence.queries import ScoredRun
 from secondread.app.results.evidence.sample_index import Listed, listed_samples, sample_of
 from secondread.app.results.evidence.shared_answers import sharing_most
-from secondread.app.results.evidence.stored_checks import CheckReader, Reading
+from secondread.app.results.evidence.stored_checks import CheckReader, Reading, StoredCheck
 from secondread.app.runs.suite import Suite
+
+# The samples on the criterion that ask one type of question, with their numbers.
+Samples = Callable[[str], list[tuple[Listed, int]]]
 
 
 def judge_checks(session: Session, criterion: Criterion, *, with_local: bool) -> list[CheckFacts]:
     """Every sample on answers that this judge scored, in the order in which they count."""
     suite = Suite(criterion.run, None, criterion.name)
-    read = partial(_checks, session, [criterion], None, with_local)
+    read = partial(_checks, session, [criterion], None, _samples(session, suite, with_local))
     return list(of_history(session, ("checks", with_local), suite, read))
 
 
 def precedents_of(
     session: Session, suite: Suite, question: str, *, with_local: bool
 ) -> tuple[list[CheckFacts], list[AlikeFacts]]:
-    """The checks of the suite's judge and, if it has any, the samples of runs much like it."""
+    """The checks of the suite's judge and, if it has any, the samples of runs much like it.
+
+    Each check says which of its rounds came before these answers.
+    """
 
     def read() -> tuple[list[CheckFacts], list[AlikeFacts]]:
-        checks = checks_for(session, suite, with_local=with_local)
-        return checks, alike_runs(session, suite, question, with_local=with_local) if checks else []
+        samples = _samples(session, suite, with_local)
+        checks = _checks(session, suite.criteria, _first_stored(session, suite), samples)
+        return checks, _alike_runs(session, suite, samples(question)) if checks else []
 
     checks, alike = of_history(session, ("precedents", question, with_local), suite, read)
     return list(checks), list(alike)
 
 
-def checks_for(session: Session, suite: Suite, *, with_local: bool) -> list[CheckFacts]:
-    """The checks of the suite's one judge, each with its rounds that came before these answers."""
+def _samples(session: Session, suite: Suite, with_local: bool) -> Samples:
+    on = (suite.run.project, suite.criterion or "")
+    return cache(partial(listed_samples, session, *on, with_local=with_local))
+
+
+def _first_stored(session: Session, suite: Suite) -> datetime:
     # Importing the same answers again does not bring them a newer check.
     first_stored = select(func.min(Run.created_at))
-    stored = max(
+    return max(
         session.scalar(first_stored.where(Run.answers_digest == run.answers_digest))
         or run.created_at
         for run in suite.runs
     )
-    return _checks(session, suite.criteria, stored, with_local)
 
 
 def _checks(
-    session: Session, criteria: list[Criterion], stored: datetime | None, with_local: bool
+    session: Session, criteria: list[Criterion], stored: datetime | None, asking: Samples
 ) -> list[CheckFacts]:
     """An unversioned judge's check on either run of a comparison covers both."""
     name = criteria[0].name
     bounds = criteria[0].bounds
-    project = criteria[0].run.project
     if bounds is None:
         return []
     scored: dict[str | None, list[ScoredRun]] = defaultdict(list)
@@ -69,8 +80,7 @@ def _checks(
             if use.bounds == bounds and use.status == RunState.COMPLETE:
                 scored[use.digest].append(use)
                 born.setdefault(use.id, uses[0].created_at)
-    question = criteria[0].question_type
-    samples = listed_samples(session, project, name, question, with_local=with_local)
+    samples = asking(criteria[0].question_type)
     samples = [(listed, number) for listed, number in samples if listed.digest in scored]
     pairs = [(listed, _own_or_first(listed, scored[listed.digest])) for listed, _ in samples]
     readings = CheckReader(session, name, bounds, pairs).read()
@@ -83,22 +93,36 @@ def _checks(
         # Deactivating a reviewer is no change to the queue, and matters where advice may name it.
         if listed.queue_id in short_handed and (listed.wanted or listed is samples[-1][0]):
             stranding = stranding_of(session, sample_of(session, listed).queue)
-        reading = memo.reading
-        checks.append(
-            CheckFacts(
-                sample=replace(
-                    reading.sample, name=listed.name, number=number, stranding=stranding
-                ),
-                run=run.name,
-                bounds=bounds,
-                cells=reading.cells,
-                bands=reading.bands,
-                fresh=listed.opened_at >= born[run.id],
-                rounds_before=_rounds_before(stored, listed, reading),
-                memo=memo,
-            )
-        )
+        fresh = listed.opened_at >= born[run.id]
+        rounds_before = _rounds_before(stored, listed, memo.reading)
+        rest = (listed.name, number, stranding, run.name, bounds, fresh, rounds_before)
+        # The same object each time, so that its digest is not worked out again.
+        key = (memo.name, memo.version, rest)
+        checks.append(remembered(key, partial(_as_check, memo, *rest)))
     return checks
+
+
+def _as_check(
+    memo: StoredCheck,
+    name: str,
+    number: int,
+    stranding: Stranding | None,
+    run: str,
+    bounds: Bounds,
+    fresh: bool,
+    rounds_before: int,
+) -> CheckFacts:
+    reading = memo.reading
+    return CheckFacts(
+        sample=replace(reading.sample, name=name, number=number, stranding=stranding),
+        run=run,
+        bounds=bounds,
+        cells=reading.cells,
+        bands=reading.bands,
+        fresh=fresh,
+        rounds_before=rounds_before,
+        memo=memo,
+    )
 
 
 def _own_or_first(listed: Listed, runs: list[ScoredRun]) -> ScoredRun:
@@ -112,14 +136,10 @@ def _rounds_before(stored: datetime | None, listed: Listed, reading: Reading) ->
     return min(later, default=reading.sample.round + 1) - 1
 
 
-def alike_runs(
-    session: Session, suite: Suite, question: str, *, with_local: bool
+def _alike_runs(
+    session: Session, suite: Suite, samples: list[tuple[Listed, int]]
 ) -> list[AlikeFacts]:
     """The sampled runs that have over half of this run's answers, and so for their baselines."""
-    project = suite.run.project
-    samples = listed_samples(
-        session, project, suite.criterion or "", question, with_local=with_local
-    )
     sampled = [(listed, number, _ids_in_place_of(suite, listed)) for listed, number in samples]
     for side, run in enumerate(suite.runs):
         sharing = sharing_most(session, run, {ids[side] for *_, ids in sampled})

@@ -6,7 +6,7 @@ from datetime import datetime
 from statistics import median
 from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import func, literal_column, null, or_, select
+from sqlalchemy import Text, bindparam, exists, func, literal_column, null, or_, select
 from sqlalchemy.orm import Session
 
 from secondread.app.labels.stranded_samples import stranding_of
@@ -46,6 +46,25 @@ ALIKE = (
     Draw.group_size,
 )
 PACE_LABELS = 200
+_QUESTION = bindparam("question", type_=Text)
+_LATEST_QUEUES = (
+    select(Queue.id)
+    .where(Queue.project_id == bindparam("project_id"), Queue.label_count > 0)
+    .where(
+        or_(
+            Queue.question_type == _QUESTION,
+            exists().where(Sample.queue_id == Queue.id, Sample.question_type == _QUESTION),
+        )
+    )
+    .order_by(Queue.id.desc())
+    .limit(5)
+)
+_LATEST_SECONDS = (
+    select(Label.seconds)
+    .where(Label.queue_id == bindparam("queue_id"))
+    .order_by(Label.id.desc())
+    .limit(PACE_LABELS)
+)
 
 
 class Alike(NamedTuple):
@@ -292,13 +311,9 @@ def judge_facts(session: Session, criterion: Criterion) -> JudgeFacts:
 
 def pace(session: Session, project_id: int, question: str) -> float | None:
     """The median seconds that a label took, in the project's latest queue that has timed any."""
-    asks = or_(Queue.question_type == question, Queue.samples.any(question_type=question))
-    alike = select(Queue.id).where(Queue.project_id == project_id, asks)
-    for queue_id in session.scalars(
-        alike.where(Queue.label_count > 0).order_by(Queue.id.desc()).limit(5)
-    ).all():
-        recent = select(Label.seconds).where(Label.queue_id == queue_id).order_by(Label.id.desc())
-        timed = [seconds for seconds in session.scalars(recent.limit(PACE_LABELS)) if seconds]
+    asked = {"project_id": project_id, "question": question}
+    for queue_id in session.scalars(_LATEST_QUEUES, asked).all():
+        timed = list(filter(None, session.scalars(_LATEST_SECONDS, {"queue_id": queue_id}).all()))
         if timed:
             return median(timed)
     return None

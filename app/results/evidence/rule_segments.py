@@ -10,7 +10,7 @@ from secondread.app.errors import Refusal
 from secondread.app.models import Sample
 from secondread.app.results.evidence import queries
 from secondread.app.results.evidence.facts import RuleFacts, SampleFacts
-from secondread.app.results.evidence.for_rules import gather
+from secondread.app.results.evidence.for_rules import Reads, gather
 from secondread.app.results.evidence.for_segments import SegmentReader
 from secondread.app.results.evidence.segment_values import (
     FieldValue,
@@ -33,10 +33,16 @@ class _Named(NamedTuple):
 
 
 def gather_rule(
-    session: Session, policy: Policy, rule: Rule, runs: Suite, *, with_local: bool
+    session: Session,
+    policy: Policy,
+    rule: Rule,
+    runs: Suite,
+    *,
+    with_local: bool,
+    in_hand: dict[Reads, RuleFacts] | None = None,
 ) -> list[tuple[Rule, RuleFacts]]:
     """A Refusal says why this rule cannot be read on these runs."""
-    whole = gather(session, policy, rule, runs, with_local=with_local)
+    whole = gather(session, policy, rule, runs, with_local=with_local, in_hand=in_hand)
     reader = SegmentReader(session, runs, whole)
 
     def counting(facts: RuleFacts, segment: Segment | None) -> RuleFacts:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from hashlib import sha256
 from typing import Any
 
@@ -27,12 +27,19 @@ from secondread.app.queues.strata import CARRIED_ROUND, Band
 from secondread.app.results.evidence import queries
 from secondread.app.results.evidence.facts import Bounds, CheckFacts, Memo, SampleFacts
 from secondread.app.results.evidence.queries import ScoredRun
+from secondread.app.results.evidence.run_summaries import before_heavy_pass
 from secondread.app.results.evidence.sample_index import Listed, sample_of
 from secondread.app.results.stored import stored_name
 from secondread.app.runs.suite import Suite
 
 # Each confidence that anyone tries adds some, and every one is loaded with the check.
 MOST_FIGURES = 64
+FEW_CHECKS = 3
+# Working out a check takes about as long as a pass over so many cases.
+CASES_PER_CHECK = 200
+# As text, which pydantic reads faster than it does dicts.
+_TEXT = type_coerce(StoredStatistic.result, Text).label("text")
+_ROWS = select(StoredStatistic.name, StoredStatistic.version, _TEXT)
 
 
 @dataclass(frozen=True)
@@ -79,6 +86,8 @@ class CheckReader:
         self._criterion = criterion
         self._bounds = bounds
         self._pairs = pairs
+        self._rows: dict[str, Any] = {}
+        self._read_afresh = 0
         # Like the samples' states, taken before any label is read. One that arrives meanwhile then
         # outdates the result.
         self._queue_versions: dict[int, int] = {}
@@ -86,7 +95,10 @@ class CheckReader:
             self._queue_versions.update(session.execute(select(Queue.id, Queue.version)).all())
 
     def read(self) -> list[StoredCheck]:
-        return [self._current(listed, run) for listed, run in self._pairs]
+        checks = [self._current(listed, run) for listed, run in self._pairs]
+        if self._read_afresh > FEW_CHECKS:
+            _store(self._session, checks)
+        return checks
 
     def _current(self, listed: Listed, run: ScoredRun) -> StoredCheck:
         name = _name(listed, run)
@@ -101,32 +113,34 @@ class CheckReader:
         return remembered((name, version), load)
 
     def _origins(self, name: str, listed: Listed) -> list[int]:
-        if name in self._rows:
-            return _layout().validate_json(self._rows[name].text).carried_from
-        return [
-            queue.id for queue, _ in origins_of(self._session, sample_of(self._session, listed))
-        ]
+        if row := self._row(name):
+            return _layout().validate_json(row.text).carried_from
+        origins = origins_of(self._session, sample_of(self._session, listed))
+        return [queue.id for queue, _ in origins]
 
     def _load(
         self, name: str, version: str, listed: Listed, run: ScoredRun, origins: list[int]
     ) -> StoredCheck:
-        row = self._rows.get(name)
+        row = self._row(name)
         stored = _layout().validate_json(row.text) if row else None
         check = partial(StoredCheck, name=name, version=version)
         if row and stored and row.version == version:
             return check(stored.figures, reading=stored, figures_stored=len(stored.figures))
+        self._read_afresh += 1
+        if warn := before_heavy_pass.get():
+            warn(self._read_afresh * CASES_PER_CHECK)
         reading = self._from_labels(listed, run, origins)
         figures = stored.figures if stored and stored == reading else {}
         return check(figures, reading=reading, figures_stored=None)
 
-    @cached_property
-    def _rows(self) -> dict[str, Any]:
-        """Left as text, for often only one of them is needed."""
-        text = type_coerce(StoredStatistic.result, Text).label("text")
-        names = [_name(*pair) for pair in self._pairs]
-        rows = select(StoredStatistic.name, StoredStatistic.version, text)
-        found = self._session.execute(rows.where(StoredStatistic.name.in_(names)))
-        return {row.name: row for row in found.all()}
+    def _row(self, name: str) -> Any:
+        """A process that has been running lacks only one or two, and a new one lacks them all."""
+        if name not in self._rows:
+            is_new = len(self._rows) >= FEW_CHECKS
+            names = [_name(*pair) for pair in self._pairs] if is_new else [name]
+            found = self._session.execute(_ROWS.where(StoredStatistic.name.in_(names))).all()
+            self._rows |= dict.fromkeys(names) | {row.name: row for row in found}
+        return self._rows[name]
 
     def _from_labels(self, listed: Listed, run: ScoredRun, origins: list[int]) -> Reading:
         session = self._session
@@ -161,7 +175,10 @@ def _name(listed: Listed, run: ScoredRun) -> str:
 
 def store_checks(session: Session, checks: Iterable[CheckFacts]) -> None:
     """Store, for other processes, whatever has been newly read or worked out of these checks."""
-    memos = (check.memo for check in checks)
+    _store(session, (check.memo for check in checks))
+
+
+def _store(session: Session, memos: Iterable[Memo]) -> None:
     behind = {
         memo.name: memo
         for memo in memos

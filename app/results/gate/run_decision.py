@@ -9,6 +9,7 @@ from secondread.app.errors import Refusal
 from secondread.app.models import Queue, Run, RunState
 from secondread.app.queues.blindfold import Blindfold
 from secondread.app.results.evidence.facts import RuleFacts
+from secondread.app.results.evidence.for_rules import Reads
 from secondread.app.results.evidence.queries import suite_total
 from secondread.app.results.evidence.rule_segments import gather_rule
 from secondread.app.results.evidence.stored_checks import store_checks
@@ -101,9 +102,12 @@ def gather_all(
     suite_total(session, suite)
     gathered = []
     problems = []
+    in_hand: dict[Reads, RuleFacts] = {}
     for rule in policy.rules_for(purpose_of(suite.baseline)):
         try:
-            gathered += gather_rule(session, policy, rule, suite, with_local=with_local)
+            gathered += gather_rule(
+                session, policy, rule, suite, with_local=with_local, in_hand=in_hand
+            )
         except Refusal as refusal:
             problems.append(f"{policy.location_of(rule)}: {refusal.message}")
     if problems:

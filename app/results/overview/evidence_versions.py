@@ -2,23 +2,24 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 from importlib import metadata
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from secondread.app.memory import remembered
 from secondread.app.models import (
     PolicyVersion,
     Project,
     Queue,
     QueueKind,
-    Removal,
     Run,
     RunState,
     Source,
 )
-from secondread.app.results.evidence.history_version import DEACTIVATED, QUEUE_STATE
+from secondread.app.results.evidence.history_version import QUEUE_STATE, history_version
 
 _RELEASE = metadata.version("secondread")
 _IS_EVIDENCE = (Queue.kind == QueueKind.MEASUREMENT, Queue.source != Source.LOCAL)
@@ -28,16 +29,10 @@ _QUEUES = (
     .where(*_IS_EVIDENCE)
     .order_by(Queue.id)
 )
-_COMPLETE = select(func.count()).where(Run.status == RunState.COMPLETE, ~Run.staged)
-_SAMPLED = _QUEUES.with_only_columns(Run.digest).order_by(None).correlate(None)
-_WORKSPACE = select(
-    _COMPLETE.scalar_subquery().label("runs"),
-    # Scoring sampled answers again gives that judge a check.
-    _COMPLETE.where(Run.digest.in_(_SAMPLED)).scalar_subquery().label("sampled_runs"),
-    # A sample cannot go on without its reviewers, which changes the next step.
-    DEACTIVATED.label("deactivated"),
-    # A decision's sentences name runs and people, which can be renamed or removed.
-    select(func.max(Removal.id)).scalar_subquery().label("last_removal"),
+_SAMPLED_RUNS = select(func.count()).where(
+    Run.status == RunState.COMPLETE,
+    ~Run.staged,
+    Run.digest.in_(_QUEUES.with_only_columns(Run.digest).order_by(None).correlate(None)),
 )
 _POLICY = select(func.max(PolicyVersion.id)).where(PolicyVersion.project_id == Project.id)
 _PROJECTS = select(
@@ -58,20 +53,35 @@ class Reach:
     every_sample: bool
 
 
+@dataclass(frozen=True)
+class _Queues:
+    # By id, and their ids by the digest of their run.
+    states: dict[int, str]
+    on_answers: dict[str | None, list[int]]
+    # Of them all.
+    version: str
+
+
+def _read_queues(session: Session) -> _Queues:
+    states = {}
+    on_answers = defaultdict(list)
+    for queue_id, digest, state in session.execute(_QUEUES):
+        states[queue_id] = state
+        on_answers[digest].append(queue_id)
+    # Scoring sampled answers again gives that judge a check.
+    return _Queues(states, dict(on_answers), _hashed(states, session.scalar(_SAMPLED_RUNS)))
+
+
 class Evidence:
     """The workspace's evidence at one moment, in a few small queries."""
 
     def __init__(self, session: Session) -> None:
-        self._queues: dict[int, str] = {}
-        self._queues_on: dict[str | None, list[int]] = defaultdict(list)
-        for queue_id, digest, state in session.execute(_QUEUES).all():
-            self._queues[queue_id] = state
-            self._queues_on[digest].append(queue_id)
-        workspace = session.execute(_WORKSPACE).one()
-        states = sha256("\n".join(self._queues.values()).encode()).hexdigest()
-        self._every_sample = f"{states} {workspace.sampled_runs}"
-        self._everywhere = (_RELEASE, workspace.deactivated, workspace.last_removal)
-        self._run_count = workspace.runs
+        history = history_version(session)
+        self._queues = remembered(("queues", history), partial(_read_queues, session), large=True)
+        # A sample cannot go on without its reviewers, which changes the next step. A decision's
+        # sentences name runs and people, which can be renamed or removed.
+        self._everywhere = (_RELEASE, history.deactivated, history.last_removal)
+        self._run_count = history.complete_runs
         projects = session.execute(_PROJECTS).all()
         self._projects = {one.id: (one.id, one.release, one.reviewers_per_case) for one in projects}
         self.projects_with_a_policy = [one.id for one in projects if one.release]
@@ -81,11 +91,11 @@ class Evidence:
     def version(self) -> str:
         """Of everything, so it changes when any run has to be decided."""
         policies = (self._projects, self.compare_policies)
-        return _hashed(self._every_sample, policies, self._everywhere, self._run_count)
+        return _hashed(self._queues.version, policies, self._everywhere, self._run_count)
 
     @property
     def queue_count(self) -> int:
-        return len(self._queues)
+        return len(self._queues.states)
 
     def version_for_comparisons(self, project_id: int) -> str | None:
         """The policy's id, a colon and a hash. None if the project has no comparison policy."""
@@ -93,14 +103,15 @@ class Evidence:
         if policy_id is None:
             return None
         project = self._projects[project_id]
-        return f"{policy_id}:{_hashed(project, self._everywhere, self._every_sample)}"
+        return f"{policy_id}:{_hashed(project, self._everywhere, self._queues.version)}"
 
     def has_policy(self, project_id: int) -> bool:
         return project_id in self.projects_with_a_policy
 
     def version_for(self, run: Run, reach: Reach) -> str:
-        read = [*self._queues_on[run.digest], *reach.carried_from]
-        samples = self._every_sample if reach.every_sample else list(map(self._queues.get, read))
+        read = [*self._queues.on_answers.get(run.digest, ()), *reach.carried_from]
+        own = list(map(self._queues.states.get, read))
+        samples = self._queues.version if reach.every_sample else own
         return _hashed(self._everywhere, self._projects[run.project_id], samples)
 
 

@@ -9,7 +9,7 @@ from secondread.app.results.evidence.facts import Bounds, Unit
 from secondread.app.results.gate.report import NextStep, RuleResult, Tells, demand
 
 
-class RuleStanding(BaseModel):
+class RuleStanding(BaseModel, frozen=True):
     id: str
     criterion: str
     decision: stats.Decision

@@ -4,14 +4,18 @@ A reply that is built as a dict is held to its shape, key for key, by `tests/web
 """
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import BaseModel, Field, RootModel
 from typing_extensions import TypedDict
 
+from secondread import stats
 from secondread.app.models import RunState
 from secondread.app.results.evidence.facts import Unit
+from secondread.app.results.gate.judge_checks import Outcome
 from secondread.app.results.gate.report import NextStep, Notice
+from secondread.app.results.judges.confusion import Confusion
 from secondread.app.results.judges.report import Status
 from secondread.app.results.judges.versions import SideBySide
 from secondread.app.review.queue_description import QueueDescription
@@ -166,6 +170,26 @@ class Agreement(BaseModel):
     earlier: dict[str, Any] | None = Field(None, description="While pending: the last figures.")
 
 
+class JudgeCheck(BaseModel):
+    queue: int
+    name: str
+    run: str
+    local: bool
+    opened_at: datetime
+    fresh: bool
+    attempt: int | None
+    round: int
+    drawn: int
+    labelled: int
+    outcome: Outcome
+    agreement: stats.Interval
+    separation: stats.Interval
+    tells_apart: bool
+    bias: stats.Interval
+    passes: stats.PassRates | None
+    confusion: Confusion | None
+
+
 class Judge(BaseModel):
     run: str
     criterion: str
@@ -175,8 +199,8 @@ class Judge(BaseModel):
     status: Status
     sentence: str
     next_step: NextStep | None
-    check: dict[str, Any] | None
-    checks: list[dict[str, Any]]
+    check: JudgeCheck | None
+    checks: list[JudgeCheck]
     notes: list[str]
 
 

@@ -10,7 +10,7 @@ from secondread.app.errors import Refusal
 from secondread.app.models import Queue, QueueStatus, Run
 from secondread.app.queues.queries import queues_of, workspace_queues
 from secondread.app.results.agreement.key_accuracy import reviewer_accuracy
-from secondread.app.results.overview.report import overview
+from secondread.app.results.overview.report import RUNS_SHOWN, overview
 from secondread.app.review import resolutions
 from secondread.app.review.key_secrecy import reviewed_by
 from secondread.app.runs.queries import IN_SIGHT, runs_of
@@ -51,9 +51,10 @@ def index() -> ResponseReturnValue:
 @allow(Access.ADMIN)
 def runs(project: str) -> ResponseReturnValue:
     found = projects.find_project(db(), project)
-    page = page_of(runs_of(found).options(selectinload(Run.criteria)))
-    decided = overview(db(), found, page.rows, blindfold(), wait=False).runs
-    veiled = [run for run in page.rows if blindfold().hides_totals(run)]
+    page = page_of(runs_of(found).options(selectinload(Run.criteria)), RUNS_SHOWN)
+    hidden = blindfold()
+    decided = overview(db(), found, page.rows, hidden, wait=False).runs
+    veiled = [run for run in page.rows if hidden and hidden.hides_totals(run)]
     return render_template(
         "projects/runs.html", project=found, page=page, decided=decided, veiled=veiled
     )

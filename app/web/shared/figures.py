@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from secondread import stats
 from secondread.app.results.evidence.facts import Bounds, Unit
@@ -12,7 +12,7 @@ from secondread.app.results.evidence.facts import Bounds, Unit
 class Axis:
     low: float
     high: float
-    ticks: list[tuple[float, str]]
+    ticks: list[tuple[float, str]] = field(hash=False)
 
     def at(self, value: float) -> float:
         share = (value - self.low) / (self.high - self.low)

@@ -1,10 +1,11 @@
 """What templates may call."""
 
-from collections.abc import MutableMapping
+from collections.abc import Callable, Hashable, MutableMapping
 from datetime import date, datetime
+from functools import lru_cache
 from typing import Any
 
-from flask import Flask, url_for
+from flask import Flask, request, url_for
 from flask.templating import Environment
 from jinja2 import StrictUndefined
 from markupsafe import Markup
@@ -29,6 +30,7 @@ class Templates(Environment):
         return super().make_globals(d) if d else self.globals
 
 
+@lru_cache(maxsize=2048)
 def moment(time: date | None) -> Markup:
     if time is None:
         return Markup("–")
@@ -39,7 +41,21 @@ def moment(time: date | None) -> Markup:
 
 
 def run_url(endpoint: str, of: Run, **values: Any) -> str:
-    return url_for(endpoint, project=of.project.name, run=of.name, **values)
+    if values or not request:
+        return url_for(endpoint, project=of.project.name, run=of.name, **values)
+    return _plain_run_url(endpoint, of.project.name, of.name, request.url)
+
+
+@lru_cache(maxsize=2048)
+def _plain_run_url(endpoint: str, project: str, run: str, _on_page: str) -> str:
+    """A list links to each run several times, and a link can depend on the page's own address."""
+    return url_for(endpoint, project=project, run=run)
+
+
+@lru_cache(maxsize=4096)
+def kept(macro: Callable[..., str], *arguments: Hashable) -> str:
+    """What a macro that reads nothing but its arguments gives, for a page that calls it often."""
+    return macro(*arguments)
 
 
 def install(app: Flask) -> None:
@@ -53,6 +69,7 @@ def install(app: Flask) -> None:
         demand=report.demand,
         describe_score=describe_score,
         interval_figure=interval_figure,
+        kept=kept,
         settings_of=settings_of,
         run_url=run_url,
         text_anchor=text_anchor,
