@@ -15,7 +15,7 @@ from urllib.request import Request, urlopen
 
 from bench.report import Row, peer, sized
 from secondread.app.labels.record import Entry, record
-from secondread.app.results.stored import LIGHT_LABELS
+from secondread.app.results.heavy_statistics import LIGHT_LABELS
 from tests.support import servers
 from tests.support.live_reviewers import Reviewer, median_ms, served_team, synthetic_cases
 

@@ -40,9 +40,9 @@ def send_mail(session: Session, config: Config, job: Job) -> None:
 
 
 def compute_statistic(session: Session, _config: Config, job: Job) -> None:
-    from secondread.app.results import stored
+    from secondread.app.results import heavy_statistics
 
-    stored.compute_statistic(session, **job.arguments)
+    heavy_statistics.compute_statistic(session, **job.arguments)
 
 
 def decide_runs(session: Session, _config: Config, job: Job) -> None:
@@ -132,7 +132,7 @@ TASKS: dict[str, Task] = {
 
 def preload() -> None:
     """RQ forks for every job, which would otherwise import all this each time."""
-    from secondread.app.results.stored import STATISTICS
+    from secondread.app.results.heavy_statistics import STATISTICS
     from secondread.app.web import BLUEPRINTS
 
     for name in [

@@ -7,7 +7,7 @@ from typing import Any
 from secondread.app.demo.stage import Stage
 from secondread.app.demo.weekly_answers import CRITERIA, Answer, a_week_later, first_week
 from secondread.app.demo.weekly_reasons import REASONS, note_on, reasons_for
-from secondread.app.labels.blindness import blindfold_of
+from secondread.app.labels.blind_viewers import blindfold_of
 from secondread.app.models import Label, Queue
 from secondread.app.projects import add_project, set_reasons
 from secondread.app.results.policy.versions import save_policy

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from secondread.app import clock
 from secondread.app.labels import leases
 from secondread.app.labels.availability import first_free, has_work
-from secondread.app.labels.blindness import blindfold_of
+from secondread.app.labels.blind_viewers import blindfold_of
 from secondread.app.labels.quotas import better_case
 from secondread.app.models import Item, Lane, Reviewer
 from secondread.app.queues.lock import lock_queue

@@ -10,7 +10,7 @@ from sqlalchemy import Select, exists, func, or_, select
 from sqlalchemy.orm import Session
 
 from secondread.app import clock
-from secondread.app.labels.blindness import everyones_blindfold
+from secondread.app.labels.blind_viewers import everyones_blindfold
 from secondread.app.models import (
     AWAITS_RESOLVER,
     Item,

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from secondread.app.models import ERASED, Label, Queue, Resolution, StoredStatistic
 from secondread.app.queues.settings import settings_of
 from secondread.app.removal.row_changes import without_free_text
-from secondread.app.results.stored import STATISTICS
+from secondread.app.results.heavy_statistics import STATISTICS
 
 
 def erase_what_was_written(session: Session, queue: Queue, item_ids: Sequence[int]) -> None:

@@ -15,7 +15,7 @@ from secondread.app.background import enqueue, worker_status
 from secondread.app.config import Config
 from secondread.app.models import Job, StoredStatistic
 from secondread.app.models.processes import has_gone
-from secondread.app.results.stored import LIGHT_LABELS
+from secondread.app.results.heavy_statistics import LIGHT_LABELS
 from secondread.app.workspace import Workspace
 from tests.support import servers
 from tests.support.mail import link_in, parse

@@ -38,8 +38,8 @@ from secondread.app.queues.create import open_queue
 from secondread.app.queues.draft import draft_queue
 from secondread.app.queues.spec import QueueSpec
 from secondread.app.results.gate.run_decision import gate, purpose_of
+from secondread.app.results.heavy_statistics import compute_statistic
 from secondread.app.results.policy.versions import stored_policy
-from secondread.app.results.stored import compute_statistic
 from secondread.app.runs.diagnoses import charge_reruns
 from secondread.app.runs.queries import find_run
 from secondread.app.workspace import Workspace

@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from secondread.app.labels.record import Entry, record
-from secondread.app.results import stored
+from secondread.app.results import heavy_statistics
 from tests.support.team import number_of, text_of
 
 
@@ -122,12 +122,12 @@ def test_labels_from_a_boost_are_left_out(team, visit):
 def test_large_report_comes_from_the_worker_and_is_never_passed_off_as_current(
     team, visit, monkeypatch
 ):
-    monkeypatch.setattr(stored, "LIGHT_LABELS", 0)
+    monkeypatch.setattr(heavy_statistics, "LIGHT_LABELS", 0)
     team.run()
     queue = team.queue(reviewers=["mia", "max"], num_annotators_per_item=2)
     team.label(queue, "mia", "pass")
     assert report(visit("olive"), queue)["status"] == "pending"
-    stored.compute_statistic(team.session, "reliability", queue.id)
+    heavy_statistics.compute_statistic(team.session, "reliability", queue.id)
     team.session.commit()
     assert report(visit("olive"), queue)["questions"][0]["labels"] == 20
     team.label(queue, "max", "pass")

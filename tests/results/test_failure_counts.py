@@ -3,7 +3,7 @@
 import pytest
 
 from secondread.app.errors import Refusal
-from secondread.app.labels.blindness import blindfold_of
+from secondread.app.labels.blind_viewers import blindfold_of
 from secondread.app.results.policy.schema import parse_policy
 from secondread.app.results.records.schema import digest_of
 from secondread.app.results.records.verify import verify

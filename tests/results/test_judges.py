@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from secondread.app.errors import NotFound
-from secondread.app.labels.blindness import blindfold_of
+from secondread.app.labels.blind_viewers import blindfold_of
 from secondread.app.labels.record import Entry, record
 from secondread.app.results.judges.report import judge_report
 from tests.support.sampling import as_judged, floor, grow, sampled, seeds, verdicts  # noqa: F401

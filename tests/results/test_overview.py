@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import select
 
 from secondread.app.files.records import CaseRecord
-from secondread.app.labels.blindness import blindfold_of
+from secondread.app.labels.blind_viewers import blindfold_of
 from secondread.app.models import Job
 from secondread.app.projects import add_project, require_reviewers
 from secondread.app.removal.renames import rename

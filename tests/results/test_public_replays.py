@@ -10,7 +10,7 @@ import pytest
 from secondread.app.files.runs import read_runs
 from secondread.app.queues.known_cases import known_in
 from secondread.app.queues.strata import BandKind
-from secondread.app.results.stored import statistic
+from secondread.app.results.heavy_statistics import statistic
 from secondread.app.runs.store import store_run
 from tests.support.team import text_of
 

@@ -17,7 +17,7 @@ from secondread.app.models import Queue
 from secondread.app.queues.blindfold import Blindfold
 from secondread.app.removal import deletion, erasure
 from secondread.app.removal.renames import rename
-from secondread.app.results import stored
+from secondread.app.results import heavy_statistics
 from secondread.app.results.evidence import precedents, queries, shared_answers, stored_checks
 from secondread.app.results.judges.report import judge_report
 from secondread.app.results.overview.stored_decisions import decide_runs
@@ -240,7 +240,7 @@ def test_a_new_process_works_out_no_check_that_the_worker_has(
 def test_another_release_reads_no_stored_check(team, checked, new_process, monkeypatch):
     assert team.gate(checked, floor(0.4)).decision == "PASS"
     new_process()
-    monkeypatch.setattr(stored, "_VERSION", "99")
+    monkeypatch.setattr(heavy_statistics, "_VERSION", "99")
     monkeypatch.setattr(
         stats, "separation_interval", lambda *_, **__: stats.Interval(0, -1, 1, 0.95, "newer")
     )

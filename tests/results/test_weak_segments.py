@@ -2,7 +2,7 @@
 
 import pytest
 
-from secondread.app.labels.blindness import blindfold_of
+from secondread.app.labels.blind_viewers import blindfold_of
 from secondread.stats import rate_interval
 from tests.support.segmented_runs import german_tenth, poor_in_german, recorded, rules, store
 from tests.support.team import number_of, text_of

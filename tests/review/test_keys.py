@@ -6,7 +6,7 @@ from scipy.stats import binomtest
 from sqlalchemy import select
 
 from secondread.app.errors import Forbidden
-from secondread.app.labels.blindness import blindfold_of
+from secondread.app.labels.blind_viewers import blindfold_of
 from secondread.app.labels.record import Entry, record, undo
 from secondread.app.models import Key
 from secondread.app.queues.blindfold import Blindfold

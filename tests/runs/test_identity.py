@@ -3,7 +3,7 @@
 import pytest
 
 from secondread.app.files.records import CaseRecord
-from secondread.app.labels.blindness import blindfold_of
+from secondread.app.labels.blind_viewers import blindfold_of
 from secondread.app.queues.blindfold import Blindfold
 from secondread.app.results.agreement.key_accuracy import reviewer_accuracy
 from secondread.app.review.keys import open_keyring

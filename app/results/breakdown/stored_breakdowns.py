@@ -15,9 +15,9 @@ from secondread.app.models import Run, StoredStatistic
 from secondread.app.models.bulk import put_row
 from secondread.app.results.breakdown.report import Breakdown, breakdown, field_values, measures
 from secondread.app.results.evidence.run_summaries import is_heavy
+from secondread.app.results.heavy_statistics import stored_name
 from secondread.app.results.overview.evidence_versions import Evidence
 from secondread.app.results.overview.stored_decisions import reach_of
-from secondread.app.results.stored import stored_name
 from secondread.app.runs.suite import Suite
 
 TASK = "break_down"

@@ -11,7 +11,7 @@ from secondread.app.errors import Refusal
 from secondread.app.memory import remembered
 from secondread.app.models import StoredStatistic
 from secondread.app.models.bulk import put_row_aside
-from secondread.app.results.stored import stored_name
+from secondread.app.results.heavy_statistics import stored_name
 from secondread.app.runs.suite import Suite
 
 # Up to here a pass takes about as long as a page does anyway.

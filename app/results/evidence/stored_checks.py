@@ -29,7 +29,7 @@ from secondread.app.results.evidence.facts import Bounds, CheckFacts, Memo, Samp
 from secondread.app.results.evidence.queries import ScoredRun
 from secondread.app.results.evidence.run_summaries import before_heavy_pass
 from secondread.app.results.evidence.sample_index import Listed, sample_of
-from secondread.app.results.stored import stored_name
+from secondread.app.results.heavy_statistics import stored_name
 from secondread.app.runs.suite import Suite
 
 # Each confidence that anyone tries adds some, and every one is loaded with the check.

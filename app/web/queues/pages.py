@@ -15,8 +15,8 @@ from secondread.app.queues.settings import criteria_of, settings_of
 from secondread.app.queues.stops import stop_sentence
 from secondread.app.queues.strata import BandKind, strata_of
 from secondread.app.results.case_values import reviewed
+from secondread.app.results.heavy_statistics import statistic
 from secondread.app.results.steps.progress import keep_up
-from secondread.app.results.stored import statistic
 from secondread.app.review import queue_changes, resolutions, rounds, steps
 from secondread.app.review.closing_effects import closing_effects
 from secondread.app.web.shared import sizes

@@ -10,7 +10,7 @@ from secondread.app.models import Queue
 from secondread.app.queues.queries import workspace_queues
 from secondread.app.queues.settings import settings_of
 from secondread.app.results.agreement.measures import MEASURE_NAMES
-from secondread.app.results.stored import latest_statistic, statistic
+from secondread.app.results.heavy_statistics import latest_statistic, statistic
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, from_htmx, queue_at
 from secondread.app.web.shared.forms import page_of, whole_number

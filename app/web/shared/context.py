@@ -7,7 +7,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import NotFound
-from secondread.app.labels.blindness import blindfold_of
+from secondread.app.labels.blind_viewers import blindfold_of
 from secondread.app.models import Account, Queue, Run
 from secondread.app.projects import find_project
 from secondread.app.queues.blindfold import Blindfold
