@@ -29,14 +29,16 @@ class WantedText:
             raise Refusal("The text to erase holds a character that is not text.")
         forms = dict.fromkeys(unicodedata.normalize(form, text) for form in ("NFC", "NFD"))
         self._pattern = re.compile("|".join(map(_pattern_of, forms)), re.IGNORECASE)
-        self._plain = text.lower() if re.fullmatch(r"[!#-~]+", text) else None
+        self._plain_words = [one.lower() for one in text.split() if re.fullmatch(r"[!#-~]+", one)]
         if self.is_in(ERASED) or self.is_in(STAND_IN):
             raise Refusal(f"That text is part of “{ERASED}”, which marks what has been erased.")
 
     def is_in(self, text: str) -> bool:
         # Most texts have no escape in them, and a plain search is many times quicker.
-        if self._plain and text.isascii() and not _MAY_BE_ESCAPED.search(text):
-            return self._plain in text.lower()
+        if text.isascii() and not _MAY_BE_ESCAPED.search(text):
+            lowered = text.lower()
+            if not all(word in lowered for word in self._plain_words):
+                return False
         return self._pattern.search(text) is not None
 
     def is_within(self, content: Any) -> bool:

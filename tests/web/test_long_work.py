@@ -227,11 +227,12 @@ def test_worker_erases_a_text_and_keeps_no_copy_of_the_request(team, visit, work
     def by_the_worker(address, **form):
         progress_page = olive.post(address, **form).location
         work()
-        return text_of(olive.get(progress_page))
+        return text_of(olive.get(progress_page, follow_redirects=True))
 
     assert "20 cases of the run" in by_the_worker("/admin/erase", matching="Wilhelmina")
     assert "The text is erased" in by_the_worker("/admin/erase/confirmed", matching="Wilhelmina")
     assert "is now Former" in by_the_worker(f"/admin/people/{team.accounts['mo'].id}/anonymise")
+    assert "Deleted the run" in by_the_worker("/projects/default/runs/v1/delete", name="v1")
     # Nor does making sure that it has gone bring it back.
     assert "No case, note or file holds it" in by_the_worker("/admin/erase", matching="Wilhelmina")
     for file in team.workspace.config.home.glob("secondread.db*"):

@@ -72,9 +72,18 @@ def rename_run(project: str, run: str) -> dict[str, Any]:
     return _rename(project, run)
 
 
+def _is_confirmed() -> bool:
+    return request.args.get("confirm") == "true"
+
+
+def _deletes_in_large_database(**_address: str) -> bool:
+    return _is_confirmed() and sizes.reads_large_database()
+
+
 @bp.delete("/projects/<project>")
 @allow(Access.ADMIN)
 @describe(Removed, query=CONFIRM)
+@long_if(_deletes_in_large_database, "Deleting")
 def delete_project(project: str) -> dict[str, Any]:
     """Delete a project, with its runs and queues."""
     return _delete(project, None)
@@ -83,6 +92,7 @@ def delete_project(project: str) -> dict[str, Any]:
 @bp.delete("/projects/<project>/runs/<run>")
 @allow(Access.ADMIN)
 @describe(Removed, query=CONFIRM)
+@long_if(_deletes_in_large_database, "Deleting")
 def delete_run(project: str, run: str) -> dict[str, Any]:
     """Delete a run, with its cases and queues."""
     return _delete(project, run)
@@ -145,7 +155,7 @@ def _rename(project: str, run: str | None) -> dict[str, Any]:
 
 def _delete(project: str, run: str | None) -> dict[str, Any]:
     plan = deletion.plan_deletion(db(), workspace().config, run_or_project(project, run))
-    confirmed = request.args.get("confirm") == "true"
+    confirmed = _is_confirmed()
     if confirmed:
         delete_as_viewer(plan)
     return _removed(confirmed, plan.goes, [deletion.WHAT_STAYS], plan.backups)

@@ -7,10 +7,12 @@ from secondread.app.errors import Refusal
 from secondread.app.models import Project, Run
 from secondread.app.projects import find_project
 from secondread.app.removal import deletion, renames
+from secondread.app.web.shared import sizes
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import db, run_at, viewer, workspace
 from secondread.app.web.shared.errors import form_again
 from secondread.app.web.shared.forms import text_of
+from secondread.app.web.shared.long_work import long_if
 
 bp = Blueprint("removal", __name__, url_prefix="/projects/<project>")
 CONFIRM = "removal/delete.html"
@@ -38,6 +40,7 @@ def rename(project: str, run: str | None = None) -> ResponseReturnValue:
 @bp.route("/delete", methods=["GET", "POST"])
 @bp.route("/runs/<run>/delete", methods=["GET", "POST"])
 @allow(Access.ADMIN)
+@long_if(sizes.reads_large_database, "Deleting")
 def delete(project: str, run: str | None = None) -> ResponseReturnValue:
     named = run_or_project(project, run)
     plan = deletion.plan_deletion(db(), workspace().config, named)

@@ -47,7 +47,9 @@ def writes_out_large_queue(queue_id: int, **_address: object) -> bool:
 
 
 def reads_large_database(**_address: object) -> bool:
-    return request.method == "POST" and bytes_in_use(db().connection()) > LARGE_DATABASE_BYTES
+    """A GET only shows the form."""
+    is_sent = request.method in ("POST", "DELETE")
+    return is_sent and bytes_in_use(db().connection()) > LARGE_DATABASE_BYTES
 
 
 def cases_in(project: str, run: str) -> int:
