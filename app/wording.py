@@ -1,7 +1,7 @@
 """Numbers and names as pages, emails and commands all word them."""
 
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, datetime
 
 # Names the cases that have no value in a field. As a filter's value, it asks for them.
 NOT_GIVEN = "(not given)"
@@ -33,6 +33,11 @@ def level(confidence: float) -> str:
 def examples(names: Sequence[str], most: int = 5) -> str:
     shown = ", ".join(names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def timestamp(time: datetime) -> str:
+    """For programs to read: ISO 8601, in UTC, to the second."""
+    return f"{time.isoformat(timespec='seconds')}Z"
 
 
 def calendar_day(day: date) -> str:

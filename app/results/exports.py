@@ -37,6 +37,7 @@ from secondread.app.queues.settings import QueueSettings, settings_of
 from secondread.app.queues.strata import strata_of
 from secondread.app.results.content_columns import with_content
 from secondread.app.results.known_rows import ORIGIN, known_rows
+from secondread.app.wording import timestamp
 
 Rows = tuple[list[str], Iterator[Sequence[Any]]]
 
@@ -140,7 +141,7 @@ def label_rows(
             key, reviewer, text, note, standing, undone, first, upload, at, seconds, *rest = row
             reasons = "; ".join(reason_names(rest.pop())) or None
             status = "standing" if standing else "taken back" if undone else "revised"
-            when = (f"{at.isoformat(timespec='seconds')}Z", seconds and round(seconds, 2))
+            when = (timestamp(at), seconds and round(seconds, 2))
             how = (_SHOWN_AS_A[first], *uploads.get(upload, (None, None)))
             yield (key, names[reviewer], *cells(text), note, status, *when, *how, *rest, reasons)
 

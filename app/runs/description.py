@@ -7,6 +7,7 @@ from urllib.parse import quote
 from typing_extensions import TypedDict
 
 from secondread.app.models import Run, RunState
+from secondread.app.wording import timestamp
 
 
 class Counts(TypedDict):
@@ -51,7 +52,7 @@ def describe_run(run: Run, *, hidden: bool = False) -> dict[str, Any]:
         project=run.project.name,
         url=quote(f"/projects/{run.project.name}/runs/{run.name}"),
         status=run.state,
-        created_at=f"{run.created_at.isoformat(timespec='seconds')}Z",
+        created_at=timestamp(run.created_at),
         cases=run.case_count,
         answered=run.answered_count,
         errors=run.error_count,

@@ -42,6 +42,7 @@ from secondread.app.results.records.replay import replay_decision
 from secondread.app.review.rounds import later_sizes
 from secondread.app.runs.queries import checked_run
 from secondread.app.runs.suite import Suite, select_draws
+from secondread.app.wording import timestamp
 from secondread.stats import Decision
 
 
@@ -73,7 +74,7 @@ def make_record(
         format=schema.FORMAT,
         version=schema.VERSION,
         secondread=version("secondread"),
-        created_at=_moment(clock.now()),
+        created_at=timestamp(clock.now()),
         project=run.project.name,
         run=_named(run),
         baseline=_named(baseline) if baseline else None,
@@ -114,10 +115,6 @@ def _show(session: Session, queues: list[Queue]) -> bool:
 
 def _named(run: Run) -> schema.RunName:
     return schema.RunName(name=run.name, digest=run.digest or "")
-
-
-def _moment(time: datetime) -> str:
-    return f"{time:%Y-%m-%dT%H:%M:%SZ}"
 
 
 def _evidence(session: Session, runs: Suite, rule: str, facts: RuleFacts) -> schema.Evidence:
@@ -254,7 +251,7 @@ def _cases(session: Session, sample: Sample, last_round: int) -> list[schema.Dra
     session.expire(sample.queue, ["reviewers"])
 
     def said(by: str, at: datetime, answers: dict[str, object]) -> schema.Said:
-        return schema.Said(by=by, at=_moment(at), answer=answers[sample.criterion])
+        return schema.Said(by=by, at=timestamp(at), answer=answers[sample.criterion])
 
     cases: dict[str, schema.DrawnCase] = {}
     for row in rows.all():

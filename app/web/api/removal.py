@@ -17,6 +17,7 @@ from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import db, viewer, workspace
 from secondread.app.web.shared.forms import page_of
 from secondread.app.web.shared.long_work import long_if
+from secondread.app.wording import timestamp
 
 bp = Blueprint("removal", __name__)
 CONFIRM = {"confirm": "`true` deletes it. Otherwise the reply only says what would go."}
@@ -138,7 +139,7 @@ def history() -> dict[str, Any]:
     page = page_of(removals())
     lines = [
         {
-            "at": f"{one.created_at:%Y-%m-%dT%H:%M:%SZ}",
+            "at": timestamp(one.created_at),
             "by": one.account and one.account.name,
             "what": one.what,
         }

@@ -14,6 +14,7 @@ from secondread.app.results.heavy_statistics import latest_statistic, statistic
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, from_htmx, queue_at
 from secondread.app.web.shared.forms import page_of, whole_number
+from secondread.app.wording import timestamp
 
 bp = Blueprint("agreement", __name__)
 QUEUES_OFFERED = 200
@@ -66,5 +67,5 @@ def report_of(queue: Queue) -> dict[str, Any]:
         return {**about, "status": "ready", "questions": questions}
     # A large queue changes faster than the worker computes for as long as people label it.
     last = latest_statistic(db(), queue, "reliability")
-    earlier = last and {"computed_at": f"{last.computed_at:%FT%TZ}", "questions": last.result}
+    earlier = last and {"computed_at": timestamp(last.computed_at), "questions": last.result}
     return {**about, "status": "pending", "questions": None, "earlier": earlier}

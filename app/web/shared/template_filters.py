@@ -36,7 +36,7 @@ def moment(time: date | None) -> Markup:
         return Markup("–")
     day = wording.calendar_day(time)
     if isinstance(time, datetime):
-        return Markup(f'<time datetime="{time:%Y-%m-%dT%H:%M:%S}Z">{day}, {time:%H:%M} UTC</time>')
+        return Markup(f'<time datetime="{wording.timestamp(time)}">{day}, {time:%H:%M} UTC</time>')
     return Markup(f'<time datetime="{time}">{day}</time>')
 
 
