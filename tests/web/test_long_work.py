@@ -239,6 +239,35 @@ def test_worker_erases_a_text_and_keeps_no_copy_of_the_request(team, visit, work
         assert b"Wilhelmina" not in file.read_bytes()
 
 
+def test_worker_ends_and_resumes_runs_and_changes_reviewers(team, app, visit, work, monkeypatch):
+    monkeypatch.setattr(sizes, "MANY_CASES", 1)
+    headers = {"Authorization": f"Bearer {team.token()}"}
+
+    def call(address, **body):
+        return app.test_client().post(f"/api/v1{address}", json=body, headers=headers).json
+
+    def by_the_worker(address, **body):
+        with ThreadPoolExecutor() as pool:
+            reply = pool.submit(call, address, **body)
+            servers.wait_until(work)
+            return reply.result()
+
+    execution = call("/projects/default/executions", run="own", cases=3)["execution"]
+    cases = [{"id": key, "input": key, "output": "Yes"} for key in "ab"]
+    call(f"/executions/{execution}/cases", first=0, cases=cases)
+    by_the_worker(f"/executions/{execution}/end", state="PARTIAL")
+    resumed = by_the_worker("/projects/default/executions", run="own", cases=3, resume=True)
+    assert sorted(resumed["stored_cases"]) == ["a", "b"]
+
+    team.run()
+    queue = team.queue(kind="annotation")
+    team.label(queue, "mia", "pass")
+    olive = visit("olive")
+    address = olive.post(f"/queues/{queue.id}/reviewers", name="max").location
+    assert work()
+    assert "max is now a reviewer" in text_of(olive.get(address, follow_redirects=True))
+
+
 @pytest.mark.parametrize("padding", [0, 100_000])
 def test_body_may_come_in_chunks_but_not_cut_short(team, app, padding):
     headers = {"Authorization": f"Bearer {team.token()}"}

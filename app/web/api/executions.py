@@ -18,8 +18,10 @@ from secondread.app.runs.diagnosis_report import Report
 from secondread.app.runs.images import find_image
 from secondread.app.web.api.bodies import json_body
 from secondread.app.web.api.openapi import describe
+from secondread.app.web.shared import sizes
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, run_at, viewer
+from secondread.app.web.shared.long_work import long_if
 
 bp = Blueprint("executions", __name__)
 
@@ -41,9 +43,15 @@ class Reruns(Settings):
     cases: int = Field(ge=0, le=2 * MAX_CASES)
 
 
+def _goes_on_from_large_run(project: str) -> bool:
+    plan = json_body(executions.Plan)
+    return sizes.reads_large_run(project, plan.retries or plan.run)
+
+
 @bp.post("/projects/<project>/executions")
 @allow(Access.ADMIN)
 @describe(executions.Begun, takes=executions.Plan, status=201)
+@long_if(_goes_on_from_large_run, "Beginning the run")
 def begin(project: str) -> tuple[dict[str, Any], int]:
     """Begin or resume a run that the caller executes. Refused if it would exceed the quota."""
     begun = executions.begin(
@@ -68,6 +76,7 @@ def append(execution_id: int) -> dict[str, Any]:
 @bp.post("/executions/<int:execution_id>/end")
 @allow(Access.ADMIN)
 @describe(stored_cases.RunFacts, takes=End)
+@long_if(sizes.ends_large_run, "Ending the run")
 def end(execution_id: int) -> dict[str, Any]:
     """End an execution in the state given."""
     hidden = blindfold()

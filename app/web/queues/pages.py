@@ -162,6 +162,7 @@ def resume(queue_id: int) -> ResponseReturnValue:
 
 @bp.post("/reviewers")
 @allow(Access.ADMIN)
+@long_if(sizes.rereads_large_queue, "Adding the reviewer")
 def add_reviewer(queue_id: int) -> ResponseReturnValue:
     reviewer = queue_changes.add_reviewer(db(), queue_at(queue_id), text_of("name"), viewer())
     return _done(queue_id, f"{reviewer.name} is now a reviewer.")
@@ -169,6 +170,7 @@ def add_reviewer(queue_id: int) -> ResponseReturnValue:
 
 @bp.post("/reviewers/<int:reviewer_id>/remove")
 @allow(Access.ADMIN)
+@long_if(sizes.rereads_large_queue, "Removing the reviewer")
 def remove_reviewer(queue_id: int, reviewer_id: int) -> ResponseReturnValue:
     queue_changes.remove_reviewer(db(), queue_at(queue_id), reviewer_id, viewer())
     return _done(queue_id, "Removed. Their labels stay.")

@@ -57,7 +57,8 @@ def _secret() -> bytes:
     """Who sent what, and where. A form that was changed and sent again is another form."""
     files = []
     for name, file in request.files.items(multi=True):
-        content = file_digest(file.stream, "sha256")  # type: ignore[call-overload]
+        with out_of_turn():
+            content = file_digest(file.stream, "sha256")  # type: ignore[call-overload]
         files.append([name, file.filename, content.hexdigest()])
         file.stream.seek(0)
     # Joining signs the browser in, perhaps between the two clicks.

@@ -6,7 +6,7 @@ What falls short of these sizes takes a web process a few tenths of a second at 
 from flask import request
 from sqlalchemy import func, select
 
-from secondread.app.models import Project, Queue, Run, Upload
+from secondread.app.models import Execution, Project, Queue, Run, Upload
 from secondread.app.removal.remains import bytes_in_use
 from secondread.app.web.shared.context import db
 
@@ -44,6 +44,16 @@ def draws_from_large_run(queue_id: int, **_address: object) -> bool:
 def writes_out_large_queue(queue_id: int, **_address: object) -> bool:
     queue = db().get(Queue, queue_id)
     return queue is not None and queue.item_count + queue.label_count > MANY_ROWS
+
+
+def rereads_large_queue(queue_id: int, **_address: object) -> bool:
+    queue = db().get(Queue, queue_id)
+    return queue is not None and queue.label_count > MANY_CASES
+
+
+def ends_large_run(execution_id: int) -> bool:
+    execution = db().get(Execution, execution_id)
+    return execution is not None and execution.run.case_count > MANY_CASES
 
 
 def reads_large_database(**_address: object) -> bool:

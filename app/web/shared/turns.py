@@ -102,3 +102,7 @@ def _receive_large_body() -> None:
     environ["wsgi.input"] = body
     request.content_length = body.tell()
     body.seek(0)
+    if not is_api():
+        # Every form is taken apart for its CSRF token, which copies its file.
+        with out_of_turn():
+            request.files.to_dict()

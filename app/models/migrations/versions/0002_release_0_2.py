@@ -156,6 +156,8 @@ def _allow_removals() -> None:
 
 
 def _hand_long_work_over() -> None:
+    # The comparison's page asks again, as a long request.
+    op.execute("DELETE FROM jobs WHERE task = 'prepare_comparison'")
     op.add_column("queues", sa.Column("drawing_round", sa.Integer()))
     op.create_table(
         "long_requests",
