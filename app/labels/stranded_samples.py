@@ -2,13 +2,20 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from secondread.app.labels.shortage import unfillable
 from secondread.app.models import Account, Queue, QueueStatus, Reviewer, Source
 from secondread.app.queues.settings import settings_of
 from secondread.app.wording import counted, examples
+
+_DEACTIVATED = (
+    select(Reviewer)
+    .join(Account)
+    .where(Reviewer.queue_id == bindparam("queue_id"), ~Account.active)
+    .order_by(Reviewer.id)
+)
 
 
 @dataclass(frozen=True)
@@ -21,8 +28,7 @@ class Stranding:
 
 
 def deactivated_reviewers(session: Session, queue: Queue) -> list[Reviewer]:
-    gone = select(Reviewer).filter_by(queue_id=queue.id).join(Account).where(~Account.active)
-    return list(session.scalars(gone.order_by(Reviewer.id)))
+    return list(session.scalars(_DEACTIVATED, {"queue_id": queue.id}))
 
 
 def stranding_of(session: Session, queue: Queue) -> Stranding | None:

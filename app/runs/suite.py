@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, and_, func, null, select
+from sqlalchemy import ColumnElement, Select, and_, bindparam, func, null, select
 from sqlalchemy.orm import Session, aliased
 
 from secondread.app.errors import Refusal
@@ -43,10 +43,25 @@ class SuiteCase(NamedTuple):
 
 def select_draws(sample: Sample, *columns: Any) -> Select[*tuple[Any, ...]]:
     """Over a sample's cases, from `Draw`, `Item`, and `ItemValue` where it has been labelled."""
-    value = and_(ItemValue.item_id == Item.id, ItemValue.question == sample.criterion)
-    drawn = select(*columns).select_from(Draw).where(Draw.sample_id == sample.id)
+    return _select_draws(sample.id, sample.criterion, sample.round, columns)
+
+
+def select_any_draws(*columns: Any) -> Select[*tuple[Any, ...]]:
+    """`select_draws` to be made once, and run with `draws_of` a sample. Making it takes longest."""
+    return _select_draws(bindparam("sample"), bindparam("criterion"), bindparam("last"), columns)
+
+
+def draws_of(sample: Sample) -> dict[str, object]:
+    return {"sample": sample.id, "criterion": sample.criterion, "last": sample.round}
+
+
+def _select_draws(
+    sample_id: object, criterion: object, last_round: object, columns: tuple[Any, ...]
+) -> Select[*tuple[Any, ...]]:
+    value = and_(ItemValue.item_id == Item.id, ItemValue.question == criterion)
+    drawn = select(*columns).select_from(Draw).where(Draw.sample_id == sample_id)
     # A later round may be half written.
-    drawn = drawn.where(Draw.round <= sample.round)
+    drawn = drawn.where(Draw.round <= last_round)
     return drawn.join(Item, Item.id == Draw.item_id).outerjoin(ItemValue, value)
 
 

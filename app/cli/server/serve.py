@@ -1,3 +1,4 @@
+import gc
 import os
 import socket
 import sys
@@ -88,6 +89,8 @@ def run_server(
     }
     logs.set_up("web")
     server = Server(app, options)
+    # A full collection would otherwise walk, and so copy, all that a process is forked with.
+    gc.freeze()
     (Arbiter(server) if config.redis_url else Supervisor(server, EmbeddedWorker(config))).run()
 
 

@@ -21,7 +21,7 @@ from secondread.app.results.evidence.facts import RuleFacts, ScoreFacts, Unit
 from secondread.app.results.evidence.group_scores import group_scores, grouping_of, histogram_of
 from secondread.app.results.evidence.scoring_gaps import scoring_gap
 from secondread.app.results.policy.schema import QUESTION_OF, HumanMetric, Policy, Rule
-from secondread.app.runs.suite import Suite, select_draws
+from secondread.app.runs.suite import Suite, draws_of, select_any_draws
 from secondread.app.wording import examples
 
 UNIT_OF: dict[str, Unit] = {
@@ -30,6 +30,7 @@ UNIT_OF: dict[str, Unit] = {
     "preference": "signed",
     "paired_verdict": "points",
 }
+_SPLITS = select_any_draws(Item.queue_id, Item.id).where(ItemValue.state == CaseState.SPLIT)
 
 
 class Reads(NamedTuple):
@@ -238,8 +239,5 @@ def _splits(session: Session, suite: Suite, with_local: bool) -> list[tuple[int,
     for run in suite.runs:
         alone = Suite(run, None, suite.criterion)
         for sample, _ in queries.numbered_samples(session, alone, "verdict", with_local=with_local):
-            items = select_draws(sample, Item.queue_id, Item.id)
-            splits.update(
-                map(tuple, session.execute(items.where(ItemValue.state == CaseState.SPLIT)))
-            )
+            splits.update(map(tuple, session.execute(_SPLITS, draws_of(sample))))
     return sorted(Counter(queue_id for queue_id, _ in splits).items())

@@ -33,7 +33,7 @@ from secondread.app.results.evidence.facts import Bounds, CheckFacts, JudgeFacts
 from secondread.app.results.evidence.group_scores import group_scores
 from secondread.app.results.evidence.run_summaries import of_finished_runs
 from secondread.app.review.rounds import later_sizes
-from secondread.app.runs.suite import BaselineScore, Suite, select_draws
+from secondread.app.runs.suite import BaselineScore, Suite, draws_of, select_any_draws
 
 # All that the statistics read of a drawn case.
 ALIKE = (
@@ -45,6 +45,7 @@ ALIKE = (
     func.coalesce(ItemValue.wanted, Item.wanted).label("wanted"),
     Draw.group_size,
 )
+_TALLIES = select_any_draws(*ALIKE, null(), func.count()).group_by(*ALIKE).order_by(*ALIKE)
 PACE_LABELS = 200
 _QUESTION = bindparam("question", type_=Text)
 _LATEST_QUEUES = (
@@ -194,9 +195,9 @@ def sample_facts(
     queue = sample.queue
     if judged:
         query = suite.select_sample(sample, *ALIKE, suite.judged, func.count())
-        query = query.group_by(*ALIKE, suite.judged).order_by(*ALIKE, suite.judged)
+        rows = session.execute(query.group_by(*ALIKE, suite.judged).order_by(*ALIKE, suite.judged))
     else:
-        query = select_draws(sample, *ALIKE, null(), func.count()).group_by(*ALIKE).order_by(*ALIKE)
+        rows = session.execute(_TALLIES, draws_of(sample))
     sign = sign_of(queue, suite)
     return SampleFacts(
         id=sample.id,
@@ -208,7 +209,7 @@ def sample_facts(
         question=sample.question_type,
         bounds=question_of(sample).bounds,
         strata=strata_of(sample),
-        tallies=[tally_of(row, sign) for row in session.execute(query)],
+        tallies=[tally_of(row, sign) for row in rows],
         round=sample.round,
         later_sizes=later_sizes(sample),
         until_decided=sample.until_decided,

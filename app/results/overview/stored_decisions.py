@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from typing import Any
 
-from sqlalchemy import select, update
+import orjson
+from sqlalchemy import Text, bindparam, select, type_coerce, update
 from sqlalchemy.orm import Session
 
 from secondread.app import clock
@@ -43,6 +45,17 @@ from secondread.app.runs.queries import runs_of
 TASK = "decide_runs"
 # An older run is decided when someone looks at it.
 RUNS_KEPT_CURRENT = 50
+_ROWS = select(
+    StoredStatistic.name, StoredStatistic.version, type_coerce(StoredStatistic.result, Text)
+).where(StoredStatistic.name.in_(bindparam("names", expanding=True)))
+_OWN_SAMPLES = select(Sample.id).join(Queue).join(Run, Run.id == Queue.run_id)
+_CARRIED_FROM = (
+    select(Item.queue_id)
+    .join(Draw, Draw.item_id == Item.id)
+    .where(Draw.sample_id.in_(_OWN_SAMPLES.where(Run.digest == bindparam("digest"))))
+    .where(Draw.round == CARRIED_ROUND)
+    .distinct()
+)
 
 
 @dataclass(frozen=True)
@@ -95,18 +108,24 @@ def stored_decisions(
 ) -> dict[int, Stored]:
     """By run id, what was last worked out. Nothing is worked out here."""
     by_name = {Subject(run).name: run for run in runs}
-    rows = select(StoredStatistic.name, StoredStatistic.version, StoredStatistic.result)
     found = {}
-    for name, version, result in session.execute(rows.where(StoredStatistic.name.in_(by_name))):
+    for name, version, text in session.execute(_ROWS, {"names": list(by_name)}):
         run = by_name[name]
-        reach = Reach(**result["reach"])
+        standing, reach = _parsed(text)
         found[run.id] = Stored(
-            standing=Standing.model_validate(result["standing"]),
+            standing=standing,
             version=version,
             is_current=version == evidence.version_for(run, reach),
             rests_on_a_judge=reach.every_sample,
         )
     return found
+
+
+@lru_cache(maxsize=512)
+def _parsed(text: str) -> tuple[Standing, Reach]:
+    """A page reads dozens, and nearly all are as they were."""
+    result = orjson.loads(text)
+    return Standing.model_validate(result["standing"]), Reach(**result["reach"])
 
 
 def decide_runs(session: Session, project_id: int, run_ids: list[int] | None = None) -> None:
@@ -166,13 +185,8 @@ def _decide(session: Session, run: Run) -> tuple[Standing, Reach]:
 
 
 def reach_of(session: Session, run: Run, rules: list[RuleResult]) -> Reach:
-    own = select(Sample.id).join(Queue).join(Run, Run.id == Queue.run_id)
-    carried = select(Item.queue_id).join(Draw, Draw.item_id == Item.id).distinct()
-    carried = carried.where(
-        Draw.sample_id.in_(own.where(Run.digest == run.digest)), Draw.round == CARRIED_ROUND
-    )
     on_a_judge = any(rule.read_from not in ("people", "check") for rule in rules)
-    return Reach(sorted(session.scalars(carried)), on_a_judge)
+    return Reach(sorted(session.scalars(_CARRIED_FROM, {"digest": run.digest})), on_a_judge)
 
 
 def store_in_place_of(
