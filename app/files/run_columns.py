@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from secondread.app.errors import Refusal
-from secondread.app.files.cells import name_key, parse_verdict, quoted
+from secondread.app.files.cells import is_missing, name_key, parse_verdict, quoted
 from secondread.app.files.rows import listing
 
 # Our fields, each with the names that other files give it, likeliest first.
@@ -166,7 +166,8 @@ def _holds_counts(column: str, first: Sequence[Mapping[str, Any]]) -> bool:
 
 
 def _looks_like_scores(column: str, first: Sequence[Mapping[str, Any]]) -> bool:
-    values = {str(value) for row in first if (value := value_at(row, column)) not in (None, "")}
+    written = {str(value_at(row, column)) for row in first}
+    values = {value for value in written if value and not is_missing(value)}
     if re.search("score|grade|rating|accuracy", column, re.IGNORECASE):
         return bool(values) and all(len(value) <= 20 for value in values)
     try:

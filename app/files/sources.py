@@ -97,7 +97,7 @@ def text_pieces(stream: BinaryIO, filename: str, encoding: str | None, size: int
         text = _BorrowedText(stream, codec, errors="surrogateescape")
     except (LookupError, ValueError) as error:
         raise Refusal(f"{name!r} is not an encoding. Try utf-8, cp1252 or utf-16.") from error
-    how = remedy(command="(--encoding)", page="under Encoding")
+    how = remedy(command="(--encoding)", page="under Encoding, and choose the file again")
     advice = (
         f"Save it as UTF-8, or give its encoding {how}: Excel on Windows writes cp1252, "
         "and its 'Unicode Text' is utf-16."

@@ -118,6 +118,7 @@ def test_the_models_response_is_the_answer_and_ids_can_be_made(team, visit):
 
 def test_everyday_names_are_guessed_and_a_bare_verdict_is_on_being_correct(team, visit):
     text = "Customer message,Bot reply,Ideal answer,GPT-4 verdict,Tone verdict\na,b,c,Pass,Fail\n"
+    text += "d,e,f,N/A,\n"
     fields = Form(upload(visit("adam"), text, name="v1")).fields
     matched = [fields[f"map-{field}"] for field in ("input", "output", "expected")]
     assert matched == ["Customer message", "Bot reply", "Ideal answer"]

@@ -24,9 +24,9 @@ from secondread.stats import Decision
 
 _OUTCOMES = {
     Decision.PASS: "Every rule passes.",
-    Decision.FAIL: "Failed: {}.",
-    Decision.MANUAL_REVIEW: "A person has to act before this is decided: {}.",
-    Decision.INSUFFICIENT_EVIDENCE: "There is not yet enough evidence to decide: {}.",
+    Decision.FAIL: "It fails {}.",
+    Decision.MANUAL_REVIEW: "A person has to act to decide {}.",
+    Decision.INSUFFICIENT_EVIDENCE: "There is not yet enough evidence to decide {}.",
 }
 
 
@@ -128,9 +128,9 @@ def decide(
     rules = [decide_rule(policy, rule, known) for rule, known in facts]
     binding = [rule for rule in rules if not rule.is_waived]
     decision, exit_code = prevailing(policy, [rule.decision for rule in binding])
-    sentence = _OUTCOMES[decision].format(
-        examples([r.id for r in binding if r.decision == decision])
-    )
+    names = [f"“{rule.id}”" for rule in binding if rule.decision == decision]
+    noun = "the rule" if len(names) == 1 else "the rules"
+    sentence = _OUTCOMES[decision].format(f"{noun} {examples(names)}")
     if decision == Decision.PASS and (waived := [rule.id for rule in rules if rule.is_waived]):
         sentence = f"Every rule passes, but for {examples(waived)}, with too few cases to tell."
     if decision != Decision.PASS and not exit_code:
