@@ -54,6 +54,9 @@ def test_with_no_policy_one_button_and_some_reading_decide_the_release(browse, t
     page.get_by_role("link", name="See the decision").click()
     assert page.inner_text("[data-decision]") == "PASS"
     assert page.inner_text("main").count("People's labels give 100.0%") == 2
+    # Next week starts on the project, and not on the finished queue.
+    page.goto("/")
+    assert page.get_by_role("link", name="Import a run").is_visible()
 
 
 def test_the_queue_asks_what_the_policy_reads_as_the_last_queue_did(team, visit, cli):
