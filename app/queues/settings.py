@@ -98,3 +98,8 @@ def rubric_text(queue: Queue) -> str:
 
 def question_of(sample: Sample) -> Question:
     return settings_of(sample.queue).question_named(sample.criterion)
+
+
+def rubric_words(sample: Sample) -> list[str]:
+    """What its reviewers were told, however the lines are broken."""
+    return f"{sample.queue.rubric} {question_of(sample).rubric}".split()

@@ -15,6 +15,7 @@ from secondread.app.queues.queries import workspace_queues
 from secondread.app.results.evidence.precedents import judge_checks as checks_of
 from secondread.app.results.exports import export_rows
 from secondread.app.results.gate import judge_checks
+from secondread.app.results.overview.stored_decisions import current_decision
 from secondread.app.results.policy.schema import parse_policy
 from secondread.app.results.policy.versions import PolicyText
 from secondread.app.results.records.create import make_record
@@ -377,3 +378,43 @@ def test_the_form_costs_only_what_is_left_to_read(team, visit):
     assert "for 12 unchanged cases" in cost(reviewers="mia")
     assert "At most 20 labels" in cost(reviewers="max")
     assert "At most 20 labels" in cost(reviewers="mia", read_again="yes")
+
+
+@pytest.mark.databases("sqlite", "postgresql")
+def test_a_count_takes_in_a_fail_from_reading_a_carried_case_again(team):
+    policy = "rules: [{id: none, metric: correct, max_failures: 0%s}]"
+    team.policy(policy % "")
+    halves = {"metadata": lambda n: {"half": "ab"[n % 2]}}
+    week(team, "v1", **halves)
+    finished(team, answer="pass")
+    again = team.queue(carry=False, name="A closer look")
+    run = week(team, "v2", changed={0}, **halves)
+    finished(team, "v2", answer="pass")
+    assert current_decision(team.session, run).decision == "PASS"
+
+    team.label(again, "mia", lambda key: "fail" if key in ("c0", "c1") else "pass")
+    [rule] = team.gate(run, policy % "").rules
+    assert (rule.decision, rule.failures) == ("FAIL", 1)
+    assert "1 unchanged answer that people failed on reading again in “A closer" in rule.notes[0]
+    assert current_decision(team.session, run).decision == "FAIL"
+    by_half = team.gate(run, policy % ", each: half").rules
+    assert [one.decision for one in by_half] == ["PASS", "FAIL"]
+    assert team.gate(run, POLICY).rules[0].interval.estimate == 1
+
+    record = make_record(team.session, PolicyText(policy % "", "policy"), run).as_json()
+    assert record["result"]["decision"] == "FAIL"
+    assert verify(record, "record").problems == []
+    record["evidence"][0]["counted"][-1]["cases"].append("c2")
+    record["digest"] = digest_of(record)
+    assert "counts a pass from another run's sample" in verify(record, "record").problems[0]
+
+
+def test_a_count_ignores_a_second_reading_under_another_rubric(team):
+    week(team, "v1")
+    finished(team, answer="pass")
+    finished(team, answer="fail", rubric="Far stricter.")
+    run = week(team, "v2", changed={0})
+    finished(team, "v2", answer="pass")
+    assert (
+        team.gate(run, "rules: [{id: none, metric: correct, max_failures: 0}]").decision == "PASS"
+    )

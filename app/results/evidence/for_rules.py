@@ -14,7 +14,7 @@ from secondread.app.models import (
     ItemValue,
     Sample,
 )
-from secondread.app.queues.settings import question_of
+from secondread.app.queues.settings import question_of, rubric_words
 from secondread.app.queues.strata import judge_bands
 from secondread.app.results.evidence import precedents, queries
 from secondread.app.results.evidence.facts import RuleFacts, ScoreFacts, Unit
@@ -131,7 +131,7 @@ def _samples(
 
 def _superseded(suite: Suite, samples: list[Sample]) -> list[int]:
     """The queues whose rubric is not the project's latest for these answers and this criterion."""
-    words = {one.queue: f"{one.queue.rubric} {question_of(one).rubric}".split() for one in samples}
+    words = {one.queue: rubric_words(one) for one in samples}
     own = [queue for queue in words if words[queue] and queue.project_id == suite.run.project_id]
     if not own:
         return []

@@ -12,6 +12,7 @@ from secondread.app.results.evidence import queries
 from secondread.app.results.evidence.facts import RuleFacts, SampleFacts
 from secondread.app.results.evidence.for_rules import Reads, gather
 from secondread.app.results.evidence.for_segments import SegmentReader
+from secondread.app.results.evidence.second_readings import failed_when_read_again
 from secondread.app.results.evidence.segment_values import (
     FieldValue,
     segment_where,
@@ -48,7 +49,7 @@ def gather_rule(
     def counting(facts: RuleFacts, segment: Segment | None) -> RuleFacts:
         if rule.max_failures is None:
             return facts
-        return replace(facts, counted=_counted(session, runs, whole, reader, segment))
+        return replace(facts, counted=_counted(session, runs, whole, reader, segment, with_local))
 
     if not rule.is_segmented:
         return [(rule, counting(whole, None))]
@@ -128,7 +129,12 @@ def could_pass(policy: Policy, rule: Rule, facts: RuleFacts, size: int) -> bool:
 
 
 def _counted(
-    session: Session, runs: Suite, whole: RuleFacts, reader: SegmentReader, segment: Segment | None
+    session: Session,
+    runs: Suite,
+    whole: RuleFacts,
+    reader: SegmentReader,
+    segment: Segment | None,
+    with_local: bool,
 ) -> list[SampleFacts]:
     """Every sample on the criterion in the queues that count: a failure is one whoever drew it."""
     counted = []
@@ -139,4 +145,8 @@ def _counted(
                 if row.id != wider.id:
                     facts = queries.sample_facts(session, row, wider.number, runs)
                 counted.append(replace(facts, values=reader.values(row.id, segment)))
+    own = {case.key for one in counted for case in reader.cases_of(one.id, segment)}
+    for again in failed_when_read_again(session, runs, counted, with_local=with_local):
+        if failures := {key: value for key, value in again.values.items() if key in own}:
+            counted.append(replace(again, values=failures))
     return counted

@@ -41,7 +41,18 @@ def count_failures(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult:
         read_from="check" if by_check else "people",
         look=Look(interval, Counts(total, total, failed + passed, missing), missing / total),
         failures=failed,
+        notes=[] if by_check else _on_second_readings(facts),
     )
+
+
+def _on_second_readings(facts: RuleFacts) -> list[str]:
+    own = {sample.queue_id for sample in facts.samples}
+    return [
+        f"This counts {counted(len(one.values), 'unchanged answer')} that people failed on "
+        f"reading again in “{one.name}” (queue {one.queue_id})."
+        for one in facts.counted
+        if one.queue_id not in own
+    ]
 
 
 def _by_check(facts: RuleFacts) -> tuple[int, int]:

@@ -185,8 +185,11 @@ def _decide(session: Session, run: Run) -> tuple[Standing, Reach]:
 
 
 def reach_of(session: Session, run: Run, rules: list[RuleResult]) -> Reach:
+    carried_from = sorted(session.scalars(_CARRIED_FROM, {"digest": run.digest}))
     on_a_judge = any(rule.read_from not in ("people", "check") for rule in rules)
-    return Reach(sorted(session.scalars(_CARRIED_FROM, {"digest": run.digest})), on_a_judge)
+    # A count takes in any queue's second reading of a carried case.
+    counts = any(rule.unit == "failures" and rule.read_from == "people" for rule in rules)
+    return Reach(carried_from, on_a_judge or (counts and bool(carried_from)))
 
 
 def store_in_place_of(

@@ -139,6 +139,10 @@ def _evidence(session: Session, runs: Suite, rule: str, facts: RuleFacts) -> sch
             judged=dict(session.execute(drawn.order_by(Item.id)).all()),
         )
 
+    def counted_use(sample: SampleFacts) -> schema.CountedUse:
+        read = use(sample, in_place_of(runs, session.get_one(Queue, sample.queue_id)))
+        return schema.CountedUse(**read.model_dump(), cases=sorted(sample.values))
+
     def alike(one: AlikeFacts) -> schema.AlikeRun:
         queues = (session.get_one(Queue, sample.queue_id) for sample in one.samples)
         uses = [
@@ -170,10 +174,7 @@ def _evidence(session: Session, runs: Suite, rule: str, facts: RuleFacts) -> sch
         superseded=facts.superseded,
         grouping=facts.grouping,
         segment=facts.segment,
-        counted=[
-            schema.CountedUse(**use(sample, runs).model_dump(), cases=sorted(sample.values))
-            for sample in facts.counted
-        ],
+        counted=list(map(counted_use, facts.counted)),
     )
 
 

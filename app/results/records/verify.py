@@ -250,9 +250,14 @@ def _uses(record: Record, one_sequence: bool) -> Iterator[str]:
         ]
         if positions != sorted(set(positions)):
             yield f"the samples of rule {evidence.rule} are not counted one after another"
+        own_queues = {samples[use.sample].queue for use in evidence.samples}
         for tally in evidence.counted:
-            valued = {case.id for case in samples[tally.sample].cases if case.value is not None}
-            if not evidence.segment and valued != set(tally.cases):
+            sample = samples[tally.sample]
+            values = {case.id: case.value for case in sample.cases if case.value is not None}
+            if sample.queue not in own_queues:
+                if any(values[key] >= 1 for key in tally.cases):
+                    yield f"rule {evidence.rule} counts a pass from another run's sample"
+            elif not evidence.segment and values.keys() != set(tally.cases):
                 yield f"rule {evidence.rule} does not count every case that has a value"
         for use in evidence.samples:
             sample = samples[use.sample]
