@@ -29,6 +29,8 @@ BY_PEOPLE = """
 metrics: [{id: people, type: human_rate, criterion: correct}]
 rules: [{id: good, metric: people, min: 0.5}]
 """
+# With so many of 200 failing, against 60, a run passes alone and not as one of two candidates.
+NARROWLY_BETTER = 54
 
 
 def floor(at=0.5):
@@ -286,3 +288,38 @@ def test_a_comparison_that_needs_no_queue_is_announced_once(team, heard, cli, ap
     assert heard() == []
     assert cli("delete", "v0", "--yes").code == 0
     assert heard() == []
+
+
+@pytest.mark.parametrize("through_the_api", [False, True])
+def test_candidates_are_announced_at_the_level_that_they_share(
+    team, heard, cli, app, through_the_api
+):
+    def compare(*names):
+        if not through_the_api:
+            return json.loads(cli("compare", "--baseline", "v0", *names, "--json").out)
+        headers = {"Authorization": f"Bearer {team.token()}"}
+        asked = {"baseline": "v0", "run": names}
+        path = "/api/v1/projects/default" + ("" if names[1:] else f"/runs/{names[0]}") + "/compare"
+        return app.test_client().get(path, query_string=asked, headers=headers).json
+
+    team.policy("rules: [{id: r, metric: correct, kind: superiority}]", "compare")
+    checked_run(team, "v0", judge=lambda n: n >= 60)
+    checked_run(team, "clear", judge=lambda n: n >= 10)
+    checked_run(team, "narrow", judge=lambda n: n >= NARROWLY_BETTER)
+    assert compare("narrow")["decision"] == "PASS"
+    assert gist(heard()) == [("decision.reached", "narrow", "PASS")]
+    assert compare("clear", "narrow")["passed"] == ["clear"]
+    told = [("decision.reached", "clear", "PASS"), ("decision.withdrawn", "narrow", None)]
+    assert sorted(gist(heard())) == told
+    compare("narrow")
+    assert heard() == []
+
+
+def test_a_queues_number_of_candidates_holds_its_comparisons_notice(team, heard):
+    policy = "rules: [{id: r, metric: correct, kind: superiority}]"
+    team.policy(policy, "compare")
+    checked_run(team, "v0", judge=lambda n: n >= 60)
+    checked_run(team, judge=lambda n: n >= NARROWLY_BETTER)
+    paired = {"baseline": "v0", "question": "paired_verdict", "sample": "until_decided"}
+    team.queue(policy=f"candidates: 2\n{policy}", **paired)
+    assert [one for one in gist(heard()) if one[0] != "queue.stopped"] == []

@@ -40,10 +40,11 @@ def decide_locally(names: Sequence[str], baseline_name: str | None, asked: GateO
     with local_session() as session:
         runs, baseline = find_runs(session)
         exit_code = report_gate(session, runs, baseline, asked)
-        if baseline and len(runs) == 1:
-            from secondread.app.results.overview.watched_comparisons import watch_comparison
+        if baseline:
+            from secondread.app.results.overview.watched_comparisons import watch_comparisons
 
-            watch_comparison(session, runs[0], baseline)
+            policy = find_policy(session, runs[0], baseline, asked.policy)
+            watch_comparisons(session, policy, runs, baseline)
     return exit_code
 
 

@@ -8,7 +8,7 @@ from secondread.app.files.settings import Settings
 from secondread.app.models import Project, Run
 from secondread.app.results.gate import candidates
 from secondread.app.results.gate.run_decision import purpose_of
-from secondread.app.results.overview.watched_comparisons import watch_comparison
+from secondread.app.results.overview.watched_comparisons import watch_comparisons
 from secondread.app.results.policy.schema import Purpose
 from secondread.app.results.policy.versions import PolicyText, stored_policy
 from secondread.app.results.records.decision_json import decision_json
@@ -70,8 +70,9 @@ def compare(project: str, run: str) -> dict[str, Any]:
     """Decide on a run against the one that `baseline` names."""
     candidate = run_at(project, run)
     baseline = _baseline(project)
-    decision = _decide(candidate, baseline)
-    watch_comparison(db(), candidate, baseline)
+    policy = _policy(baseline.project, "compare")
+    decision = _decide(candidate, baseline, policy)
+    watch_comparisons(db(), policy, [candidate], baseline)
     return decision
 
 
@@ -87,7 +88,9 @@ def compare_candidates(project: str) -> dict[str, Any]:
     baseline = _baseline(project)
     runs = [run_at(project, name) for name in request.args.getlist("run")]
     shared = candidates.policy_for(_policy(baseline.project, "compare"), runs, baseline)
-    return candidates.summary(shared, [_decide(run, baseline, shared) for run in runs])
+    decisions = [_decide(run, baseline, shared) for run in runs]
+    watch_comparisons(db(), shared, runs, baseline)
+    return candidates.summary(shared, decisions)
 
 
 def _baseline(project: str) -> Run:
