@@ -50,7 +50,7 @@ def _resolve(sweep: Sweep) -> None:
 def _open_queues(sweep: Sweep) -> None:
     page = sweep.do("olive", "GET", f"{PROJECT}/queues/new?run=new")
     typed = {"reviewers": "mia", "criterion": "correct", "sizing": "fixed", "sample": "60"}
-    for endpoint in ("queue_form.cost", "planning.for_queue", "queue_form.create"):
+    for endpoint in ("queue_form.cost", "queue_form.plan", "queue_form.create"):
         form = sweep.form_on(page, endpoint)
         reply = sweep.submit("olive", form, **typed, **dict.fromkeys(FORM_CHANGES))
     sweep.post("olive", f"{reply.url.removeprefix(sweep.url)}/void")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from sqlalchemy import true
 from sqlalchemy.orm import Session
@@ -13,7 +14,7 @@ from secondread.app.queues.carried_labels import carried_items, terms_of
 from secondread.app.queues.coverage import boost_notices, check_capacity
 from secondread.app.queues.draft import overlap_of, suite_of
 from secondread.app.queues.group_picks import picked_cases
-from secondread.app.queues.known_cases import notices_of, set_apart
+from secondread.app.queues.known_cases import Known, notices_of, set_apart
 from secondread.app.queues.new_settings import (
     can_boost,
     coverage_notices,
@@ -24,7 +25,7 @@ from secondread.app.queues.reviewers import name_reviewers
 from secondread.app.queues.sampling import pick_cases
 from secondread.app.queues.settings import QueueSettings
 from secondread.app.queues.spec import QueueSpec
-from secondread.app.runs.suite import Suite
+from secondread.app.runs.suite import Suite, SuiteCase
 
 # A larger run's cases are not read: its counts stand in for them.
 MOST_CASES_READ = 10_000
@@ -52,19 +53,16 @@ class Cost:
 
 def cost_of(session: Session, project: Project, spec: QueueSpec, blindfold: Blindfold) -> Cost:
     suite = suite_of(session, project, spec)
-    source = Source.VENDOR if spec.vendor_annotators else Source.MEMBERS
-    named = spec.reviewers or spec.vendor_annotators
-    reviewers = name_reviewers(session, spec, source) if named else []
+    source, settings, reviewers = _who_reads(session, project, spec)
     needed = reviewers_needed(spec, project)
-    settings = settings_for(spec, project, source, max(len(reviewers), needed))
     notices = coverage_notices(spec, settings, reviewers)
 
     keys = _keys(session, spec, suite, blindfold)
     known = _case_count(spec, suite) if keys is None else len(keys)
     if known and spec.kind == QueueKind.MEASUREMENT and suite.run.case_count <= MOST_CASES_READ:
-        unread, spared = _left_to_read(session, spec, suite, source, settings, reviewers)
-        known = min(known, unread)
-        notices += spared
+        parts = _set_apart(session, spec, suite, source, settings, reviewers)
+        known = min(known, len({case.key for rest, _ in parts.values() for case in rest}))
+        notices += notices_of({name: spared for name, (_, spared) in parts.items()})
     cases = PER_UNKNOWN if known is None else known
     overlap = spec.num_annotators_per_item.overlap_sample
     in_overlap = overlap.size_among(cases) if overlap and cases else 0
@@ -96,17 +94,47 @@ def cost_of(session: Session, project: Project, spec: QueueSpec, blindfold: Blin
     )
 
 
-def _left_to_read(
+class Carry(NamedTuple):
+    """Of one criterion's cases."""
+
+    carried: int
+    left: int
+
+
+def carry_of(session: Session, project: Project, spec: QueueSpec) -> dict[str, Carry]:
+    """By criterion, for those of which this queue would carry labels. None of a large run's."""
+    suite = suite_of(session, project, spec)
+    if spec.kind != QueueKind.MEASUREMENT or suite.run.case_count > MOST_CASES_READ:
+        return {}
+    parts = _set_apart(session, spec, suite, *_who_reads(session, project, spec))
+    return {
+        name: Carry(len(known.carried), len(rest))
+        for name, (rest, known) in parts.items()
+        if known.carried
+    }
+
+
+def _who_reads(
+    session: Session, project: Project, spec: QueueSpec
+) -> tuple[Source, QueueSettings, list[Reviewer]]:
+    """A form may name too few reviewers yet, or none."""
+    source = Source.VENDOR if spec.vendor_annotators else Source.MEMBERS
+    named = spec.reviewers or spec.vendor_annotators
+    reviewers = name_reviewers(session, spec, source) if named else []
+    count = max(len(reviewers), reviewers_needed(spec, project))
+    return source, settings_for(spec, project, source, count), reviewers
+
+
+def _set_apart(
     session: Session,
     spec: QueueSpec,
     suite: Suite,
     source: Source,
     settings: QueueSettings,
     reviewers: list[Reviewer],
-) -> tuple[int, list[str]]:
-    """The cases that are neither carried nor tied, and what is said of those that are."""
-    unread: set[str] = set()
-    known = {}
+) -> dict[str, tuple[list[SuiteCase], Known]]:
+    """By criterion, the cases that are left to read, and those that are carried or tied."""
+    parts = {}
     for question in settings.questions:
         scored = replace(suite, criterion=question.name)
         cases, _ = picked_cases(session, scored, "cost")
@@ -115,9 +143,8 @@ def _left_to_read(
         if spec.carry and reviewers:
             terms = terms_of(session, spec, scored, source, settings, reviewers)
             carried = carried_items(session, scored, cases, terms)
-        rest, known[question.name] = set_apart(cases, carried)
-        unread.update(case.key for case in rest)
-    return len(unread), notices_of(known)
+        parts[question.name] = set_apart(cases, carried)
+    return parts
 
 
 def _keys(session: Session, spec: QueueSpec, suite: Suite, hidden: Blindfold) -> list[str] | None:

@@ -1,6 +1,7 @@
 """How many labels a decision needs: on the command line, in the queue form, beside a rule."""
 
 import json
+import math
 import re
 
 import numpy as np
@@ -260,3 +261,24 @@ def test_the_forms_advice_follows_the_run_that_is_chosen(team, browse):
     page.locator("#plan", has_text="at 75.0%").wait_for()
     page.select_option("[name=run]", "v2")
     page.locator("#plan", has_text="at 90.0%").wait_for()
+
+
+def test_a_plan_leaves_out_the_cases_whose_labels_would_be_carried(team, visit, cli):
+    team.policy(floor(0.65))
+    team.run("v0", size=300, says="the same")
+    team.run(size=400, says="the same")
+    afresh = rule_plan(cli)["new_sample"]
+    queue_changes.close(team.session, sampled(team, run="v0", size=300, carry=False), None)
+    team.session.commit()
+    # The judge is now checked, so only a human metric still waits for people.
+    people = "metrics: [{id: people, type: human_rate, criterion: correct}]\n"
+    team.policy(people + floor(0.65, "people"))
+    plan = rule_plan(cli)["new_sample"]
+    assert plan["cases"] == math.ceil(afresh["cases"] / 4)
+    assert "labels are carried for 300 unchanged cases" in plan["sentence"]
+    olive = visit("olive")
+    assert plan["sentence"] in advice(olive, reviewers="mia")
+    for form in ({"reviewers": "max"}, {"reviewers": "mia", "read_again": "on"}):
+        assert afresh["sentence"] in advice(olive, **form)
+    sampled(team, size=plan["cases"])
+    assert cli("gate", "v1").code == 0

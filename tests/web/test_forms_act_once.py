@@ -28,7 +28,7 @@ SAMPLE = {"run": "v1", "criterion": "correct", "sample": "10", "reviewers": "mia
 REPEATABLE = {
     "progress.pass_on",
     "erasure.page",
-    "planning.for_queue",
+    "queue_form.plan",
     "queue_form.cost",
     "sign_in.submit",
 }

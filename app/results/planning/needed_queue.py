@@ -68,7 +68,7 @@ def open_needed(
         run_id=suite.run.id, baseline_id=baseline and baseline.id, kind=QueueKind.MEASUREMENT
     )
     before = session.scalar(on_suite)
-    spec = _needed_spec(session, suite, wanted)
+    spec = needed_spec(session, suite, wanted)
     spec.rubric = rubric or spec.rubric
     draft = draft_for_policy(session, project, spec)
     # The lock comes last, because drawing from a large run would keep other writers waiting.
@@ -78,7 +78,7 @@ def open_needed(
     return start_queue(session, draft, by), draft.notices
 
 
-def _needed_spec(session: Session, suite: Suite, wanted: QueueFor) -> QueueSpec:
+def needed_spec(session: Session, suite: Suite, wanted: QueueFor) -> QueueSpec:
     project = suite.run.project
     baseline = suite.baseline
     policy = policy_of(session, suite, wanted.policy)

@@ -1,5 +1,7 @@
 """How many labels to ask for, and how long they will take, before a queue is opened."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -8,6 +10,7 @@ from sqlalchemy.orm import Session
 from secondread import stats
 from secondread.app.errors import Conflict, NotFound, Refusal
 from secondread.app.models import Run
+from secondread.app.queues.estimates import Carry, carry_of
 from secondread.app.queues.strata import Band, BandKind
 from secondread.app.results.evidence import precedents, queries
 from secondread.app.results.evidence.facts import RuleFacts, ScoreFacts
@@ -19,11 +22,15 @@ from secondread.app.results.gate.report import RuleResult
 from secondread.app.results.gate.rule_decision import decide_rule
 from secondread.app.results.gate.run_decision import gather_all, purpose_of
 from secondread.app.results.judges.report import policy_or_defaults
+from secondread.app.results.planning.needed_queue import QueueFor, needed_spec
 from secondread.app.results.policy.schema import Policy, Rule
 from secondread.app.results.policy.versions import PolicyText, stored_policy
 from secondread.app.runs.suite import Suite
 from secondread.app.wording import counted, level
 from secondread.stats import Decision
+
+# Two for each of a judge's verdicts.
+FEWEST_DRAWN = 4
 
 
 @dataclass(frozen=True)
@@ -59,11 +66,28 @@ def plan_rules(
     _require_complete(suite)
     policy = policy_text.parse(purpose_of(suite.baseline))
     gathered = gather_all(session, policy, policy_text.source, suite, with_local=with_local)
-    return [_plan_rule(policy, rule, facts, guided) for rule, facts in gathered]
+    carry = _carry_if_needed(session, policy_text, suite)
+    return [_plan_rule(policy, rule, facts, guided, carry) for rule, facts in gathered]
+
+
+def _carry_if_needed(session: Session, policy: PolicyText, suite: Suite) -> dict[str, Carry]:
+    """Into the queue that the policy needs, which is set up as the project's earlier ones were."""
+    baseline = suite.baseline.name if suite.baseline else None
+    wanted = QueueFor(run=suite.run.name, baseline=baseline, policy=policy.text)
+    try:
+        return carry_of(session, suite.run.project, needed_spec(session, suite, wanted))
+    except Refusal:
+        return {}
 
 
 def plan_queue(
-    session: Session, suite: Suite, question: str, *, guided: bool, labels_per_case: int | None
+    session: Session,
+    suite: Suite,
+    question: str,
+    *,
+    guided: bool,
+    labels_per_case: int | None,
+    carry: Mapping[str, Carry],
 ) -> list[RulePlan]:
     """For the rules of the project's policy that a sample with this question would bear on."""
     _require_complete(suite)
@@ -83,7 +107,7 @@ def plan_queue(
             facts = gather(session, policy, rule, suite, with_local=False)
             facts = replace(facts, labels_per_case=labels_per_case or facts.labels_per_case)
             if facts.question == question and _reads_people(policy, rule, facts):
-                plans.append(_plan_rule(policy, rule, facts, guided))
+                plans.append(_plan_rule(policy, rule, facts, guided, carry))
     return plans
 
 
@@ -167,13 +191,27 @@ def _reads_people(policy: Policy, rule: Rule, facts: RuleFacts) -> bool:
     return policy.require_validated_evaluators and not no_sample_is_read
 
 
-def _plan_rule(policy: Policy, rule: Rule, facts: RuleFacts, guided: bool) -> RulePlan:
+def _plan_rule(
+    policy: Policy, rule: Rule, facts: RuleFacts, guided: bool, carry: Mapping[str, Carry]
+) -> RulePlan:
     result = decide_rule(policy, rule, facts)
     settled = result.decision in (Decision.PASS, Decision.FAIL) or result.is_waived
     if settled or rule.max_failures is not None or not _reads_people(policy, rule, facts):
         return RulePlan(result, None)
     found = next_step.plan_new_sample(policy, result, facts, guided=guided)
+    if found and facts.criterion in carry and not facts.segment:
+        found = _less_what_is_carried(found, carry[facts.criterion])
     return RulePlan(result, _worded(found, facts.labels_per_case, facts.seconds_per_label))
+
+
+def _less_what_is_carried(found: Forecast, carry: Carry) -> Forecast:
+    """The cases left need only their share of the sample, for the others are all in hand."""
+    if found.size is None:
+        return found
+    share = math.ceil(found.size * carry.left / (carry.left + carry.carried))
+    size = min(max(share, FEWEST_DRAWN), found.size, carry.left)
+    carried = f"labels are carried for {counted(carry.carried, 'unchanged case')}"
+    return replace(found, size=size, assumption=f"{found.assumption}, and {carried}")
 
 
 def _worded(

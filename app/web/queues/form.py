@@ -11,13 +11,15 @@ from secondread.app.errors import Refusal
 from secondread.app.files.settings import validate
 from secondread.app.models import Project, Run, RunState
 from secondread.app.projects import find_project
-from secondread.app.queues.estimates import cost_of
+from secondread.app.queues.estimates import carry_of, cost_of
 from secondread.app.queues.resolvers import NoResolver
 from secondread.app.queues.spec import UNTIL_DECIDED, USUAL_BUDGET, QueueSpec
+from secondread.app.results.planning.new_sample import plan_judge_check, plan_queue
 from secondread.app.results.steps.goals import draft_for_policy, with_its_budget
 from secondread.app.results.steps.progress import start_queue
 from secondread.app.runs.case_filter import CaseFilter
 from secondread.app.runs.queries import find_run, runs_of
+from secondread.app.runs.suite import Suite
 from secondread.app.web.queues.form_defaults import (
     first_question,
     follow_run,
@@ -32,9 +34,9 @@ from secondread.app.web.queues.form_fields import (
 )
 from secondread.app.web.shared import sizes
 from secondread.app.web.shared.access import Access, allow
-from secondread.app.web.shared.context import blindfold, db, viewer
+from secondread.app.web.shared.context import blindfold, db, run_at, viewer
 from secondread.app.web.shared.errors import form_again
-from secondread.app.web.shared.forms import text_of
+from secondread.app.web.shared.forms import text_of, whole_number
 from secondread.app.web.shared.long_work import long_at_first, long_if
 from secondread.app.web.shared.once import repeatable
 
@@ -103,6 +105,41 @@ def _cost(project: Project) -> dict[str, Any]:
         return {"cost": cost_of(db(), project, spec, blindfold()), "cost_problem": None}
     except Refusal as refusal:
         return {"cost": None, "cost_problem": refusal}
+
+
+@bp.post("/plan")
+@allow(Access.ADMIN)
+@repeatable
+@long_at_first
+def plan(project: str) -> ResponseReturnValue:
+    """Takes the whole form, whose rubric is too long for an address. It stores nothing."""
+    try:
+        values = _advice(project)
+    except Refusal as refusal:
+        values = {"problem": refusal.message}
+    return render_template("planning/_advice.html", **values)
+
+
+def _advice(project: str) -> dict[str, object]:
+    run = run_at(project, text_of("run"))
+    question = text_of("question")
+    criterion = text_of("criterion")
+    paired = question in ("preference", "paired_verdict")
+    suite = Suite(run, run_at(project, text_of("baseline")) if paired else None, criterion)
+    blindfold().check_figures(*suite.runs)
+    guided = text_of("draw") != "uniform"
+    per_case = whole_number("per_case")
+    try:
+        carry = carry_of(db(), run.project, submitted_spec())
+    except Refusal:
+        # The form's cost says what is wrong with it.
+        carry = {}
+    rules = plan_queue(db(), suite, question, guided=guided, labels_per_case=per_case, carry=carry)
+    check = None
+    scored = run.criterion(criterion)
+    if scored and question == scored.question_type:
+        check = plan_judge_check(db(), run, criterion, guided=guided, labels_per_case=per_case)
+    return {"rules": rules, "check": check, "suite": suite}
 
 
 def submitted_spec() -> QueueSpec:

@@ -1,4 +1,4 @@
-"""Parts that pages load after themselves: advice in the queue form, and a sample's progress."""
+"""The chart of a sample's progress, which a decision's page loads after itself."""
 
 from dataclasses import dataclass
 
@@ -6,53 +6,20 @@ from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
 from secondread import stats
-from secondread.app.errors import NotFound, Refusal
+from secondread.app.errors import NotFound
 from secondread.app.results.evidence.facts import RuleFacts
 from secondread.app.results.evidence.rule_segments import gather_rule
 from secondread.app.results.gate.run_decision import purpose_of
 from secondread.app.results.planning.convergence import RoundPath, convergence
-from secondread.app.results.planning.new_sample import plan_judge_check, plan_queue
 from secondread.app.results.policy.schema import Policy, Rule
 from secondread.app.runs.suite import Suite
 from secondread.app.web.results.decisions import policy_in_hand
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, run_at
 from secondread.app.web.shared.figures import Axis, axis_around
-from secondread.app.web.shared.forms import text_of, whole_number
-from secondread.app.web.shared.long_work import long_at_first
-from secondread.app.web.shared.once import repeatable
+from secondread.app.web.shared.forms import whole_number
 
 bp = Blueprint("planning", __name__, url_prefix="/projects/<project>")
-
-
-@bp.post("/queues/new/plan")
-@allow(Access.ADMIN)
-@repeatable
-@long_at_first
-def for_queue(project: str) -> ResponseReturnValue:
-    """Takes the whole form, whose rubric is too long for an address. It stores nothing."""
-    try:
-        values = _advice(project)
-    except Refusal as refusal:
-        values = {"problem": refusal.message}
-    return render_template("planning/_advice.html", **values)
-
-
-def _advice(project: str) -> dict[str, object]:
-    run = run_at(project, text_of("run"))
-    question = text_of("question")
-    criterion = text_of("criterion")
-    paired = question in ("preference", "paired_verdict")
-    suite = Suite(run, run_at(project, text_of("baseline")) if paired else None, criterion)
-    blindfold().check_figures(*suite.runs)
-    guided = text_of("draw") != "uniform"
-    per_case = whole_number("per_case")
-    rules = plan_queue(db(), suite, question, guided=guided, labels_per_case=per_case)
-    check = None
-    scored = run.criterion(criterion)
-    if scored and question == scored.question_type:
-        check = plan_judge_check(db(), run, criterion, guided=guided, labels_per_case=per_case)
-    return {"rules": rules, "check": check, "suite": suite}
 
 
 @dataclass(frozen=True)
