@@ -77,7 +77,7 @@ class History:
 
     def unseen_run(self) -> str:
         number = next(self.imports)
-        return self.team.store(f"new{number}", synthetic_cases(100, seed=-1 - number)).name
+        return self.team.store(f"new{number}", synthetic_cases(100, seed=10_000 + number)).name
 
     def command_seconds(self) -> float:
         asked = (servers.SECONDREAD, "gate", self.unseen_run())

@@ -81,7 +81,7 @@ class Weeks:
 
     def store(self):
         week = next(self.numbers)
-        unchanged = self.random.choice([10, 10, 25])
+        unchanged = self.random.choice([20, 50, 50])
 
         def case(n):
             one = CaseRecord(f"c{n}", f"Question {n}")
@@ -89,7 +89,7 @@ class Weeks:
             one.scores["correct"] = ScoreRecord(n % 2 == 0, judge="judgy", judge_version="1")
             return one
 
-        return self.team.store(f"week {week}", map(case, range(40)))
+        return self.team.store(f"week {week}", map(case, range(80)))
 
     def some_queue(self):
         queues = self.session.scalars(select(Queue).where(~Queue.deleted).order_by(Queue.id))
@@ -253,3 +253,34 @@ def test_a_gate_decides_though_nothing_can_be_stored(team, checked, monkeypatch)
 
     monkeypatch.setattr(stored_checks, "put_rows_aside", refuse)
     assert team.gate(checked, floor(0.4)).decision == "PASS"
+
+
+def test_many_runs_are_found_alike_as_a_few_are(team, monkeypatch):
+    def run(name, unchanged, ids="c"):
+        cases = [
+            CaseRecord(f"{ids}{n}", f"Question {n}", "As ever" if n < unchanged else name)
+            for n in range(100)
+        ]
+        return team.store(name, cases)
+
+    others = {n: run(f"v{n}", n).id for n in (0, 30, 50, 51, 100)}
+    renamed = run("renamed", 60, ids="other").id
+    monkeypatch.setattr(shared_answers, "FEW_RUNS", 1)
+    latest = run("latest", 100)
+    for _ in ("found", "stored"):
+        found = shared_answers.sharing_most(team.session, latest, [*others.values(), renamed])
+        assert found == {others[51], others[100], renamed}
+        monkeypatch.setattr(shared_answers, "_shared", None)
+
+
+def test_a_like_pair_that_was_sampled_the_other_way_round_is_turned(team, checked):
+    good = team.run("a", says="good")
+    bad = team.run("b", says="bad")
+    queue = team.queue("a", baseline="b", question="paired_verdict")
+    team.label(queue, "mia", {"candidate": "pass", "baseline": "fail"})
+    for says, baseline, value in (("good", bad, 1), ("bad", good, -1)):
+        suite = Suite(team.run(says, says=says, errors={0}), baseline, "correct")
+        found = precedents.precedents_of(team.session, suite, "paired_verdict", with_local=False)
+        [alike] = found[1]
+        assert {alike.run, baseline.name} == {"a", "b"}
+        assert {tally.value for tally in alike.samples[0].tallies} == {value}

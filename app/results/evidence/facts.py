@@ -152,7 +152,7 @@ class Grouping:
 
 @dataclass
 class Memo:
-    """What has been worked out from a check. Each key has the digest of the facts behind it."""
+    """What has been worked out from samples. Each key has the digest of the facts behind it."""
 
     figures: dict[str, Any] = field(default_factory=dict)
 
@@ -178,8 +178,11 @@ class CheckFacts:
     @cached_property
     def digest(self) -> str:
         """Equal for equal facts, so what is worked out from them can be remembered."""
-        read = (self.sample, self.run, self.bounds, self.cells, self.bands, self.fresh)
-        return sha256(orjson.dumps(read, option=orjson.OPT_SERIALIZE_NUMPY)).hexdigest()
+        return _digest((self.sample, self.run, self.bounds, self.cells, self.bands, self.fresh))
+
+
+def _digest(facts: object) -> str:
+    return sha256(orjson.dumps(facts, option=orjson.OPT_SERIALIZE_NUMPY)).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -197,6 +200,11 @@ class AlikeFacts:
 
     run: str
     samples: list[SampleFacts]
+    memo: Memo = field(default_factory=Memo, repr=False, compare=False)
+
+    @cached_property
+    def digest(self) -> str:
+        return _digest(self.samples)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from functools import cache, partial
+from typing import NamedTuple
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -13,12 +14,12 @@ from secondread.app.labels.stranded_samples import Stranding, stranding_of
 from secondread.app.memory import remembered
 from secondread.app.models import Account, Criterion, Queue, Reviewer, Run, RunState
 from secondread.app.results.evidence import queries
-from secondread.app.results.evidence.facts import AlikeFacts, Bounds, CheckFacts, SampleFacts
+from secondread.app.results.evidence.facts import AlikeFacts, Bounds, CheckFacts
 from secondread.app.results.evidence.history_version import of_history
 from secondread.app.results.evidence.queries import ScoredRun
 from secondread.app.results.evidence.sample_index import Listed, listed_samples, sample_of
 from secondread.app.results.evidence.shared_answers import sharing_most
-from secondread.app.results.evidence.stored_checks import CheckReader, Reading, StoredCheck
+from secondread.app.results.evidence.stored_checks import CheckReader, Reading, Scores, StoredCheck
 from secondread.app.runs.suite import Suite
 
 # The samples on the criterion that ask one type of question, with their numbers.
@@ -82,13 +83,14 @@ def _checks(
                 born.setdefault(use.id, uses[0].created_at)
     samples = asking(criteria[0].question_type)
     samples = [(listed, number) for listed, number in samples if listed.digest in scored]
-    pairs = [(listed, _own_or_first(listed, scored[listed.digest])) for listed, _ in samples]
-    readings = CheckReader(session, name, bounds, pairs).read()
+    runs = [_own_or_first(listed, scored[listed.digest]) for listed, _ in samples]
+    pairs = [(one, Scores(run, name, bounds)) for (one, _), run in zip(samples, runs, strict=True)]
+    readings = CheckReader(session, pairs).read()
     short_handed = set(
         session.scalars(select(Reviewer.queue_id).join(Account).where(~Account.active))
     )
     checks = []
-    for (listed, number), (_, run), memo in zip(samples, pairs, readings, strict=True):
+    for (listed, number), run, memo in zip(samples, runs, readings, strict=True):
         stranding = None
         # Deactivating a reviewer is no change to the queue, and matters where advice may name it.
         if listed.queue_id in short_handed and (listed.wanted or listed is samples[-1][0]):
@@ -140,27 +142,35 @@ def _alike_runs(
     session: Session, suite: Suite, samples: list[tuple[Listed, int]]
 ) -> list[AlikeFacts]:
     """The sampled runs that have over half of this run's answers, and so for their baselines."""
-    sampled = [(listed, number, _ids_in_place_of(suite, listed)) for listed, number in samples]
+    sampled = [(listed, number, _runs_in_place_of(suite, listed)) for listed, number in samples]
     for side, run in enumerate(suite.runs):
-        sharing = sharing_most(session, run, {ids[side] for *_, ids in sampled})
-        sampled = [one for one in sampled if one[2][side] in sharing]
-    names: dict[tuple[str | None, ...], str] = {}
-    found: dict[tuple[str | None, ...], list[SampleFacts]] = defaultdict(list)
-    for listed, number, _ in sampled:
-        sample = sample_of(session, listed)
-        other = in_place_of(suite, sample.queue)
-        digests = tuple(run.digest for run in other.runs)
-        names.setdefault(digests, other.run.name)
-        found[digests].append(queries.sample_facts(session, sample, number, other))
-    return [AlikeFacts(names[digests], facts) for digests, facts in found.items()]
+        sharing = sharing_most(session, run, {runs[side].id for *_, runs in sampled})
+        sampled = [one for one in sampled if one[2][side].id in sharing]
+    readings = CheckReader(session, [(listed, None) for listed, *_ in sampled]).read()
+    found: dict[tuple[str | None, ...], AlikeFacts] = {}
+    for (listed, number, runs), memo in zip(sampled, readings, strict=True):
+        sample = replace(memo.reading.sample, name=listed.name, number=number)
+        if runs[0].digest != listed.digest:
+            turned = [replace(one, value=one.value and -one.value) for one in sample.tallies]
+            sample = replace(sample, tallies=turned)
+        digests = tuple(run.digest for run in runs)
+        found.setdefault(digests, AlikeFacts(runs[0].name, [], memo)).samples.append(sample)
+    return list(found.values())
 
 
-def _ids_in_place_of(suite: Suite, listed: Listed) -> list[int]:
-    """Those of the runs that `in_place_of` gives."""
+class _Sampled(NamedTuple):
+    id: int
+    name: str
+    digest: str | None
+
+
+def _runs_in_place_of(suite: Suite, listed: Listed) -> list[_Sampled]:
+    """The runs that `in_place_of` gives."""
+    runs = [_Sampled(listed.run_id, listed.run_name, listed.digest)]
     if listed.baseline_id is None:
-        return [listed.run_id]
-    ids = [listed.run_id, listed.baseline_id]
-    return ids[::-1] if _is_turned(suite, listed.digest) else ids
+        return runs
+    runs.append(_Sampled(listed.baseline_id, listed.baseline_name or "", listed.baseline_digest))
+    return runs[::-1] if _is_turned(suite, listed.digest) else runs
 
 
 def _is_turned(suite: Suite, candidate_digest: str | None) -> bool:

@@ -21,8 +21,10 @@ class Listed(NamedTuple):
     name: str
     opened_at: datetime
     run_id: int
+    run_name: str
     digest: str | None
     baseline_id: int | None
+    baseline_name: str | None
     baseline_digest: str | None
     # The labels still due in its queue.
     wanted: int
@@ -39,8 +41,10 @@ _COLUMNS = {
     "name": Queue.name,
     "opened_at": Queue.created_at,
     "run_id": Queue.run_id,
+    "run_name": QueueRun.name,
     "digest": QueueRun.digest,
     "baseline_id": Queue.baseline_id,
+    "baseline_name": QueueBaseline.name,
     "baseline_digest": QueueBaseline.digest,
     "wanted": Queue.wanted,
     "carries": cast(Sample.strata, Text).contains(BandKind.CARRIED.value),

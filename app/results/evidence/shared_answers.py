@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Collection, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, and_, func, select
@@ -9,7 +10,11 @@ from sqlalchemy.orm import Session
 
 from secondread.app.models import Case, Run, StoredStatistic
 from secondread.app.models.bulk import put_row_aside
-from secondread.app.results.evidence.run_summaries import of_finished_runs, pass_name
+from secondread.app.results.evidence.run_summaries import (
+    before_heavy_pass,
+    of_finished_runs,
+    pass_name,
+)
 from secondread.app.runs.identity import NO_INPUT, answer_hash
 from secondread.app.runs.suite import BaselineCase, Suite
 
@@ -18,6 +23,8 @@ PROBES = 64
 FEWEST_MATCHES = 8
 # Looking at so many takes no longer than storing what was found.
 FEW_RUNS = 10
+# The database looks up so many cases in the time that a pass takes over one.
+LOOKUPS_PER_CASE = 30
 
 
 class _Answer(NamedTuple):
@@ -43,55 +50,71 @@ def sharing_most(session: Session, run: Run, others: Collection[int]) -> set[int
 
 def _sharing_most(session: Session, run: Run, others: Collection[int]) -> set[int]:
     """A few cases rule out most runs, so only the likely ones cost a pass over the suite."""
+    # What is found out about a few is not stored, so it is no use to have it done elsewhere.
+    warn = before_heavy_pass.get() if len(others) > FEW_RUNS else None
     probes: list[_Answer] = []
+    sharing: set[int] = set()
     if run.answered_count > PROBES and others:
         # More are drawn where many cases have no answer.
         size = PROBES * run.case_count // run.answered_count
         drawn = random.Random(run.digest).sample(range(run.case_count), min(size, 10_000))
         probes = list(_answers(session, run, Case.position.in_(drawn)))
-        changed = _answered_otherwise(session, run, probes, others)
+        probed = _under_the_same_ids(session, run, others, Case.position.in_(drawn))
+        changed = {one: counts.changed for one, counts in probed.items()}
         others = [one for one in others if len(probes) - changed.get(one, 0) >= FEWEST_MATCHES]
+        if len(others) > FEW_RUNS:
+            if warn:
+                warn(len(others) * run.case_count // LOOKUPS_PER_CASE)
+            akin = [one for one, counts in probed.items() if 3 * counts.same > len(probes)]
+            whole = _under_the_same_ids(session, run, akin)
+            sharing = {one for one, counts in whole.items() if 2 * counts.same > run.answered_count}
 
-    def shares_most(other: Run) -> bool:
-        def count() -> list[int]:
-            return [_shared(session, run, other, probes)]
-
+    passed_over = 0
+    for other in session.scalars(select(Run).where(Run.id.in_(set(others) - sharing))).all():
+        count = partial(_shared, session, run, other, probes)
         [shared] = of_finished_runs(session, "shared answers", [Suite(run, other)], count)
-        return bool(2 * shared > run.answered_count)
+        if 2 * shared > run.answered_count:
+            sharing.add(other.id)
+        if shared and warn:
+            passed_over += other.case_count
+            warn(passed_over)
+    return sharing
 
-    likely = session.scalars(select(Run).where(Run.id.in_(others))).all() if others else []
-    return {other.id for other in likely if shares_most(other)}
+
+class _Counts(NamedTuple):
+    same: int
+    changed: int
 
 
-def _answered_otherwise(
-    session: Session, run: Run, probes: list[_Answer], others: Collection[int]
-) -> dict[int, int]:
-    """By run, the probes that it has under the same id and input with another answer."""
-    differs = and_(
+def _under_the_same_ids(
+    session: Session, run: Run, others: Collection[int], *conditions: ColumnElement[Any]
+) -> dict[int, _Counts]:
+    """By run, how it answered those of this run's cases that it has with the same id and input."""
+    alike = and_(
         BaselineCase.run_id.in_(others),
         BaselineCase.key == Case.key,
         BaselineCase.input_fingerprint == Case.input_fingerprint,
-        BaselineCase.fingerprint != Case.fingerprint,
     )
+    same = func.count().filter(BaselineCase.fingerprint == Case.fingerprint, BaselineCase.answered)
     counts = (
-        select(BaselineCase.run_id, func.count())
+        select(BaselineCase.run_id, same, func.count())
         .select_from(Case)
-        .join(BaselineCase, differs)
-        .where(Case.run_id == run.id, Case.position.in_(probe.position for probe in probes))
+        .join(BaselineCase, alike)
+        .where(Case.run_id == run.id, Case.answered, *conditions)
         .group_by(BaselineCase.run_id)
     )
-    return dict(session.execute(counts).all())
+    return {one: _Counts(same, both - same) for one, same, both in session.execute(counts)}
 
 
-def _shared(session: Session, run: Run, other: Run, probes: list[_Answer]) -> int:
+def _shared(session: Session, run: Run, other: Run, probes: list[_Answer]) -> list[int]:
     """The run's answers that the other has too, or 0 if the probes show that they are few."""
     if probes:
         asked = Case.input_fingerprint.in_({probe.input_fingerprint for probe in probes})
         found = {answer.hash for answer in _answers(session, other, asked)}
         if sum(probe.hash in found for probe in probes) < FEWEST_MATCHES:
-            return 0
+            return [0]
     held = {answer.hash for answer in _answers(session, other)}
-    return sum(answer.hash in held for answer in _answers(session, run))
+    return [sum(answer.hash in held for answer in _answers(session, run))]
 
 
 def _answers(session: Session, run: Run, *conditions: ColumnElement[Any]) -> Iterator[_Answer]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache, partial
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 from sqlalchemy import Text, func, select, type_coerce
@@ -25,7 +25,7 @@ from secondread.app.models.bulk import put_rows_aside
 from secondread.app.queues.known_cases import origins_of
 from secondread.app.queues.strata import CARRIED_ROUND, Band
 from secondread.app.results.evidence import queries
-from secondread.app.results.evidence.facts import Bounds, CheckFacts, Memo, SampleFacts
+from secondread.app.results.evidence.facts import AlikeFacts, Bounds, CheckFacts, Memo, SampleFacts
 from secondread.app.results.evidence.queries import ScoredRun
 from secondread.app.results.evidence.run_summaries import before_heavy_pass
 from secondread.app.results.evidence.sample_index import Listed, sample_of
@@ -53,7 +53,7 @@ class Reading:
     last_labels: list[tuple[int, datetime]]
     # The ids of the queues that it carries labels from, which are fixed when it opens.
     carried_from: list[int]
-    figures: "dict[str, stats.Interval | stats.PassRates]" = field(
+    figures: "dict[str, stats.Interval | stats.PassRates | bool]" = field(
         default_factory=dict, compare=False
     )
 
@@ -72,19 +72,22 @@ def _layout() -> TypeAdapter[Reading]:
     return TypeAdapter(Reading)
 
 
-class CheckReader:
-    """Gives each sample as a check by a run's scores: from memory, its row, or else its labels."""
+class Scores(NamedTuple):
+    """Those that a sample is set beside."""
 
-    def __init__(
-        self,
-        session: Session,
-        criterion: str,
-        bounds: Bounds,
-        pairs: Sequence[tuple[Listed, ScoredRun]],
-    ) -> None:
+    run: ScoredRun
+    criterion: str
+    bounds: Bounds
+
+
+class CheckReader:
+    """Gives each sample as a check of some scores: from memory, its row, or else its labels.
+
+    With no scores, it is read by itself, as a sample of a run much like the one being decided is.
+    """
+
+    def __init__(self, session: Session, pairs: Sequence[tuple[Listed, Scores | None]]) -> None:
         self._session = session
-        self._criterion = criterion
-        self._bounds = bounds
         self._pairs = pairs
         self._rows: dict[str, Any] = {}
         self._read_afresh = 0
@@ -95,21 +98,22 @@ class CheckReader:
             self._queue_versions.update(session.execute(select(Queue.id, Queue.version)).all())
 
     def read(self) -> list[StoredCheck]:
-        checks = [self._current(listed, run) for listed, run in self._pairs]
+        checks = [self._current(listed, scores) for listed, scores in self._pairs]
         if self._read_afresh > FEW_CHECKS:
             _store(self._session, checks)
         return checks
 
-    def _current(self, listed: Listed, run: ScoredRun) -> StoredCheck:
-        name = _name(listed, run)
+    def _current(self, listed: Listed, scores: Scores | None) -> StoredCheck:
+        name = _name(listed, scores)
         origins: list[int] = []
         if listed.carries:
             key = ("carried from", listed.secret, listed.sample_id)
             origins = remembered(key, partial(self._origins, name, listed))
         # Versions only rise, so their sum does whenever one of them does.
         carried = sum(self._queue_versions[queue_id] for queue_id in origins)
-        version = sha256(f"{listed.state} {run.uid} {carried}".encode()).hexdigest()
-        load = partial(self._load, name, version, listed, run, origins)
+        scored_run = scores.run.uid if scores else ""
+        version = sha256(f"{listed.state} {scored_run} {carried}".encode()).hexdigest()
+        load = partial(self._load, name, version, listed, scores, origins)
         return remembered((name, version), load)
 
     def _origins(self, name: str, listed: Listed) -> list[int]:
@@ -119,7 +123,7 @@ class CheckReader:
         return [queue.id for queue, _ in origins]
 
     def _load(
-        self, name: str, version: str, listed: Listed, run: ScoredRun, origins: list[int]
+        self, name: str, version: str, listed: Listed, scores: Scores | None, origins: list[int]
     ) -> StoredCheck:
         row = self._row(name)
         stored = _layout().validate_json(row.text) if row else None
@@ -129,7 +133,7 @@ class CheckReader:
         self._read_afresh += 1
         if warn := before_heavy_pass.get():
             warn(self._read_afresh * CASES_PER_CHECK)
-        reading = self._from_labels(listed, run, origins)
+        reading = self._from_labels(listed, scores, origins)
         figures = stored.figures if stored and stored == reading else {}
         return check(figures, reading=reading, figures_stored=None)
 
@@ -142,11 +146,16 @@ class CheckReader:
             self._rows |= dict.fromkeys(names) | {row.name: row for row in found}
         return self._rows[name]
 
-    def _from_labels(self, listed: Listed, run: ScoredRun, origins: list[int]) -> Reading:
+    def _from_labels(self, listed: Listed, scores: Scores | None, origins: list[int]) -> Reading:
         session = self._session
         sample = sample_of(session, listed)
-        suite = Suite(session.get_one(Run, run.id), None, self._criterion)
-        facts = queries.check_facts(session, sample, 1, suite, self._bounds)
+        if scores:
+            suite = Suite(session.get_one(Run, scores.run.id), None, scores.criterion)
+            check = queries.check_facts(session, sample, 1, suite, scores.bounds)
+            facts, cells, bands = check.sample, check.cells, check.bands
+        else:
+            facts = queries.sample_facts(session, sample, 1, Suite(sample.queue.run))
+            cells, bands = [], []
         last_labels = [
             (round_number, time)
             for said in (Label, Resolution)
@@ -159,9 +168,9 @@ class CheckReader:
             )
         ]
         reading = Reading(
-            sample=replace(facts.sample, name="", stranding=None),
-            cells=facts.cells,
-            bands=facts.bands,
+            sample=replace(facts, name="", stranding=None),
+            cells=cells,
+            bands=bands,
             last_labels=last_labels,
             carried_from=origins,
         )
@@ -169,11 +178,11 @@ class CheckReader:
         return _layout().validate_json(_layout().dump_json(reading))
 
 
-def _name(listed: Listed, run: ScoredRun) -> str:
-    return stored_name("check", f"{listed.sample_id}:{run.id}")
+def _name(listed: Listed, scores: Scores | None) -> str:
+    return stored_name("check", f"{listed.sample_id}:{scores.run.id if scores else ''}")
 
 
-def store_checks(session: Session, checks: Iterable[CheckFacts]) -> None:
+def store_checks(session: Session, checks: Iterable[CheckFacts | AlikeFacts]) -> None:
     """Store, for other processes, whatever has been newly read or worked out of these checks."""
     _store(session, (check.memo for check in checks))
 

@@ -6,7 +6,13 @@ from functools import partial
 
 from secondread import stats
 from secondread.app.queues.strata import BandKind, size_of
-from secondread.app.results.evidence.facts import RuleFacts, SampleFacts, ScoreFacts, SegmentFacts
+from secondread.app.results.evidence.facts import (
+    AlikeFacts,
+    RuleFacts,
+    SampleFacts,
+    ScoreFacts,
+    SegmentFacts,
+)
 from secondread.app.results.evidence.looks import Counts, Look, look_at_scores, looks_at, width
 from secondread.app.results.gate import judge_checks, judge_correction, judge_status, next_step
 from secondread.app.results.gate.failure_count import count_failures
@@ -169,14 +175,27 @@ def _through_a_check(
     )
     if result.decision == Decision.FAIL:
         return result
-    for run in facts.alike:
-        if _on_people(policy, rule, replace(facts, samples=run.samples)).decision != Decision.PASS:
-            why = (
-                f"Over half of these answers are also in run “{run.run}”, which people's labels "
-                "have not passed on this rule, so the judge cannot pass them."
-            )
-            return _for_review(result, "needs_people", why)
+    if run := _first_not_passed(policy, rule, facts):
+        why = (
+            f"Over half of these answers are also in run “{run.run}”, which people's labels "
+            "have not passed on this rule, so the judge cannot pass them."
+        )
+        return _for_review(result, "needs_people", why)
     return result
+
+
+def _first_not_passed(policy: Policy, rule: Rule, facts: RuleFacts) -> AlikeFacts | None:
+    """Of the runs much like this one. There may be hundreds, so each keeps what it came to."""
+    asked = (rule.bar, rule.max_missing_fraction, policy.confidence_level, facts.bounds)
+    question = f"passes {asked} {facts.superseded}"
+    for run in facts.alike:
+        key = f"{question} {run.digest}"
+        if key not in run.memo.figures:
+            by_people = _on_people(policy, rule, replace(facts, samples=run.samples))
+            run.memo.figures[key] = by_people.decision == Decision.PASS
+        if not run.memo.figures[key]:
+            return run
+    return None
 
 
 def _within_bias_bar(

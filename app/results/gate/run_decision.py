@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 from sqlalchemy.orm import Session
 
@@ -62,7 +63,8 @@ def gate(
         )
     facts = gather_all(session, policy, policy_text.source, suite, with_local=with_local)
     result = decide(policy, facts, run.name, baseline_name)
-    store_checks(session, (one for _, known in facts for judge in known.checks for one in judge))
+    for _, known in facts:
+        store_checks(session, [*chain(*known.checks), *known.alike])
     if blindfold:
         checks = [rule.check_queue_id for rule in result.rules if rule.check_queue_id]
         rules = [
