@@ -99,7 +99,8 @@ def test_demo_has_traces_and_candidates_and_offers_the_last_week_to_its_owner(de
     table = visitor.get(f"/api/v1/projects/prompt-trials/compare?{runs}").json
     decisions = [one["decision"] for one in table["candidates"]]
     assert decisions == ["FAIL", "INSUFFICIENT_EVIDENCE", "PASS"]
-    assert 'value="demo" checked' in visitor.get("/projects/weekly/runs/week-8/gate").text
+    offer = visitor.get("/projects/weekly/runs/week-8/gate").text
+    assert 'value="demo" checked' in offer and "The same reading checks the judge" in offer
 
 
 def whole_pages(demo):
