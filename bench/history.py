@@ -22,7 +22,7 @@ from tests.support.team import Team
 
 FEW = 10
 VISITS = 21
-STARTS = 3
+STARTS = 5
 CHANGES = 15
 FLAT = 1.5
 GATE = "/projects/default/runs/{}/gate"
@@ -91,7 +91,7 @@ def first_visits(history: History) -> list[float]:
 
 
 def run(many: int = 300) -> Iterator[Row]:
-    def beside_few(name: str, pairs: list[list[float]], at_most: float | None = FLAT) -> Row:
+    def beside_few(name: str, pairs: list[list[float]], at_most: float = FLAT) -> Row:
         few_ms, many_ms = map(median_ms, zip(*pairs, strict=True))
         return Row(name, many_ms, "ms", few_ms, f"{FEW}", at_most=at_most)
 
@@ -119,9 +119,10 @@ def run(many: int = 300) -> Iterator[Row]:
             return visit(admin, GATE.format(history.unseen_run()))
 
         labelled = [list(map(after_a_label, both, admins)) for _ in range(CHANGES)]
-        yield beside_few("A judge's gate after a label in a check", labelled)
+        # The first visit after a change goes through every check once, in memory.
+        yield beside_few("A judge's gate after a label in a check", labelled, at_most=2)
         imported = [list(map(after_an_import, both, admins)) for _ in range(CHANGES)]
         # It is set beside every sampled run once, to find any that has most of its answers.
-        yield beside_few("A judge's gate on a run just imported", imported, at_most=None)
+        yield beside_few("A judge's gate on a run just imported", imported, at_most=4)
         commands = [[history.command_seconds() for history in both] for _ in range(STARTS)]
         yield beside_few("`secondread gate` on a run just imported, CPU", commands)

@@ -180,6 +180,11 @@ class CheckFacts:
         """Equal for equal facts, so what is worked out from them can be remembered."""
         return _digest((self.sample, self.run, self.bounds, self.cells, self.bands, self.fresh))
 
+    @cached_property
+    def at_hand(self) -> dict[tuple[object, ...], Any]:
+        """What it has come to. Quicker than `memo`, as it is not shared with a changed copy."""
+        return {}
+
 
 def _digest(facts: object) -> str:
     return sha256(orjson.dumps(facts, option=orjson.OPT_SERIALIZE_NUMPY)).hexdigest()

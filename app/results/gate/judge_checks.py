@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from typing import TypeVar, cast
 
 from secondread import stats
@@ -42,7 +43,7 @@ class Check:
     tells_apart: bool
     outcome: Outcome
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The cases that have people's value."""
         read = (one for one in self.facts.sample.drawn if one.round <= self.round)
@@ -56,12 +57,15 @@ def _read(
     confidence: float,
 ) -> T:
     """At that round's confidence. Kept, because a gate reads every check of its judge."""
-    level = facts.sample.confidence(confidence, round_number, attempt=facts.attempt or 1)
-    key = f"{figure.__name__} {round_number} {level} {facts.digest}"
-    figures = facts.memo.figures
-    if key not in figures:
-        figures[key] = remembered(key, lambda: figure(facts, round_number, level))
-    return cast("T", figures[key])
+    asked = (figure, round_number, confidence)
+    if asked not in facts.at_hand:
+        level = facts.sample.confidence(confidence, round_number, attempt=facts.attempt or 1)
+        key = f"{figure.__name__} {round_number} {level} {facts.digest}"
+        figures = facts.memo.figures
+        if key not in figures:
+            figures[key] = remembered(key, lambda: figure(facts, round_number, level))
+        facts.at_hand[asked] = figures[key]
+    return cast("T", facts.at_hand[asked])
 
 
 def _strata(
@@ -156,6 +160,15 @@ def _separation(facts: CheckFacts, round_number: int, level: float) -> stats.Int
 
 
 def _check_round(facts: CheckFacts, round_number: int, policy: Policy) -> Check:
+    """Kept, because a label in one check has all of a judge's gone through again."""
+    key = (Check, round_number, policy.confidence_level, policy.minimum_evaluator_agreement)
+    if key not in facts.at_hand:
+        facts.at_hand[key] = _read_round(facts, round_number, policy)
+    check: Check = facts.at_hand[key]
+    return check
+
+
+def _read_round(facts: CheckFacts, round_number: int, policy: Policy) -> Check:
     agrees = _read(_agreement, facts, round_number, policy.confidence_level)
     separation = _read(_separation, facts, round_number, policy.confidence_level)
     on_agreement = stats.decide(stats.Bar("min", policy.minimum_evaluator_agreement), agrees)
@@ -182,6 +195,8 @@ def rounds_of(facts: CheckFacts, policy: Policy) -> list[Check]:
 def check_judge(facts: CheckFacts, policy: Policy) -> Check:
     """The round that decided, else the narrowest. If two disagree, the judge gets the worse."""
     rounds = rounds_of(facts, policy)
+    if len(rounds) == 1:
+        return rounds[0]
     order = [Outcome.BELOW_BAR, Outcome.PASSED, Outcome.UNDECIDED]
     return min(rounds, key=lambda check: (order.index(check.outcome), width(check.agreement)))
 
