@@ -205,8 +205,8 @@ def test_a_check_follows_a_resolution_in_the_queue_that_it_carries_from(team, ne
 
     def carried_splits():
         checks = precedents.judge_checks(team.session, later.criteria[0], with_local=False)
-        stored_checks.store_checks(team.session, checks)
-        return sum(tally.count for tally in checks[-1].sample.tallies if tally.split)
+        with stored_checks.figures_kept(team.session, checks, 0.95):
+            return sum(tally.count for tally in checks[-1].sample.tallies if tally.split)
 
     assert carried_splits() == 2
     team.resolve(first, "c1", "fail")
@@ -235,6 +235,19 @@ def test_a_new_process_works_out_no_check_that_the_worker_has(
     monkeypatch.setattr(stats, "separation_interval", None)
     monkeypatch.setattr(stats, "pass_rates", None)
     assert team.gate(team.run("unread", size=400), floor(0.4)).decision == "PASS"
+
+
+def test_a_running_process_takes_up_the_figures_that_another_has_stored(
+    team, checked, new_process, monkeypatch
+):
+    stricter = f"confidence_level: 0.96\n{floor(0.4)}"
+    monkeypatch.setattr(stored_checks, "FEW_CHECKS", 0)
+    team.gate(checked, floor(0.4))
+    with pytest.MonkeyPatch.context() as elsewhere:
+        new_process(elsewhere)
+        expected = team.gate(checked, stricter).as_json()
+    monkeypatch.setattr(stats, "separation_interval", None)
+    assert team.gate(checked, stricter).as_json() == expected
 
 
 def test_another_release_reads_no_stored_check(team, checked, new_process, monkeypatch):

@@ -345,6 +345,10 @@ def test_worker_reads_a_judges_checks_where_many_are_not_stored(team, visit, wor
     work()
     memory.forget_all()
     assert "Its checks in this project" in text_of(olive.get(address))
+    team.policy("confidence_level: 0.9\n" + JUDGED % "min: 0.3")
+    assert olive.get(address).status_code == 303
+    work()
+    assert "Its checks in this project" in text_of(olive.get(address))
 
 
 def test_policy_tried_by_the_worker_is_saved_once_and_says_so(team, visit, work, large_runs):

@@ -4,8 +4,8 @@ A check's row is used only while its version is the one that its queue, its run 
 it carries labels from give now. Its figures go by the digest of the facts that they came from.
 """
 
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache, partial
@@ -182,17 +182,37 @@ def _name(listed: Listed, scores: Scores | None) -> str:
     return stored_name("check", f"{listed.sample_id}:{scores.run.id if scores else ''}")
 
 
-def store_checks(session: Session, checks: Iterable[CheckFacts | AlikeFacts]) -> None:
-    """Store, for other processes, whatever has been newly read or worked out of these checks."""
-    _store(session, (check.memo for check in checks))
+@contextmanager
+def figures_kept(
+    session: Session, checks: Iterable[CheckFacts | AlikeFacts], confidence: float
+) -> Iterator[None]:
+    """Around reading these checks at a confidence, so that one process works each figure out."""
+    memos = {one.memo.name: one.memo for one in checks if isinstance(one.memo, StoredCheck)}
+    mark = f"read at {confidence}"
+    unread = [name for name, memo in memos.items() if mark not in memo.figures]
+    if len(unread) > FEW_CHECKS:
+        # Another process may have read them since this one loaded them.
+        for row in session.execute(_ROWS.where(StoredStatistic.name.in_(unread))).all():
+            _take_figures(memos[row.name], row)
+        unread = [name for name in unread if mark not in memos[name].figures]
+    if unread and (warn := before_heavy_pass.get()):
+        warn(len(unread) * CASES_PER_CHECK)
+    yield
+    for name in unread:
+        memos[name].figures[mark] = True
+    _store(session, memos.values())
 
 
-def _store(session: Session, memos: Iterable[Memo]) -> None:
-    behind = {
-        memo.name: memo
-        for memo in memos
-        if isinstance(memo, StoredCheck) and memo.figures_stored != len(memo.figures)
-    }
+def _take_figures(memo: StoredCheck, row: Any) -> None:
+    if row.version == memo.version:
+        stored = _layout().validate_json(row.text).figures
+        memo.figures |= stored
+        memo.figures_stored = len(stored)
+
+
+def _store(session: Session, memos: Iterable[StoredCheck]) -> None:
+    """Store, for other processes, whatever has been newly read or worked out."""
+    behind = {memo.name: memo for memo in memos if memo.figures_stored != len(memo.figures)}
     rows = []
     # In one order, so that two processes never wait for each other's rows.
     for name, memo in sorted(behind.items()):

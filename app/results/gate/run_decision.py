@@ -9,11 +9,11 @@ from sqlalchemy.orm import Session
 from secondread.app.errors import Refusal
 from secondread.app.models import Queue, Run, RunState
 from secondread.app.queues.blindfold import Blindfold
-from secondread.app.results.evidence.facts import RuleFacts
+from secondread.app.results.evidence.facts import AlikeFacts, CheckFacts, RuleFacts
 from secondread.app.results.evidence.for_rules import Reads
 from secondread.app.results.evidence.queries import suite_total
 from secondread.app.results.evidence.rule_segments import gather_rule
-from secondread.app.results.evidence.stored_checks import store_checks
+from secondread.app.results.evidence.stored_checks import figures_kept
 from secondread.app.results.gate.report import EXIT_CODES, EXIT_INCOMPLETE, GateResult, Tells
 from secondread.app.results.gate.rule_decision import decide_rule
 from secondread.app.results.gate.weak_segments import weak_segments
@@ -62,9 +62,11 @@ def gate(
             rules=[],
         )
     facts = gather_all(session, policy, policy_text.source, suite, with_local=with_local)
-    result = decide(policy, facts, run.name, baseline_name)
+    precedents: list[CheckFacts | AlikeFacts] = []
     for _, known in facts:
-        store_checks(session, [*chain(*known.checks), *known.alike])
+        precedents += [*chain(*known.checks), *known.alike]
+    with figures_kept(session, precedents, policy.confidence_level):
+        result = decide(policy, facts, run.name, baseline_name)
     if blindfold:
         checks = [rule.check_queue_id for rule in result.rules if rule.check_queue_id]
         rules = [

@@ -17,7 +17,7 @@ from secondread.app.queues.blindfold import Blindfold
 from secondread.app.results.evidence import precedents, queries
 from secondread.app.results.evidence.facts import CheckFacts
 from secondread.app.results.evidence.looks import width
-from secondread.app.results.evidence.stored_checks import store_checks
+from secondread.app.results.evidence.stored_checks import figures_kept
 from secondread.app.results.gate import judge_checks
 from secondread.app.results.gate.judge_checks import Check, Outcome
 from secondread.app.results.gate.judge_status import Standing, reading_key, standing
@@ -120,8 +120,8 @@ def judge_report(
     facts = precedents.judge_checks(session, scored, with_local=with_local)
     hidden = _hidden_queues(session, facts, blindfold)
     facts = [one for one in facts if one.sample.queue_id not in hidden]
-    known = standing(facts, policy)
-    store_checks(session, facts)
+    with figures_kept(session, facts, policy.confidence_level):
+        known = standing(facts, policy)
     step = None
     reports, shown = remembered(
         ("check reports", run.uid, reading_key(facts, policy)),
