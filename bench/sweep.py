@@ -18,7 +18,6 @@ from tests.support.webhooks import Receiver
 
 SMALL = 1_000
 LARGE = {"SQLite": sized(30_000, 1_000_000), "PostgreSQL": sized(12_000, 1_000_000)}
-VISITS = sized(2, 5)
 SLOWEST_SHOWN = 5
 # With more, a second visit could be another process's first.
 ONE_PROCESS = ("--workers", "1")
@@ -49,7 +48,7 @@ def rows(database: str, url: str, size: int, receiver: str) -> Iterator[Row]:
         for name in (*admins, "mia"):
             sweep.sign_in(name)
         for name in admins:
-            read_all(sweep, name, VISITS)
+            read_all(sweep, name)
         for ms, address in slowest(sweep, lambda visits: min(visits[1:], default=0)):
             yield Row(f"{title}: {address}, again", ms, "ms", plain, "plain round", at_most=20)
         call_all(sweep, receiver)

@@ -1,8 +1,12 @@
 """Every address that can be read without a link or an id that only an action makes."""
 
+from datetime import timedelta
+
 from bench.sweep_requests import Sweep
 from tests.support.routes import addresses, routes
 
+MOST_REPEATS = 3
+QUICK = timedelta(milliseconds=30)
 QUERIES = {
     "runs.show": ["", "?text=nowhere", "?show=labelled", "?show=unscored&field=domain&value=b"],
     "api.runs.cases": ["", "?text=nowhere"],
@@ -31,16 +35,23 @@ ARGUMENTS = {
 DOWNLOADS = ("exports.export", "api.queues.export")
 
 
-def read_all(sweep: Sweep, who: str, visits: int) -> None:
+def read_all(sweep: Sweep, who: str) -> None:
     for rule, method in routes(sweep.app, "GET"):
         found = addresses(sweep.app, rule, method, ARGUMENTS)
         if rule.endpoint in DOWNLOADS:
             found = [address for address in found if "/queues/2/" in address]
         for address in found:
             for query in QUERIES.get(rule.endpoint, [""]):
-                for _ in range(visits):
-                    handed_over = len(sweep.handed_over)
-                    reply = sweep.send(who, "GET", address + query)
-                    is_a_file = "Content-Disposition" in reply.headers
-                    if not reply.ok or (is_a_file and len(sweep.handed_over) > handed_over):
-                        break
+                _read_again_and_again(sweep, who, address + query)
+
+
+def _read_again_and_again(sweep: Sweep, who: str, address: str) -> None:
+    """Twice, and more often if it is slow. A file that the worker wrote is fetched once."""
+    handed_over = len(sweep.handed_over)
+    reply = sweep.send(who, "GET", address)
+    is_a_file = "Content-Disposition" in reply.headers
+    if not reply.ok or (is_a_file and len(sweep.handed_over) > handed_over):
+        return
+    for _ in range(MOST_REPEATS):
+        if sweep.send(who, "GET", address).elapsed < QUICK:
+            return

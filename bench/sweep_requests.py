@@ -6,9 +6,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import requests
-from sqlalchemy import func, or_, select
+from sqlalchemy import Select, func, or_, select
 
 from bench.page_forms import Form, forms_on
+from bench.report import sized
 from secondread.app import clock
 from secondread.app.background import IS_PENDING
 from secondread.app.models import Job, JobState, LongRequest
@@ -19,6 +20,7 @@ from tests.support.team import PASSWORD, Team, field_of
 
 # They wait on a sign-in provider, so its time is theirs.
 NOT_TIMED = {"GET single_sign_on.start", "GET single_sign_on.callback"}
+LONGEST_WAIT_SECONDS = sized(120, 1800)
 
 
 class Sweep:
@@ -56,7 +58,12 @@ class Sweep:
         before = self._last_handed_over()
         started = time.perf_counter()
         reply = self.browsers[who].request(
-            method, self.url + address, headers=headers, allow_redirects=False, **body
+            method,
+            self.url + address,
+            headers=headers,
+            timeout=LONGEST_WAIT_SECONDS,
+            allow_redirects=False,
+            **body,
         )
         ms = (time.perf_counter() - started) * 1000
         goes_to_wait = reply.headers.get("Location", "").startswith("/progress/")
@@ -64,7 +71,7 @@ class Sweep:
         if goes_to_wait or not is_handed_over:
             self.times[route, asked].append(ms)
         # So the worker takes nothing from the next request, which finds its results there.
-        wait_until(self._worker_is_idle, 1800)
+        wait_until(self._worker_is_idle, LONGEST_WAIT_SECONDS)
         if is_handed_over:
             self.handed_over[asked] = (time.perf_counter() - started) * 1000
         if goes_to_wait:
@@ -116,9 +123,15 @@ class Sweep:
         return reply
 
     def _last_handed_over(self) -> int:
-        return self.team.session.scalar(select(func.max(LongRequest.id))) or 0
+        return self._read(select(func.max(LongRequest.id))) or 0
 
     def _worker_is_idle(self) -> bool:
         """Some jobs are put off for minutes."""
         in_hand = or_(Job.state == JobState.RUNNING, Job.run_after <= clock.now())
-        return self.team.session.scalar(select(Job.id).where(IS_PENDING, in_hand).limit(1)) is None
+        return self._read(select(Job.id).where(IS_PENDING, in_hand).limit(1)) is None
+
+    def _read(self, query: Select) -> Any:
+        """Left open, it would pin a page that PostgreSQL's VACUUM waits for in an erasure."""
+        found = self.team.session.scalar(query)
+        self.team.session.commit()
+        return found
