@@ -84,6 +84,7 @@ def _keep_a_project(sweep: Sweep, receiver: str) -> None:
     sweep.post("olive", f"{PROJECT}/policies/release?run=new", policy=POLICY)
     case = failed_case(sweep.team)
     sweep.post("olive", f"{RUN}/reasons", criterion="correct", reason="vague", case=case)
+    sweep.do("olive", "GET", f"{PROJECT}/runs/bare/dataset.jsonl")
     page = sweep.press("olive", f"{PROJECT}/webhooks", url=receiver)
     for endpoint in ("webhooks.test", "webhooks.remove"):
         sweep.submit("olive", sweep.form_on(page, endpoint))

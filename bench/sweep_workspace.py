@@ -13,6 +13,7 @@ from secondread.app.labels.record import Entry
 from secondread.app.models import Item, ItemValue, Queue
 from secondread.app.models.bulk import in_chunks
 from secondread.app.runs.imports import import_runs
+from secondread.app.web.shared.sizes import MANY_ROWS
 from tests.support.live_reviewers import synthetic_cases
 from tests.support.pictures import data_url, picture
 from tests.support.team import Team
@@ -67,7 +68,7 @@ def fill(team: Team, size: int) -> None:
     team.queue("new", kind="annotation", sample=400, reviewers=["adam", "mia"])
     for purpose in ("release", "compare"):
         team.policy(POLICY, purpose)
-    team.store("bare", synthetic_cases(1000, seed=6))
+    team.store("bare", synthetic_cases(MANY_ROWS + 1, seed=6))
     team.store("undecided", synthetic_cases(1000, seed=7))
     pictured = {"id": "1", "input": f"![]({data_url(picture())})", "output": "Red."}
     file = io.BytesIO(json.dumps(pictured).encode())

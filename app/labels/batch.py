@@ -20,8 +20,8 @@ from secondread.app.labels.case_state import Reading
 from secondread.app.labels.items import AnyLabel, ItemReader, NewLabel
 from secondread.app.labels.leases import mark_shown
 from secondread.app.labels.record import Entry, check_open, items_of, record_one
-from secondread.app.models import Account, Item, Label, Queue, Source, Upload
-from secondread.app.models.bulk import as_plain_rows, insert_rows, update_rows
+from secondread.app.models import Account, Item, ItemValue, Label, Queue, Source, Upload
+from secondread.app.models.bulk import as_plain_rows, insert_rows, tell_planner, update_rows
 from secondread.app.queues.lock import lock_queue
 
 _LABEL_COLUMNS = [one.name for one in fields(NewLabel)]
@@ -103,6 +103,7 @@ class Batch:
             update_rows(session, Item, columns, rows)
         insert_rows(session, Label, _LABEL_COLUMNS, label_rows)
         self._reader.store_values(session)
+        tell_planner(session, len(label_rows), Label, ItemValue)
         session.expire_all()
         mark_shown(queue)
         queue.version += 1

@@ -38,6 +38,8 @@ def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 
 def _prepare_postgresql(connection: Any, _record: object) -> None:
     connection.execute(f"SELECT pg_advisory_lock_shared({_IN_USE})")
+    # Compiling a filter on cases can take a quarter of a second, and running it 20 ms.
+    connection.execute("SET jit = off")
     connection.commit()
 
 
