@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
+from sqlalchemy.orm.attributes import set_committed_value
 
 from secondread.app.labels.case_state import Reading
 from secondread.app.labels.items import ItemReader, load_items
@@ -18,6 +19,7 @@ from secondread.app.models import (
     QueueKind,
     QueueStatus,
     Resolution,
+    Reviewer,
     Source,
 )
 from secondread.app.questions import Question
@@ -88,7 +90,17 @@ def reviewed(session: Session, item_ids: Iterable[int]) -> list[ReviewedCase]:
                 resolution=resolution,
             )
         )
+    _load_reviewers(session, [label for case in cases for label in case.labels])
     return sorted(cases, key=lambda case: case.item.id)
+
+
+def _load_reviewers(session: Session, labels: Sequence[Label]) -> None:
+    """In one query. A page that names them would make one for each."""
+    if labels:
+        theirs = select(Reviewer).where(Reviewer.id.in_({label.reviewer_id for label in labels}))
+        by_id = {reviewer.id: reviewer for reviewer in session.scalars(theirs)}
+        for label in labels:
+            set_committed_value(label, "reviewer", by_id[label.reviewer_id])
 
 
 def reviews_of(

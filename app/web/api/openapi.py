@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 from werkzeug.routing import Rule
 
+from secondread.app.memory import remembered
 from secondread.app.web.api.replies import Problem
 from secondread.app.web.shared.access import Access, View, allow
 
@@ -45,6 +46,10 @@ def describe(gives: type[BaseModel] | None = None, **details: Any) -> Callable[[
 @describe()
 def openapi() -> dict[str, Any]:
     """This description."""
+    return remembered("openapi", _description)
+
+
+def _description() -> dict[str, Any]:
     routes = [rule for rule in current_app.url_map.iter_rules() if rule.endpoint.startswith("api.")]
     paths: dict[str, dict[str, Any]] = {}
     models: dict[type[BaseModel], None] = {Problem: None}
