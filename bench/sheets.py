@@ -32,7 +32,7 @@ from secondread.app.results.exports import write_export
 from secondread.app.review.sheets.outgoing import write_vendor_sheet
 from secondread.app.review.sheets.vendor_uploads import check_returned, record_returned
 from secondread.app.runs.store import store_run
-from secondread.app.runs.uploads import store_upload
+from secondread.app.uploads import store_upload
 from secondread.app.workspace import Workspace
 
 SHARES_THE_MACHINE = True

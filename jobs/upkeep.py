@@ -14,6 +14,7 @@ from secondread.app import clock
 from secondread.app.accounts.submissions import forget_old_replies
 from secondread.app.background import HEARTBEAT, IS_MAIL, ask_once, report_alive
 from secondread.app.config import Config
+from secondread.app.long_requests import discard_expired
 from secondread.app.models import (
     AccountLink,
     AttemptCount,
@@ -29,7 +30,6 @@ from secondread.app.notices.pending import due_notices
 from secondread.app.notices.splits import sweep_splits
 from secondread.app.queues.stops import queues_to_keep_up
 from secondread.app.results.overview.evidence_versions import Evidence
-from secondread.app.runs.long_requests import discard_expired
 from secondread.app.workspace import Workspace
 from secondread.jobs.one_job import recover_abandoned
 

@@ -50,7 +50,7 @@ from secondread.app.results.overview.news import forget_decisions
 from secondread.app.review.queue_changes import close, void
 from secondread.app.runs.purge import BATCH, purge_cases
 from secondread.app.runs.queries import runs_of
-from secondread.app.runs.uploads import discard_upload, erase_upload
+from secondread.app.uploads import discard_upload, erase_upload
 from secondread.app.wording import counted, examples
 
 TASK = "purge_deleted"

@@ -48,7 +48,7 @@ from secondread.app.runs.purge import empty_cases
 from secondread.app.runs.segments import members
 from secondread.app.runs.stand_ins import stand_in
 from secondread.app.runs.suite import Suite
-from secondread.app.runs.uploads import erase_upload, open_upload
+from secondread.app.uploads import erase_upload, open_upload
 from secondread.app.wording import counted, examples
 
 CASES_NAMED = 5

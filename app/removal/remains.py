@@ -10,10 +10,10 @@ from sqlalchemy.orm import Session
 from secondread.app import clock
 from secondread.app.background import enqueue
 from secondread.app.config import Config
+from secondread.app.long_requests import expire_replies
 from secondread.app.models import Job, JobState, Reviewer, Run, RunState, SentForm, StoredStatistic
 from secondread.app.models.engine import is_sqlite
 from secondread.app.models.write_turns import LOCK_WAIT_SECONDS
-from secondread.app.runs.long_requests import expire_replies
 
 # Rewriting a database of this size holds reviewers up for about a tenth of a second.
 QUICKLY_REWRITTEN_BYTES = 20_000_000

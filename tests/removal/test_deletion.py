@@ -19,7 +19,7 @@ from secondread.app.results.judges.report import judge_report
 from secondread.app.results.policy.versions import PolicyText
 from secondread.app.results.records.create import make_record
 from secondread.app.runs.queries import runs_of
-from secondread.app.runs.uploads import store_upload
+from secondread.app.uploads import store_upload
 from secondread.jobs.tasks import TASKS
 from tests.support.mail import run_jobs
 from tests.support.routes import crawl

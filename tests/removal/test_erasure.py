@@ -22,7 +22,7 @@ from secondread.app.results.records.create import make_record
 from secondread.app.results.records.verify import verify
 from secondread.app.review.queue_changes import close
 from secondread.app.review.rounds import extend
-from secondread.app.runs.uploads import store_upload
+from secondread.app.uploads import store_upload
 from tests.support.pictures import data_url, picture
 from tests.support.routes import crawl
 from tests.support.sheets import filled, read_rows, write_rows

@@ -14,10 +14,10 @@ from sqlalchemy import func, select
 from secondread.app import memory, progress
 from secondread.app.background import report_alive, worker_status
 from secondread.app.files.records import CaseRecord
+from secondread.app.long_requests import discard_expired
 from secondread.app.models import Job, JobState, LongRequest, PolicyVersion, Queue, Run, UploadChunk
 from secondread.app.removal.remains import drop_stored_passes, drop_stored_replies
 from secondread.app.results.evidence import run_summaries, stored_checks
-from secondread.app.runs.long_requests import discard_expired
 from secondread.app.web.shared import sizes
 from secondread.app.web.shared.turns import AT_ONCE
 from secondread.jobs.job_kinds import JOB_KINDS

@@ -24,7 +24,7 @@ from secondread.app.review.sheets.incoming import (
 )
 from secondread.app.review.sheets.outgoing import annotator_named, check_takes_sheets
 from secondread.app.review.sheets.revisions import describe_entries
-from secondread.app.runs.uploads import discard_upload, store_upload
+from secondread.app.uploads import discard_upload, store_upload
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from secondread.app.review.sheets.vendor_uploads import (
     record_returned,
 )
 from secondread.app.runs.imports import plain_filename
-from secondread.app.runs.uploads import copy_upload, discard_upload, open_upload, store_upload
+from secondread.app.uploads import copy_upload, discard_upload, open_upload, store_upload
 from secondread.app.web.shared import sizes
 from secondread.app.web.shared.access import Access, allow
 from secondread.app.web.shared.context import blindfold, db, queue_at, viewer

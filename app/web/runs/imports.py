@@ -14,7 +14,7 @@ from secondread.app.models import Project, Upload
 from secondread.app.projects import find_project
 from secondread.app.runs.imports import ImportedRun, import_runs, import_summary, plain_filename
 from secondread.app.runs.store import unused_name
-from secondread.app.runs.uploads import discard_upload, open_upload, store_upload
+from secondread.app.uploads import discard_upload, open_upload, store_upload
 from secondread.app.web.runs.import_choices import (
     ANSWER,
     MAX_COLUMNS_OFFERED,

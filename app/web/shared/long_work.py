@@ -19,7 +19,7 @@ from secondread.app.background import IS_PENDING, LONG_REQUEST_TASK, enqueue, wo
 from secondread.app.errors import NotFound, Outage
 from secondread.app.models import Job, LongRequest, Upload, UploadChunk
 from secondread.app.results.evidence.run_summaries import before_heavy_pass
-from secondread.app.runs.uploads import PREVIEW_LIFETIME, discard_upload, store_upload
+from secondread.app.uploads import PREVIEW_LIFETIME, discard_upload, store_upload
 from secondread.app.web.shared import sizes
 from secondread.app.web.shared.access import Access, View
 from secondread.app.web.shared.context import db, from_htmx, is_api, viewer, workspace

@@ -17,10 +17,10 @@ from werkzeug.wrappers import Response
 
 from secondread.app import clock, memory, progress
 from secondread.app.errors import Conflict, Forbidden, Refusal
+from secondread.app.long_requests import REPLY_LIFETIME
 from secondread.app.models import Account, LongRequest, SentForm, Upload
 from secondread.app.remedies import on_a_page
-from secondread.app.runs.long_requests import REPLY_LIFETIME
-from secondread.app.runs.uploads import copy_upload, discard_upload, store_upload
+from secondread.app.uploads import copy_upload, discard_upload, store_upload
 from secondread.app.web.shared.access import enforce
 from secondread.app.web.shared.context import db, is_api, workspace
 from secondread.app.web.shared.security import MAX_UPLOAD_BYTES

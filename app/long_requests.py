@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from secondread.app import clock
 from secondread.app.models import LongRequest
-from secondread.app.runs.uploads import discard_upload
+from secondread.app.uploads import discard_upload
 
 REPLY_LIFETIME = timedelta(hours=1)
 
