@@ -25,7 +25,7 @@ _CASE = Prepared(
         Case.run_id == bindparam("run_id"), Case.position == bindparam("position")
     )
 )
-_ShownCase = namedtuple("_ShownCase", [column.key for column in SHOWN_COLUMNS])  # type: ignore[misc]
+ShownCase = namedtuple("ShownCase", [column.key for column in SHOWN_COLUMNS])  # type: ignore[misc]
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def view_case(session: Session, queue: Queue, item: Item, reviewer_id: int | Non
     positions = [(queue.run_id, item.position)]
     if queue.baseline_id and item.baseline_position is not None:
         positions.append((queue.baseline_id, item.baseline_position))
-    cases = [_ShownCase(*_CASE.run(session, run_id=run, position=at)[0]) for run, at in positions]
+    cases = [ShownCase(*_CASE.run(session, run_id=run, position=at)[0]) for run, at in positions]
     judged = [] if queue.is_blind else [_judged(session, queue, *place) for place in positions]
     return view_of(queue, item.id, item.case_key, cases, reviewer_id, judged)
 

@@ -100,6 +100,12 @@ class SampleFacts:
         return [tally for tally in self.tallies if tally.round != CARRIED_ROUND]
 
     @property
+    def last_finished_round(self) -> int:
+        """Up to which nobody is still to label or resolve a case. 0 if the first is unfinished."""
+        waiting = [one.round for one in self.drawn if one.split or (one.wanted and self.is_open)]
+        return min(waiting, default=self.round + 1) - 1
+
+    @property
     def size(self) -> int:
         return sum(tally.count for tally in self.drawn)
 

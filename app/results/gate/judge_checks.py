@@ -231,9 +231,7 @@ def _could_separate(facts: CheckFacts, round_number: int) -> bool:
 
 def last_finished(facts: CheckFacts, policy: Policy) -> Check | None:
     """The last round that nobody is still to label or resolve, if it saw both kinds of answer."""
-    sample = facts.sample
-    waiting = [one.round for one in sample.drawn if one.split or (one.wanted and sample.is_open)]
-    last = min(waiting, default=sample.round + 1) - 1
+    last = facts.sample.last_finished_round
     check = _check_round(facts, last, policy) if last else None
     return check if check and check.separation.estimate is not None else None
 

@@ -26,7 +26,7 @@ from secondread.app.results.gate.report import NextStep, span
 from secondread.app.results.judges.confusion import Confusion, confusion_of
 from secondread.app.results.policy.schema import Policy
 from secondread.app.results.policy.versions import stored_policy
-from secondread.app.wording import counted, examples, level, percent
+from secondread.app.wording import counted, examples, level, percent, timestamp
 
 Status = Literal["checked", "withdrawn", "below_bar", "not_checked"]
 
@@ -70,7 +70,7 @@ class CheckReport:
     def as_json(self) -> dict[str, Any]:
         names = [one.name for one in fields(self) if not one.name.startswith("_")]
         return {name: getattr(self, name) for name in names} | {
-            "opened_at": f"{self.opened_at:%Y-%m-%dT%H:%M:%SZ}",
+            "opened_at": timestamp(self.opened_at),
             "outcome": self.outcome.value,
             "agreement": asdict(self.agreement),
             "separation": asdict(self.separation),

@@ -20,6 +20,7 @@ from secondread.app.results.overview.stored_decisions import (
     current_decision,
     stored_decisions,
 )
+from secondread.app.wording import timestamp
 from secondread.stats import Decision
 
 RUNS_SHOWN = 30
@@ -54,7 +55,7 @@ class RunStanding:
         return head | {
             "decision": self.decision and self.decision.value,
             "sentence": self.standing.sentence,
-            "since": None if self.hidden else f"{self.standing.since:%Y-%m-%dT%H:%M:%SZ}",
+            "since": None if self.hidden else timestamp(self.standing.since),
             "rules": rules,
             "notices": self.standing.notices,
         }

@@ -95,8 +95,7 @@ class RuleGoal:
 
     def _too_much_is_missing(self, sample: SampleFacts) -> bool:
         """Going by the last step that nobody is still to label or resolve."""
-        waiting = [one.round for one in sample.drawn if one.split or one.wanted]
-        step = min(waiting, default=sample.round + 1) - 1
+        step = sample.last_finished_round
         if step < 1:
             return False
         look = look_at(sample, step, self.facts.bounds, self.policy.confidence_level)

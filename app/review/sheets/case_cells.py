@@ -1,6 +1,5 @@
 """The cells in which a sheet shows each case."""
 
-from collections import namedtuple
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from tempfile import TemporaryFile
@@ -10,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from secondread.app.content.plain import fields_text, passages_text, readable, steps_text
-from secondread.app.labels.case_view import SHOWN_COLUMNS, CaseView, view_of
+from secondread.app.labels.case_view import SHOWN_COLUMNS, CaseView, ShownCase, view_of
 from secondread.app.models import Case, Item, Queue
 from secondread.app.review.sheets.row_ids import ANYONE, row_id
 from secondread.app.runs.suite import BaselineCase
@@ -20,8 +19,6 @@ Cells = dict[str, str]
 # A cell holds 32,767 units, of which an emoji takes two.
 CELL_LETTERS = 16_000
 CONTINUED = " […continued in the next column]"
-
-_Shown = namedtuple("_Shown", "input expected fields output context steps")
 
 
 @contextmanager
@@ -93,7 +90,7 @@ def _views(
     for item_id, key, *values in session.connection().execute(
         query.execution_options(yield_per=500)
     ):
-        cases = [_Shown(*values[start : start + width]) for start in range(0, len(values), width)]
+        cases = [ShownCase(*values[at : at + width]) for at in range(0, len(values), width)]
         for reviewer in due.get(item_id, ()):
             own_id = row_id(queue, reviewer, item_id)
             row = {"case_id": key, "annotator": names[reviewer], "row_id": own_id}
