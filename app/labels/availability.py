@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import ColumnElement, bindparam, select
+from sqlalchemy import ColumnElement, bindparam, literal_column, select
 from sqlalchemy.orm import Session
 
 from secondread.app import clock
@@ -20,7 +20,8 @@ _NEXT = (
     .where(Item.queue_id == bindparam("queue_id"), IS_FREE, Item.lane == bindparam("lane"))
     .where(Item.turn > bindparam("after"), Item.id != bindparam("last_labelled"), _UNLABELLED)
     .order_by(Item.turn)
-    .limit(1)
+    # PostgreSQL would plan it anew each time for a limit that is a parameter.
+    .limit(literal_column("1"))
 )
 _NEXT_OF_ANY = QuickSelect(_NEXT)
 _HELD = (

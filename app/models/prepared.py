@@ -59,7 +59,8 @@ class _Compiled:
             for bind, name in compiled.bind_names.items()
             if (convert := bind.type.dialect_impl(dialect).bind_processor(dialect))
         }
-        self._only_reads = statement.is_select
+        # A SELECT that ends so takes a lock, which must last as long as the transaction.
+        self._only_reads = statement.is_select and not self._sql.endswith(" UPDATE")
         self._columns = list(statement.exported_columns)
         self._to_read: dict[int, Conversion] | None = None
 
@@ -72,7 +73,7 @@ class _Compiled:
         driver: Any = connection.connection.driver_connection
         # A read needs no transaction, and on PostgreSQL one would cost two more round trips.
         alone = self._only_reads and _is_idle_postgresql(driver)
-        cursor = driver.cursor()
+        cursor = self._cursor(connection)
         try:
             if alone:
                 driver.autocommit = True
@@ -83,13 +84,19 @@ class _Compiled:
                 self._to_read = self._readers(connection.dialect, cursor.description)
             rows = list(map(list, cursor.fetchall()))
         finally:
-            cursor.close()
             if alone and not driver.closed:
                 driver.autocommit = False
         for row in rows:
             for at, convert in self._to_read.items():
                 row[at] = convert(row[at])
         return rows
+
+    def _cursor(self, connection: Connection) -> Any:
+        """One of its own, in which PostgreSQL's driver keeps how to convert each value."""
+        cursors = connection.info.setdefault("cursors", {})
+        if self._sql not in cursors:
+            cursors[self._sql] = connection.connection.cursor()
+        return cursors[self._sql]
 
     def _readers(self, dialect: Dialect, described: Sequence[Any]) -> dict[int, Conversion]:
         """By the column's place. They depend on the type that the database says it has."""

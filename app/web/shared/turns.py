@@ -4,13 +4,15 @@ A server can then have a thread for each of many slow clients, and still only a 
 the database, and a few threads that contend for the interpreter.
 """
 
+import re
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from io import BytesIO
 from shutil import copyfileobj
 from tempfile import TemporaryFile
 from typing import IO
+from weakref import WeakValueDictionary
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from flask import Flask, g, request
@@ -24,21 +26,31 @@ AT_ONCE = 4
 # A body up to this size is received before anything is known of its sender.
 SMALL_BODY_BYTES = 2**16
 _TURNS = "secondread.turns"
+_LABELS = re.compile(r"/queues/\d+/labels")
 
 
 def install(app: Flask) -> None:
     """After `access`, which says how much the sender may send, and before any body is read."""
     turns = threading.Semaphore(AT_ONCE)
+    lines: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
     answer = app.wsgi_app
 
+    def line_for(environ: WSGIEnvironment) -> AbstractContextManager[object]:
+        """A queue's labels are written one by one. They wait more cheaply here than at its lock."""
+        path = environ["PATH_INFO"]
+        if environ["REQUEST_METHOD"] == "POST" and _LABELS.fullmatch(path):
+            return lines.setdefault(path, threading.Lock())
+        return nullcontext()
+
     def answer_in_turn(environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
-        if 0 < (get_content_length(environ) or 0) <= SMALL_BODY_BYTES:
+        is_received = 0 < (get_content_length(environ) or 0) <= SMALL_BODY_BYTES
+        if is_received:
             try:
                 environ["wsgi.input"] = BytesIO(_incoming(environ).read())
             except ClientDisconnected as error:
                 return error(environ, start)
         environ[_TURNS] = turns
-        with turns:
+        with line_for(environ) if is_received else nullcontext(), turns:
             return answer(environ, start)
 
     app.wsgi_app = answer_in_turn  # type: ignore[method-assign, assignment]
