@@ -77,7 +77,12 @@ class Connection(sqlite3.Connection):
             raise
 
     def commit(self) -> None:
-        super().commit()
+        try:
+            super().commit()
+        except BaseException:
+            # SQLAlchemy would put the connection back in its pool as it is, with the turn.
+            self.rollback()
+            raise
         self._end_turn()
 
     def rollback(self) -> None:

@@ -1,7 +1,8 @@
 import pytest
-from sqlalchemy import select, text
+from sqlalchemy import insert, select, text
+from sqlalchemy.exc import IntegrityError
 
-from secondread.app.models import Project, StoredStatistic
+from secondread.app.models import Project, StoredStatistic, write_turns
 from secondread.app.results.evidence import run_summaries
 from secondread.app.runs.suite import Suite
 
@@ -43,3 +44,20 @@ def test_heavy_summary_is_stored_without_committing_the_callers_work(team, monke
     team.session.rollback()
     assert team.project.name == "default"
     assert 1 in team.session.scalars(select(StoredStatistic.result)).all()
+
+
+@pytest.mark.databases("sqlite")
+def test_a_commit_that_fails_keeps_neither_its_changes_nor_its_turn(team, workspace, monkeypatch):
+    team.run()
+    monkeypatch.setattr(write_turns, "LOCK_WAIT_SECONDS", 0)
+    with workspace.engine.connect() as other:
+        with workspace.session() as session:
+            session.execute(insert(Project).values(name="lost"))
+            # As on a full disk, nothing fails until the commit.
+            session.execute(text("PRAGMA defer_foreign_keys = ON"))
+            session.execute(text("UPDATE projects SET id = 0 WHERE name = 'default'"))
+            with pytest.raises(IntegrityError):
+                session.commit()
+        other.execute(insert(Project).values(name="kept"))
+        other.commit()
+        assert set(other.scalars(select(Project.name))) == {"default", "kept"}
