@@ -16,6 +16,7 @@ NO_OVERLAP = "no case has two labels"
 NO_VARIATION = "every label is the same, so agreement cannot be told from chance"
 # Pairs of labels are handled this many at a time, which bounds the memory.
 BATCH = 500_000
+RUN = 50_000
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,12 @@ class Labels:
         """Each case's ordered pairs of equal labels."""
         width = len(self.distinct)
         if len(self.sizes) * width <= 4 * len(self.cases):
-            keys = self.values * len(self.sizes)
-            keys += self.cases
-            table = np.bincount(keys, minlength=len(self.sizes) * width).reshape(width, -1)
-            return np.asarray(np.einsum("ij,ij->j", table, table) - self.sizes, dtype=float)
+            table = np.zeros((width, len(self.sizes)))
+            # In short runs, since fresh memory for all the keys takes longer than counting them.
+            for start in range(0, len(self.cases), RUN):
+                run = slice(start, start + RUN)
+                np.add.at(table.ravel(), self.values[run] * len(self.sizes) + self.cases[run], 1.0)
+            return np.asarray(np.einsum("ij,ij->j", table, table) - self.sizes)
         cases, _, counts = self.cells()
         return total(cases, counts * (counts - 1.0))
 
