@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from secondread.app.files.cells import parse_number, quoted
 from secondread.app.files.grades import Letters
 from secondread.app.files.text_rows import Quotes
-from secondread.app.remedies import remedy
 
 # The name that --from takes, and the tool's own.
 TOOLS = {
@@ -57,10 +56,3 @@ def parse_scale(written: object) -> tuple[float, float]:
         if low < high:
             return low, high
     raise ValueError(f"{quoted(written)} is not a scale from low to high, such as 1:5")
-
-
-def how_to_give_a_scale(criterion: str) -> str:
-    return remedy(
-        command=f"Import the run with --scale {criterion}=LOW:HIGH",
-        page="Import the run again, and give the scale when you match its columns",
-    )

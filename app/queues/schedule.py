@@ -44,6 +44,13 @@ def schedule_of(sample: Sample) -> Schedule:
     return Schedule(strata_of(sample), sample.first_round_size)
 
 
+def later_sizes(sample: Sample) -> list[int]:
+    """The sample's size after each round or step that can still be drawn. Closing is final."""
+    if sample.thinned or not sample.queue.is_open:
+        return []
+    return schedule_of(sample).sizes_after(sample.round)
+
+
 def step_confidence(strata: Sequence[Band], confidence: float, number: int, step: int) -> float:
     """For a step of the sample with this `number`. `confidence` is the policy's."""
     return stats.step_confidence(confidence, number, _step(strata, step).share)

@@ -16,7 +16,7 @@ from secondread.app.queues.known_cases import drawable_cases
 from secondread.app.queues.lock import lock_queue
 from secondread.app.queues.reviewers import announce
 from secondread.app.queues.sampling import Drawn, SamplePlan, draw_rounds, in_serving_order
-from secondread.app.queues.schedule import schedule_of
+from secondread.app.queues.schedule import later_sizes, schedule_of
 from secondread.app.queues.settings import settings_of
 from secondread.app.queues.strata import strata_of
 from secondread.app.review import large_rounds
@@ -25,13 +25,6 @@ from secondread.app.review import large_rounds
 def round_size(sample: Sample, round_number: int) -> int:
     """The cases in the sample once it has reached that round."""
     return schedule_of(sample).size(round_number)
-
-
-def later_sizes(sample: Sample) -> list[int]:
-    """The sample's size after each round or step that can still be drawn. Closing is final."""
-    if sample.thinned or not sample.queue.is_open:
-        return []
-    return schedule_of(sample).sizes_after(sample.round)
 
 
 def later_rounds(sample: Sample) -> list[int]:

@@ -25,7 +25,7 @@ from secondread.app.queues.reserve import (
 )
 from secondread.app.queues.reviewers import announce
 from secondread.app.queues.sampling import Drawn
-from secondread.app.queues.schedule import schedule_of
+from secondread.app.queues.schedule import later_sizes, schedule_of
 from secondread.app.queues.settings import settings_of
 from secondread.app.queues.spec import MOST_SAMPLED
 from secondread.app.queues.stops import stop_sentence
@@ -37,7 +37,7 @@ MOST_BEHIND = 10
 
 def next_step_of(session: Session, sample: Sample) -> list[Drawn]:
     """Empty once the sample holds every case. Commits if it had to rank the run again."""
-    if not rounds.later_sizes(sample):
+    if not later_sizes(sample):
         return []
     _reserve_for(session, sample, sample.queue.budget or 0, sample.round + 1)
     return reserved_step(session, sample, sample.round + 1)
@@ -131,7 +131,7 @@ def resume(session: Session, queue: Queue, budget: int | None, by: Account | Non
     """
     _check_resumable(queue, budget)
     if budget is not None:
-        for sample in filter(rounds.later_sizes, queue.samples):
+        for sample in filter(later_sizes, queue.samples):
             _reserve_for(session, sample, budget, first_step_over(schedule_of(sample), budget))
     lock_queue(session, queue.id)
     _check_resumable(queue, budget)

@@ -7,12 +7,12 @@ import pytest
 from secondread.app.errors import Refusal
 from secondread.app.files.records import CaseRecord
 from secondread.app.queues.queries import queues_of
+from secondread.app.queues.schedule import later_sizes
 from secondread.app.results.evidence.segment_values import check_segments
 from secondread.app.results.policy.schema import parse_policy
 from secondread.app.results.reasons.report import ReasonQuery, reason_report
 from secondread.app.results.steps.progress import keep_up
 from secondread.app.review import queue_changes
-from secondread.app.review.rounds import later_sizes
 from secondread.stats import rate_interval
 from tests.support.segmented_runs import (
     decisions,

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from sqlalchemy.orm import Session
 
 from secondread.app.errors import Refusal
-from secondread.app.files.import_options import how_to_give_a_scale
 from secondread.app.models import (
     CaseState,
     Item,
@@ -16,6 +15,7 @@ from secondread.app.models import (
 )
 from secondread.app.queues.settings import question_of, rubric_words
 from secondread.app.queues.strata import judge_bands
+from secondread.app.remedies import how_to_give_a_scale
 from secondread.app.results.evidence import precedents, queries
 from secondread.app.results.evidence.facts import RuleFacts, ScoreFacts, Unit
 from secondread.app.results.evidence.group_scores import group_scores, grouping_of, histogram_of

@@ -27,12 +27,12 @@ from secondread.app.models import (
 from secondread.app.models.runs import bounds_of
 from secondread.app.queues.known_cases import strata_by_case
 from secondread.app.queues.queries import samples_on
+from secondread.app.queues.schedule import later_sizes
 from secondread.app.queues.settings import QueueSettings, question_of, settings_of
 from secondread.app.queues.strata import CARRIED_ROUND, judge_bands, strata_of, stratum_index
 from secondread.app.results.evidence.facts import Bounds, CheckFacts, JudgeFacts, SampleFacts, Tally
 from secondread.app.results.evidence.group_scores import group_scores
 from secondread.app.results.evidence.run_summaries import of_finished_runs
-from secondread.app.review.rounds import later_sizes
 from secondread.app.runs.suite import BaselineScore, Suite, draws_of, select_any_draws
 
 # All that the statistics read of a drawn case.

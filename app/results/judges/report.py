@@ -10,10 +10,10 @@ from sqlalchemy.orm import Session, joinedload
 
 from secondread import stats
 from secondread.app.errors import Conflict, NotFound, Refusal
-from secondread.app.files.import_options import how_to_give_a_scale
 from secondread.app.memory import remembered
 from secondread.app.models import Criterion, Queue, Run, RunState
 from secondread.app.queues.blindfold import Blindfold
+from secondread.app.remedies import how_to_give_a_scale
 from secondread.app.results.evidence import precedents, queries
 from secondread.app.results.evidence.facts import CheckFacts
 from secondread.app.results.evidence.looks import width

@@ -29,6 +29,7 @@ from secondread.app.queues.group_picks import groups_in, segment_of
 from secondread.app.queues.known_cases import drawable_cases, origins_of
 from secondread.app.queues.lock import lock_queue
 from secondread.app.queues.sampling import ids_by_stratum
+from secondread.app.queues.schedule import later_sizes
 from secondread.app.queues.settings import settings_of
 from secondread.app.results.evidence.facts import AlikeFacts, CheckFacts, RuleFacts, SampleFacts
 from secondread.app.results.evidence.precedents import in_place_of
@@ -39,7 +40,6 @@ from secondread.app.results.policy.schema import Rule
 from secondread.app.results.policy.versions import PolicyText
 from secondread.app.results.records import queue_settings, schema
 from secondread.app.results.records.replay import replay_decision
-from secondread.app.review.rounds import later_sizes
 from secondread.app.runs.queries import checked_run
 from secondread.app.runs.suite import Suite, select_draws
 from secondread.app.wording import timestamp
