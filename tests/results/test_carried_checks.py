@@ -136,6 +136,24 @@ def test_answers_that_people_did_not_pass_are_not_passed_by_the_judge(
     assert cli("verify", "record.json").code == 0
 
 
+@pytest.mark.parametrize("questions", [1, 20])
+def test_repeats_that_people_did_not_pass_are_known_in_another_order(team, questions):
+    def repeats(name, first):
+        cases = []
+        for place in range(200):
+            n = (place + first) % 200
+            case = CaseRecord(f"c{place}", f"Question {n % questions}", f"Answer {n}")
+            case.scores["correct"] = ScoreRecord(as_judged(n), "judgy", "1")
+            cases.append(case)
+        return team.store(name, cases)
+
+    team.run("v0", 200)
+    sampled(team, run="v0", size=150)
+    repeats("v1", first=0)
+    sampled(team, size=4)
+    assert rule_on(team, repeats("v2", first=20), floor(0.4)).reason == "needs_people"
+
+
 def test_a_comparison_that_people_failed_is_not_passed_against_much_the_same_baseline(team, cli):
     team.run("v0", 200)
     sampled(team, run="v0", size=150)

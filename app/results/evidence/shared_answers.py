@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, and_, func, select
+from sqlalchemy import ColumnElement, and_, func, or_, select
 from sqlalchemy.orm import Session
 
 from secondread.app.models import Case, Run, StoredStatistic
@@ -15,6 +15,7 @@ from secondread.app.results.evidence.run_summaries import (
     of_finished_runs,
     pass_name,
 )
+from secondread.app.runs.group_fields import NO_GROUPS
 from secondread.app.runs.identity import NO_INPUT, answer_hash
 from secondread.app.runs.suite import BaselineCase, Suite
 
@@ -60,7 +61,8 @@ def _sharing_most(session: Session, run: Run, others: Collection[int]) -> set[in
         drawn = random.Random(run.digest).sample(range(run.case_count), min(size, 10_000))
         probes = list(_answers(session, run, Case.position.in_(drawn)))
         probed = _under_the_same_ids(session, run, others, Case.position.in_(drawn))
-        changed = {one: counts.changed for one, counts in probed.items()}
+        repeating = _may_repeat_inputs(session, probed, probes)
+        changed = {one: counts.changed for one, counts in probed.items() if one not in repeating}
         others = [one for one in others if len(probes) - changed.get(one, 0) >= FEWEST_MATCHES]
         if len(others) > FEW_RUNS:
             if warn:
@@ -79,6 +81,18 @@ def _sharing_most(session: Session, run: Run, others: Collection[int]) -> set[in
             passed_over += other.case_count
             warn(passed_over)
     return sharing
+
+
+def _may_repeat_inputs(
+    session: Session, others: Collection[int], probes: list[_Answer]
+) -> Collection[int]:
+    """The runs in which an answer that is not under its own id could be under a repeat's."""
+    inputs = {probe.input_fingerprint for probe in probes}
+    # Repeats are grouped, unless that is turned off or there is only one input.
+    if len(inputs) == 1 and NO_INPUT not in inputs:
+        return others
+    repeats = or_(Run.group_count.is_not(None), Run.group_option == NO_GROUPS)
+    return set(session.scalars(select(Run.id).where(Run.id.in_(list(others)), repeats)))
 
 
 class _Counts(NamedTuple):
