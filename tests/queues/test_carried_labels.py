@@ -409,6 +409,19 @@ def test_a_count_takes_in_a_fail_from_reading_a_carried_case_again(team):
     assert "counts a pass from another run's sample" in verify(record, "record").problems[0]
 
 
+def test_a_count_does_not_tell_a_blind_admin_how_a_colleague_read_again(team, visit):
+    team.policy("rules: [{id: few, metric: correct, max_failures: 3}]")
+    week(team, "v1")
+    finished(team, answer="pass")
+    week(team, "v2", changed=range(1, 20))
+    finished(team, "v2", answer="pass")
+    again = team.queue(carry=False, reviewers=["adam", "max"])
+    team.label(again, "max", "fail", only={"c0"})
+    for address in ("/projects/default/runs/v2/gate", "/projects/default"):
+        assert "People fail 1 of 20" in text_of(visit("olive").get(address))
+        assert "People fail 1 of 20" not in text_of(visit("adam").get(address))
+
+
 def test_a_count_ignores_a_second_reading_under_another_rubric(team):
     week(team, "v1")
     finished(team, answer="pass")

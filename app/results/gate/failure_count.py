@@ -1,6 +1,7 @@
 """Deciding a rule that counts failures. It speaks of this suite alone, so it has no interval."""
 
 from secondread import stats
+from secondread.app.queues.strata import BandKind, size_of
 from secondread.app.results.evidence.facts import RuleFacts
 from secondread.app.results.evidence.looks import Counts, Look
 from secondread.app.results.gate.report import NextStep, RuleResult
@@ -41,6 +42,7 @@ def count_failures(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult:
         read_from="check" if by_check else "people",
         look=Look(interval, Counts(total, total, failed + passed, missing), missing / total),
         failures=failed,
+        counts_carried=any(size_of(one.whole_strata, BandKind.CARRIED) for one in facts.counted),
         notes=[] if by_check else _on_second_readings(facts),
     )
 

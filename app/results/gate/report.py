@@ -81,6 +81,8 @@ class RuleResult:
     segment: SegmentFacts | None = None
     # The cases that failed, where the rule counts them.
     failures: int | None = None
+    # Whether that count has carried cases, so that one label in another run's queue can move it.
+    counts_carried: bool = False
     # Whether its figures are withheld from a blind viewer.
     hidden: bool = False
 
@@ -105,7 +107,7 @@ class RuleResult:
         is_overall = self.segment is None and self.decision != Decision.MANUAL_REVIEW
         if self.read_from == "check" and is_overall:
             return "nothing"
-        return "total" if self.counts.observed >= FEW_CASES else "cases"
+        return "cases" if self.counts_carried or self.counts.observed < FEW_CASES else "total"
 
     def without_figures(self, why: str) -> RuleResult:
         blank = replace(self.interval, estimate=None, lower=None, upper=None, reason=why)
