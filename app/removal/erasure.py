@@ -63,7 +63,7 @@ class Erasure:
     cases: dict[Run, list[int]]
     rows: list[RowChange]
     uploads: list[Upload]
-    # The worker's stored replies, of which a search is one. They go whatever they hold.
+    # The worker's stored replies, and searches that wait for it. They go whatever they hold.
     replies: list[Upload]
     # Journals and mail, which are deleted, and logs, from which it is cut.
     files: list[Path]
@@ -90,7 +90,10 @@ class Erasure:
         return lines + [f"{path}: Secondread did not write it." for path in self.other_files]
 
 
-def plan_erasure(session: Session, config: Config, text: str) -> Erasure:
+def plan_erasure(
+    session: Session, config: Config, text: str, asking: LongRequest | None = None
+) -> Erasure:
+    """`asking` is the request that brought the worker the text. It stays, for its reply."""
     wanted = WantedText(text)
     table = Base.metadata.tables[Case.__tablename__]
     columns = [table.c[name] for name in TABLES[table.name].columns]
@@ -107,12 +110,12 @@ def plan_erasure(session: Session, config: Config, text: str) -> Erasure:
         if path not in backups and (path in journals or file_holds(path, wanted))
     ]
     ours = [path for path in holding if _is_ours(config, path)]
-    answered = select(LongRequest.body_id).where(LongRequest.reply.is_not(None))
-    replies = list(session.scalars(select(Upload).where(Upload.id.in_(answered))))
+    replies = _replies(session, asking)
+    rows = row_changes(session, wanted, read_setting(session, "secret_key"))
     return Erasure(
         wanted=wanted,
         cases=cases,
-        rows=list(row_changes(session, wanted, read_setting(session, "secret_key"))),
+        rows=[change for change in rows if not _is_on(change, asking)],
         uploads=[one for one in _uploads_to_erase(session, wanted, cases) if one not in replies],
         replies=replies,
         files=ours,
@@ -121,8 +124,22 @@ def plan_erasure(session: Session, config: Config, text: str) -> Erasure:
     )
 
 
+def _replies(session: Session, asking: LongRequest | None) -> list[Upload]:
+    unsearched: ColumnElement[bool] = LongRequest.reply.is_not(None)
+    if asking:
+        # After a double click, the first search would find the text in the second.
+        unsearched |= LongRequest.title == asking.title
+    bodies = select(LongRequest.body_id).where(unsearched)
+    return list(session.scalars(select(Upload).where(Upload.id.in_(bodies))))
+
+
+def _is_on(change: RowChange, asking: LongRequest | None) -> bool:
+    is_a_request = change.table.name == LongRequest.__tablename__
+    return is_a_request and asking is not None and change.row["id"] == asking.id
+
+
 def describe_goes(session: Session, erasure: Erasure) -> list[str]:
-    """For before it is erased: a case's id may hold the text."""
+    """With ids and names as they now are, so they may hold the text until it is erased."""
     lines = []
     for run, positions in erasure.cases.items():
         first = (Case.run_id == run.id, Case.position.in_(positions[:CASES_NAMED]))

@@ -43,6 +43,11 @@ def count(team, model, *conditions):
     return team.session.scalar(select(func.count()).select_from(model).where(*conditions))
 
 
+def database_holds(team, text):
+    files = team.workspace.config.home.glob("secondread.db*")
+    return any(text in file.read_bytes() for file in files)
+
+
 @pytest.fixture
 def work(team):
     """The worker has been heard from, and does its large tasks when this is called."""
@@ -235,8 +240,33 @@ def test_worker_erases_a_text_and_keeps_no_copy_of_the_request(team, visit, work
     assert "Deleted the run" in by_the_worker("/projects/default/runs/v1/delete", name="v1")
     # Nor does making sure that it has gone bring it back.
     assert "No case, note or file holds it" in by_the_worker("/admin/erase", matching="Wilhelmina")
-    for file in team.workspace.config.home.glob("secondread.db*"):
-        assert b"Wilhelmina" not in file.read_bytes()
+    assert not database_holds(team, b"Wilhelmina")
+
+    # Not even on a double click, whose first search meets the second's text.
+    pages = [olive.post("/admin/erase", matching="Wilhelmina").location for _ in range(2)]
+    work()
+    assert all("No case, note or file holds it" in text_of(olive.get(one)) for one in pages)
+    assert not database_holds(team, b"Wilhelmina")
+
+
+def test_reply_to_a_program_keeps_no_erased_id_and_survives_the_erasure(
+    team, app, work, monkeypatch
+):
+    team.store("v1", [CaseRecord("wilhelmina-1", "A question", "Yes")])
+    monkeypatch.setattr(sizes, "LARGE_DATABASE_BYTES", 5)
+    headers = {"Authorization": f"Bearer {team.token()}"}
+
+    def erase(text):
+        body = {"matching": text, "confirm": True}
+        with ThreadPoolExecutor() as pool:
+            reply = pool.submit(app.test_client().post, "/api/v1/erase", json=body, headers=headers)
+            servers.wait_until(work)
+            return reply.result().json
+
+    assert "1 case of the run" in erase("wilhelmina")["goes"][0]
+    assert not database_holds(team, b"wilhelmina")
+    # The request's own address holds this one.
+    assert erase("localhost")["done"]
 
 
 def test_worker_ends_and_resumes_runs_and_changes_reviewers(team, app, visit, work, monkeypatch):

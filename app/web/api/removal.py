@@ -107,9 +107,10 @@ def erase() -> dict[str, Any]:
     """Remove every case's content, note and file that holds a text."""
     asked = json_body(TextToErase)
     plan = plan_for_viewer(asked.matching)
-    goes = erasure.describe_goes(db(), plan)
     if asked.confirm:
         erasure.erase(db(), plan, viewer())
+    # Afterwards, for a case's id may hold the text, and the worker stores its reply.
+    goes = erasure.describe_goes(db(), plan)
     return _removed(asked.confirm, goes, plan.stays, plan.backups)
 
 

@@ -32,9 +32,11 @@ def page() -> ResponseReturnValue:
     try:
         plan = plan_for_viewer(text_of("matching"))
     except Refusal as refusal:
+        # The worker's reply is stored, and must not bring back a text that has been erased.
+        if "long_request" in g:
+            forget_typed(["matching"])
         return form_again(PAGE, refusal, history=history)
     if not plan.counts:
-        # The worker's reply is stored, and must not bring back a text that has been erased.
         forget_typed(["matching"])
     return render_template(PAGE, history=history, plan=plan, goes=erasure.describe_goes(db(), plan))
 
@@ -66,4 +68,4 @@ def plan_for_viewer(text: str) -> erasure.Erasure:
         empty_the_log(db())
     if blindfold():
         raise blindfold().refusal()
-    return erasure.plan_erasure(db(), workspace().config, text)
+    return erasure.plan_erasure(db(), workspace().config, text, g.get("long_request"))
