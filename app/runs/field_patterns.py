@@ -15,7 +15,7 @@ from secondread.app.wording import NOT_GIVEN
 _BETWEEN_WORDS = "[ _-]*"
 _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"'
 _PLAIN = r'[^"{}\[\]]*'
-# A regular expression cannot count brackets, so it finds no field that follows deeper ones.
+# A regular expression cannot count brackets. In metadata that is deeper, a field's name is enough.
 _DEEPEST = 12
 
 
@@ -50,7 +50,9 @@ def _followed_by(field: str, pattern: str) -> ColumnElement[bool]:
     stored = type_coerce(Case.fields, Text)
     # A search at any depth is many times quicker, and rules most cases out.
     anywhere = stored.regexp_match(f'(?i)[".]{_key(path[-1])}{pattern}')
-    return anywhere & stored.regexp_match(f"(?i)^(?:{keys}){pattern}")
+    in_place = stored.regexp_match(f"(?i)^(?:{keys}){pattern}")
+    too_deep = ~stored.regexp_match(rf"^\{{{_SKIPPED}\}}")
+    return anywhere & (in_place | too_deep)
 
 
 def _key(name: str) -> str:

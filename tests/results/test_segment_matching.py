@@ -80,3 +80,14 @@ def test_a_filter_lists_the_cases_that_a_rule_reads(team):
         wanted = CaseFilter(field=field, value=value or NOT_GIVEN).conditions(run)
         listed = set(team.session.scalars(select(Case.key).where(*wanted)))
         assert listed == read, (field, value)
+
+
+@pytest.mark.databases("sqlite", "postgresql")
+def test_a_filter_finds_a_field_that_follows_deeply_nested_ones(team):
+    schema = "string"
+    for _ in range(30):
+        schema = {"properties": [schema]}
+    run = store(team, 3, lambda n: True, lambda n: {"schema": schema, "tag": ["de", "nl", ""][n]})
+    for value, key in (("de", "c0"), ("nl", "c1"), (NOT_GIVEN, "c2")):
+        wanted = CaseFilter(field="tag", value=value).conditions(run)
+        assert team.session.scalars(select(Case.key).where(*wanted)).all() == [key]
