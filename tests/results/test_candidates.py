@@ -1,4 +1,5 @@
 import json
+import os
 import re
 from html import unescape
 
@@ -35,6 +36,17 @@ def runs(team):
 def test_candidates_together_keep_the_error_rate_that_one_alone_has():
     limit = allowed(0.025, 300)
     assert wrong_passes(10, [40], 300) <= limit < wrong_passes(10, [40], 300, shared=False)
+
+
+@pytest.mark.parametrize("wait", [0, 1])
+def test_a_policy_can_come_through_a_pipe(runs, cli, wait):
+    reading, writing = os.pipe()
+    os.write(writing, BETTER.encode())
+    os.close(writing)
+    options = ["--baseline", "old", "--policy", f"/dev/fd/{reading}", "--wait", wait]
+    done = cli("compare", "clear", *options)
+    os.close(reading)
+    assert (done.code, done.err) == (0, "")
 
 
 def test_a_narrow_pass_alone_is_no_pass_among_three(runs, cli, visit, tmp_path):

@@ -22,6 +22,9 @@ from secondread.app.runs.queries import find_run
 
 
 def decide_locally(names: Sequence[str], baseline_name: str | None, asked: GateOptions) -> int:
+    # Read once, for it may be a pipe.
+    file = policy_file(asked.policy, comparing=baseline_name is not None)
+
     def find_runs(session: Session) -> tuple[list[Run], Run | None]:
         project = find_project(session, asked.project)
         runs = [find_run(session, project, name) for name in names]
@@ -30,7 +33,9 @@ def decide_locally(names: Sequence[str], baseline_name: str | None, asked: GateO
     def look() -> dict[str, Any]:
         # Nothing is held open between two looks.
         with local_session() as session:
-            return _decision(session, *find_runs(session), asked, with_record=False)
+            runs, baseline = find_runs(session)
+            policy = file or _projects_policy(session, runs[0], baseline)
+            return _decision(session, policy, runs, baseline, asked, with_record=False)
 
     # What only a wait or a comparison needs is imported there, for a plain gate to start sooner.
     if asked.wait:
@@ -39,20 +44,24 @@ def decide_locally(names: Sequence[str], baseline_name: str | None, asked: GateO
         await_decision(look, asked.wait, asked.on_wait)
     with local_session() as session:
         runs, baseline = find_runs(session)
-        exit_code = report_gate(session, runs, baseline, asked)
+        policy = file or _projects_policy(session, runs[0], baseline)
+        exit_code = report_gate(session, policy, runs, baseline, asked)
         if baseline:
             from secondread.app.results.overview.watched_comparisons import watch_comparisons
 
-            policy = find_policy(session, runs[0], baseline, asked.policy)
             watch_comparisons(session, policy, runs, baseline)
     return exit_code
 
 
 def report_gate(
-    session: Session, runs: Sequence[Run], baseline: Run | None, asked: GateOptions
+    session: Session,
+    policy: PolicyText,
+    runs: Sequence[Run],
+    baseline: Run | None,
+    asked: GateOptions,
 ) -> int:
     """Decide, print the decision, and return its exit code."""
-    result = _decision(session, runs, baseline, asked, with_record=bool(asked.record))
+    result = _decision(session, policy, runs, baseline, asked, with_record=bool(asked.record))
     options = ["--policy", str(asked.policy)] if asked.policy else []
     if asked.project != DEFAULT_PROJECT:
         options += ["--project", asked.project]
@@ -62,6 +71,7 @@ def report_gate(
 
 def _decision(
     session: Session,
+    policy: PolicyText,
     runs: Sequence[Run],
     baseline: Run | None,
     asked: GateOptions,
@@ -72,22 +82,26 @@ def _decision(
         with_local = not asked.workspace
         return decision_json(session, policy, run, baseline, with_record, with_local=with_local)
 
-    policy = find_policy(session, runs[0], baseline, asked.policy)
     if baseline is None or len(runs) == 1:
         return decide(policy, runs[0])
     shared = candidates.policy_for(policy, runs, baseline)
     return candidates.summary(shared, [decide(shared, run) for run in runs])
 
 
-def policy_file(path: Path | None, baseline: Run | None) -> PolicyText | None:
-    path = policy_path(path, comparing=baseline is not None)
+def policy_file(path: Path | None, *, comparing: bool) -> PolicyText | None:
+    path = policy_path(path, comparing=comparing)
     return PolicyText(read_settings_text(path), str(path)) if path else None
 
 
 def find_policy(session: Session, run: Run, baseline: Run | None, path: Path | None) -> PolicyText:
+    file = policy_file(path, comparing=baseline is not None)
+    return file or _projects_policy(session, run, baseline)
+
+
+def _projects_policy(session: Session, run: Run, baseline: Run | None) -> PolicyText:
     purpose = purpose_of(baseline)
     try:
-        return policy_file(path, baseline) or stored_policy(session, run.project, purpose)
+        return stored_policy(session, run.project, purpose)
     except NotFound as error:
         raise NotFound(
             f"{error} Nor is there a {purpose}.yaml here: name one with --policy."

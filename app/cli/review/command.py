@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from secondread.app.cli.context import local_session
 from secondread.app.cli.output import say
 from secondread.app.cli.results.gate_options import GateOptions
-from secondread.app.cli.results.local_gate import report_gate
+from secondread.app.cli.results.local_gate import find_policy, report_gate
 from secondread.app.cli.review.case_loop import label_cases, resolve_splits
 from secondread.app.cli.review.keyboard import keyboard
 from secondread.app.cli.review.report import print_judge
@@ -142,7 +142,8 @@ def _conclude(
     say()
     if subject.is_gated:
         asked = GateOptions(suite.run.project.name, request.policy)
-        return report_gate(session, [suite.run], suite.baseline, asked)
+        policy = find_policy(session, suite.run, suite.baseline, request.policy)
+        return report_gate(session, policy, [suite.run], suite.baseline, asked)
     purpose = purpose_of(suite.baseline)
     say(f"Nothing is decided, because there is no {purpose} policy.")
     if subject.policy.rules:

@@ -151,7 +151,7 @@ def _policy(session: Session, suite: Suite, path: Path | None) -> tuple[Policy, 
         text = find_policy(session, suite.run, suite.baseline, path)
     except NotFound:
         # A comparison's policy has no rule for one run, but it does set the judge's bar.
-        other = policy_file(None, None if suite.baseline else suite.run)
+        other = policy_file(None, comparing=suite.baseline is None)
         if other is None:
             return policy_or_defaults(session, suite.run), None, False
         text = other
