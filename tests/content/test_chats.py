@@ -40,6 +40,26 @@ FORMATS = {
         {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "t", "content": SENT}]},
         {"role": "assistant", "content": [{"type": "text", "text": "It was sent."}]},
     ],
+    "openai custom tool": [
+        {
+            "role": "assistant",
+            "tool_calls": [
+                {"id": "c", "type": "custom", "custom": {"name": "find_order", "input": '{"id":7}'}}
+            ],
+        },
+        {"role": "tool", "tool_call_id": "c", "content": SENT},
+        {"role": "assistant", "content": "It was sent."},
+    ],
+    "anthropic mcp": [
+        {
+            "role": "assistant",
+            "content": [
+                {"type": "mcp_tool_use", "id": "m", "name": "find_order", "input": {"id": 7}},
+                {"type": "mcp_tool_result", "tool_use_id": "m", "is_error": False, "content": SENT},
+                {"type": "text", "text": "It was sent."},
+            ],
+        },
+    ],
     "opentelemetry": [
         {
             "role": "assistant",
