@@ -10,6 +10,7 @@ from secondread.app.labels.record import Entry, record
 from secondread.app.projects import set_reasons
 from secondread.app.results.reasons.report import ReasonQuery, reason_report
 from secondread.app.results.reasons.shares import DrawnStratum, Failures
+from secondread.app.results.steps.progress import keep_up
 from secondread.app.runs.case_filter import CaseFilter
 from tests.support.simulations import reasons as simulation
 from tests.support.simulations.misses import allowed
@@ -72,6 +73,28 @@ def test_shares_are_weighted_by_stratum_in_the_suite_and_in_a_segment(team, list
             assert one.share == expected
         assert report.reasons[0].reason == "Wrong fact"
         assert report.reasons[0].share.estimate == len(bands[0]) / len(inside)
+
+
+@pytest.mark.parametrize(("at", "where"), [(0.62, {}), (0.93, {}), (0.6, {"domain": "b"})])
+def test_a_queue_that_stopped_within_a_step_is_read_as_its_decision_is(team, at, where):
+    run = team.run(size=400, judge=None)
+    policy = (
+        "metrics: [{id: people, type: human_rate, criterion: correct}]\n"
+        f"rules: [{{id: good, metric: people, min: {at}{', where: {domain: b}' if where else ''}}}]"
+    )
+    team.policy(policy)
+    queue = team.queue(sample="until_decided")
+    while not queue.stopped:
+        key = next(item.case_key for item in team.items(queue) if item.free)
+        team.label(queue, "mia", "fail" if queue.label_count % 5 == 2 else "pass", only=[key])
+        keep_up(team.session, queue)
+    [rule] = team.gate(run, policy).rules
+    assert rule.look.round > 1 and rule.counts.missing
+    query = ReasonQuery(field="domain", value="b") if where else ReasonQuery()
+    report = reason_report(team.session, run, query)
+    assert report.read == rule.counts.observed
+    assert 1 - report.failing.estimate == pytest.approx(rule.interval.estimate)
+    assert 1 - report.failing.upper == pytest.approx(rule.interval.lower, abs=1e-3)
 
 
 def test_failures_with_no_reason_raise_the_upper_bound_and_leave_the_lower():

@@ -19,13 +19,15 @@ from secondread.app.models import (
     Sample,
 )
 from secondread.app.queues.blindfold import Blindfold
-from secondread.app.results.evidence.facts import SampleFacts
+from secondread.app.results.evidence.facts import RuleFacts, SampleFacts
 from secondread.app.results.evidence.for_rules import human_facts
 from secondread.app.results.evidence.for_segments import DrawnCase, SegmentReader
-from secondread.app.results.evidence.looks import width
+from secondread.app.results.evidence.looks import Look, width
+from secondread.app.results.evidence.rule_segments import gather_rule
 from secondread.app.results.evidence.segment_values import segment_where, values_of
+from secondread.app.results.gate.rule_decision import read_rule
 from secondread.app.results.policy.schema import HumanMetric
-from secondread.app.results.policy.versions import confidence_of
+from secondread.app.results.policy.versions import confidence_of, stored_policy
 from secondread.app.results.reasons.shares import DrawnStratum, Failures, change_of
 from secondread.app.runs.criterion_defaults import usual_criterion
 from secondread.app.runs.people_conditions import PeopleOn
@@ -131,6 +133,17 @@ def _earlier_runs(session: Session, run: Run) -> list[Run]:
     return list(session.scalars(earlier.limit(RUNS_LOOKED_BACK)))
 
 
+def _last_finished_round(sample: SampleFacts) -> int:
+    """The last that has all its labels, or else the first."""
+    unfinished = [tally.round for tally in sample.tallies if tally.wanted]
+    return max(1, min(unfinished) - 1) if unfinished else sample.round
+
+
+def _subject(facts: RuleFacts) -> tuple[str, str | None]:
+    """The type of question, and the cases that it is asked of."""
+    return facts.question, facts.segment.digest if facts.segment else None
+
+
 @dataclass(frozen=True)
 class _Reader:
     session: Session
@@ -153,7 +166,10 @@ class _Reader:
         return Segment.of({field: [one.value for one in values if one.value]})
 
     def failures(self, run: Run) -> Failures | None:
-        """From the sample that says most. All looks hold at once, as they do for a decision."""
+        """From the look that the decision shows, or else the sample that says most.
+
+        Any may be chosen, because all looks hold at once.
+        """
         if run.state != RunState.COMPLETE:
             return None
         try:
@@ -164,15 +180,40 @@ class _Reader:
         people = HumanMetric(id=self.criterion, type="human_rate", criterion=self.criterion)
         whole = human_facts(self.session, suite, people, with_local=self.with_local)
         reader = SegmentReader(self.session, suite, whole)
-        samples = (reader.facts(segment) if segment else whole).samples
-        looks = [self._look(suite, one, reader.cases_of(one.id, segment)) for one in samples]
+        facts = reader.facts(segment) if segment else whole
+        rounds = [(one, _last_finished_round(one)) for one in facts.samples]
+        if facts.samples and (shown := self._look_of_the_decision(run, facts)) and shown.sample:
+            rounds = [(shown.sample, shown.round)]
+        looks = [
+            self._look(suite, one, number, reader.cases_of(one.id, segment))
+            for one, number in rounds
+        ]
         read = [look for look in reversed(looks) if look.share().estimate is not None]
         return min(read, key=lambda look: width(look.share()), default=None)
 
-    def _look(self, suite: Suite, sample: SampleFacts, drawn: list[DrawnCase]) -> Failures:
-        """At the last round that has all its labels, or else at the first."""
-        unfinished = [tally.round for tally in sample.tallies if tally.wanted]
-        last_round = max(1, min(unfinished) - 1) if unfinished else sample.round
+    def _look_of_the_decision(self, run: Run, facts: RuleFacts) -> Look | None:
+        """That of the project's first rule on people's verdicts on these cases, if it has one."""
+        try:
+            policy = stored_policy(self.session, run.project, "release").parse("release")
+            for rule in policy.rules_for("release"):
+                human = policy.human_metric(rule)
+                criterion = human.criterion if human else rule.metric
+                if criterion != self.criterion or rule.max_failures is not None:
+                    continue
+                if rule.is_segmented != bool(facts.segment):
+                    continue
+                for own, known in gather_rule(
+                    self.session, policy, rule, Suite(run), with_local=self.with_local
+                ):
+                    if known.samples and _subject(known) == _subject(facts):
+                        return read_rule(policy, own, known).look
+        except Refusal:
+            pass
+        return None
+
+    def _look(
+        self, suite: Suite, sample: SampleFacts, last_round: int, drawn: list[DrawnCase]
+    ) -> Failures:
         reasons = self._reasons(suite, self.session.get_one(Sample, sample.id))
         values: dict[int, list[float | None]] = defaultdict(list)
         failed: dict[int, list[frozenset[str]]] = defaultdict(list)
