@@ -84,7 +84,7 @@ def _is_part(value: dict[str, Any]) -> bool:
     kind = str(value.get("type"))
     if kind in TEXTS:
         return isinstance(value.get("text"), str) and set(value) <= {"type", "text", "citations"}
-    return (kind in CALLS and "name" in value) or is_result(value)
+    return (kind in CALLS and read_call(value).name is not None) or is_result(value)
 
 
 def _without(fields: dict[str, Any], names: set[str]) -> dict[str, Any]:
@@ -181,7 +181,7 @@ class _Reader:
     def _call(self, part: dict[str, Any]) -> None:
         call = read_call(part)
         name = call.name or "tool"
-        step = _step(name, call.arguments, None, None)
+        step = _step(name, call.arguments, call.result, call.error)
         self._waiting.setdefault(str(call.id or name), []).append(step)
         self._add([step])
 

@@ -3,16 +3,23 @@
 from typing import Any, NamedTuple
 
 # By a part's `type`.
-CALLS = ("tool_call", "tool_use", "server_tool_use", "mcp_tool_use", "function_call")
+CALLS = (
+    *("tool_call", "tool_use", "server_tool_use", "mcp_tool_use"),
+    *("function_call", "custom_tool_call", "mcp_call", "web_search_call", "file_search_call"),
+)
 TEXTS = ("text", "input_text", "output_text")
 THOUGHTS = ("thinking", "reasoning", "redacted_thinking")
-_RESULT_ENDINGS = ("tool_result", "tool_call_response", "function_call_output")
+_SEARCHES = {"web_search_call": "web_search", "file_search_call": "file_search"}
+_RESULT_ENDINGS = ("tool_result", "tool_call_response", "_call_output")
 
 
 class ToolCall(NamedTuple):
     id: Any
     name: Any
     arguments: Any
+    # A call that the provider made itself holds how it ended.
+    result: Any
+    error: Any
 
 
 class ToolResult(NamedTuple):
@@ -43,15 +50,17 @@ def read_call(part: dict[str, Any]) -> ToolCall:
     fields = inner if isinstance(inner, dict) else part
     return ToolCall(
         id=first_of(part, "call_id", "id"),
-        name=first_of(fields, "name", "function", "tool"),
-        arguments=first_of(fields, "arguments", "input", "args"),
+        name=first_of(fields, "name", "function", "tool") or _SEARCHES.get(str(part.get("type"))),
+        arguments=first_of(fields, "arguments", "input", "args", "action", "queries"),
+        result=first_of(part, "output", "results"),
+        error=part.get("error"),
     )
 
 
 def read_result(part: dict[str, Any]) -> ToolResult:
     return ToolResult(
         call_id=first_of(part, "tool_call_id", "tool_use_id", "call_id", "id"),
-        name=first_of(part, "name", "function"),
+        name=first_of(part, "name", "function", "tool_name"),
         content=first_of(part, "content", "output", "response", "result"),
         error=part.get("error"),
         is_flagged=bool(part.get("is_error")) or part.get("status") == "error",

@@ -29,12 +29,14 @@ SCORE_PARTS = ("score", "judge", "judge_version", "reason")
 Field = tuple[str, str]
 
 _PLAIN = (*USUAL_NAMES, "metadata", "scores")
-_IDEAL = "expected|reference|gold|target|ideal|correct"
+_IDEAL = "expected|reference|gold|target|ideal|correct|desired|groundtruth|true|right|preferred"
+# Others than the system, whose replies and outputs a file may hold too.
+_OTHERS = "user|customer|human|judge|grader|evaluator|reviewer|tool|error"
 # Names of several words, such as "Customer message" and "Bot reply".
 _LONGER_NAMES = {
-    "input": re.compile(r"(user|customer|test)(message|prompt|question|query|input)"),
+    "input": re.compile(r"(user|customer|test)(message|prompt|question|query|input|reply)"),
     "output": re.compile(
-        rf"(?!{_IDEAL}).+(response|output|completion|prediction|reply)"
+        rf"(?!{_IDEAL}|{_OTHERS}).+(response|output|completion|prediction|reply)"
         r"|(model|generated|predicted|llm|ai|bot|chatbot|assistant|agent|system).*answer"
     ),
     "expected": re.compile(rf"({_IDEAL}).*(answer|response|output|reply)"),

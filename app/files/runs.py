@@ -177,7 +177,9 @@ def _unmapped(records: Records, absent: list[str], guess: dict[str, str]) -> Ref
     advice = [f"Say which column holds what, such as: {' '.join(flags)}"]
     if "id" in absent:
         advice.append("If no column holds ids, add --make-ids.")
-    if "output" in absent and "input" not in absent:
+    if "output" in absent and guess.get("input", "").lower() == "messages":
+        advice.append("If each chat's last reply is its answer, add --from chat.")
+    elif "output" in absent and "input" not in absent:
         advice.append("For a data set with no answers, add --dataset.")
     elif not records.is_table:
         if len(records.first) == 1 and any(isinstance(value, list) for value in first.values()):

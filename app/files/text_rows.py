@@ -41,18 +41,22 @@ def text_rows(
         skipinitialspace=quotes != "text",
         strict=strict,
     )
-    number = lines_read = 0
+    number = lines_read = widest = 0
     try:
         for number, cells in enumerate(reader, 1):
             own_lines = list(islice(copies, reader.line_num - lines_read))
             lines_read = reader.line_num
-            if len(own_lines) > 1 and strict and not quotes and _are_rows(own_lines, separator):
+            may_swallow = len(own_lines) > 1 and strict and not quotes
+            if may_swallow and _are_rows(
+                own_lines, separator, widest if len(cells) == widest else 0
+            ):
                 raise Ambiguity(
                     f"{filename}, row {number}: a quote opens here, and makes one cell of "
                     f"{len(own_lines):,} lines that each look like a row.",
                     "quotes",
                     _QUOTES,
                 )
+            widest = max(widest, len(cells))
             written = "".join(own_lines)
             if separator + "  " in written or written.startswith("  "):
                 cells = _with_indents(cells, own_lines, separator)
@@ -68,9 +72,15 @@ def text_rows(
         ) from error
 
 
-def _are_rows(lines: list[str], separator: str) -> bool:
-    """Whether the lines of one quoted record would each be a row, were its quotes only text."""
+def _are_rows(lines: list[str], separator: str, fills: int) -> bool:
+    """Whether the lines of one quoted record would each be a row, were its quotes only text.
+
+    `fills` is the table's width if the record has just that many cells. Narrower lines are then
+    its parts.
+    """
     first, *others = (line.split(separator) for line in lines if line.strip())
+    if len(first) < fills:
+        return False
     alike = [cells for cells in others if len(cells) == len(first) > 1 and cells[0].strip()]
     if separator == "\t":
         return bool(alike)

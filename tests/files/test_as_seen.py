@@ -54,6 +54,7 @@ def test_a_stray_quote_does_not_swallow_rows(separator):
 def test_a_cell_of_several_lines_needs_no_question():
     assert outputs('id,input,output\n1,a,"Hello\nAnn, Bo, and Cy"') == ["Hello\nAnn, Bo, and Cy"]
     assert outputs('id\tinput\toutput\n1\ta\t"if x:\n\t\tgo()"') == ["if x:\n\t\tgo()"]
+    assert outputs('id\tinput\toutput\ta\tb\n1\tq\t"Sent.\nThanks"\tx\ty') == ["Sent.\nThanks"]
 
 
 def test_an_indent_is_kept_and_stray_spaces_are_not():

@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from secondread.app.content.chats import turns_of
 from secondread.app.errors import Refusal
 from secondread.app.files.runs import ImportOptions, read_runs
 
@@ -54,6 +55,46 @@ def test_the_last_reply_is_the_answer_and_the_calls_before_it_are_steps(work):
     assert (case.id, case.input, case.output) == ("a", earlier, "It was sent.")
     assert case.steps == [{"tool": "find", "arguments": {"id": 7}, "result": "sent"}] * 2
     assert (case.scores["ok"].value, run.notes) == (True, [])
+
+
+def test_calls_that_openai_made_itself_are_steps():
+    work = [
+        {"type": "web_search_call", "id": "w", "action": {"query": "7"}},
+        {"type": "mcp_call", "id": "m", "name": "find", "arguments": "{}", "output": "sent"},
+        {"type": "mcp_call", "id": "n", "name": "find", "arguments": "{}", "error": "Down"},
+        {"type": "custom_tool_call", "call_id": "c", "name": "sql", "input": "SELECT 1"},
+        {"type": "custom_tool_call_output", "call_id": "c", "output": "1"},
+    ]
+    [case] = run_of({"messages": [ASKED, *work, REPLY]}).cases
+    assert (case.input, case.output) == ([ASKED], "It was sent.")
+    assert case.steps == [
+        {"tool": "web_search", "arguments": {"query": "7"}, "result": None},
+        {"tool": "find", "arguments": {}, "result": "sent"},
+        {"tool": "find", "arguments": {}, "result": None, "error": "Down"},
+        {"tool": "sql", "arguments": "SELECT 1", "result": "1"},
+    ]
+    assert turns_of([ASKED, *work, REPLY])[1].parts == [case.steps, "It was sent."]
+
+
+@pytest.mark.parametrize("key", ["name", "tool_name"])
+def test_results_with_no_id_find_their_calls_by_name(key):
+    calls = {"role": "assistant", "tool_calls": [{"function": {"name": name}} for name in "ab"]}
+    results = [{"role": "tool", key: name, "content": name.upper()} for name in "ba"]
+    [case] = run_of({"messages": [ASKED, calls, *results, REPLY]}).cases
+    assert [(step["tool"], step["result"]) for step in case.steps] == [("a", "A"), ("b", "B")]
+
+
+def test_chats_in_a_table_are_recognised():
+    cell = json.dumps([ASKED, REPLY]).replace('"', '""')
+    [run] = read_runs(io.BytesIO(f'id,messages\na,"{cell}"\n'.encode()), "chats.csv")
+    assert [(case.id, case.input, case.output) for case in run.cases] == [
+        ("a", [ASKED], "It was sent.")
+    ]
+
+
+def test_chats_whose_first_has_no_reply_are_told_their_option():
+    with pytest.raises(Refusal, match="add --from chat"):
+        run_of({"messages": [ASKED]}, {"messages": [ASKED, REPLY]})
 
 
 def test_a_chat_that_stops_short_of_a_reply_is_missing():

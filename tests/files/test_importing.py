@@ -2,6 +2,7 @@ import io
 import json
 from html.parser import HTMLParser
 
+import pytest
 from sqlalchemy import func, select
 
 from secondread.app.files.records import CaseRecord
@@ -124,6 +125,17 @@ def test_everyday_names_are_guessed_and_a_bare_verdict_is_on_being_correct(team,
     assert matched == ["Customer message", "Bot reply", "Ideal answer"]
     criteria = {fields[f"column-{row}"]: fields[f"criterion-{row}"] for row in (0, 1)}
     assert criteria == {"GPT-4 verdict": "correct", "Tone verdict": "tone_verdict"}
+
+
+@pytest.mark.parametrize(
+    ("other", "field"),
+    [("Desired response", "expected"), ("Human response", None), ("Judge output", None)],
+)
+def test_another_partys_reply_is_not_guessed_to_be_the_answer(team, visit, other, field):
+    page = upload(visit("adam"), f"Question,{other},Bot reply\na,b,c\n", name="v1")
+    fields = Form(page).fields
+    assert fields["map-output"] == "Bot reply"
+    assert fields["map-expected"] == (other if field else "")
 
 
 def test_next_weeks_file_is_matched_as_the_last_but_its_judge_is_asked_again(team, visit):

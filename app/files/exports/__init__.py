@@ -79,12 +79,13 @@ _READERS = {
 }
 # Their exports come as several files.
 _ZIPPED = ("langfuse", "otlp")
+_IN_TABLES = ("langfuse", "chat")
 
 
 def tool_of(first_record: dict[str, Any], is_table: bool = False) -> str | None:
-    # Only Langfuse writes tables, and its rows have an id and an input as ours do.
+    # Only these come as tables, and Langfuse's rows have an id and an input as ours do.
     if is_table or ("id" in first_record and "input" in first_record):
-        return "langfuse" if langfuse.recognises(first_record) else None
+        return next((tool for tool in _IN_TABLES if _READERS[tool].recognises(first_record)), None)
     # Its totals hold no case, but are the first file that people try.
     if {"results", "configs", "n-shot"} <= first_record.keys():
         return "lm-eval"

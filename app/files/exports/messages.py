@@ -46,9 +46,9 @@ def role_of(message: Any) -> str | None:
         role = str(role).strip().lower()
         return _ROLES.get(role, role)
     # OpenAI's Responses API puts these beside the messages.
-    if kind in ("function_call", "reasoning"):
+    if kind == "reasoning" or (kind in CALLS and kind.endswith("_call")):
         return "assistant"
-    return "tool" if kind == "function_call_output" else None
+    return "tool" if str(kind).endswith("_call_output") else None
 
 
 def split_conversation(messages: list[Any]) -> Exchange:
@@ -147,7 +147,7 @@ def _parts(message: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _add_call(part: dict[str, Any], calls: dict[str, Step]) -> None:
     call = read_call(part)
-    made = step(call.name or "unnamed tool", call.arguments)
+    made = step(call.name or "unnamed tool", call.arguments, call.result, error_text(call.error))
     call_id = str(call.id or "")
     # LangChain lists a call twice, and some providers number theirs afresh in each message.
     if calls.get(call_id) != made:
@@ -159,7 +159,8 @@ def _add_result(part: dict[str, Any], calls: dict[str, Step]) -> None:
     waiting = {
         key: one for key, one in calls.items() if one["result"] is None and "error" not in one
     }
-    call = waiting.get(str(reply.call_id)) or next(iter(waiting.values()), None)
+    named = [one for one in waiting.values() if one["tool"] == reply.name]
+    call = waiting.get(str(reply.call_id)) or next(iter(named or waiting.values()), None)
     if call is None:
         call = calls[f"call {len(calls)}"] = step(reply.name or "unnamed tool")
     call["result"] = reply.content
