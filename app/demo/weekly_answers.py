@@ -12,7 +12,7 @@ CRITERIA = ["correct", "polite", "complete"]
 REGRESSED = 6
 CHANGED_SHARE = 0.3
 # The share of new answers that are good, on each criterion.
-USUALLY_GOOD = {"correct": 0.93, "polite": 0.98, "complete": 0.96}
+USUALLY_GOOD = {"correct": 0.93, "polite": 0.98, "complete": 0.91}
 # Of the regressed week's answers, by language: the share that a new prompt breaks.
 BROKEN_SHARE = {"en": 0.26, "de": 0.75}
 # A mistake that was mended before the first week, and must never come back.

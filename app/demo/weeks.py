@@ -17,11 +17,12 @@ PROJECT = "weekly"
 WEEKS = 8
 RELEASE_POLICY = """\
 version: 1
+minimum_evaluator_agreement: 0.85
 rules:
-  - {id: follows-policy, metric: correct, min: 0.78}
+  - {id: follows-policy, metric: correct, min: 0.75}
   - {id: german, metric: correct, where: {language: de}, min: 0.60}
   - {id: polite, metric: polite, min: 0.80}
-  - {id: gives-a-next-step, metric: complete, min: 0.75}
+  - {id: gives-a-next-step, metric: complete, min: 0.70}
   - {id: never-again, metric: regression_check, max_failures: 0}
 """
 COMPARE_POLICY = """\
@@ -40,7 +41,10 @@ RUBRIC = "Answer each question by itself: a wrong answer can still be polite."
 
 
 def add(stage: Stage) -> None:
-    """Nobody has read the last week yet, so its figures are the judge's."""
+    """Nobody has read the last week yet. The judge, checked in the first, passes all but German.
+
+    So whoever tries the demo is asked one question, on a few dozen cases.
+    """
     usual = stage.project
     stage.project = add_project(stage.session, PROJECT)
     set_reasons(stage.project, REASONS)
@@ -83,7 +87,9 @@ def _read(stage: Stage, week: int, answers: list[Answer]) -> None:
             reasons=lambda case: reasons_for(by_id[case]),
         )
 
-    _read_until_decided(stage, f"Week {week}", run_name(week), read, criteria=QUESTIONS)
+    _read_until_decided(
+        stage, f"Week {week}", run_name(week), read, criteria=QUESTIONS, check_judge=week == 1
+    )
 
 
 def _compare_with_week_one(stage: Stage) -> None:

@@ -100,7 +100,9 @@ def test_demo_has_traces_and_candidates_and_offers_the_last_week_to_its_owner(de
     decisions = [one["decision"] for one in table["candidates"]]
     assert decisions == ["FAIL", "INSUFFICIENT_EVIDENCE", "PASS"]
     offer = visitor.get("/projects/weekly/runs/week-8/gate").text
-    assert 'value="demo" checked' in offer and "The same reading checks the judge" in offer
+    assert 'value="demo" checked' in offer and "checks the judge" not in offer
+    rules = visitor.get("/api/v1/projects/weekly/runs/week-8/gate").json["rules"]
+    assert [rule["id"] for rule in rules if rule["decision"] != "PASS"] == ["german"]
 
 
 def whole_pages(demo):

@@ -81,6 +81,12 @@ def test_the_queue_asks_what_the_policy_reads_as_the_last_queue_did(team, visit,
     assert "Have people decide" not in visit("olive").get(f"{RUN}/gate").text
 
 
+def test_the_offer_says_when_the_reading_also_checks_the_judge(team, visit):
+    team.run(size=200)
+    team.policy("rules: [{id: judged, metric: correct, min: 0.5}]")
+    assert "The same reading checks the judge" in visit("olive").get(f"{RUN}/gate").text
+
+
 @pytest.mark.databases("sqlite", "postgresql")
 def test_two_admins_who_press_at_once_open_one_queue(team, visit, monkeypatch):
     team.run(size=200)
