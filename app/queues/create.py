@@ -30,6 +30,13 @@ from secondread.app.queues.settings import QueueSettings
 from secondread.app.queues.strata import as_stored
 from secondread.app.runs.suite import Suite
 
+# For a queue with no name of its own, in words that a reviewer knows.
+_KIND_NAMES = {
+    QueueKind.MEASUREMENT: "Random sample",
+    QueueKind.FLAGGED: "Flagged cases",
+    QueueKind.ANNOTATION: "Annotation",
+}
+
 
 def open_queue(session: Session, draft: Draft, by: Account | None) -> Queue:
     """Store the draft, and commit."""
@@ -42,7 +49,7 @@ def open_queue(session: Session, draft: Draft, by: Account | None) -> Queue:
         except NoResolver:
             if not spec.open_without_resolver:
                 raise
-    usual_name = f"{spec.kind.capitalize()}: {spec.criterion or _several(settings)}"
+    usual_name = f"{_KIND_NAMES[spec.kind]}: {spec.criterion or _several(settings)}"
     if suite.baseline and len(settings.questions) == 1:
         usual_name += f" ({settings.question.type.replace('_', ' ')})"
     queue = Queue(

@@ -126,7 +126,7 @@ def test_a_lenient_reviewer_who_works_first_cannot_pass_a_release(team):
 def test_unnamed_queues_on_one_criterion_can_be_told_apart(team, runs):
     names = [open_queue(team, one).name for one in ("verdict", "preference", "paired_verdict")]
     assert names == [
-        f"Measurement: correct{end}" for end in ("", " (preference)", " (paired verdict)")
+        f"Random sample: correct{end}" for end in ("", " (preference)", " (paired verdict)")
     ]
 
 
