@@ -7,6 +7,7 @@ from tests.support.browser import answer, case_on, ready
 SPAN = {"type": "span", "name": "names", "labels": ["person", "place"]}
 TONE = {"type": "choice", "name": "tone", "labels": ["calm", "angry"]}
 TEXT = "\n👩‍👩‍👧 Ada Lovelace\r\nsaw <New> York."
+ARABIC = "سافرت إلى New York أمس"
 BOX_OF = """first => {
   const text = document.querySelector('.markable');
   const nodes = document.createTreeWalker(text, NodeFilter.SHOW_TEXT);
@@ -149,7 +150,7 @@ def test_the_queue_form_adds_questions_and_follows_the_cost(team, browse):
 
 
 def test_selected_words_are_never_saved_as_nothing_to_mark(team, open_queue, browse):
-    queue = open_queue(["Ada King left Paris", "Ada King came", "Nobody came"], SPAN)
+    queue = open_queue(["Ada King left Paris", "Ada King came", ARABIC], SPAN)
     page = browse("mia", f"/queues/{queue.id}/review")
     ready(page)
     page.mouse.click(*middle_of(page, "Paris"))
@@ -167,7 +168,12 @@ def test_selected_words_are_never_saved_as_nothing_to_mark(team, open_queue, bro
     answer(page, "Enter")
     assert marked(team, queue) == [(0, 8, "person", "Ada King")]
 
-    press(page, "ArrowRight Enter")
+    page.mouse.click(*middle_of(page, "New"))
+    press(page, "2")
+    assert page.locator(".markable mark").all_inner_texts() == ["New"]
+    # A mark must not change the order of Latin words in a text that runs from the right.
+    assert middle_of(page, "New")[0] < middle_of(page, "York")[0] < middle_of(page, "إلى")[0]
+    press(page, "Backspace ArrowRight Enter")
     page.get_by_role("button", name="clear the selection").click()
     # Left on the button that has just been hidden, the focus would swallow Enter.
     assert page.evaluate("document.activeElement.matches('.markable')")
