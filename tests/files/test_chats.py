@@ -29,6 +29,24 @@ WORK = {
             "content": [{"type": "tool_result", "tool_use_id": "c1", "content": "sent"}],
         },
     ],
+    "openai custom tool": [
+        {
+            "role": "assistant",
+            "tool_calls": [
+                {"id": "c1", "type": "custom", "custom": {"name": "find", "input": '{"id": 7}'}}
+            ],
+        },
+        {"role": "tool", "tool_call_id": "c1", "content": "sent"},
+    ],
+    "anthropic mcp": [
+        {
+            "role": "assistant",
+            "content": [
+                {"type": "mcp_tool_use", "id": "c1", "name": "find", "input": {"id": 7}},
+                {"type": "mcp_tool_result", "tool_use_id": "c1", "content": "sent"},
+            ],
+        },
+    ],
     "langchain": [
         {
             "type": "ai",
