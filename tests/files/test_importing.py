@@ -149,6 +149,16 @@ def test_next_weeks_file_is_matched_as_the_last_but_its_judge_is_asked_again(tea
     assert Form(upload(adam, "Frage,Antwort\na,b\n", name="v3")).fields["map-input"] == ""
 
 
+def test_next_weeks_file_is_grouped_as_the_last_unless_told_otherwise(team, visit):
+    adam = visit("adam")
+    text = "Frage,Antwort,Kunde\na,b,x\nc,d,x\ne,f,y\n"
+    chosen = {"map-input": "Frage", "map-output": "Antwort", "group": "Kunde"}
+    Form(upload(adam, text, name="v1", group="")).send(adam, chosen)
+    Form(upload(adam, text, name="v2", group="")).send(adam)
+    assert team.session.scalars(select(Run.grouped_by)).all() == [["Kunde"], ["Kunde"]]
+    assert Form(upload(adam, text, name="v3", group="none")).fields["group"] == "none"
+
+
 def test_any_number_of_scores_can_be_mapped_with_judges_and_reasons(team, visit):
     adam = visit("adam")
     text = "id,input,output,score.old,judge.old,a,b,c,why\n1,q,x,pass,j,2,3,4,Fine\n"

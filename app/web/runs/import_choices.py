@@ -21,7 +21,9 @@ MAX_SCORE_ROWS = 500
 # The answer to each question about the file is kept in a field whose name starts so.
 ANSWER = "answer-"
 # A judge's name and version are asked each time, or a new judge could inherit an old one's check.
-_REMEMBERED = re.compile(r"map-.+|score-rows|((\w+-)?column|criterion|scale|deterministic)-\d+")
+_REMEMBERED = re.compile(
+    r"map-.+|group|score-rows|((\w+-)?column|criterion|scale|deterministic)-\d+"
+)
 
 
 @dataclass(frozen=True)

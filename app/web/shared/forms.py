@@ -34,7 +34,8 @@ def forget_typed(names: Container[str] | None = None) -> None:
 
 
 def fill_in(fields: Mapping[str, str]) -> None:
-    """Have the page that follows show these values, in the fields that were not sent."""
+    """Have the page that follows show these values, in the fields that were not filled in."""
+    forget_typed([name for name in fields if not text_of(name)])
     request.form = ImmutableMultiDict([*request.form.items(multi=True), *fields.items()])
 
 
