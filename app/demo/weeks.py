@@ -37,7 +37,10 @@ QUESTIONS = [
     {"name": "polite", "description": "Would you be glad to be spoken to like this?"},
     {"name": "complete", "description": "Does it say what the customer can do next?"},
 ]
-RUBRIC = "Answer each question by itself: a wrong answer can still be polite."
+RUBRIC = (
+    "The expected answer is the shop's policy, which an answer may put in other words. "
+    "Judge only what is asked: a rude answer can still be correct."
+)
 
 
 def add(stage: Stage) -> None:

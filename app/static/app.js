@@ -187,6 +187,8 @@ document.addEventListener("htmx:after:swap", ({ detail: { ctx } }) => {
   showFailure("");
   if (ctx.target.id !== "case") return;
   restoreNote();
+  // A message that came with the page has been read by now, and takes room from the case.
+  for (const message of document.querySelectorAll("[data-said-once]")) message.remove();
   // A fresh start for a screen reader and the Tab key, and the top of a long case for the eye.
   if (find("#case").getBoundingClientRect().top < 0) find("#case").scrollIntoView();
   prepareCase();

@@ -157,6 +157,7 @@ def test_a_judge_that_is_checked_does_not_vouch_for_a_segment(team):
     whole, german = team.gate(later, rules("min: 0.5", "min: 0.5, where: {language: de}")).rules
     assert (whole.decision, whole.read_from) == ("PASS", "corrected judge")
     assert (german.decision, german.next_step.action) == ("MANUAL_REVIEW", "sample")
+    assert "also reads a sample of the whole suite" in german.next_step.text
 
 
 def one_in_twenty(n):

@@ -6,9 +6,11 @@ from pathlib import Path
 from threading import Barrier
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, update
 
-from secondread.app.models import Queue
+from secondread.app import clock
+from secondread.app.limits import UNDO_WINDOW
+from secondread.app.models import Label, Queue
 from secondread.app.queues.queries import find_queue
 from secondread.app.queues.settings import settings_of
 from secondread.app.results.planning import needed_queue
@@ -79,6 +81,24 @@ def test_the_queue_asks_what_the_policy_reads_as_the_last_queue_did(team, visit,
     again = cli("queue", "open", "--for", "v1", "--reviewers", "mia", "--as", "olive")
     assert (again.code, "No rule waits for a new queue" in again.err) == (2, True)
     assert "Have people decide" not in visit("olive").get(f"{RUN}/gate").text
+
+
+def test_what_opening_said_makes_room_once_the_first_case_is_answered(team, browse):
+    team.run("v0", size=60, says="ever")
+    team.label(team.queue("v0", sample=5, reviewers=["olive"]), "olive", "pass")
+    team.session.execute(update(Label).values(created_at=clock.now() - 2 * UNDO_WINDOW))
+    team.session.commit()
+    team.run(size=61, says="ever")
+    team.policy(
+        "metrics: [{id: people, type: human_rate, criterion: correct}]\n"
+        "rules: [{id: good, metric: people, min: 0.5}]"
+    )
+    page = browse("olive", f"{RUN}/gate")
+    page.get_by_role("button", name="Have people decide").click()
+    page.wait_for_selector("[data-case]")
+    assert "are carried" in page.inner_text("main")
+    answer(page, "p")
+    assert "are carried" not in page.inner_text("main")
 
 
 def test_the_offer_says_when_the_reading_also_checks_the_judge(team, visit):

@@ -279,6 +279,8 @@ def _new_sample(policy: Policy, result: RuleResult, facts: RuleFacts) -> NextSte
         text += f" If {plan.assumption}, no size will do: {plan.reason}."
         if plan.suite_needed:
             text += f" The suite would then need about {counted(plan.suite_needed, 'case')}."
+    if facts.segment:
+        text += " The queue also reads a sample of the whole suite, which takes more."
     unchecked = result.reason == "judge_not_checked" and not _judge_is_below_bar(policy, facts)
     return NextStep(
         text,
