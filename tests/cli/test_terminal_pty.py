@@ -17,8 +17,13 @@ from secondread.app.models import Queue
 from tests.support.servers import SECONDREAD
 
 PROMPT = "[q] quit"
-# Opening a terminal in a new session makes it the one whose Ctrl-C interrupts.
-ON_TERMINAL = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
+# Opening a terminal in a new session makes it the one whose Ctrl-C interrupts. Tests that
+# run as a shell's background job would pass on that it is ignored.
+ON_TERMINAL = """import os, signal, sys
+os.login_tty(0)
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+os.execv(sys.argv[1], sys.argv[1:])
+"""
 
 
 class Session:
