@@ -26,6 +26,11 @@ settings.load_profile("seeded")
 gc.set_threshold(50_000)
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since tests in a browser spend much of their time waiting."""
+    return (os.cpu_count() or 1) + 1
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     folder = SHARED / "data"
