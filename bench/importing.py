@@ -72,6 +72,17 @@ def beside_oloproof(
         yield Row(f"gate, {cases}", our_gate, "s CPU", their_gate, "Oloproof", most_for_gate)
 
 
+def large_cases() -> Row:
+    answer = "A long answer, line after line.\n" * 47_000
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        with (folder / "run.jsonl").open("w") as run:
+            for number in range(250):
+                print(json.dumps({"id": number, "input": number, "output": answer}), file=run)
+        cost = measure(folder, OURS, "import", "run.jsonl", "--run", "v1")
+    return Row("import memory, 250 cases of 1.5 MB", cost.megabytes, "MB", at_most=400)
+
+
 def help_time() -> Row:
     with TemporaryDirectory() as name:
         ours, theirs = (
@@ -92,9 +103,10 @@ def sheet_seconds(size: int) -> float:
 
 def run() -> Iterable[Row]:
     yield help_time()
-    # Nearly all of this gate is the import of its libraries.
+    # Nearly all of this gate is imports.
     yield from beside_oloproof(1_000, None, 0.5)
     yield from beside_oloproof(100_000, 0.1, 0.1)
+    yield large_cases()
     sheet_seconds(10)
     small, large = sheet_seconds(5_000), sheet_seconds(50_000)
     yield Row("XLSX written and read, 50,000 rows", large, "s CPU", small, "5,000 rows", at_most=15)
