@@ -1,4 +1,4 @@
-"""Chat messages in OpenAI's, Anthropic's and OpenTelemetry's formats, read into one shape."""
+"""Chat messages in each provider's format, read into one shape."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,17 +13,21 @@ from secondread.app.files.message_parts import (
     THOUGHTS,
     calls_beside,
     first_of,
+    is_one_result,
     is_result,
+    parts_in,
     read_call,
     read_result,
 )
+from secondread.app.files.part_layouts import is_tool_part, usual_parts
 
 # Bookkeeping that says nothing to a reviewer, or would say which system wrote the turn.
 _ENVELOPE = {
     *("id", "type", "model", "provider", "source", "metadata", "usage", "status", "signature"),
     *("finish_reason", "stop_reason", "stop_sequence", "cache_control", "encrypted_content"),
+    *("providerOptions", "providerMetadata", "createdAt"),
 }
-_READ = {"role", "content", "parts", "tool_calls", "function_call"}
+_READ = {"role", "content", "parts", "tool_calls", "function_call", "toolInvocations"}
 
 
 @dataclass
@@ -57,8 +61,8 @@ def as_plain_messages(turns: list[Turn]) -> list[dict[str, Any]]:
 
 def _messages(content: Any) -> list[dict[str, Any]]:
     if isinstance(content, dict):
-        if list(content) == ["messages"]:
-            content = content["messages"]
+        if list(content) in (["messages"], ["contents"]):
+            [content] = content.values()
         elif content.get("object") == "chat.completion" and _are_objects(content.get("choices")):
             content = [choice.get("message") for choice in content["choices"]]
         elif content.get("object") == "response":
@@ -84,6 +88,8 @@ def _is_part(value: dict[str, Any]) -> bool:
     kind = str(value.get("type"))
     if kind in TEXTS:
         return isinstance(value.get("text"), str) and set(value) <= {"type", "text", "citations"}
+    if is_tool_part(value) and usual_parts(value) != [value]:
+        return all(map(_is_part, usual_parts(value)))
     return (kind in CALLS and read_call(value).name is not None) or is_result(value)
 
 
@@ -116,13 +122,14 @@ class _Reader:
         if not isinstance(role, str):
             if self._role != "assistant":
                 self._start("assistant")
-            self._read_part(message)
+            for part in usual_parts(message):
+                self._read_part(part)
             return
-        self._start(role)
-        content = first_of(message, "content", "parts")
-        parts = content if isinstance(content, list) else [content]
-        if role in ("tool", "function") and not any(map(is_result, parts)):
-            self._answer(message | {"content": content})
+        # Gemini's word would tell a blind reviewer whose answer it is.
+        self._start("assistant" if role == "model" else role)
+        parts = parts_in(message)
+        if role in ("tool", "function") and is_one_result(parts):
+            self._answer(message | {"content": first_of(message, "content", "parts")})
             return
         for part in parts:
             self._read_part(part)

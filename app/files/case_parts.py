@@ -85,9 +85,10 @@ def _passage(written: Any, left_out: set[str] | None) -> Passage:
 
 
 def _step(written: Any, left_out: set[str] | None) -> Step:
-    if isinstance(written, dict) and isinstance(written.get("function"), dict):
-        outer = {key: value for key, value in written.items() if key != "function"}
-        written = outer | written["function"]
+    for wrapper in ("function", "functionCall", "function_call"):
+        if isinstance(written, dict) and isinstance(written.get(wrapper), dict):
+            outer = {key: value for key, value in written.items() if key != wrapper}
+            written = outer | written[wrapper]
     found, rest = _picked(written, _STEP_NAMES) if isinstance(written, dict) else ({}, [])
     if not isinstance(found.get("tool"), str):
         raise ValueError('each step must name its tool, as in {"tool": "search", "result": "…"}')

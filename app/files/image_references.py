@@ -5,6 +5,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from secondread.app.files.part_layouts import GEMINI_BOOKKEEPING, is_tool_part
+
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".gif")
 _MAX_PATH_CHARACTERS = 1_000
 _IMAGE_KEY = re.compile(r"(image|img)s?[ _-]?(path|file|url)?s?[ _-]?\d*", re.IGNORECASE)
@@ -16,6 +18,11 @@ _MARKDOWN = re.compile(
     re.DOTALL,
 )
 _PART_TYPES = ("image", "image_url", "input_image", "output_image")
+_FILE_TYPES = ("file", "media", "image-data", "file-data")
+_GEMINI_FILES = ("inlineData", "inline_data", "fileData", "file_data")
+_MEDIA_TYPE_KEYS = ("mediaType", "mimeType", "mime_type")
+# How a PNG, a JPEG, a GIF and a WebP begin in base64.
+_BASE64_STARTS = ("iVBORw0KGgo", "/9j/", "R0lGOD", "UklGR")
 _SOURCE_KEYS = ("image_url", "image", "source", "url", "uri", "path")
 
 
@@ -60,7 +67,8 @@ def replace_images(content: Any, replace: Replace, *, bare_paths: bool, key: str
         return content if text is None else {"type": "text", "text": text}
     # A tool call's arguments name files, and the names are what the reviewer needs to see.
     is_call = "arguments" in content or content.get("type") in ("tool_use", "tool_result")
-    bare_paths = bare_paths and not is_call and content.get("role") != "tool"
+    if is_call or is_tool_part(content) or content.get("role") == "tool":
+        bare_paths = False
     return {
         name: replace_images(value, replace, bare_paths=bare_paths, key=name)
         for name, value in content.items()
@@ -115,7 +123,9 @@ def _is_path(text: str) -> bool:
 
 
 def _source_of_part(part: dict[str, Any]) -> str | None:
-    """Of a part of a message, as OpenAI, Anthropic, OpenTelemetry or MCP writes it."""
+    """Of a part of a message, as a provider, OpenTelemetry, MCP or the Vercel AI SDK writes it."""
+    if source := _source_of_file(part):
+        return source
     is_image = part.get("type") in _PART_TYPES or (
         part.get("type") in ("blob", "uri") and part.get("modality") == "image"
     )
@@ -125,6 +135,30 @@ def _source_of_part(part: dict[str, Any]) -> str | None:
         is_plain = part.keys() <= {"type", "detail", "internal", "cache_control", *_SOURCE_KEYS}
         return source if is_plain and (_is_path(source) or "://" in source) else None
     return source
+
+
+def _source_of_file(part: dict[str, Any]) -> str | None:
+    """Gemini and the Vercel AI SDK attach any file alike, and its media type tells an image."""
+    if part.get("type") == "image" and str(part.get("image")).startswith(_BASE64_STARTS):
+        return f"data:;base64,{part['image']}"
+    is_file = part.get("type") in _FILE_TYPES
+    file = part if is_file else next(filter(None, map(part.get, _GEMINI_FILES)), None)
+    if not isinstance(file, dict) or not (is_file or _holds_only_a_file(part)):
+        return None
+    if not any(str(file.get(key)).startswith("image/") for key in _MEDIA_TYPE_KEYS):
+        return None
+    for key in ("data", "url", "fileUri", "file_uri"):
+        if isinstance(source := file.get(key), str):
+            if source.startswith("data:") or "://" in source:
+                return source
+            return f"data:;base64,{source}" if key == "data" else None
+    return None
+
+
+def _holds_only_a_file(part: dict[str, Any]) -> bool:
+    """A mark takes the place of the whole object, so it must say nothing else."""
+    others = {key for key, value in part.items() if value is not None} - set(_GEMINI_FILES)
+    return others <= GEMINI_BOOKKEEPING
 
 
 def _source(node: Any) -> str | None:

@@ -41,7 +41,8 @@ def checked_image(content: bytes) -> Image:
 def from_data_url(url: str) -> Image:
     """The type is read from the bytes, as the one that a URL states is often wrong."""
     try:
-        content = b64decode(url.partition(",")[2] + "==")
+        # Gemini's Python library saves bytes in the alphabet that is safe in URLs.
+        content = b64decode(url.partition(",")[2] + "==", altchars="-_")
     except ValueError as error:
         raise BadImage("is not whole base64") from error
     return checked_image(content)

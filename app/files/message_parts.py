@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from secondread.app.files.part_layouts import usual_parts
+
 # By a part's `type`.
 CALLS = (
     *("tool_call", "tool_use", "server_tool_use", "mcp_tool_use"),
@@ -37,6 +39,28 @@ def first_of(fields: dict[str, Any], *names: str) -> Any:
 
 def is_result(part: Any) -> bool:
     return isinstance(part, dict) and str(part.get("type")).endswith(_RESULT_ENDINGS)
+
+
+def parts_in(message: dict[str, Any]) -> list[Any]:
+    """Where a message has both `parts` and `content`, the content repeats their text, if any."""
+    content = message.get("parts") or message.get("content")
+    if content is None:
+        content = message.get("parts")
+    entries = content if isinstance(content, list) else [] if content is None else [content]
+    # The Vercel AI SDK kept calls here before it had parts, and then in both places.
+    if not message.get("parts") and isinstance(calls := message.get("toolInvocations"), list):
+        entries = [*({"type": "tool-invocation", "toolInvocation": one} for one in calls), *entries]
+    parts = [part for entry in entries for part in usual_parts(entry)]
+    has_text = any(not isinstance(part, dict) or part.get("type") in TEXTS for part in parts)
+    if message.get("parts") and message.get("content") and not has_text:
+        parts += parts_in({"content": message["content"]})
+    return parts
+
+
+def is_one_result(parts: list[Any]) -> bool:
+    """Whether the parts of a tool's message are together its result, and not a result each."""
+    kinds = (part.get("type") for part in parts if isinstance(part, dict))
+    return not any(map(is_result, parts)) and "tool-approval-response" not in kinds
 
 
 def calls_beside(message: dict[str, Any]) -> list[Any]:

@@ -103,6 +103,11 @@ def test_results_find_their_calls_and_one_without_a_call_is_kept():
     assert stray.parts[0][0]["result"] == "Stray"
 
 
+def test_content_beside_parts_is_shown_once():
+    for parts in ([{"type": "text", "text": "Yes"}], [{"type": "step-start"}]):
+        assert readable({"role": "model", "content": "Yes", "parts": parts}) == "assistant: Yes"
+
+
 def test_json_in_a_text_is_indented_only_if_it_stays_the_same():
     assert indented('{"a": 1}') == '{\n  "a": 1\n}'
     for text in ('{"a": 1, "a": 2}', '{"price": 1.50}', "[123456789012345678901234567890]", "{a"):

@@ -10,6 +10,12 @@ from secondread.app.files.runs import ImportOptions, read_runs
 ASKED = {"role": "user", "content": "Where is order 7?"}
 REPLY = {"role": "assistant", "content": "It was sent."}
 CALL = {"id": "c1", "function": {"name": "find", "arguments": '{"id": 7}'}}
+FIND = {"name": "find", "args": {"id": 7}}
+VERCEL = {"toolCallId": "c1", "toolName": "find"}
+RESULT = VERCEL | {"type": "tool-result"}
+INVOKED = VERCEL | {"state": "result", "args": {"id": 7}, "result": "sent"}
+UI_CALL = {"type": "tool-find", "toolCallId": "c1", "input": {"id": 7}}
+UI_TOOL = UI_CALL | {"state": "output-available", "output": "sent"}
 WORK = {
     "openai": [
         {"role": "assistant", "content": None, "tool_calls": [CALL]},
@@ -47,6 +53,35 @@ WORK = {
             ],
         },
     ],
+    "gemini": [
+        {"role": "model", "parts": [{"functionCall": FIND, "thoughtSignature": "x"}]},
+        {"role": "user", "parts": [{"functionResponse": {"name": "find", "response": "sent"}}]},
+    ],
+    "gemini from python": [
+        {"role": "model", "parts": [{"text": None, "function_call": FIND | {"id": None}}]},
+        {"role": "tool", "parts": [{"function_response": {"name": "find", "response": "sent"}}]},
+    ],
+    "vercel": [
+        {"role": "assistant", "content": [{"type": "tool-call", "input": {"id": 7}} | VERCEL]},
+        {
+            "role": "tool",
+            "content": [RESULT | {"output": {"type": "text", "value": "sent"}}],
+        },
+    ],
+    "vercel 4": [
+        {"role": "assistant", "content": [{"type": "tool-call", "args": {"id": 7}} | VERCEL]},
+        {"role": "tool", "content": [RESULT | {"result": "sent"}]},
+    ],
+    "vercel ui": [{"role": "assistant", "parts": [{"type": "step-start"}, UI_TOOL]}],
+    "vercel 4 ui": [
+        {
+            "role": "assistant",
+            "content": "",
+            "parts": [{"type": "tool-invocation", "toolInvocation": INVOKED}],
+            "toolInvocations": [INVOKED],
+        }
+    ],
+    "vercel 3 ui": [{"role": "assistant", "content": "", "toolInvocations": [INVOKED]}],
     "langchain": [
         {
             "type": "ai",
@@ -73,6 +108,56 @@ def test_the_last_reply_is_the_answer_and_the_calls_before_it_are_steps(work):
     assert (case.id, case.input, case.output) == ("a", earlier, "It was sent.")
     assert case.steps == [{"tool": "find", "arguments": {"id": 7}, "result": "sent"}] * 2
     assert (case.scores["ok"].value, run.notes) == (True, [])
+
+
+@pytest.mark.parametrize("name", [name for name in WORK if name.startswith(("gemini", "vercel"))])
+def test_calls_that_stay_in_a_chat_are_shown_as_steps(name):
+    assert turns_of([*WORK[name], REPLY]) == turns_of([*WORK["openai"], REPLY])
+
+
+@pytest.mark.parametrize(
+    ("part", "error"),
+    [
+        ({"functionResponse": {"name": "find", "response": {"error": "Down"}}}, "Down"),
+        ({"codeExecutionResult": {"outcome": "OUTCOME_FAILED"}}, "OUTCOME_FAILED"),
+        (RESULT | {"output": {"type": "error-text", "value": "Down"}}, "Down"),
+        (RESULT | {"output": {"type": "execution-denied"}}, "The call was denied."),
+        (UI_CALL | {"state": "output-error", "errorText": "Down"}, "Down"),
+        (
+            UI_CALL | {"state": "output-denied", "approval": {"reason": "Too dear."}},
+            "The call was denied. Too dear.",
+        ),
+    ],
+)
+def test_a_failed_call_is_marked(part, error):
+    message = {
+        "role": "assistant",
+        "parts": [part, {"type": "text", "text": "No", "state": "done"}],
+    }
+    [case] = run_of({"messages": [ASKED, message]}).cases
+    [step] = case.steps
+    assert (case.output, step["result"], step["error"]) == ("No", None, error)
+    assert turns_of(message)[0].parts == [[step], "No"]
+
+
+def test_geminis_own_record_keeps_its_instruction_and_says_what_is_left_out():
+    parts = [{"text": "Hm.", "thought": True}, {"text": "Sent.", "thoughtSignature": "x"}]
+    contents = [ASKED, {"role": "model", "parts": parts}]
+    run = run_of(
+        {"id": "a", "systemInstruction": {"parts": [{"text": "Hi"}]}, "contents": contents}
+    )
+    [case] = run.cases
+    assert case.input == [{"role": "system", "parts": [{"text": "Hi"}]}, ASKED]
+    assert (case.output, case.metadata) == ("Sent.", {})
+    assert run.notes == ["In 1 case, such as 'a', the model's reasoning was left out."]
+
+
+def test_an_approval_is_no_result_and_unknown_parts_stay_in_the_answer():
+    call, result = WORK["vercel"]
+    approval = {"role": "tool", "content": [{"type": "tool-approval-response", "approved": True}]}
+    reply = {"role": "assistant", "content": [{"type": "source-url", "url": "kb/7"}]}
+    [case] = run_of({"messages": [ASKED, call, approval, result, reply]}).cases
+    assert ([step["result"] for step in case.steps], case.output) == (["sent"], [reply])
 
 
 def test_calls_that_openai_made_itself_are_steps():
@@ -116,13 +201,13 @@ def test_chats_whose_first_has_no_reply_are_told_their_option():
 
 
 def test_a_chat_that_stops_short_of_a_reply_is_missing():
-    chats = [[ASKED, REPLY, ASKED], [ASKED], [ASKED, *WORK["openai"]]]
+    chats = [[ASKED, REPLY, ASKED], [ASKED], [ASKED, *WORK["openai"]], [ASKED, *WORK["vercel ui"]]]
     run = run_of(*({"messages": messages} for messages in chats), tool="chat")
-    assert [case.output for case in run.cases] == ["It was sent.", None, None]
+    assert [case.output for case in run.cases] == ["It was sent.", None, None, None]
     notes = " ".join(run.notes)
     assert "Ids were made from the inputs" in notes
     assert "messages after the last reply were left out" in notes
-    assert "In 2 cases" in notes
+    assert "In 3 cases" in notes
 
 
 def test_a_reply_with_no_content_is_missing_and_a_blank_one_is_an_answer():

@@ -16,6 +16,7 @@ from tests.support.pictures import data_url, mark, picture
 RED = picture()
 BLUE = picture("blue", "JPEG")
 BASE64 = b64encode(RED).decode()
+URL_SAFE = BASE64.replace("+", "-").replace("/", "_")
 
 
 def lines(*inputs, output="a"):
@@ -58,6 +59,11 @@ def folder(tmp_path):
         {"type": "blob", "modality": "image", "mime_type": "image/png", "content": BASE64},
         {"type": "image", "image": {"url": data_url(RED)}},
         {"type": "image", "data": BASE64, "mimeType": "image/png"},
+        {"inlineData": {"mimeType": "image/png", "data": BASE64}},
+        {"text": None, "inline_data": {"mime_type": "image/png", "data": URL_SAFE}},
+        {"type": "image", "image": BASE64},
+        {"type": "file", "mediaType": "image/png", "data": BASE64},
+        {"type": "file", "mediaType": "image/png", "url": data_url(RED)},
     ],
 )
 def test_each_providers_part_becomes_the_same_mark(part):
@@ -73,6 +79,16 @@ def test_a_whole_image_is_taken_and_one_cut_short_is_not(kind):
     _, images = taker.take(CaseRecord("a", data_url(whole), data_url(whole[: len(whole) // 2])))
     assert [one.media_type for one in images.values()] == [f"image/{kind.lower()}"]
     assert len(taker.problems) == 1
+
+
+def test_other_files_and_the_names_in_a_tool_call_stay_as_written():
+    parts = [
+        {"inlineData": {"mimeType": "audio/wav", "data": "UklGRg=="}},
+        {"functionCall": {"name": "crop", "args": {"image": "a.png"}}},
+        {"type": "tool-crop", "toolCallId": "c", "input": {"image": "a.png"}},
+    ]
+    taker = ImageTaker()
+    assert (taker.take(CaseRecord("a", parts))[0].input, taker.problems) == (parts, [])
 
 
 def test_text_that_only_speaks_of_images_stays_as_written():

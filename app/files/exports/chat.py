@@ -16,6 +16,9 @@ from secondread.app.files.run_cases import CaseBuilder
 from secondread.app.files.run_columns import USUAL_NAMES
 
 _ANSWERS = frozenset(USUAL_NAMES["output"].split())
+# Gemini's names come second.
+_MESSAGES = ("messages", "contents")
+_INSTRUCTIONS = ("systemInstruction", "system_instruction")
 _ROLES = frozenset({"system", "developer", "user", "assistant", "tool"})
 
 
@@ -49,7 +52,8 @@ def read(export: Export) -> Iterator[RunRecord]:
     for row, record in records.rows:
         if messages := _checked_messages(record, row, problems):
             exchange = split_conversation(_with_system_prompt(record, messages))
-            others = {key: record[key] for key in record if name_key(key) != "messages"}
+            used = _messages_key(record)
+            others = {key: record[key] for key in record if key != used}
             case = builder.build(row, others | {"input": exchange.asked})
             if exchange.answer is not None:
                 case.output = exchange.answer
@@ -63,8 +67,12 @@ def read(export: Export) -> Iterator[RunRecord]:
     yield RunRecord(cases, notes=[*records.notes, *([ids.note] if ids else [])])
 
 
+def _messages_key(record: dict[str, Any]) -> str:
+    return next((key for name in _MESSAGES for key in record if name_key(key) == name), "messages")
+
+
 def _messages(record: dict[str, Any]) -> Any:
-    return next((unpacked(record[key]) for key in record if name_key(key) == "messages"), None)
+    return unpacked(record.get(_messages_key(record)))
 
 
 def _checked_messages(record: dict[str, Any], row: int, problems: Problems) -> list[Any]:
@@ -80,7 +88,11 @@ def _checked_messages(record: dict[str, Any], row: int, problems: Problems) -> l
 
 
 def _with_system_prompt(record: dict[str, Any], messages: list[Any]) -> list[Any]:
-    """Anthropic keeps it beside the messages. Elsewhere `system` may name what was tested."""
+    """Anthropic and Gemini keep it beside the messages. `system` may also name what was tested."""
+    if key := next((key for key in _INSTRUCTIONS if record.get(key)), None):
+        given = unpacked(record.pop(key))
+        parts = given.get("parts", given) if isinstance(given, dict) else given
+        return [{"role": "system", "parts": parts}, *messages]
     system = record.get("system")
     is_prompt = isinstance(system, list) or (isinstance(system, str) and " " in system)
     return (

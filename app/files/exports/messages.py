@@ -1,6 +1,7 @@
 """A conversation as an input, the tool calls that followed it, and an answer.
 
-Messages may be in OpenAI's, Anthropic's, OpenTelemetry's, LangChain's or Inspect's form.
+Messages may be in the form of OpenAI, Anthropic, Gemini, OpenTelemetry, LangChain, Inspect
+or the Vercel AI SDK.
 """
 
 from dataclasses import dataclass, field
@@ -14,7 +15,9 @@ from secondread.app.files.message_parts import (
     THOUGHTS,
     calls_beside,
     first_of,
+    is_one_result,
     is_result,
+    parts_in,
     read_call,
     read_result,
 )
@@ -83,10 +86,16 @@ def exchange_of(asked: list[Any], replies: list[Any]) -> Exchange:
     if ends_in_a_call(replies):
         # A call that nothing follows is the answer.
         exchange.answer = with_roles(replies[-1:])
-    elif replies and role_of(replies[-1]) == "assistant" and _parts(replies[-1]):
+    elif replies and role_of(replies[-1]) == "assistant" and _is_a_reply(replies[-1], said):
         is_text = all(part.get("type") in _TEXTS for part in said)
         exchange.answer = "\n".join(map(_text, said)) if is_text else _reply(said)
     return exchange
+
+
+def _is_a_reply(message: dict[str, Any], said: list[dict[str, Any]]) -> bool:
+    """A blank is an answer, but a message of only calls and their results stops short of one."""
+    parts = _parts(message)
+    return bool(said) or (bool(parts) and not is_result(parts[-1]))
 
 
 def ends_in_a_call(replies: list[Any]) -> bool:
@@ -109,7 +118,7 @@ def _reply(parts: list[dict[str, Any]]) -> list[Any]:
 
 
 def _is_the_systems_work(message: Any) -> bool:
-    # Anthropic gives a tool's result as the user's message.
+    # Anthropic and Gemini give a tool's result as the user's message.
     parts = _parts(message)
     return role_of(message) in ("assistant", "tool") or (bool(parts) and all(map(is_result, parts)))
 
@@ -134,10 +143,11 @@ def _parts(message: dict[str, Any]) -> list[dict[str, Any]]:
     message = _unwrapped(message)
     if message.get("type") in (*CALLS, *THOUGHTS) or is_result(message):
         return [message]
-    if role_of(message) == "tool" and "parts" not in message:
+    entries = parts_in(message)
+    if role_of(message) == "tool" and "parts" not in message and is_one_result(entries):
         return [message | {"type": "tool_result"}]
-    content = first_of(message, "parts", "content", "refusal")
-    entries = content if isinstance(content, list) else [] if content is None else [content]
+    if not entries and message.get("refusal") is not None:
+        entries = [message["refusal"]]
     parts = [
         entry if isinstance(entry, dict) else {"type": "text", "text": str(entry)}
         for entry in entries
