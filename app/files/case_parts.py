@@ -5,7 +5,8 @@ from typing import Any, NotRequired, TypedDict
 
 import orjson
 
-from secondread.app.files.cells import name_key
+from secondread.app.files.cells import name_key, quoted
+from secondread.app.files.json_records import written_out
 
 
 class Passage(TypedDict):
@@ -45,10 +46,23 @@ def as_passages(written: Any, left_out: set[str] | None = None) -> list[Passage]
 
 def as_steps(written: Any, left_out: set[str] | None = None) -> list[Step] | None:
     """From a list of tool calls. A ValueError says what is wrong with anything else."""
-    if written in (None, "", {}):
-        return None
-    entries = written if isinstance(written, list) else [written]
-    return [_step(entry, left_out) for entry in entries] or None
+    return [_step(entry, left_out) for entry in listed_calls(written)] or None
+
+
+def listed_calls(written: Any) -> list[Any]:
+    """From one call or a list of them. A table or a database may have saved either as text."""
+    calls = written_out(written)
+    if calls in (None, "", {}):
+        return []
+    return list(map(written_out, calls)) if isinstance(calls, list) else [calls]
+
+
+class UnreadableCall(ValueError):
+    def __init__(self, written: Any) -> None:
+        super().__init__(
+            f"the tool call {quoted(written)} is not a whole JSON object. "
+            'Write calls as in [{"name": "search", "arguments": {…}}]'
+        )
 
 
 def step(tool: str, arguments: Any = None, result: Any = None, error: str | None = None) -> Step:
@@ -85,6 +99,8 @@ def _passage(written: Any, left_out: set[str] | None) -> Passage:
 
 
 def _step(written: Any, left_out: set[str] | None) -> Step:
+    if isinstance(written, str) and written.startswith(("[", "{")):
+        raise UnreadableCall(written)
     for wrapper in ("function", "functionCall", "function_call"):
         if isinstance(written, dict) and isinstance(written.get(wrapper), dict):
             outer = {key: value for key, value in written.items() if key != wrapper}

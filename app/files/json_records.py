@@ -1,8 +1,10 @@
 """JSON read one record at a time, from JSONL or an array, each with the line that it starts on."""
 
+import ast
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import PurePath
 from typing import Any, BinaryIO
 
@@ -15,6 +17,7 @@ from secondread.app.remedies import remedy
 
 _CHUNK = 262_144
 _BETWEEN_RECORDS = re.compile(r"[\s,\ufeff]*")
+_NUMPY_GAP = re.compile(r"""['"]\s+['"]""")
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 _TOO_MANY_PARTS = "has a record over the limit of a million objects and lists"
 _TOO_DEEP = "is nested too deeply"
@@ -69,6 +72,22 @@ def has_too_many_parts(text: str) -> bool:
         return part.count("{") + part.count("[") > sources.MAX_RECORD_PARTS
 
     return is_over(text) and is_over(_STRING.sub("", text))
+
+
+def written_out(value: Any) -> Any:
+    """The list or object in a text: JSON, or Python's quotes as pandas writes. Else the value."""
+    text = value.strip() if isinstance(value, str) else ""
+    if not text.startswith(("[", "{")) or has_too_many_parts(text):
+        return value
+    with suppress(orjson.JSONDecodeError):
+        content = orjson.loads(text)
+        is_citation = isinstance(content, list) and any(type(one) is int for one in content)
+        return value if is_citation else content
+    # NumPy parts its texts with no comma, and Python would join them into one.
+    if text.startswith(("['", '["', "[{'", "{'")) and not _NUMPY_GAP.search(text):
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            return orjson.loads(orjson.dumps(ast.literal_eval(text)))
+    return value
 
 
 def _invalid(error: Exception) -> str:

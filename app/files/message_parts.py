@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from secondread.app.files.case_parts import listed_calls
+from secondread.app.files.cells import is_missing
 from secondread.app.files.part_layouts import usual_parts
 
 # By a part's `type`.
@@ -65,8 +67,13 @@ def is_one_result(parts: list[Any]) -> bool:
 
 def calls_beside(message: dict[str, Any]) -> list[Any]:
     """The calls that stand beside a message's content, and not in it."""
-    calls = message.get("tool_calls") or message.get("function_call") or []
-    return calls if isinstance(calls, list) else [calls]
+    return calls_in(message.get("tool_calls")) or calls_in(message.get("function_call"))
+
+
+def calls_in(written: Any) -> list[Any]:
+    # pandas gives the messages that have no calls a NaN, or a word for it.
+    is_blank = not written or (isinstance(written, str | float) and is_missing(str(written)))
+    return [] if is_blank else listed_calls(written)
 
 
 def read_call(part: dict[str, Any]) -> ToolCall:

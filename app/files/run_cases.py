@@ -1,6 +1,5 @@
 """One record of a run file, a JSON object or a table's row, as a case."""
 
-import ast
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -15,11 +14,12 @@ from secondread.app.files.cells import (
     NO_VALUE,
     Problems,
     id_text,
+    is_missing,
     name_key,
     quoted,
 )
 from secondread.app.files.grades import LetterGrades
-from secondread.app.files.json_records import has_too_many_parts
+from secondread.app.files.json_records import has_too_many_parts, written_out
 from secondread.app.files.records import CaseRecord, ScoreRecord
 from secondread.app.files.rows import Styled, Unreadable
 from secondread.app.files.run_columns import Field, field_of, value_at
@@ -27,7 +27,6 @@ from secondread.app.files.score_values import described_score, score_value
 
 _NO_ERROR = NO_VALUE | {"false", "0"}
 _ROUNDED_ID = re.compile(r"[0-9][.,][0-9]+[Ee]\+[1-9][0-9]")
-_NUMPY_GAP = re.compile(r"""['"]\s+['"]""")
 _MAX_REMEMBERED_KEYS = 10_000
 
 
@@ -103,6 +102,8 @@ class CaseBuilder:
                 as_steps(own.get("steps"))
             except ValueError:
                 metadata["steps"] = own.pop("steps")
+        elif isinstance(own.get("steps"), str) and is_missing(own["steps"]):
+            own["steps"] = None
 
     def _add_score_columns(
         self, parts: dict[str, dict[str, Any]], written: dict[str, Any], metadata: dict[str, Any]
@@ -162,7 +163,7 @@ class CaseBuilder:
                 if has_too_many_parts(text):
                     continue
                 if field in ("context", "steps"):
-                    own[field] = _list_in_cell(text)
+                    own[field] = written_out(text)
                     continue
                 with suppress(orjson.JSONDecodeError):
                     content = orjson.loads(text)
@@ -240,19 +241,6 @@ def case_error(written: Any) -> str | None:
     """
     text = error_text(written)
     return None if text and text.casefold() in _NO_ERROR else text
-
-
-def _list_in_cell(text: str) -> Any:
-    """JSON, or a list as pandas writes one, in Python's quotes. Other text is itself."""
-    with suppress(orjson.JSONDecodeError):
-        content = orjson.loads(text)
-        is_citation = isinstance(content, list) and any(type(one) is int for one in content)
-        return text if is_citation else content
-    # NumPy parts its texts with no comma, and Python would join them into one.
-    if text.startswith(("['", '["', "[{'")) and not _NUMPY_GAP.search(text):
-        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-            return orjson.loads(orjson.dumps(ast.literal_eval(text)))
-    return text
 
 
 def _is_chat(content: Any) -> bool:

@@ -187,8 +187,29 @@ def test_results_with_no_id_find_their_calls_by_name(key):
     assert [(step["tool"], step["result"]) for step in case.steps] == [("a", "A"), ("b", "B")]
 
 
-def test_chats_in_a_table_are_recognised():
-    cell = json.dumps([ASKED, REPLY]).replace('"', '""')
+@pytest.mark.parametrize("write", [json.dumps, repr, lambda calls: json.dumps(calls[0])])
+@pytest.mark.parametrize("blank", ["", "None", "[]", float("nan")])
+def test_calls_saved_as_text_read_as_the_clean_file(write, blank):
+    clean = [ASKED, *WORK["openai"], REPLY] * 2
+    saved = [
+        one | {"tool_calls": write(one["tool_calls"]) if "tool_calls" in one else blank}
+        for one in clean
+    ]
+    assert run_of({"messages": saved}).cases == run_of({"messages": clean}).cases
+    assert turns_of(saved) == turns_of(clean)
+
+
+def test_calls_that_were_cut_short_are_named():
+    cut = {"role": "assistant", "tool_calls": '[{"id": "c1", "fun'}
+    with pytest.raises(Refusal) as refusal:
+        run_of({"messages": [ASKED, cut, REPLY]})
+    [problem] = refusal.value.problems
+    assert problem.startswith("line 1: the tool call") and "not a whole JSON object" in problem
+
+
+@pytest.mark.parametrize("write", [json.dumps, repr])
+def test_chats_in_a_table_are_recognised(write):
+    cell = write([ASKED, REPLY]).replace('"', '""')
     [run] = read_runs(io.BytesIO(f'id,messages\na,"{cell}"\n'.encode()), "chats.csv")
     assert [(case.id, case.input, case.output) for case in run.cases] == [
         ("a", [ASKED], "It was sent.")

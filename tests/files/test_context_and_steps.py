@@ -48,6 +48,15 @@ def test_other_tools_names_are_understood_and_what_is_left_out_is_said():
     assert notes == ["Left out of passages and steps: 'score'."]
 
 
+def test_steps_may_be_text_in_json_too():
+    mapping = {"steps": "tool_calls"}
+    assert read({"steps": json.dumps(STEPS)})[0].steps == STEPS
+    assert read({"tool_calls": repr(STEPS)}, mapping=mapping)[0].steps == STEPS
+    assert read({"tool_calls": "None"}, mapping=mapping)[0].steps is None
+    with pytest.raises(Refusal, match="not a whole JSON object"):
+        read({"tool_calls": json.dumps(STEPS)[:20]}, mapping=mapping)
+
+
 def test_namesakes_stay_metadata_unless_mapped():
     fields = {"context": 4096, "steps": ["Chop.", "Fry."]}
     case, _ = read(fields)

@@ -9,6 +9,7 @@ from secondread.app.errors import Refusal
 from secondread.app.files import sources
 from secondread.app.files.case_checks import CaseChecker, storage_fault
 from secondread.app.files.case_ids import InputIds
+from secondread.app.files.case_parts import UnreadableCall
 from secondread.app.files.cells import Problems, quoted
 from secondread.app.files.documents import read_records
 from secondread.app.files.exports import (
@@ -117,6 +118,8 @@ def read_export(
     export = Export(stream, filename, options)
     try:
         runs = list(_READERS[tool].read(export))
+    except UnreadableCall as error:
+        raise Refusal(f"In {filename}, {error}.") from error
     # These files have no schema, so another shape shows as a failed look-up.
     except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else "a field has another shape"

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from secondread.app.files.case_ids import InputIds
+from secondread.app.files.case_parts import UnreadableCall
 from secondread.app.files.cells import Problems, name_key, quoted
 from secondread.app.files.documents import read_records
 from secondread.app.files.exports.common import NO_ANSWER, Export, settled
 from secondread.app.files.exports.messages import is_conversation, role_of, split_conversation
 from secondread.app.files.exports.remarks import Remark
-from secondread.app.files.exports.traces import unpacked
 from secondread.app.files.grades import LetterGrades
+from secondread.app.files.json_records import written_out
 from secondread.app.files.records import RunRecord
 from secondread.app.files.run_cases import CaseBuilder
 from secondread.app.files.run_columns import USUAL_NAMES
@@ -51,7 +52,11 @@ def read(export: Export) -> Iterator[RunRecord]:
     cases = []
     for row, record in records.rows:
         if messages := _checked_messages(record, row, problems):
-            exchange = split_conversation(_with_system_prompt(record, messages))
+            try:
+                exchange = split_conversation(_with_system_prompt(record, messages))
+            except UnreadableCall as error:
+                problems.add(row, str(error))
+                continue
             used = _messages_key(record)
             others = {key: record[key] for key in record if key != used}
             case = builder.build(row, others | {"input": exchange.asked})
@@ -72,7 +77,7 @@ def _messages_key(record: dict[str, Any]) -> str:
 
 
 def _messages(record: dict[str, Any]) -> Any:
-    return unpacked(record.get(_messages_key(record)))
+    return written_out(record.get(_messages_key(record)))
 
 
 def _checked_messages(record: dict[str, Any], row: int, problems: Problems) -> list[Any]:
@@ -90,7 +95,7 @@ def _checked_messages(record: dict[str, Any], row: int, problems: Problems) -> l
 def _with_system_prompt(record: dict[str, Any], messages: list[Any]) -> list[Any]:
     """Anthropic and Gemini keep it beside the messages. `system` may also name what was tested."""
     if key := next((key for key in _INSTRUCTIONS if record.get(key)), None):
-        given = unpacked(record.pop(key))
+        given = written_out(record.pop(key))
         parts = given.get("parts", given) if isinstance(given, dict) else given
         return [{"role": "system", "parts": parts}, *messages]
     system = record.get("system")

@@ -7,13 +7,14 @@ or the Vercel AI SDK.
 from dataclasses import dataclass, field
 from typing import Any
 
-from secondread.app.files.case_parts import Step, step
+from secondread.app.files.case_parts import Step, UnreadableCall, step
 from secondread.app.files.exports.remarks import Remark
 from secondread.app.files.message_parts import (
     CALLS,
     TEXTS,
     THOUGHTS,
     calls_beside,
+    calls_in,
     first_of,
     is_one_result,
     is_result,
@@ -103,7 +104,16 @@ def ends_in_a_call(replies: list[Any]) -> bool:
 
 
 def with_roles(messages: list[Any]) -> list[Any]:
-    return [_unwrapped(message) | {"role": role_of(message)} for message in messages]
+    return [_with_calls(_unwrapped(message)) | {"role": role_of(message)} for message in messages]
+
+
+def _with_calls(message: dict[str, Any]) -> dict[str, Any]:
+    """Calls that were saved as text are unpacked, so that the chat pairs with its clean copy."""
+    written = message.get("tool_calls")
+    if not isinstance(written, str | float):
+        return message
+    others = {key: value for key, value in message.items() if key != "tool_calls"}
+    return others | {"tool_calls": calls} if (calls := calls_in(written)) else others
 
 
 def _unwrapped(message: dict[str, Any]) -> dict[str, Any]:
@@ -152,7 +162,11 @@ def _parts(message: dict[str, Any]) -> list[dict[str, Any]]:
         entry if isinstance(entry, dict) else {"type": "text", "text": str(entry)}
         for entry in entries
     ]
-    return [*parts, *(call | {"type": "tool_call"} for call in calls_beside(message))]
+    for call in calls_beside(message):
+        if not isinstance(call, dict):
+            raise UnreadableCall(call)
+        parts.append(call | {"type": "tool_call"})
+    return parts
 
 
 def _add_call(part: dict[str, Any], calls: dict[str, Step]) -> None:
