@@ -61,15 +61,12 @@ def open_(
     """Open the queue that a YAML FILE describes, or with --for the one that a run needs."""
     spec: QueueSpec | QueueFor
     if run and not file:
-        text = read_settings_text(policy) if policy else None
-        given = {"run": run, "baseline": baseline, "reviewers": reviewers, "policy": text}
+        given = {"run": run, "baseline": baseline, "reviewers": reviewers}
         spec = validate(QueueFor, given, "These options")
     elif file and not (run or baseline or reviewers or policy):
         spec = parse_settings(QueueSpec, read_settings_text(file), str(file))
         project = spec.project or project
-        if spec.policy:
-            policy = file.parent / spec.policy
-            spec.policy = read_settings_text(policy)
+        policy = file.parent / spec.policy if spec.policy else None
     else:
         raise click.UsageError("Give either a queue FILE, or --for RUN and its options.")
     if server:
@@ -79,6 +76,8 @@ def open_(
     elif actor is None:
         raise click.UsageError("Missing option '--as'.")
     else:
+        # Not sooner: for a server the client reads it, and a pipe can be read only once.
+        spec.policy = read_settings_text(policy) if policy else None
         with local_session() as session:
             admin = acting_admin(session, actor)
             found = find_project(session, project)

@@ -22,7 +22,6 @@ from secondread.app.runs.queries import find_run
 
 
 def decide_locally(names: Sequence[str], baseline_name: str | None, asked: GateOptions) -> int:
-    # Read once, for it may be a pipe.
     file = policy_file(asked.policy, comparing=baseline_name is not None)
 
     def find_runs(session: Session) -> tuple[list[Run], Run | None]:
@@ -34,7 +33,7 @@ def decide_locally(names: Sequence[str], baseline_name: str | None, asked: GateO
         # Nothing is held open between two looks.
         with local_session() as session:
             runs, baseline = find_runs(session)
-            policy = file or _projects_policy(session, runs[0], baseline)
+            policy = find_policy(session, runs[0], baseline, file)
             return _decision(session, policy, runs, baseline, asked, with_record=False)
 
     # What only a wait or a comparison needs is imported there, for a plain gate to start sooner.
@@ -44,7 +43,7 @@ def decide_locally(names: Sequence[str], baseline_name: str | None, asked: GateO
         await_decision(look, asked.wait, asked.on_wait)
     with local_session() as session:
         runs, baseline = find_runs(session)
-        policy = file or _projects_policy(session, runs[0], baseline)
+        policy = find_policy(session, runs[0], baseline, file)
         exit_code = report_gate(session, policy, runs, baseline, asked)
         if baseline:
             from secondread.app.results.overview.watched_comparisons import watch_comparisons
@@ -89,16 +88,17 @@ def _decision(
 
 
 def policy_file(path: Path | None, *, comparing: bool) -> PolicyText | None:
+    """A command calls this once, for the file may be a pipe."""
     path = policy_path(path, comparing=comparing)
     return PolicyText(read_settings_text(path), str(path)) if path else None
 
 
-def find_policy(session: Session, run: Run, baseline: Run | None, path: Path | None) -> PolicyText:
-    file = policy_file(path, comparing=baseline is not None)
-    return file or _projects_policy(session, run, baseline)
-
-
-def _projects_policy(session: Session, run: Run, baseline: Run | None) -> PolicyText:
+def find_policy(
+    session: Session, run: Run, baseline: Run | None, file: PolicyText | None
+) -> PolicyText:
+    """The file's, if there is one, or else the project's as it now stands."""
+    if file:
+        return file
     purpose = purpose_of(baseline)
     try:
         return stored_policy(session, run.project, purpose)

@@ -13,7 +13,7 @@ from secondread.app.cli.context import local_session
 from secondread.app.cli.options import json_option, project_option, workspace_option
 from secondread.app.cli.output import say, say_json
 from secondread.app.cli.results.gate_options import policy_option
-from secondread.app.cli.results.local_gate import find_policy
+from secondread.app.cli.results.local_gate import find_policy, policy_file
 from secondread.app.errors import Refusal
 from secondread.app.projects import find_project
 from secondread.app.results.gate.forecast import ASSUMED_KAPPA
@@ -82,7 +82,8 @@ def _for_run(
         home = find_project(session, project)
         other = find_run(session, home, baseline) if baseline else None
         suite = Suite(find_run(session, home, run), other)
-        text = find_policy(session, suite.run, other, policy)
+        file = policy_file(policy, comparing=other is not None)
+        text = find_policy(session, suite.run, other, file)
         plans = plan_rules(session, text, suite, with_local=not workspace, guided=draw == "guided")
     if as_json:
         say_json({"run": run, "baseline": baseline, "rules": [one.as_json() for one in plans]})

@@ -142,7 +142,7 @@ def _conclude(
     say()
     if subject.is_gated:
         asked = GateOptions(suite.run.project.name, request.policy)
-        policy = find_policy(session, suite.run, suite.baseline, request.policy)
+        policy = find_policy(session, suite.run, suite.baseline, request.policy_file)
         return report_gate(session, policy, [suite.run], suite.baseline, asked)
     purpose = purpose_of(suite.baseline)
     say(f"Nothing is decided, because there is no {purpose} policy.")

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from secondread.app.queues.queries import samples_on
 from secondread.app.results.gate.run_decision import gather_all, purpose_of
 from secondread.app.results.judges.report import policy_or_defaults
 from secondread.app.results.policy.schema import QUESTION_OF, Policy
+from secondread.app.results.policy.versions import PolicyText
 from secondread.app.runs.queries import find_run
 from secondread.app.runs.suite import Suite
 from secondread.app.wording import examples
@@ -44,6 +46,10 @@ class Request:
     second_opinion: bool
     policy: Path | None
     project: str
+
+    @cached_property
+    def policy_file(self) -> PolicyText | None:
+        return policy_file(self.policy, comparing=bool(self.baseline))
 
     def command(self, *words: str) -> str:
         """The `review` command on the same sample."""
@@ -133,7 +139,7 @@ def subjects_of(session: Session, request: Request) -> list[Subject]:
         raise Refusal("--criterion: name what is judged, such as 'correct'.")
     if request.flagged and len(names) > 1:
         raise Refusal("--flagged: a judge flags cases on one criterion, so give only one.")
-    policy, text, is_gated = _policy(session, runs, request.policy)
+    policy, text, is_gated = _policy(session, runs, request.policy_file)
     subjects = []
     for name in names:
         suite = Suite(run, baseline, name)
@@ -146,9 +152,11 @@ def subjects_of(session: Session, request: Request) -> list[Subject]:
     return subjects
 
 
-def _policy(session: Session, suite: Suite, path: Path | None) -> tuple[Policy, str | None, bool]:
+def _policy(
+    session: Session, suite: Suite, file: PolicyText | None
+) -> tuple[Policy, str | None, bool]:
     try:
-        text = find_policy(session, suite.run, suite.baseline, path)
+        text = find_policy(session, suite.run, suite.baseline, file)
     except NotFound:
         # A comparison's policy has no rule for one run, but it does set the judge's bar.
         other = policy_file(None, comparing=suite.baseline is None)
