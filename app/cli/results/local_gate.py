@@ -30,11 +30,17 @@ def decide_locally(names: Sequence[str], baseline_name: str | None, asked: GateO
         return runs, None if baseline_name is None else find_run(session, project, baseline_name)
 
     def look() -> dict[str, Any]:
-        # Nothing is held open between two looks.
-        with local_session() as session:
-            runs, baseline = find_runs(session)
-            policy = find_policy(session, runs[0], baseline, file)
-            return _decision(session, policy, runs, baseline, asked, with_record=False)
+        from secondread.app.memory import forget_all
+
+        try:
+            with local_session() as session:
+                runs, baseline = find_runs(session)
+                policy = find_policy(session, runs[0], baseline, file)
+                return _decision(session, policy, runs, baseline, asked, with_record=False)
+        finally:
+            # Nothing is held open between two looks, so a restore may come, after which the same
+            # ids and versions stand for other labels.
+            forget_all()
 
     # What only a wait or a comparison needs is imported there, for a plain gate to start sooner.
     if asked.wait:
