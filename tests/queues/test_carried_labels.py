@@ -16,6 +16,7 @@ from secondread.app.results.evidence.precedents import judge_checks as checks_of
 from secondread.app.results.exports import export_rows
 from secondread.app.results.gate import judge_checks
 from secondread.app.results.overview.stored_decisions import current_decision
+from secondread.app.results.planning.needed_queue import QueueFor, open_needed
 from secondread.app.results.policy.schema import parse_policy
 from secondread.app.results.policy.versions import PolicyText
 from secondread.app.results.records.create import make_record
@@ -420,6 +421,62 @@ def test_a_count_does_not_tell_a_blind_admin_how_a_colleague_read_again(team, vi
     for address in ("/projects/default/runs/v2/gate", "/projects/default"):
         assert "People fail 1 of 20" in text_of(visit("olive").get(address))
         assert "People fail 1 of 20" not in text_of(visit("adam").get(address))
+
+
+def test_a_count_waits_for_a_split_from_reading_a_carried_case_again(team):
+    policy = "rules: [{id: none, metric: correct, max_failures: 0%s}]"
+    team.policy(policy % "")
+    halves = {"metadata": lambda n: {"half": "ab"[n % 2]}}
+    week(team, "v1", size=4, **halves)
+    finished(team, answer="pass")
+    again = team.queue(carry=False, **BOTH)
+    team.label(again, "mia", "pass", only={"c0", "c1"})
+    team.label(again, "max", "fail", only={"c0", "c1"})
+    run = week(team, "v2", size=4, changed={0}, **halves)
+    own = team.queue("v2", sample="until_decided")
+    team.label(own, "mia", "pass")
+    keep_up(team.session, own)
+    assert own.stopped == "decided"
+
+    [rule] = team.gate(run, policy % "").rules
+    assert (rule.reason, rule.failures, rule.counts.missing) == ("missing_could_fail", 0, 1)
+    step = rule.next_step
+    assert (step.text, step.action, step.queue_id) == ("Resolve 1 case.", "resolve", again.id)
+    assert current_decision(team.session, run).decision == "INSUFFICIENT_EVIDENCE"
+    by_half = team.gate(run, policy % ", each: half").rules
+    assert [one.counts.missing for one in by_half] == [0, 1]
+    record = record_of(team, run, policy % "")
+    assert record["result"]["rules"] == [rule.as_json()]
+    assert verify(record, "record").problems == []
+
+    team.resolve(again, "c1", "pass")
+    assert current_decision(team.session, run).decision == "PASS"
+
+
+def test_a_count_does_not_tell_a_blind_admin_of_a_split_on_reading_again(team, visit):
+    team.policy("rules: [{id: few, metric: correct, max_failures: 1}]")
+    week(team, "v1", size=4)
+    finished(team, answer="pass")
+    week(team, "v2", size=4, changed={1, 2, 3})
+    finished(team, "v2", answer="pass")
+    again = team.queue(carry=False, reviewers=["adam", "max"], num_annotators_per_item=2)
+    team.label(again, "adam", "pass", only={"c0"})
+
+    def seen_by(name):
+        return text_of(visit(name).get("/projects/default/runs/v2/gate"))
+
+    def steps_in_a_refusal(name):
+        wanted = QueueFor(run="v2", policy="rules: [{id: none, metric: correct, max_failures: 0}]")
+        with pytest.raises(Conflict) as refused:
+            open_needed(team.session, team.project, wanted, team.accounts[name])
+        return list(refused.value.problems)
+
+    before = seen_by("adam")
+    team.label(again, "max", "fail", only={"c0"})
+    assert "split on 1 unchanged answer" in seen_by("olive")
+    assert seen_by("adam") == before
+    assert steps_in_a_refusal("olive") == ["none: Resolve 1 case."]
+    assert steps_in_a_refusal("adam") == []
 
 
 def test_a_count_ignores_a_second_reading_under_another_rubric(team):

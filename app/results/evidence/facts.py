@@ -75,8 +75,9 @@ class SampleFacts:
     stopped: bool = False
     # Where this is set, `strata` and `tallies` are those within the segment.
     part: Part | None = None
-    # People's values by case id. Only a rule that counts failures is given them.
-    values: dict[str, float] = field(default_factory=dict)
+    # People's values by case id. Only a rule that counts failures is given them. None is a
+    # split, in another run's sample, on an answer whose first reading is carried.
+    values: dict[str, float | None] = field(default_factory=dict)
 
     @property
     def whole_strata(self) -> list[Band]:

@@ -81,7 +81,7 @@ class SegmentReader:
             segment=SegmentFacts(where=segment.as_json(), digest=summary.digest),
         )
 
-    def values(self, sample_id: int, segment: Segment | None) -> dict[str, float]:
+    def values(self, sample_id: int, segment: Segment | None) -> dict[str, float | None]:
         """People's values on a sample's cases, by case id."""
         cases = self.cases_of(sample_id, segment)
         return {case.key: case.row.value for case in cases if case.row.value is not None}

@@ -12,7 +12,7 @@ from secondread.app.results.evidence import queries
 from secondread.app.results.evidence.facts import RuleFacts, SampleFacts
 from secondread.app.results.evidence.for_rules import Reads, gather
 from secondread.app.results.evidence.for_segments import SegmentReader
-from secondread.app.results.evidence.second_readings import failed_when_read_again
+from secondread.app.results.evidence.second_readings import doubted_when_read_again
 from secondread.app.results.evidence.segment_values import (
     FieldValue,
     segment_where,
@@ -146,7 +146,7 @@ def _counted(
                     facts = queries.sample_facts(session, row, wider.number, runs)
                 counted.append(replace(facts, values=reader.values(row.id, segment)))
     own = {case.key for one in counted for case in reader.cases_of(one.id, segment)}
-    for again in failed_when_read_again(session, runs, counted, with_local=with_local):
-        if failures := {key: value for key, value in again.values.items() if key in own}:
-            counted.append(replace(again, values=failures))
+    for again in doubted_when_read_again(session, runs, counted, with_local=with_local):
+        if doubted := {key: value for key, value in again.values.items() if key in own}:
+            counted.append(replace(again, values=doubted))
     return counted

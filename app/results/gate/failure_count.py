@@ -16,7 +16,9 @@ def count_failures(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult:
     allowed = rule.max_failures or 0
     total = facts.grouping.cases if facts.grouping else facts.total
     by_check = facts.reads_scores and facts.scores is not None and facts.scores.deterministic
-    failed, passed = _by_check(facts) if by_check else _by_people(facts)
+    failed, passed = _by_check(facts) if by_check else map(len, _by_people(facts))
+    split = len(_split_when_read_again(facts))
+    passed -= split
     missing = total - failed - passed
     who = "The deterministic check fails" if by_check else "People fail"
     sentence = f"{who} {failed:,} of {counted(total, 'case')}, and the rule allows {allowed:,}."
@@ -43,18 +45,27 @@ def count_failures(policy: Policy, rule: Rule, facts: RuleFacts) -> RuleResult:
         look=Look(interval, Counts(total, total, failed + passed, missing), missing / total),
         failures=failed,
         counts_carried=any(size_of(one.whole_strata, BandKind.CARRIED) for one in facts.counted),
+        split_elsewhere=split,
         notes=[] if by_check else _on_second_readings(facts),
     )
 
 
 def _on_second_readings(facts: RuleFacts) -> list[str]:
     own = {sample.queue_id for sample in facts.samples}
-    return [
-        f"This counts {counted(len(one.values), 'unchanged answer')} that people failed on "
-        f"reading again in “{one.name}” (queue {one.queue_id})."
-        for one in facts.counted
-        if one.queue_id not in own
-    ]
+    splits = _split_when_read_again(facts)
+    notes = []
+    for one in facts.counted:
+        where = f"on reading again in “{one.name}” (queue {one.queue_id})"
+        failed = sum(value is not None for value in one.values.values())
+        if failed and one.queue_id not in own:
+            answers = counted(failed, "unchanged answer")
+            notes.append(f"This counts {answers} that people failed {where}.")
+        if split := sum(value is None and key in splits for key, value in one.values.items()):
+            answers = counted(split, "unchanged answer")
+            notes.append(
+                f"Reviewers split on {answers} {where}. A split is missing until resolved."
+            )
+    return notes
 
 
 def _by_check(facts: RuleFacts) -> tuple[int, int]:
@@ -63,16 +74,41 @@ def _by_check(facts: RuleFacts) -> tuple[int, int]:
     return counts.get(0, 0), counts.get(1, 0)
 
 
-def _by_people(facts: RuleFacts) -> tuple[int, int]:
+def _by_people(facts: RuleFacts) -> tuple[set[str], set[str]]:
     """A case that any sample failed has failed: reading it again gives no second chance."""
-    failed = {key for one in facts.counted for key, value in one.values.items() if value < 1}
-    current = [one for one in facts.counted if one.queue_id not in facts.superseded]
-    return len(failed), len({key for one in current for key in one.values} - failed)
+    failed: set[str] = set()
+    passed: set[str] = set()
+    for one in facts.counted:
+        values = {key: value for key, value in one.values.items() if value is not None}
+        failed.update(key for key, value in values.items() if value < 1)
+        if one.queue_id not in facts.superseded:
+            passed.update(values)
+    return failed, passed - failed
+
+
+def _split_when_read_again(facts: RuleFacts) -> dict[str, int]:
+    """The passed cases that a resolver may yet fail, each with the queue in which it waits."""
+    _, passed = _by_people(facts)
+    return {
+        key: one.queue_id
+        for one in facts.counted
+        for key, value in one.values.items()
+        if value is None and key in passed
+    }
+
+
+def splits_in_the_way(rule: Rule, result: RuleResult, facts: RuleFacts) -> list[tuple[int, int]]:
+    """(queue, cases) for the splits on second readings, if only they keep the count open."""
+    could_fail = (result.failures or 0) + result.counts.missing - result.split_elsewhere
+    if could_fail > (rule.max_failures or 0):
+        return []
+    queues = list(_split_when_read_again(facts).values())
+    return [(queue_id, queues.count(queue_id)) for queue_id in sorted(set(queues))]
 
 
 def count_step(rule: Rule, result: RuleResult, facts: RuleFacts) -> NextStep:
     """For a count that missing cases leave open, and that no open queue will settle."""
-    missing = counted(result.counts.missing, "missing case")
+    missing = counted(result.counts.missing - result.split_elsewhere, "missing case")
     if result.read_from == "check":
         return NextStep(f"Run the {missing} again: any of them could be a failure.")
     answered = facts.grouping.answered_cases if facts.grouping else facts.answered

@@ -10,7 +10,7 @@ from secondread.app.memory import remembered
 from secondread.app.results.evidence.facts import JudgeFacts, RuleFacts, SampleFacts
 from secondread.app.results.gate import judge_checks
 from secondread.app.results.gate.dead_ends import errors_step, no_size_step
-from secondread.app.results.gate.failure_count import count_step
+from secondread.app.results.gate.failure_count import count_step, splits_in_the_way
 from secondread.app.results.gate.forecast import Forecast, forecast
 from secondread.app.results.gate.judge_status import Standing, standing
 from secondread.app.results.gate.report import NextStep, RuleResult
@@ -35,6 +35,8 @@ def next_step(policy: Policy, rule: Rule, result: RuleResult, facts: RuleFacts) 
     # A wider sample would have to grow many times over to give a segment a few more cases.
     own = [one for one in facts.samples if not one.part or (one.labels_due and not one.stopped)]
     if rule.max_failures is not None:
+        if splits := splits_in_the_way(rule, result, facts):
+            return _resolve(splits)
         return _finish(own, facts.seconds_per_label) or count_step(rule, result, facts)
     if result.reason == "contradicting_looks":
         return NextStep("Compare the samples' rubrics and reviewers, and decide by hand.")

@@ -83,6 +83,8 @@ class RuleResult:
     failures: int | None = None
     # Whether that count has carried cases, so that one label in another run's queue can move it.
     counts_carried: bool = False
+    # Of its missing cases, the carried passes on which another run's reviewers have since split.
+    split_elsewhere: int = 0
     # Whether its figures are withheld from a blind viewer.
     hidden: bool = False
 
@@ -112,6 +114,11 @@ class RuleResult:
     def without_figures(self, why: str) -> RuleResult:
         blank = replace(self.interval, estimate=None, lower=None, upper=None, reason=why)
         look = replace(self.look, interval=blank)
+        if split := self.split_elsewhere:
+            # The counts would say on how many of these answers a colleague disagreed.
+            missing = self.counts.missing - split
+            counts = replace(self.counts, observed=self.counts.observed + split, missing=missing)
+            look = replace(look, counts=counts, missing_fraction=missing / counts.total)
         figures = ["next_step", "judge_estimate", "judge_passes", "judge_bias", "failures"]
         nothing: dict[str, Any] = dict.fromkeys(figures)
         return replace(self, look=look, sentence=why, notes=[], hidden=True, **nothing)

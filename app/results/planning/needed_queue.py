@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from secondread.app.errors import Conflict
 from secondread.app.files.settings import Settings, validate
+from secondread.app.labels.blind_viewers import blindfold_of
 from secondread.app.models import Account, Project, Queue, QueueKind, QueueStatus, Sample, Source
 from secondread.app.projects import lock_project
 from secondread.app.queues.queries import queues_of
@@ -68,7 +69,7 @@ def open_needed(
         run_id=suite.run.id, baseline_id=baseline and baseline.id, kind=QueueKind.MEASUREMENT
     )
     before = session.scalar(on_suite)
-    spec = needed_spec(session, suite, wanted)
+    spec = needed_spec(session, suite, wanted, by)
     spec.rubric = rubric or spec.rubric
     draft = draft_for_policy(session, project, spec)
     # The lock comes last, because drawing from a large run would keep other writers waiting.
@@ -78,7 +79,9 @@ def open_needed(
     return start_queue(session, draft, by), draft.notices
 
 
-def needed_spec(session: Session, suite: Suite, wanted: QueueFor) -> QueueSpec:
+def needed_spec(
+    session: Session, suite: Suite, wanted: QueueFor, by: Account | None = None
+) -> QueueSpec:
     project = suite.run.project
     baseline = suite.baseline
     policy = policy_of(session, suite, wanted.policy)
@@ -88,6 +91,9 @@ def needed_spec(session: Session, suite: Suite, wanted: QueueFor) -> QueueSpec:
     result = gate(session, policy, suite.run, baseline, notices=False)
     rules = rules_to_sample(result).values()
     if not rules:
+        # A step such as "Resolve 1 case" would tell a blind admin what a colleague said.
+        if by and (blindfold := blindfold_of(session, by)):
+            result = gate(session, policy, suite.run, baseline, blindfold=blindfold, notices=False)
         steps = [f"{one.id}: {one.next_step.text}" for one in result.rules if one.next_step]
         raise Conflict(f"No rule waits for a new queue. {result.sentence}", steps)
     reviewers = wanted.reviewers or last_reviewers(session, project)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from secondread.app.models import CaseState
 from secondread.app.queues.schedule import Schedule
 from secondread.app.results.evidence.facts import (
     AlikeFacts,
@@ -72,8 +73,13 @@ def _rule_facts(evidence: Evidence, samples: Mapping[int, Sample]) -> RuleFacts:
 
     def counted(use: CountedUse) -> SampleFacts:
         sample = samples[use.sample]
-        values = {case.id: case.value for case in sample.cases}
-        known = {key: value for key in use.cases if (value := values[key]) is not None}
+        by_id = {case.id: case for case in sample.cases}
+        cases = [by_id[key] for key in use.cases]
+        known = {
+            case.id: case.value
+            for case in cases
+            if case.value is not None or case.state == CaseState.SPLIT
+        }
         return replace(_sample_facts(sample, use, {}), values=known)
 
     own = read(evidence.samples)

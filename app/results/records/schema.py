@@ -140,7 +140,7 @@ class Use(Settings):
 
 
 class CountedUse(Use):
-    # Those of its cases whose values a rule on failures counts.
+    # Those of its cases whose values a rule on failures counts, or whose splits it waits for.
     cases: list[str]
 
 

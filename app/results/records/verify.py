@@ -255,7 +255,8 @@ def _uses(record: Record, one_sequence: bool) -> Iterator[str]:
             sample = samples[tally.sample]
             values = {case.id: case.value for case in sample.cases if case.value is not None}
             if sample.queue not in own_queues:
-                if any(values[key] >= 1 for key in tally.cases):
+                split = {case.id for case in sample.cases if case.state == CaseState.SPLIT}
+                if any(values[key] >= 1 for key in tally.cases if key not in split):
                     yield f"rule {evidence.rule} counts a pass from another run's sample"
             elif not evidence.segment and values.keys() != set(tally.cases):
                 yield f"rule {evidence.rule} does not count every case that has a value"

@@ -11,6 +11,7 @@ from secondread.app.results.evidence.facts import CheckFacts, RuleFacts, SampleF
 from secondread.app.results.evidence.looks import Look, look_at, strata_at
 from secondread.app.results.evidence.shortfall import labels_short
 from secondread.app.results.gate import judge_checks
+from secondread.app.results.gate.failure_count import splits_in_the_way
 from secondread.app.results.gate.judge_status import standing
 from secondread.app.results.gate.rule_decision import read_rule
 from secondread.app.results.policy.schema import Policy, Rule
@@ -90,7 +91,10 @@ class RuleGoal:
             return Need.MORE if can_tell_more and not sample.part else Need.MET
         # Any case that is still unread could be the failure that decides a count.
         if self.rule.max_failures is not None:
-            return Need.MORE if sample.labels_due or sample.later_sizes else Need.HOPELESS
+            if sample.labels_due or sample.later_sizes:
+                return Need.MORE
+            # A resolution in another queue will decide it, so this one has done its part.
+            return Need.MET if splits_in_the_way(self.rule, result, self.facts) else Need.HOPELESS
         return Need.HOPELESS if self._too_much_is_missing(sample) else Need.MORE
 
     def _too_much_is_missing(self, sample: SampleFacts) -> bool:
