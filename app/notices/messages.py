@@ -9,7 +9,10 @@ from html import escape
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from secondread.app.models import Notice, NoticeKind, WebhookDelivery
+from sqlalchemy import select
+from sqlalchemy.orm import object_session
+
+from secondread.app.models import Notice, NoticeKind, StoredStatistic, WebhookDelivery
 
 TEST = "webhook.test"
 # What a chat would read as a mention, an emoji, an address or a link.
@@ -43,8 +46,19 @@ def path_of(notice: Notice) -> str:
         return f"/queues/{notice.queue_id}"
     run = f"{project_path(notice.project.name)}/runs/{quote(notice.run.name, safe='')}"
     if notice.baseline:
-        return f"{run}/compare?{urlencode({'baseline': notice.baseline.name})}"
+        query: dict[str, str | int] = {"baseline": notice.baseline.name}
+        if (candidates := _candidates(notice)) > 1:
+            query["candidates"] = candidates
+        return f"{run}/compare?{urlencode(query)}"
     return f"{run}/gate"
+
+
+def _candidates(notice: Notice) -> int:
+    """How many runs share the comparison's error rate. It is kept with the decision."""
+    session = object_session(notice)
+    assert session
+    decided = session.scalar(select(StoredStatistic.result).filter_by(name=notice.subject))
+    return int(decided.get("candidates", 1)) if decided else 1
 
 
 def chat_text(name: str) -> str:

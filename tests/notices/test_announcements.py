@@ -292,7 +292,7 @@ def test_a_comparison_that_needs_no_queue_is_announced_once(team, heard, cli, ap
 
 @pytest.mark.parametrize("through_the_api", [False, True])
 def test_candidates_are_announced_at_the_level_that_they_share(
-    team, heard, cli, app, through_the_api
+    team, heard, cli, app, visit, through_the_api
 ):
     def compare(*names):
         if not through_the_api:
@@ -310,7 +310,11 @@ def test_candidates_are_announced_at_the_level_that_they_share(
     assert gist(heard()) == [("decision.reached", "narrow", "PASS")]
     assert compare("clear", "narrow")["passed"] == ["clear"]
     told = [("decision.reached", "clear", "PASS"), ("decision.withdrawn", "narrow", None)]
-    assert sorted(gist(heard())) == told
+    messages = heard()
+    assert sorted(gist(messages)) == told
+    [link] = [one["data"]["url"] for one in messages if one["data"]["run"] == "narrow"]
+    page = visit("olive").get(link[link.index("/projects") :])
+    assert 'data-decision="INSUFFICIENT_EVIDENCE"' in page.text
     compare("narrow")
     assert heard() == []
 
