@@ -6,7 +6,9 @@ from random import Random
 import pytest
 from sqlalchemy import select
 
+from secondread.app.files.case_checks import MAX_DEPTH, storage_fault
 from secondread.app.files.cells import name_key
+from secondread.app.files.records import CaseRecord
 from secondread.app.models import Case
 from secondread.app.runs.case_filter import CaseFilter, page_of_cases
 from secondread.app.runs.segments import Segment
@@ -83,11 +85,18 @@ def test_a_filter_lists_the_cases_that_a_rule_reads(team):
 
 
 @pytest.mark.databases("sqlite", "postgresql")
-def test_a_filter_finds_a_field_that_follows_deeply_nested_ones(team):
-    schema = "string"
-    for _ in range(30):
+def test_a_field_is_told_from_its_namesake_at_the_deepest_that_a_case_may_be(team):
+    schema = {"tag": "de"}
+    for _ in range(MAX_DEPTH // 2 - 2):
         schema = {"properties": [schema]}
-    run = store(team, 3, lambda n: True, lambda n: {"schema": schema, "tag": ["de", "nl", ""][n]})
+
+    def fields(n):
+        return {"schema": [schema], "tag": ["de", [schema, "nl"], ""][n]}
+
+    assert storage_fault(CaseRecord("c", "q", metadata=fields(0))) is None
+    assert storage_fault(CaseRecord("c", "q", metadata={"deeper": fields(0)}))
+    run = store(team, 3, lambda n: True, fields)
+    assert team.gate(run, rules("min: 0.5, where: {tag: de}")).rules[0].counts.total == 1
     for value, key in (("de", "c0"), ("nl", "c1"), (NOT_GIVEN, "c2")):
         wanted = CaseFilter(field="tag", value=value).conditions(run)
         assert team.session.scalars(select(Case.key).where(*wanted)).all() == [key]
