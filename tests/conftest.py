@@ -154,7 +154,8 @@ def chromium():
     """Ended with each module, because Playwright keeps an event loop running in this thread."""
     from playwright.sync_api import sync_playwright
 
-    path = servers.require("chromium")
+    # The build that has no windows takes far less processor time.
+    path = servers.require("chromium", shutil.which("chromium-headless-shell"))
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path)
         yield browser
