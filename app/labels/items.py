@@ -82,7 +82,7 @@ class ValueRow(NamedTuple):
 
 
 class ItemReader:
-    """Reads the items of one queue, within one transaction. `store_values` follows `update`."""
+    """Reads the items of one queue, within one transaction. After `update`, store their values."""
 
     def __init__(self, session: Session, queue: Queue) -> None:
         self.session = session
@@ -118,9 +118,9 @@ class ItemReader:
         item.boosted = reading.boosted
         set_places(self.queue, item, wanted=reading.wanted, leases=leases)
 
-    def store_values(self, session: Session) -> None:
-        """Write the values of the items that were updated, in one statement."""
-        rows = [
+    def values_of(self, item_id: int) -> list[ValueRow]:
+        """Those of an item that was updated."""
+        return [
             ValueRow(
                 item_id=item_id,
                 question=question,
@@ -129,9 +129,12 @@ class ItemReader:
                 filled=one.filled,
                 wanted=one.wanted,
             )
-            for item_id, reading in self._updated.items()
-            for question, one in reading.values.items()
+            for question, one in self._updated[item_id].values.items()
         ]
+
+    def store_values(self, session: Session) -> None:
+        """Write the values of the items that were updated, in one statement."""
+        rows = [row for item_id in self._updated for row in self.values_of(item_id)]
         insert_rows(session, ItemValue, ValueRow._fields, rows, replace=True)
 
     def _reviewers_left(self, item: Item, labels: Sequence[AnyLabel], most: int) -> int:

@@ -13,8 +13,17 @@ from secondread.app.labels.case_state import Answers, fills_a_place
 from secondread.app.labels.coin import candidate_first
 from secondread.app.labels.items import AnyLabel, ItemReader, NewLabel, load_items
 from secondread.app.labels.reasons import reasons_to_store
-from secondread.app.models import Account, Item, Label, Queue, Retraction, Reviewer, Source
-from secondread.app.models.quick_rows import add_now
+from secondread.app.models import (
+    Account,
+    Item,
+    ItemValue,
+    Label,
+    Queue,
+    Retraction,
+    Reviewer,
+    Source,
+)
+from secondread.app.models.quick_rows import Row, add_now
 from secondread.app.names import folded
 from secondread.app.questions.text import clean_text
 from secondread.app.queues.lock import lock_queue
@@ -62,14 +71,20 @@ def record(
     if any(label.replaces_id for label in new):
         # A revised label must stand down before its replacement can stand.
         session.flush()
-    source = {"standing": True, "recorded_by_id": by.id if by else None}
-    recorded = [add_now(session, Label, **vars(label), **source) for label in new]
-    reader.store_values(session)
+    recorded = [_store(reader, label, by) for label in new]
     leases.mark_shown(queue)
     queue.version += 1
     # A session forgets the rows that nothing refers to, and `may_undo` would read these again.
     session.info["last_labelled"] = items
     return recorded
+
+
+def _store(reader: ItemReader, new: NewLabel, by: Account | None) -> Label:
+    """With the values that its item has come to."""
+    source = {"standing": True, "recorded_by_id": by.id if by else None}
+    values = [Row(ItemValue, row._asdict()) for row in reader.values_of(new.item_id)]
+    label: Label = add_now(reader.session, Row(Label, vars(new) | source), put=values)
+    return label
 
 
 def items_of(session: Session, entries: Sequence[Entry]) -> dict[int, tuple[Item, list[AnyLabel]]]:

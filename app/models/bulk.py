@@ -6,7 +6,7 @@ from itertools import islice
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Insert
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.orm import Session
 
@@ -98,12 +98,24 @@ def _without_empty_columns(
 
 def upsert(session: Session, model: type[Base]) -> "sqlite.Insert | postgresql.Insert":
     """An insert that can be told what to do on a conflict."""
-    if session.get_bind().dialect.name == "sqlite":
+    return _upsert_in(session.get_bind().dialect.name, model)
+
+
+def _upsert_in(database: str, model: type[Base]) -> "sqlite.Insert | postgresql.Insert":
+    if database == "sqlite":
         return sqlite.insert(model)
     # Slow to import, and most workspaces never need it.
     from sqlalchemy.dialects import postgresql
 
     return postgresql.insert(model)
+
+
+def replacing_insert(database: str, model: type[Base], columns: Iterable[str]) -> Insert:
+    """An insert that, where the primary key is taken, changes these columns of that row."""
+    adding = _upsert_in(database, model)
+    changes = {name: adding.excluded[name] for name in columns}
+    key = list(model.__table__.primary_key)
+    return adding.on_conflict_do_update(index_elements=key, set_=changes)
 
 
 def put_row(session: Session, model: type[Base], **values: Any) -> None:
@@ -112,10 +124,7 @@ def put_row(session: Session, model: type[Base], **values: Any) -> None:
 
 
 def _put_rows(session: Session, model: type[Base], rows: Sequence[dict[str, Any]]) -> None:
-    adding = upsert(session, model)
-    changes = {name: adding.excluded[name] for name in rows[0]}
-    key = list(model.__table__.primary_key)
-    session.execute(adding.on_conflict_do_update(index_elements=key, set_=changes), rows)
+    session.execute(replacing_insert(session.get_bind().dialect.name, model, rows[0]), rows)
 
 
 def add_row_if_new(session: Session, model: type[Base], **values: Any) -> bool:

@@ -25,7 +25,7 @@ _IN_USE = 0x5EC0_0001
 # Left unused for longer, a connection may have been dropped by the network without a word.
 _TRUSTED_SECONDS = 1
 # Errors reach the log, and their parameters would hold case content.
-_OPTIONS: dict[str, Any] = {"hide_parameters": True, "max_overflow": 20}
+_OPTIONS: dict[str, Any] = {"hide_parameters": True, "max_overflow": 20, "pool_use_lifo": True}
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:

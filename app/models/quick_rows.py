@@ -4,20 +4,20 @@ The rows are the session's ordinary objects. Only its query and flush machinery 
 plans afresh on every call and took half of a reviewer's round.
 """
 
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Select, bindparam, insert, inspect, update
+from sqlalchemy import Insert, Select, Update, bindparam, insert, inspect, update
 from sqlalchemy.orm import Session, make_transient, make_transient_to_detached
 from sqlalchemy.orm.attributes import instance_state, set_committed_value
 
 from secondread.app.models.base import Base
-from secondread.app.models.bulk import in_chunks
-from secondread.app.models.engine import is_sqlite
+from secondread.app.models.bulk import in_chunks, replacing_insert
 from secondread.app.models.prepared import Prepared
 
 # A round changes its queue, its reviewer and two items.
-_UPDATES_AT_ONCE = 4
+_WRITES_AT_ONCE = 4
 
 
 class QuickSelect:
@@ -72,58 +72,82 @@ def _attach(session: Session, row: Base) -> None:
     session.identity_map.add(state)
 
 
-class _Change(NamedTuple):
+class Row(NamedTuple):
     model: type[Base]
-    columns: frozenset[str]
+    values: Mapping[str, Any]
 
-    @property
-    def is_plain(self) -> bool:
-        loaded = _loaded(self.model)
-        return bool(self.columns) and "id" in loaded and self.columns.issubset(loaded)
+
+# Makes the statement that writes a row, from the database's name and a parameter for each column.
+_Writer = Callable[[str, type[Base], dict[str, Any]], Insert | Update]
 
 
 def write_changes(session: Session) -> None:
     """Write the objects in which nothing but columns has changed. Others wait for the flush."""
-    changed = [
-        (_Change(type(row), frozenset(instance_state(row).committed_state)), row)
-        for row in session.dirty
+    plain = [row for row in session.dirty if _only_columns_changed(row)]
+    changes = [
+        Row(type(row), {name: getattr(row, name) for name in ("id", *_changed(row))})
+        for row in plain
     ]
-    plain = [(change, row) for change, row in changed if change.is_plain]
-    # PostgreSQL takes several updates in one statement, and each round trip holds the lock longer.
-    at_once = 1 if is_sqlite(session.connection()) else _UPDATES_AT_ONCE
-    plain.sort(key=lambda one: (one[0].model.__name__, sorted(one[0].columns)))
-    for chunk in in_chunks(plain, at_once):
-        values = {
-            f"{name}_{number}": getattr(row, name)
-            for number, (change, row) in enumerate(chunk)
-            for name in ("id", *change.columns)
-        }
-        _updates(*(change for change, _ in chunk)).run(session, **values)
-    for _, row in plain:
+    changes.sort(key=lambda change: (change.model.__name__, *change.values))
+    _write(session, [(_update, change) for change in changes])
+    for row in plain:
         # Which leaves it as it is, with no change to flush.
         make_transient(row)
         make_transient_to_detached(row)
         _attach(session, row)
 
 
+def _changed(row: Base) -> list[str]:
+    return sorted(instance_state(row).committed_state)
+
+
+def _only_columns_changed(row: Base) -> bool:
+    changed = _changed(row)
+    return bool(changed) and {"id", *changed}.issubset(_loaded(type(row)))
+
+
+def add_now(session: Session, new: Row, *, put: Iterable[Row] = ()) -> Any:
+    """Insert a row and give its object. It must name every column that has a default.
+
+    The rows to `put` go in with it, each in the place of any that has its primary key.
+    """
+    ((row_id,),) = _write(session, [(_insert, new), *((_replace, row) for row in put)])
+    return _object(session, new.model, {**new.values, "id": row_id})
+
+
+def _write(session: Session, writes: list[tuple[_Writer, Row]]) -> list[list[Any]]:
+    """No two may touch one row. Only the first may give rows back."""
+    database = session.connection().dialect.name
+    # PostgreSQL takes several writes in one statement, and each round trip holds the lock longer.
+    at_once = 1 if database == "sqlite" else _WRITES_AT_ONCE
+    returned = []
+    for chunk in in_chunks(writes, at_once):
+        shapes = [(writer, row.model, tuple(row.values)) for writer, row in chunk]
+        values = {
+            f"{name}_{number}": value
+            for number, (_, row) in enumerate(chunk)
+            for name, value in row.values.items()
+        }
+        returned += _as_one(database, *shapes).run(session, **values)
+    return returned
+
+
 @lru_cache(maxsize=512)
-def _updates(*changes: _Change) -> Prepared:
+def _as_one(database: str, *shapes: tuple[_Writer, type[Base], tuple[str, ...]]) -> Prepared:
     first, *others = (
-        update(model)
-        .filter_by(id=bindparam(f"id_{number}"))
-        .values({name: bindparam(f"{name}_{number}") for name in sorted(columns)})
-        for number, (model, columns) in enumerate(changes)
+        writer(database, model, {name: bindparam(f"{name}_{number}") for name in names})
+        for number, (writer, model, names) in enumerate(shapes)
     )
     return Prepared(first.add_cte(*(other.cte() for other in others)))
 
 
-def add_now(session: Session, model: type[Base], /, **values: Any) -> Any:
-    """Insert a row and give its object. `values` must name every column that has a default."""
-    ((row_id,),) = _insert(model, tuple(values)).run(session, **values)
-    return _object(session, model, values | {"id": row_id})
+def _insert(_database: str, model: type[Base], values: dict[str, Any]) -> Insert:
+    return insert(model).values(values).returning(*model.__table__.primary_key)
 
 
-@cache
-def _insert(model: type[Base], names: tuple[str, ...]) -> Prepared:
-    values: dict[str, Any] = {name: bindparam(name) for name in names}
-    return Prepared(insert(model).values(values).returning(*model.__table__.primary_key))
+def _replace(database: str, model: type[Base], values: dict[str, Any]) -> Insert:
+    return replacing_insert(database, model, values).values(values)
+
+
+def _update(_database: str, model: type[Base], values: dict[str, Any]) -> Update:
+    return update(model).filter_by(id=values.pop("id")).values(values)
