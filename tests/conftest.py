@@ -18,7 +18,7 @@ from tests.support.browser import Browsers
 from tests.support.paths import SHARED
 from tests.support.team import Team, Visitor
 
-pytest_plugins = ["tests.support.postgresql", "tests.support.quick"]
+pytest_plugins = ["tests.support.compiled_sql", "tests.support.postgresql", "tests.support.quick"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
