@@ -19,7 +19,7 @@ demo: .venv/installed
 	$(BIN)/secondread demo $(if $(PORT),--port $(PORT))
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto --dist worksteal
 
 test-quick: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --quick
