@@ -24,8 +24,13 @@ from secondread.app.models import write_turns
 _IN_USE = 0x5EC0_0001
 # Left unused for longer, a connection may have been dropped by the network without a word.
 _TRUSTED_SECONDS = 1
-# Errors reach the log, and their parameters would hold case content.
-_OPTIONS: dict[str, Any] = {"hide_parameters": True, "max_overflow": 20, "pool_use_lifo": True}
+_OPTIONS: dict[str, Any] = {
+    # Errors reach the log, and their parameters would hold case content.
+    "hide_parameters": True,
+    "max_overflow": 20,
+    # The connection used last has its statements prepared, and needs no ping.
+    "pool_use_lifo": True,
+}
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
