@@ -5,7 +5,8 @@ from sqlalchemy import bindparam, func, inspect, select, update
 from sqlalchemy.exc import IntegrityError
 
 from secondread.app import clock
-from secondread.app.models import Item, Queue, Reviewer
+from secondread.app.labels.record import Entry, record
+from secondread.app.models import Item, ItemValue, Queue, Reviewer
 from secondread.app.models.prepared import Prepared
 from secondread.app.models.quick_rows import QuickSelect, write_changes
 
@@ -49,6 +50,26 @@ def test_rows_are_read_and_written_as_the_session_would(team, workspace):
         assert mia.labelled == 7
     with workspace.session() as session:
         assert [columns_of(row) for row in WITH_QUEUE.rows(session, name="mia")[0]] == written[:2]
+
+
+def test_a_label_goes_in_with_all_its_values_however_many_statements_they_take(team):
+    team.run()
+    criteria = [f"criterion{number}" for number in range(9)]
+    queue = team.queue(criteria=criteria, reviewers=["mia", "max"], num_annotators_per_item=2)
+    item = team.items(queue)[0]
+    answers = {name: "fail" if number % 3 else "pass" for number, name in enumerate(criteria)}
+    stored = select(ItemValue.value, ItemValue.filled).filter_by(item_id=item.id)
+
+    def label(name):
+        record(team.session, queue, [Entry(team.reviewer(queue, name), item.id, answers)])
+        return team.session.execute(stored.order_by(ItemValue.question)).all()
+
+    label("mia")
+    team.session.rollback()
+    assert not team.labels(queue) and not team.session.execute(stored).all()
+    assert [filled for _, filled in label("mia")] == [1] * 9
+    team.session.commit()
+    assert label("max") == [(1, 2), (0, 2), (0, 2)] * 3
 
 
 def test_a_failure_is_the_error_that_a_query_would_raise(team):
