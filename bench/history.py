@@ -91,9 +91,9 @@ def first_visits(history: History) -> list[float]:
 
 
 def run(many: int = 300) -> Iterator[Row]:
-    def beside_few(name: str, pairs: list[list[float]], at_most: float = FLAT) -> Row:
+    def beside_few(name: str, pairs: list[list[float]]) -> Row:
         few_ms, many_ms = map(median_ms, zip(*pairs, strict=True))
-        return Row(name, many_ms, "ms", few_ms, f"{FEW}", at_most=at_most)
+        return Row(name, many_ms, "ms", few_ms, f"{FEW}", at_most=FLAT)
 
     with ExitStack() as stack:
         homes = [Path(stack.enter_context(TemporaryDirectory())) for _ in range(2)]
@@ -120,9 +120,9 @@ def run(many: int = 300) -> Iterator[Row]:
 
         labelled = [list(map(after_a_label, both, admins)) for _ in range(CHANGES)]
         # The first visit after a change goes through every check once, in memory.
-        yield beside_few("A judge's gate after a label in a check", labelled, at_most=2)
+        yield beside_few("A judge's gate after a label in a check", labelled)
         imported = [list(map(after_an_import, both, admins)) for _ in range(CHANGES)]
         # It is set beside every sampled run once, to find any that has most of its answers.
-        yield beside_few("A judge's gate on a run just imported", imported, at_most=4)
+        yield beside_few("A judge's gate on a run just imported", imported)
         commands = [[history.command_seconds() for history in both] for _ in range(STARTS)]
         yield beside_few("`secondread gate` on a run just imported, CPU", commands)
