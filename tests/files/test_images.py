@@ -4,7 +4,7 @@ import zipfile
 from base64 import b64encode
 
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from secondread.app.files.case_images import ImageTaker
 from secondread.app.files.records import CaseRecord
@@ -35,10 +35,6 @@ def zipped(members):
 def stored(team, name):
     run = find_run(team.session, team.project, name)
     return team.session.scalars(select(Case).filter_by(run_id=run.id).order_by(Case.position)).all()
-
-
-def count(team, model):
-    return team.session.scalar(select(func.count()).select_from(model))
 
 
 @pytest.fixture
@@ -122,11 +118,11 @@ def test_folder_zip_table_and_data_urls_give_the_same_cases(cli, team, folder):
         assert "Read 2 images." in cli("import", folder / name, "--run", name).out
         inputs = [case.input for case in stored(team, name)]
         assert inputs == [f"What?\n\n{mark(RED)}", f"And?\n\n{mark(BLUE)}"]
-    assert (count(team, StoredImage), count(team, CaseImage)) == (2, 8)
+    assert (team.count(StoredImage), team.count(CaseImage)) == (2, 8)
     for name in names:
-        assert count(team, StoredImage) == 2
+        assert team.count(StoredImage) == 2
         discard_run(team.session, find_run(team.session, team.project, name))
-    assert (count(team, StoredImage), count(team, CaseImage)) == (0, 0)
+    assert (team.count(StoredImage), team.count(CaseImage)) == (0, 0)
 
 
 def test_bad_images_are_listed_and_nothing_is_kept(cli, team, folder, monkeypatch):
@@ -149,7 +145,7 @@ def test_bad_images_are_listed_and_nothing_is_kept(cli, team, folder, monkeypatc
     assert result.code == 2
     for number, (path, fault) in enumerate(faults.items(), 1):
         assert f"case 'c{number}': '{path}' {fault}" in result.err
-    assert (count(team, Run), count(team, StoredImage)) == (0, 0)
+    assert (team.count(Run), team.count(StoredImage)) == (0, 0)
     assert cli("import", folder / "run.jsonl", "--run", "v1", "--images-as-text").code == 0
     assert stored(team, "v1")[0].input == {"image": "blue.JPG"}
 

@@ -1,4 +1,4 @@
-"""Labels on unchanged answers are carried, and identical answers in a comparison are ties."""
+"""Labels on unchanged answers are carried."""
 
 import copy
 from datetime import timedelta
@@ -8,7 +8,6 @@ from sqlalchemy import update
 
 from secondread import stats
 from secondread.app.errors import Conflict
-from secondread.app.files.records import CaseRecord, ScoreRecord
 from secondread.app.models import Label
 from secondread.app.queues.known_cases import cases_of
 from secondread.app.queues.queries import workspace_queues
@@ -25,59 +24,13 @@ from secondread.app.results.records.verify import verify
 from secondread.app.results.steps.progress import keep_up
 from secondread.app.review import queue_changes, rounds
 from tests.support.team import number_of, text_of
+from tests.support.weekly_runs import POLICY, close, finished, record_of, served, truth, week
 
-POLICY = "rules: [{id: good, metric: correct, min: 0.6}]"
-PREFERRED = """
-metrics: [{id: liked, type: human_preference, criterion: correct}]
-rules: [{id: no-worse, metric: liked, kind: non_inferiority, margin: 0.2}]
-"""
 BOTH = {"reviewers": ["mia", "max"], "num_annotators_per_item": 2}
-
-
-def week(team, name, changed=(), size=20, version="1", errors=(), **parts):
-    """`parts` gives a case's other fields from its number."""
-
-    def case(n):
-        if n in errors:
-            return CaseRecord(f"c{n}", f"Question {n}", error="HTTP 500")
-        return CaseRecord(
-            f"c{n}",
-            f"Question {n}",
-            f"Answer {n} {name if n in changed else ''}",
-            scores={"correct": ScoreRecord(n % 4 != 0, "judgy", version)},
-            **{field: make(n) for field, make in parts.items()},
-        )
-
-    return team.store(name, map(case, range(size)))
-
-
-def truth(key):
-    return "pass" if number_of(key) % 10 else "fail"
-
-
-def close(team, queue):
-    queue_changes.close(team.session, queue, None)
-    team.session.commit()
-
-
-def finished(team, run="v1", answer=truth, **settings):
-    queue = team.queue(run, **settings)
-    for reviewer in [one.name for one in queue.reviewers]:
-        team.label(queue, reviewer, answer)
-    close(team, queue)
-    return queue
 
 
 def carried(team, queue, sample=0):
     return {case.key for case, _ in cases_of(team.session, queue.samples[sample])[1].carried}
-
-
-def served(team, queue):
-    return {item.case_key for item in team.items(queue)}
-
-
-def record_of(team, run, policy=POLICY, baseline=None):
-    return make_record(team.session, PolicyText(policy, "policy.yaml"), run, baseline).as_json()
 
 
 def test_only_changed_answers_are_read_again(team, visit, cli):
@@ -324,44 +277,6 @@ def test_the_pick_from_each_group_ignores_labels_and_cannot_be_redrawn(team):
         queue_changes.void(team.session, queue, None)
     team.label(queue, "mia", truth)
     assert verify(record_of(team, run), "it").problems == []
-
-
-@pytest.mark.parametrize("question", ["preference", "paired_verdict"])
-def test_identical_answers_are_ties_and_are_never_served(team, visit, question):
-    policy = (
-        PREFERRED if question == "preference" else PREFERRED.replace("preference", "difference")
-    )
-    better = "candidate" if question == "preference" else {"candidate": "pass", "baseline": "fail"}
-    baseline = week(team, "v1", size=50, errors={49})
-    run = week(team, "v2", changed=range(5), size=50, errors={49})
-    queue = finished(team, "v2", better, baseline="v1", question=question, carry=False)
-    assert served(team, queue) == {f"c{n}" for n in range(5)}
-    result = team.gate(run, policy, baseline)
-    [rule] = result.rules
-    assert (rule.decision, rule.counts.tied, rule.counts.missing) == ("PASS", 44, 1)
-    assert rule.interval.estimate == pytest.approx(5 / 49)
-    record = record_of(team, run, policy, baseline)
-    assert (record["result"], verify(record, "it").problems) == (result.as_json(), [])
-    columns, rows = export_rows(team.session, queue, "values")
-    assert [row[columns.index("state")] for row in rows].count("tied") == 44
-
-    page = visit("olive").get("/projects/default/runs/v2/compare?baseline=v1")
-    assert "44 ties with identical answers" in text_of(page)
-
-    week(team, "v3", changed={7}, size=50)
-    assert team.queue("v2", baseline="v1", question=question).item_count == 0
-    assert team.queue("v2", baseline="v3", question=question).item_count == 1
-
-
-def test_ties_in_long_groups_weigh_their_cases(team):
-    def group(n):
-        return f"g{min(n, 30)}"
-
-    baseline = week(team, "v1", size=400, group=group)
-    run = week(team, "v2", changed=range(30), size=400, group=group)
-    finished(team, "v2", "candidate", baseline="v1")
-    [rule] = team.gate(run, PREFERRED, baseline).rules
-    assert (rule.decision, rule.counts.tied, rule.counts.groups) == ("PASS", 1, 31)
 
 
 def test_the_form_costs_only_what_is_left_to_read(team, visit):

@@ -5,7 +5,7 @@ from functools import cache
 from html import unescape
 from itertools import count
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import object_session
 from werkzeug.security import generate_password_hash
 
@@ -49,6 +49,9 @@ class Team:
         self.accounts, self.seeds = {}, count()
         for name, role in CAST.items():
             self.hire(name, role)
+
+    def count(self, model, *conditions):
+        return self.session.scalar(select(func.count()).select_from(model).where(*conditions))
 
     def hire(self, name, role="member"):
         account = add_account(self.session, name, f"{name}@example.org", role, None)

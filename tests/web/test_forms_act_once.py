@@ -13,7 +13,7 @@ from urllib.parse import urlencode, urlsplit
 from urllib.request import HTTPCookieProcessor, build_opener
 
 import pytest
-from sqlalchemy import event, func, select
+from sqlalchemy import event, select
 
 from secondread.app import clock
 from secondread.app.models import Account, ApiToken, Base, Queue, Run
@@ -42,10 +42,6 @@ def hidden_fields(html):
 
 def form_on(visitor, path):
     return hidden_fields(visitor.get(path).text)
-
-
-def count(team, table):
-    return team.session.scalar(select(func.count()).select_from(table))
 
 
 def secret_on(response):
@@ -100,7 +96,7 @@ def test_requests_at_one_instant_on_two_servers_open_one_queue(team):
         form = hidden_fields(browser.open(urls[0] + NEW_QUEUE).read().decode()) | SAMPLE
         with ThreadPoolExecutor(4) as pool:
             assert list(pool.map(send, urls * 2, [form] * 4)) == ["/queues/1"] * 4
-    assert count(team, Queue) == 1
+    assert team.count(Queue) == 1
 
 
 def test_a_second_click_on_import_leads_to_the_run_with_its_message(app, team, visit):
@@ -114,7 +110,7 @@ def test_a_second_click_on_import_leads_to_the_run_with_its_message(app, team, v
         sent = olive.post(path, **form, name="v1", file=file)
         assert sent.location == "/projects/default/runs/v1"
     assert "Imported" in text_of(olive.get(sent.location))
-    assert count(team, Run) == 1
+    assert team.count(Run) == 1
 
 
 def test_a_reload_shows_the_same_invitation_and_joining_twice_signs_in(app, team, visit):
@@ -130,7 +126,7 @@ def test_a_reload_shows_the_same_invitation_and_joining_twice_signs_in(app, team
         newcomer.client.set_cookie(cookie, before)
         assert newcomer.post(link, **form).status_code == 303
     assert "new@example.org" in newcomer.get("/account").text
-    assert count(team, Account) == 6
+    assert team.count(Account) == 6
 
 
 def test_a_reload_makes_no_twin_token_and_the_database_cannot_give_it_away(
@@ -150,9 +146,9 @@ def test_a_reload_makes_no_twin_token_and_the_database_cannot_give_it_away(
     monkeypatch.setattr(clock, "now", lambda: tomorrow)
     late = olive.post("/account/tokens", **form)
     assert "Already sent" in late.text and token not in late.text
-    assert count(team, ApiToken) == 1
+    assert team.count(ApiToken) == 1
     olive.post("/account/tokens", **form_on(olive, "/account"), name="CI")
-    assert count(team, ApiToken) == 2
+    assert team.count(ApiToken) == 2
 
 
 def test_the_next_person_at_the_browser_is_not_shown_the_token(visit):

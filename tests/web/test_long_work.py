@@ -6,22 +6,18 @@ import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import partial
 
 import pytest
 from sqlalchemy import func, select
 
-from secondread.app import memory, progress
+from secondread.app import progress
 from secondread.app.background import report_alive, worker_status
 from secondread.app.files.records import CaseRecord
 from secondread.app.long_requests import discard_expired
-from secondread.app.models import Job, JobState, LongRequest, PolicyVersion, Queue, Run, UploadChunk
-from secondread.app.removal.remains import drop_stored_passes, drop_stored_replies
-from secondread.app.results.evidence import run_summaries, stored_checks
+from secondread.app.models import Job, JobState, LongRequest, Queue, Run, UploadChunk
+from secondread.app.removal.remains import drop_stored_replies
 from secondread.app.web.shared import sizes
 from secondread.app.web.shared.turns import AT_ONCE
-from secondread.jobs.job_kinds import JOB_KINDS
-from secondread.jobs.one_job import run_due
 from tests.support import servers
 from tests.support.live_reviewers import VERDICTS, Reviewer
 from tests.support.team import field_of, text_of
@@ -39,21 +35,9 @@ def send(visitor, content, name="big", **form):
     return visitor.post(IMPORT, name=name, file=(io.BytesIO(content), "big.jsonl"), **form)
 
 
-def count(team, model, *conditions):
-    return team.session.scalar(select(func.count()).select_from(model).where(*conditions))
-
-
 def database_holds(team, text):
     files = team.workspace.config.home.glob("secondread.db*")
     return any(text in file.read_bytes() for file in files)
-
-
-@pytest.fixture
-def work(team):
-    """The worker has been heard from, and does its large tasks when this is called."""
-    report_alive(team.session)
-    team.session.commit()
-    return lambda: run_due(team.workspace, JOB_KINDS["long"])
 
 
 @pytest.mark.databases("sqlite", "postgresql")
@@ -64,13 +48,13 @@ def test_large_import_waits_on_a_progress_page_and_acts_once(team, visit, work):
     waiting = olive.get(address)
     assert "Starting" in text_of(waiting)
     assert waiting.headers["Refresh"] == "1"
-    assert count(team, Run) == 0
+    assert team.count(Run) == 0
     assert visit("adam").get(address).status_code == 404
 
     work()
     assert "Imported big: 400 cases" in text_of(olive.get(address, follow_redirects=True))
-    assert count(team, Run) == 1
-    assert count(team, UploadChunk, func.length(UploadChunk.content) > 1_000) == 0
+    assert team.count(Run) == 1
+    assert team.count(UploadChunk, func.length(UploadChunk.content) > 1_000) == 0
 
 
 def test_progress_page_counts_the_cases_and_the_tasks_ahead(visit, work, monkeypatch):
@@ -120,7 +104,7 @@ def test_request_is_not_run_again_after_its_worker_died(team, visit, work):
     team.session.commit()
     work()
     assert "The worker stopped while doing this" in text_of(visit("olive").get(address))
-    assert count(team, Run) == 0
+    assert team.count(Run) == 0
 
 
 def test_nobody_waits_for_a_job_that_has_failed_for_good(team, visit, work):
@@ -136,7 +120,7 @@ def test_sender_who_is_no_longer_an_admin_is_refused(team, visit, work):
     team.session.commit()
     work()
     assert team.session.scalar(select(LongRequest)).reply["status"] == 403
-    assert count(team, Run) == 0
+    assert team.count(Run) == 0
 
 
 def test_large_export_is_the_same_file_and_goes_with_any_removal(team, visit, work, monkeypatch):
@@ -158,7 +142,7 @@ def test_large_export_is_the_same_file_and_goes_with_any_removal(team, visit, wo
     drop_stored_replies(team.session)
     discard_expired(team.session)
     assert olive.get(f"{address}/file").status_code == 404
-    assert count(team, UploadChunk) == 0
+    assert team.count(UploadChunk) == 0
 
 
 def test_programs_wait_for_the_usual_reply_and_leave_reviewers_their_turn(team, app, visit, work):
@@ -174,7 +158,7 @@ def test_programs_wait_for_the_usual_reply_and_leave_reviewers_their_turn(team, 
     callers = AT_ONCE + 1
     with ThreadPoolExecutor(callers) as pool:
         replies = pool.map(upload, range(callers))
-        servers.wait_until(lambda: count(team, LongRequest) == callers)
+        servers.wait_until(lambda: team.count(LongRequest) == callers)
         mia.label(queue, "pass")
         work()
         for number, reply in enumerate(replies):
@@ -188,12 +172,12 @@ def test_program_is_told_when_the_worker_stops_before_its_turn(team, app, work, 
     asked = {"json": body, "headers": {"Authorization": f"Bearer {team.token()}"}}
     with ThreadPoolExecutor() as pool:
         reply = pool.submit(app.test_client().post, "/api/v1/projects/default/queues", **asked)
-        servers.wait_until(lambda: count(team, LongRequest))
+        servers.wait_until(lambda: team.count(LongRequest))
         report_alive(team.session, "Redis is not answering.")
         team.session.commit()
         assert reply.result().status_code == 503
     work()
-    assert count(team, Queue) == 0
+    assert team.count(Queue) == 0
 
 
 @pytest.mark.parametrize("through_redis", [False, True])
@@ -310,97 +294,3 @@ def test_body_may_come_in_chunks_but_not_cut_short(team, app, padding):
 
     assert post(CONTENT_LENGTH=str(len(body) + 1)) == 400
     assert post(HTTP_TRANSFER_ENCODING="chunked") == 201
-
-
-JUDGED = "require_validated_evaluators: false\nrules: [{id: r, metric: correct, %s}]"
-RUN = "/projects/default/runs/v1"
-
-
-@pytest.fixture
-def large_runs(team, monkeypatch):
-    monkeypatch.setattr(run_summaries, "LIGHT_CASES", 5)
-    monkeypatch.setattr(sizes, "MANY_CASES", 5)
-    team.run(size=40)
-    team.run("v0", size=40, judge=lambda _n: False)
-    team.policy(JUDGED % "min: 0.3")
-    team.policy(JUDGED % "kind: superiority", "compare")
-
-
-@pytest.mark.parametrize(
-    ("address", "shown"),
-    [
-        (f"{RUN}/gate", "Every rule passes"),
-        (f"{RUN}/compare?baseline=v0", "30 cases"),
-        (f"{RUN}/compare?baseline=other", "have different inputs"),
-        ("/projects/default/compare?baseline=v0&run=v1", "Difference from the baseline"),
-        (f"{RUN}/reasons?field=domain&value=b", "domain"),
-    ],
-)
-def test_worker_reads_large_runs_once_and_the_browser_returns_to_its_page(
-    team, visit, work, large_runs, address, shown
-):
-    team.store("other", [CaseRecord("c1", "Another question", "Yes")])
-    if "reasons" in address:
-        team.label(team.queue(sample=10), "mia", "fail")
-    olive = visit("olive")
-    progress_page = olive.get(address).location
-    assert "Reading the cases" in text_of(olive.get(progress_page))
-    work()
-    assert olive.get(progress_page).location == address
-    # As in a web process, which shares only the database with the worker.
-    memory.forget_all()
-    assert shown in text_of(olive.get(address))
-
-
-def test_worker_stores_a_pass_again_after_a_removal_dropped_it(team, visit, work, large_runs):
-    olive = visit("olive")
-    olive.get(f"{RUN}/gate")
-    work()
-    drop_stored_passes(team.session)
-    team.session.commit()
-    team.policy(JUDGED % "min: 0.3, where: {domain: a}")
-    olive.get(f"{RUN}/gate")
-    work()
-    memory.forget_all()
-    assert olive.get(f"{RUN}/gate").status_code == 200
-
-
-def test_worker_reads_a_judges_checks_where_many_are_not_stored(team, visit, work, monkeypatch):
-    monkeypatch.setattr(stored_checks, "CASES_PER_CHECK", sizes.MANY_CASES)
-    for name in ("a", "b"):
-        team.label(team.queue(team.run(name).name, sample=10), "mia", "pass")
-    olive = visit("olive")
-    address = "/projects/default/runs/b/judge"
-    assert olive.get(address).status_code == 303
-    work()
-    memory.forget_all()
-    assert "Its checks in this project" in text_of(olive.get(address))
-    team.policy("confidence_level: 0.9\n" + JUDGED % "min: 0.3")
-    assert olive.get(address).status_code == 303
-    work()
-    assert "Its checks in this project" in text_of(olive.get(address))
-
-
-def test_policy_tried_by_the_worker_is_saved_once_and_says_so(team, visit, work, large_runs):
-    olive = visit("olive")
-    sent = olive.post("/projects/default/policies/release?run=v1", policy=JUDGED % "min: 0.2")
-    work()
-    waiting = olive.get(sent.location, follow_redirects=True)
-    assert "Reading the cases" in text_of(waiting)
-    work()
-    assert "Saved." in text_of(olive.get(waiting.request.path, follow_redirects=True))
-    assert count(team, PolicyVersion, PolicyVersion.text.contains("0.2")) == 1
-
-
-def test_program_waits_for_its_first_comparison_of_large_runs(team, app, work, large_runs):
-    asked = {"headers": {"Authorization": f"Bearer {team.token()}"}}
-    asked["json"] = {"policy": JUDGED % "kind: superiority"}
-    compare = partial(app.test_client().post, f"/api/v1{RUN}/compare?baseline=v0", **asked)
-    with ThreadPoolExecutor() as pool:
-        first = pool.submit(compare)
-        servers.wait_until(lambda: count(team, LongRequest))
-        work()
-        assert first.result().json["decision"] == "PASS"
-    memory.forget_all()
-    assert compare().json == first.result().json
-    assert count(team, LongRequest) == 1
